@@ -1,0 +1,18 @@
+tessella_add_library(tessella FOLDERS tessella/core tessella/arrays tessella/morphology tessella/stencil USES hwy::hwy)
+set_target_properties(tessella_tessella PROPERTIES OUTPUT_NAME tessella)
+target_link_libraries(tessella_tessella PUBLIC Kokkos::kokkos)
+target_compile_features(tessella_tessella PUBLIC cxx_std_20)
+target_compile_definitions(tessella_tessella INTERFACE $<$<BOOL:${TESSELLA_HAS_DEVICE}>:TESSELLA_HAS_DEVICE>)
+target_include_directories(tessella_tessella PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>
+                                                    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+
+if(NOT TESSELLA_BUILD_PROBLEM)
+  return()
+endif()
+
+tessella_add_library(io FOLDERS tessella/io USES TIFF::TIFF)
+target_link_libraries(tessella_io PUBLIC tessella::tessella)
+
+tessella_add_library(problem FOLDERS tessella/formula tessella/problem
+                     USES hwy::hwy ${TESSELLA_YAML} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> ${CMAKE_DL_LIBS})
+target_link_libraries(tessella_problem PUBLIC tessella::io)

@@ -1,0 +1,124 @@
+#include "tessella/arrays/detail/statistics.hpp"
+
+#include "tessella/core/detail/machine.hpp"
+#include "tessella/core/detail/rows.hpp"
+#include "tessella/core/detail/vector_targets.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "tessella/arrays/detail/statistics.cpp"
+#include <hwy/foreach_target.h>
+// foreach_target.h comes first.
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace tessella::detail::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
+
+/// Takes `Ways` vectors at a time, so that the additions do not wait for each other. Returns the cells it took.
+template <int Ways, class D>
+Index tally_vectors(D d, const double* cells, Index count, Statistics& total) {
+  const auto lanes = static_cast<Index>(hn::Lanes(d));
+  decltype(hn::Zero(d)) sum[Ways];
+  decltype(hn::Zero(d)) squares[Ways];
+  for (int way = 0; way < Ways; ++way) sum[way] = squares[way] = hn::Zero(d);
+  auto least = hn::Set(d, total.least);
+  auto most = hn::Set(d, total.most);
+  Index i = 0;
+  Index zeros = 0;
+  for (; i + Ways * lanes <= count; i += Ways * lanes) {
+    TESSELLA_UNROLL
+    for (int way = 0; way < Ways; ++way) {
+      const auto value = hn::LoadU(d, cells + i + way * lanes);
+      sum[way] = hn::Add(sum[way], value);
+      squares[way] = hn::MulAdd(value, value, squares[way]);
+      least = hn::Min(least, value);
+      most = hn::Max(most, value);
+      zeros += static_cast<Index>(hn::CountTrue(d, hn::Eq(value, hn::Zero(d))));
+    }
+  }
+  for (int way = 0; way < Ways; ++way) {
+    total.sum += hn::GetLane(hn::SumOfLanes(d, sum[way]));
+    total.squares += hn::GetLane(hn::SumOfLanes(d, squares[way]));
+  }
+  total.least = hn::GetLane(hn::MinOfLanes(d, least));
+  total.most = hn::GetLane(hn::MaxOfLanes(d, most));
+  total.cells += i;
+  total.non_zero += i - zeros;
+  return i;
+}
+
+void tally_row(const double* cells, Index count, Statistics& total) {
+  const Index done = tally_vectors<4>(hn::ScalableTag<double>(), cells, count, total);
+  if (done < count) tally_vectors<1>(hn::CappedTag<double, 1>(), cells + done, count - done, total);
+}
+
+}  // namespace tessella::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tessella::detail {
+namespace {
+
+HWY_EXPORT(tally_row);
+
+constexpr Index row_cells = 2048;
+
+Statistics tally_wide_integers(const std::byte* cells, Type type, const bool* mask, Index count) {
+  Statistics total;
+  for (Index i = 0; i < count; ++i) {
+    if (mask != nullptr && !mask[i]) continue;
+    const auto value = load_as<Int128>(cells, type, i);
+    const auto real = load_as<double>(cells, type, i);
+    total.merge({value, value, value, 0, real * real, highest<double>, lowest<double>, 1, value != 0 ? 1 : 0});
+  }
+  return total;
+}
+
+Statistics tally(const std::byte* cells, Type type, const bool* mask, Index count) {
+  if (exact_carrier(type) == Type::int128) return tally_wide_integers(cells, type, mask, count);
+  alignas(64) double row[row_cells];
+  convert_row(cells, type, 1, row, Type::float64, 1, count);
+  Index kept = mask == nullptr ? count : 0;
+  for (Index i = 0; mask != nullptr && i < count; ++i) {
+    row[kept] = row[i];
+    kept += mask[i] ? 1 : 0;
+  }
+  Statistics total;
+  HWY_DYNAMIC_DISPATCH(tally_row)(row, kept, total);
+  if (!is_float(type) && kept > 0) {  // a double holds the sum of so few 32-bit integers exactly
+    total.whole_sum = static_cast<Index>(total.sum);
+    total.whole_least = static_cast<Index>(total.least);
+    total.whole_most = static_cast<Index>(total.most);
+  }
+  return total;
+}
+
+}  // namespace
+
+std::size_t statistics_workspace(const Space& space) {
+  return aligned(sizeof(Statistics) * space.workers() * statistics_teams_each);
+}
+
+Statistics statistics(const Space& space, const Array& values, const bool* mask, std::byte* workspace) {
+  if constexpr (has_device) {
+    if (space.on_device()) return statistics_on_device(space, values, mask, workspace);
+  }
+  auto* shares = reinterpret_cast<Statistics*>(workspace);
+  std::uninitialized_fill_n(shares, space.workers(), Statistics{});
+  const Box3 flat{{}, {1, 1, values.box.size()}};
+  const Index size = size_of(values.type);
+  space.for_tiles("tessella::statistics", flat, row_tile(flat.end, {}, space.workers()), [&](const Box3& part, int worker) {
+    Statistics share;
+    for (Index i = part.begin[2]; i < part.end[2]; i += row_cells) {
+      share.merge(tally(static_cast<const std::byte*>(values.data) + i * size, values.type,
+                        mask != nullptr ? mask + i : nullptr, std::min(row_cells, part.end[2] - i)));
+    }
+    shares[worker].merge(share);
+  });
+  Statistics total;
+  for (int worker = 0; worker < space.workers(); ++worker) total.merge(shares[worker]);
+  return total;
+}
+
+}  // namespace tessella::detail
+#endif

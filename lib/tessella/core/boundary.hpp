@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace tessella {
+namespace detail {
+
+/// `exists` marks a face of a piece behind which the array holds real cells.
+enum class Rule : std::uint8_t { reflect, mirror, nearest, periodic, constant, ignore, dirichlet, neumann, exists };
+
+struct FaceRule {
+  Rule rule = Rule::reflect;
+  long double value = 0;  // long double holds every 64-bit integer
+};
+
+struct BoundaryAccess;
+
+}  // namespace detail
+
+/// What lies outside an array, face by face. Corners are as if the axes were padded in order.
+class Boundary {
+ public:
+  Boundary() = default;
+
+  static Boundary reflect() { return Boundary({detail::Rule::reflect}); }    ///< b a | a b c d
+  static Boundary mirror() { return Boundary({detail::Rule::mirror}); }      ///< c b | a b c d
+  static Boundary nearest() { return Boundary({detail::Rule::nearest}); }    ///< a a | a b c d
+  static Boundary periodic() { return Boundary({detail::Rule::periodic}); }  ///< c d | a b c d
+  static Boundary constant(long double value) { return Boundary({detail::Rule::constant, value}); }
+  /// Morphology only: outside cells take no part.
+  static Boundary ignore() { return Boundary({detail::Rule::ignore}); }
+  /// Stencils only: the value on the face, half a cell beyond the last cell.
+  static Boundary dirichlet(double value) { return Boundary({detail::Rule::dirichlet, value}); }
+  /// Stencils only: the outward derivative on the face.
+  static Boundary neumann(double derivative) { return Boundary({detail::Rule::neumann, derivative}); }
+
+  /// This boundary with other rules on one axis, counted as the View's arguments are.
+  Boundary with(int axis, const Boundary& low, const Boundary& high) const;
+  Boundary with(int axis, const Boundary& both) const { return with(axis, both, both); }
+
+ private:
+  friend struct detail::BoundaryAccess;
+  explicit Boundary(detail::FaceRule all) : faces_{{{all, all}, {all, all}, {all, all}}} {}
+
+  std::array<std::array<detail::FaceRule, 2>, 3> faces_{};
+  int named_axes_ = 0;
+};
+
+}  // namespace tessella

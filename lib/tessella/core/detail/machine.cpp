@@ -1,0 +1,111 @@
+#include "tessella/core/detail/machine.hpp"
+
+#include <sched.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <limits>
+
+#include "tessella/core/tiles.hpp"
+
+namespace tessella::detail {
+namespace {
+
+/// What follows `key` on the first line of the file that starts with it.
+std::string entry(const std::filesystem::path& file, const std::string& key) {
+  std::ifstream stream(file);
+  for (std::string line; std::getline(stream, line);) {
+    if (line.starts_with(key)) return line.substr(key.size());
+  }
+  return {};
+}
+
+std::size_t count_in(const std::string& digits) { return std::strtoull(digits.c_str(), nullptr, 10); }
+
+/// The least room under the limits of a control group and its parents. Page cache can be reclaimed, so it is room.
+std::size_t group_room(const std::filesystem::path& root, std::filesystem::path group, const char* limit_file,
+                       const char* used_key) {
+  std::size_t room = std::numeric_limits<std::size_t>::max();
+  for (group = group.relative_path();; group = group.parent_path()) {
+    if (const std::size_t limit = count_in(entry(root / group / limit_file, "")); limit > 0) {
+      room = std::min(room, limit - std::min(limit, count_in(entry(root / group / "memory.stat", used_key))));
+    }
+    if (group.empty()) return room;
+  }
+}
+
+std::string version_one_group() {
+  std::ifstream stream("/proc/self/cgroup");
+  for (std::string line; std::getline(stream, line);) {
+    if (const auto at = line.find(":memory:"); at != std::string::npos) return line.substr(at + 8);
+  }
+  return {};
+}
+
+}  // namespace
+
+Index cache_bytes() {
+  static const Index bytes = std::clamp<Index>(sysconf(_SC_LEVEL2_CACHE_SIZE), Index{256} << 10, Index{2} << 20);
+  return bytes;
+}
+
+bool worth_streaming(std::size_t bytes) {
+  static const auto last_level = static_cast<std::size_t>(std::clamp<Index>(sysconf(_SC_LEVEL3_CACHE_SIZE), Index{8} << 20, Index{32} << 20));
+  return bytes >= last_level / 2;
+}
+
+int expected_threads() {
+  if (const char* asked = std::getenv("OMP_NUM_THREADS"); asked != nullptr && count_in(asked) > 0) {
+    return static_cast<int>(std::min<std::size_t>(count_in(asked), 4096));
+  }
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+}
+
+std::size_t available_host_memory() {
+  std::size_t free = count_in(entry("/proc/meminfo", "MemAvailable:")) * 1024;
+  if (free == 0) free = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGE_SIZE);
+  return std::min({free, group_room("/sys/fs/cgroup", entry("/proc/self/cgroup", "0::"), "memory.max", "anon "),
+                   group_room("/sys/fs/cgroup/memory", version_one_group(), "memory.limit_in_bytes", "total_rss ")});
+}
+
+std::string processor_name() {
+  const std::string name = entry("/proc/cpuinfo", "model name");
+  const auto start = name.find_first_not_of("\t :");
+  return start == std::string::npos ? "unknown processor" : name.substr(start);
+}
+
+void advise_large_pages(void* memory, std::size_t bytes) {
+  constexpr std::size_t page = std::size_t{2} << 20;
+  const std::size_t skipped = (page - reinterpret_cast<std::uintptr_t>(memory) % page) % page;
+  if (bytes >= skipped + page) madvise(static_cast<char*>(memory) + skipped, (bytes - skipped) / page * page, MADV_HUGEPAGE);
+}
+
+Index3 shared_out(const Index3& shape, Index3 tile, int workers, const Index3& least) {
+  for (int axis = 0; axis < 3; ++axis) tile[axis] = even_share(shape[axis], tile[axis]);
+  const auto even = [&] {
+    const Index tiles = Tiles<3>({{}, shape}, tile).size();
+    return tiles * 100 >= round_up(tiles, workers) * 92;
+  };
+  for (int axis = 0; axis < 3; ++axis) {
+    while (!even() && tile[axis] > least[axis]) tile[axis] = even_share(shape[axis], tile[axis] - 1);
+  }
+  return tile;
+}
+
+Index3 row_tile(const Index3& shape, const Index3& wanted, int workers, Index cells) {
+  if (wanted[2] > 0) return Tiles<3>({{}, shape}, wanted).shape();
+  Index3 tile{};
+  for (int axis = 2; axis >= 0; --axis) {
+    tile[axis] = even_share(shape[axis], cells);
+    cells /= tile[axis];
+  }
+  return shared_out(shape, tile, workers);
+}
+
+}  // namespace tessella::detail

@@ -1,0 +1,24 @@
+#pragma once
+
+// Kokkos's own annotations need its headers, which the files built by the host compiler do not include.
+#if defined(__CUDACC__) || defined(__HIPCC__)
+#define TESSELLA_FUNCTION __host__ __device__
+#else
+#define TESSELLA_FUNCTION
+#endif
+#define TESSELLA_INLINE TESSELLA_FUNCTION inline __attribute__((always_inline))
+
+#if defined(__CUDA_ARCH__) || defined(__clang__)
+#define TESSELLA_UNROLL _Pragma("unroll")
+#elif defined(__CUDACC__)
+#define TESSELLA_UNROLL
+#else
+#define TESSELLA_UNROLL _Pragma("GCC unroll 32")
+#endif
+
+// Stands before a loop whose iterations do not depend on each other.
+#if defined(__CUDA_ARCH__) || defined(__clang__)
+#define TESSELLA_INDEPENDENT
+#else
+#define TESSELLA_INDEPENDENT _Pragma("GCC ivdep")
+#endif

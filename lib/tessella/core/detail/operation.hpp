@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+
+#include "tessella/core/detail/array.hpp"
+#include "tessella/core/detail/space.hpp"
+
+namespace tessella::detail {
+
+/// Planned work from one array to another. It owns its tables but no array-sized memory, so that the steps of a
+/// problem can share one workspace.
+class Operation {
+ public:
+  virtual ~Operation() = default;
+
+  /// Computes the cells of `out.box`, which may be a piece of the grid. Arrays are in logical order.
+  virtual void run(const Array& in, const Array& out, std::byte* workspace) const = 0;
+  virtual std::string algorithm() const = 0;
+  virtual std::size_t workspace_bytes() const { return 0; }
+};
+
+using OperationPtr = std::shared_ptr<const Operation>;
+
+/// What an operation is planned for. The arrays need no data.
+struct Job {
+  Space space;
+  Array in;
+  Array out;
+  Index3 shape{};        ///< of the whole grid, of which the arrays may hold pieces
+  Index3 tile{};         ///< all zero to choose one
+  bool overlaps = false;  ///< whether the arrays will share memory
+};
+
+}  // namespace tessella::detail

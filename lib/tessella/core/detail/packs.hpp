@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "tessella/core/box.hpp"
+
+// The GPU instructions that kernels use by name, each with a portable form of the same meaning.
+namespace tessella::detail {
+
+/// Cells that one instruction loads or stores.
+template <class T, int Count = 16 / sizeof(T)>
+struct alignas(sizeof(T) * Count) Pack {
+  T cells[Count];
+
+  TESSELLA_INLINE T& operator[](int i) { return cells[i]; }
+  TESSELLA_INLINE const T& operator[](int i) const { return cells[i]; }
+};
+
+/// Whether `condition` holds for some thread of the warp, all of whose threads call this. Only speed may depend on it.
+TESSELLA_INLINE bool any_in_warp(bool condition) {
+#ifdef __CUDA_ARCH__
+  return __any_sync(~0U, condition) != 0;
+#else
+  return condition;
+#endif
+}
+
+/// Loads memory that the running kernel does not write.
+template <class T>
+TESSELLA_INLINE T load_constant(const T* address) {
+#ifdef __CUDA_ARCH__
+  if constexpr (std::is_arithmetic_v<T> && !std::is_same_v<T, bool> && sizeof(T) <= 8) return __ldg(address);
+  else
+#endif
+  return *address;
+}
+
+template <class Half, class Combine>
+TESSELLA_INLINE std::uint32_t on_halves(std::uint32_t a, std::uint32_t b, Combine combine) {
+  const auto low = static_cast<std::uint16_t>(combine(static_cast<Half>(a), static_cast<Half>(b)));
+  const auto high = static_cast<std::uint16_t>(combine(static_cast<Half>(a >> 16), static_cast<Half>(b >> 16)));
+  return low | std::uint32_t{high} << 16;
+}
+
+#ifdef __CUDA_ARCH__
+#define TESSELLA_ON_HALVES(name, intrinsic, Half, portable) \
+  TESSELLA_INLINE std::uint32_t name(std::uint32_t a, std::uint32_t b) { return intrinsic(a, b); }
+#else
+#define TESSELLA_ON_HALVES(name, intrinsic, Half, portable)                  \
+  TESSELLA_INLINE std::uint32_t name(std::uint32_t a, std::uint32_t b) {     \
+    return on_halves<Half>(a, b, [](Half p, Half q) { return portable(p, q); }); \
+  }
+#endif
+TESSELLA_ON_HALVES(max_int16s, __vmaxs2, std::int16_t, greater)
+TESSELLA_ON_HALVES(min_int16s, __vmins2, std::int16_t, lesser)
+TESSELLA_ON_HALVES(max_uint16s, __vmaxu2, std::uint16_t, greater)
+TESSELLA_ON_HALVES(min_uint16s, __vminu2, std::uint16_t, lesser)
+#undef TESSELLA_ON_HALVES
+
+/// max(a + b, c) on two int16 cells. The sum wraps.
+TESSELLA_INLINE std::uint32_t add_max_int16s(std::uint32_t a, std::uint32_t b, std::uint32_t c) {
+#if defined(__CUDA_ARCH__) && __CUDACC_VER_MAJOR__ >= 12
+  return __viaddmax_s16x2(a, b, c);
+#else
+  return max_int16s(((a & 0xffff0000U) + (b & 0xffff0000U)) | ((a + b) & 0xffffU), c);
+#endif
+}
+
+}  // namespace tessella::detail

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tessella/formula/detail/graph.hpp"
+#include "tessella/formula/detail/syntax.hpp"
+
+// From syntax to the graph: names, functions and derivatives get their meanings.
+namespace tessella::detail {
+
+/// Where a field's cells are, on three padded axes.
+struct Grid {
+  int rank = 0;
+  Index3 shape{1, 1, 1};
+  Spacing spacing{1, 1, 1};
+  Spacing origin{};
+
+  Box3 box() const { return {{}, shape}; }
+  friend bool operator==(const Grid&, const Grid&) = default;
+};
+
+struct Symbol {
+  enum class Kind { constant, scalar, field };
+
+  Kind kind = Kind::constant;
+  double value = 0;
+  int number = 0;  ///< of the scalar, or of the field among the formula's inputs
+  Type type = Type::float64;
+};
+
+/// The user's names. Each function may throw an Error, which is then placed at the name.
+class Names {
+ public:
+  virtual ~Names() = default;
+  virtual std::optional<Symbol> find(const std::string& name) = 0;
+  /// A scalar's value, where it decides a reach.
+  virtual double fixed_value(int scalar) = 0;
+  /// For suggestions.
+  virtual std::vector<std::string> all() const = 0;
+};
+
+/// Returns the root. A grid of rank 0 stands for none. Parts that read fields are computed in float64 if `wide`.
+int lower(const Syntax& syntax, Names& names, const Grid& grid, bool wide, Graph& graph);
+
+bool is_condition(const Syntax& syntax);
+
+}  // namespace tessella::detail

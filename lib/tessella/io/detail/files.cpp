@@ -1,0 +1,123 @@
+#include "tessella/io/detail/files.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <random>
+
+#include "tessella/core/detail/text.hpp"
+
+namespace tessella::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string last_error() { return std::generic_category().message(errno); }
+
+/// A device or a pipe, such as /dev/stdout, is written to and not replaced.
+bool is_stream(const Path& path) {
+  std::error_code ignored;
+  return fs::is_other(path, ignored);
+}
+
+/// Where a link leads, so that the link stays.
+Path followed(Path path) {
+  std::error_code error;
+  for (int links = 0; links < 40 && fs::is_symlink(path, error); ++links) path = path.parent_path() / fs::read_symlink(path, error);
+  return path;
+}
+
+}  // namespace
+
+InputFile::InputFile(const Path& path) : descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+  if (descriptor_ < 0) fail("cannot be opened: ", last_error());
+  struct stat facts {};
+  fstat(descriptor_, &facts);
+  size_ = facts.st_size;
+  if (!S_ISREG(facts.st_mode)) {
+    close(descriptor_);
+    fail(S_ISDIR(facts.st_mode) ? "is a folder, not a file" : "is not a regular file");
+  }
+}
+
+InputFile::~InputFile() { close(descriptor_); }
+
+void InputFile::read(std::uint64_t offset, void* to, std::size_t bytes) const {
+  for (std::size_t done = 0; done < bytes;) {
+    const ssize_t got = pread(descriptor_, static_cast<char*>(to) + done, bytes - done, static_cast<off_t>(offset + done));
+    if (got == 0) fail("is cut off: it ends after ", size_, " bytes, but needs ", offset + bytes);
+    if (got < 0 && errno != EINTR) fail("cannot be read: ", last_error());
+    done += std::max<ssize_t>(got, 0);
+  }
+}
+
+std::string InputFile::peek(std::uint64_t offset, std::size_t bytes) const {
+  std::string result(std::min<std::uint64_t>(bytes, size_ - std::min(offset, size_)), '\0');
+  read(offset, result.data(), result.size());
+  return result;
+}
+
+OutputFile::OutputFile(const Path& path) : path_(path) {
+  if (is_stream(path)) {
+    descriptor_ = open(path.c_str(), O_WRONLY | O_CLOEXEC);
+  } else {
+    path_ = followed(path);
+    std::error_code ignored;  // opening the file names the cause
+    fs::create_directories(path_.parent_path(), ignored);
+    draft_ = path_.parent_path() / text(".tessella-", getpid(), "-", std::random_device()(), ".part");
+    descriptor_ = open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  }
+  if (descriptor_ < 0) fail("cannot be written: ", last_error());
+}
+
+OutputFile::~OutputFile() {
+  if (descriptor_ >= 0) close(descriptor_);
+  if (!draft_.empty()) unlink(draft_.c_str());
+}
+
+void OutputFile::write(std::string_view bytes) {
+  const std::uint64_t start = written_;
+  while (!bytes.empty()) {
+    const ssize_t put = ::write(descriptor_, bytes.data(), bytes.size());
+    if (put < 0 && errno != EINTR) fail("cannot be written: ", last_error());
+    bytes.remove_prefix(std::max<ssize_t>(put, 0));
+    written_ += std::max<ssize_t>(put, 0);
+  }
+  // The disk starts now, so that little is left to wait for in commit().
+  if (written_ - start >= 1U << 20) sync_file_range(descriptor_, static_cast<off_t>(start), static_cast<off_t>(written_ - start), SYNC_FILE_RANGE_WRITE);
+}
+
+void OutputFile::commit() {
+  if (draft_.empty()) return;
+  if (struct stat old{}; stat(path_.c_str(), &old) == 0) fchmod(descriptor_, old.st_mode & 0777);
+  if ((fsync(descriptor_) != 0 && errno != EINVAL) || rename(draft_.c_str(), path_.c_str()) != 0) fail("cannot be written: ", last_error());
+  draft_.clear();
+}
+
+void require_writable(const Path& path) {
+  if (is_stream(path)) return;
+  std::error_code error;
+  if (path.filename().empty() || fs::is_directory(path, error)) fail("is a folder, not a file");
+  if (path.filename().native().size() > 255) fail("has a name of over 255 bytes");
+  Path folder = fs::absolute(followed(path), error).parent_path();
+  while (!fs::exists(fs::symlink_status(folder, error)) && folder.has_relative_path()) folder = folder.parent_path();
+  if (!fs::is_directory(folder, error)) fail("cannot be written: '", folder.string(), "' is not a folder");
+  if (access(folder.c_str(), W_OK | X_OK) != 0) fail("cannot be written in '", folder.string(), "': ", last_error());
+  // Permissions do not bind root, and some file systems take no files at all.
+  std::string probe = (folder / ".tessella-XXXXXX").string();
+  const int descriptor = mkstemp(probe.data());
+  if (descriptor < 0) fail("cannot be written in '", folder.string(), "': ", last_error());
+  close(descriptor);
+  unlink(probe.c_str());
+}
+
+void write_text(const Path& path, std::string_view content) {
+  OutputFile file(path);
+  file.write(content);
+  file.commit();
+}
+
+}  // namespace tessella::detail

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace tessella::detail {
+
+using Path = std::filesystem::path;
+
+/// Errors from these classes do not repeat the path: their callers put it in front.
+class InputFile {
+ public:
+  explicit InputFile(const Path& path);
+  InputFile(const InputFile&) = delete;
+  ~InputFile();
+
+  std::uint64_t size() const { return size_; }
+  /// Throws if the file ends first.
+  void read(std::uint64_t offset, void* to, std::size_t bytes) const;
+  /// Up to `bytes` bytes.
+  std::string peek(std::uint64_t offset, std::size_t bytes) const;
+
+ private:
+  int descriptor_;
+  std::uint64_t size_ = 0;
+};
+
+/// A file that appears whole or not at all: it is written under a hidden name, and renamed once it is on the disk.
+class OutputFile {
+ public:
+  explicit OutputFile(const Path& path);
+  OutputFile(const OutputFile&) = delete;
+  ~OutputFile();
+
+  /// For libraries that open files themselves.
+  const Path& draft() const { return draft_; }
+  void write(std::string_view bytes);
+  void commit();
+
+ private:
+  Path path_;
+  Path draft_;
+  int descriptor_ = -1;
+  std::uint64_t written_ = 0;
+};
+
+/// Throws unless a file could be written there, with the folders that it needs. Changes nothing.
+void require_writable(const Path& path);
+void write_text(const Path& path, std::string_view content);
+
+}  // namespace tessella::detail

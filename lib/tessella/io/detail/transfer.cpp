@@ -1,0 +1,66 @@
+#include "tessella/io/detail/transfer.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "tessella/arrays/detail/copy.hpp"
+
+namespace tessella::detail {
+
+Tiles<3> Transfer::slabs(int cell_bytes, const Order& order) const {
+  const Box3 box = order(array_.box);
+  Index cells = (Index{16} << 20) / cell_bytes;
+  Index3 slab{};
+  for (int axis = 2; axis >= 0; --axis) {
+    slab[axis] = std::clamp<Index>(cells, 1, std::max<Index>(1, box.extent(axis)));
+    cells = slab[axis] < box.extent(axis) ? 1 : cells / slab[axis];
+  }
+  return {box, slab};
+}
+
+bool Transfer::matches(const Array& piece) const {
+  const Array own = array_.piece(piece.box);
+  return piece.type == own.type && same_cells(piece.with_data(own.data), own);
+}
+
+Array Transfer::host_piece(const Box3& box, Type type, const Order& order) {
+  const Array piece = packed_array(nullptr, type, array_.rank, box, order);
+  if (!space_.on_device() && matches(piece)) return piece.with_data(array_.address(box.begin));
+  if (host_.size() < piece.bytes()) host_.resize(piece.bytes());
+  return piece.with_data(host_.data());
+}
+
+Array Transfer::device_piece(const Array& piece) {
+  if (matches(piece)) return piece.with_data(array_.address(piece.box.begin));
+  if (device_bytes_ < piece.bytes()) {
+    device_bytes_ = piece.bytes();
+    device_ = space_.allocate("tessella::transfer", device_bytes_);
+  }
+  return piece.with_data(device_.get());
+}
+
+void Transfer::send(const Array& piece) {
+  const Array near = space_.on_device() ? device_piece(piece) : piece;
+  if (space_.on_device()) space_.upload(near.data, piece.data, piece.bytes());
+  if (!matches(piece)) copy_cells(space_, near, array_.piece(piece.box));
+}
+
+Array Transfer::get(const Box3& box) {
+  const Array piece = host_piece(box, array_.type, {});
+  const Array near = space_.on_device() ? device_piece(piece) : piece;
+  if (!matches(piece)) copy_cells(space_, array_.piece(box), near);
+  if (space_.on_device()) space_.download(piece.data, near.data, piece.bytes());
+  return piece;
+}
+
+void settle_cells(const Array& piece, bool big_endian) {
+  auto* bytes = static_cast<std::uint8_t*>(piece.data);
+  const std::size_t total = piece.bytes();
+  if (piece.type == Type::boolean) std::transform(bytes, bytes + total, bytes, [](std::uint8_t byte) { return byte != 0 ? 1 : 0; });
+  if (big_endian == (std::endian::native == std::endian::big)) return;
+  visit_size(size_of(piece.type), [&]<class T>(T) {
+    for (std::size_t at = 0; sizeof(T) > 1 && at < total; at += sizeof(T)) std::reverse(bytes + at, bytes + at + sizeof(T));
+  });
+}
+
+}  // namespace tessella::detail

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <vector>
+
+#include "tessella/core/detail/array.hpp"
+#include "tessella/core/detail/space.hpp"
+#include "tessella/core/tiles.hpp"
+
+namespace tessella::detail {
+
+/// Moves pieces between a file's reader or writer and an array of any space, layout and type, without a second whole
+/// copy. The file's side is always a packed array on the host.
+class Transfer {
+ public:
+  Transfer(Space space, const Array& array) : space_(std::move(space)), array_(array) {}
+
+  const Array& array() const { return array_; }
+
+  /// Pieces of a few MiB, in the order in which a packed file of that memory order holds them. They are in that order too.
+  Tiles<3> slabs(int cell_bytes, const Order& order = {}) const;
+
+  /// Calls `fill(piece)` to have a piece of the array's box filled with cells of `type`.
+  template <class Fill>
+  void put(const Box3& box, Type type, const Order& order, const Fill& fill) {
+    const Array piece = host_piece(box, type, order);
+    fill(piece);
+    if (piece.data != array_.piece(box).data) send(piece);
+  }
+
+  /// A piece in row-major order, valid until the next call.
+  Array get(const Box3& box);
+
+ private:
+  bool matches(const Array& piece) const;
+  Array host_piece(const Box3& box, Type type, const Order& order);
+  Array device_piece(const Array& piece);
+  void send(const Array& piece);
+
+  Space space_;
+  Array array_;
+  std::vector<std::byte> host_;
+  Buffer device_;
+  std::size_t device_bytes_ = 0;
+};
+
+/// Makes cells that came from a file fit for use: in this machine's byte order, and bools 0 or 1.
+void settle_cells(const Array& piece, bool big_endian);
+
+}  // namespace tessella::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "tessella/core/detail/edges.hpp"
+#include "tessella/core/detail/operation.hpp"
+#include "tessella/morphology/detail/window.hpp"
+#include "tessella/morphology/options.hpp"
+
+// The kernels of morphology. Each needs unit stride on the innermost axis of `order`, in arrays that do not overlap.
+namespace tessella::detail {
+
+/// One dilation or erosion.
+struct Pass {
+  Space space;
+  Order order;
+  Index3 shape{};      ///< of the whole grid
+  Index3 out_shape{};  ///< of the largest piece that it will compute
+  Index3 tile{};
+  Type in_type = Type::float32;
+  Type out_type = Type::float32;
+  Type sums = Type::float32;  ///< float32, float64 or int128: holds a cell plus a height
+  Window window;
+  FaceRules rules{};
+  bool erodes = false;
+  Nan nan = Nan::propagate;
+  bool prunes = true;
+
+  /// A height in `T`. Beyond the limit every integer sum saturates, so cutting heights there changes no result.
+  template <class T>
+  T height_in(long double height) const {
+    if (is_float(out_type)) return static_cast<T>(height);
+    const long double limit = out_type == Type::int128 ? 0x1p96L : std::ldexp(2.0L, 8 * size_of(out_type));
+    return static_cast<T>(lesser(greater(height, -limit), limit));
+  }
+};
+
+/// Visits the whole window for each cell. Right for every pass, on every space.
+OperationPtr plan_direct(const Pass& pass);
+
+/// Register tiles with exact pruning.
+bool suits_height_tiles(const Pass& pass);
+OperationPtr plan_height_tiles(const Pass& pass);
+
+}  // namespace tessella::detail

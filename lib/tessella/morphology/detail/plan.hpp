@@ -1,0 +1,35 @@
+#pragma once
+
+#include "tessella/core/detail/edges.hpp"
+#include "tessella/core/detail/operation.hpp"
+#include "tessella/morphology/detail/element_spec.hpp"
+#include "tessella/morphology/options.hpp"
+
+namespace tessella::detail {
+
+enum class Morph { dilate, erode, opening, closing, gradient, white_tophat, black_tophat, median };
+
+/// Which kernels a plan may use. Tests and benchmarks ask for the slower ones; the answer is the same.
+enum class Kernels { best, direct, dense_tiles, chords };
+
+struct Morphology {
+  Morph morph = Morph::dilate;
+  ElementSpec element{};
+  FaceRules rules{};
+  Index iterations = 1;
+  Nan nan = Nan::propagate;
+  Extent extent = Extent::same;
+  bool reflect_element = true;
+  Kernels kernels = Kernels::best;
+};
+
+/// The cells of a grid of this shape that the result has: all of them, unless the extent is `valid`.
+Box3 result_box(const Morphology& what, const Index3& shape, int rank, Type type);
+
+/// The job's output has the input's type, and lies within `result_box`.
+OperationPtr plan_morphology(const Job& job, const Morphology& what);
+
+/// The same for whole arrays, whose boxes begin at 0 whatever the extent. Checks the output's shape.
+OperationPtr plan_whole_morphology(Job job, const Morphology& what);
+
+}  // namespace tessella::detail

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "tessella/morphology/detail/element_spec.hpp"
+
+namespace tessella::detail {
+
+/// An element as the offsets that an output cell reads. Copies and permutations share their tables.
+class Window {
+ public:
+  Window() = default;
+  /// The window of an erosion by `spec`, for cells of this rank and type. Throws if the element is not valid.
+  Window(const ElementSpec& spec, int rank, Type type);
+  explicit Window(const Box3& box) : reach_(box), declared_(box) {}
+
+  /// The smallest box that holds the members.
+  const Box3& reach() const { return reach_; }
+  /// The element's own array, with any empty margin.
+  const Box3& declared() const { return declared_; }
+  bool is_flat() const { return heights_ == nullptr; }
+  /// Whether every offset in `reach()` is a member.
+  bool is_full() const { return members_ == nullptr; }
+  Index count() const { return is_full() ? reach_.size() : count_; }
+  long double lowest_height() const { return lowest_; }
+  long double highest_height() const { return highest_; }
+
+  /// For an offset in `reach()`.
+  bool has(const Index3& offset) const { return is_full() || (*members_)[place(offset)] != 0; }
+  long double height(const Index3& offset) const { return is_flat() ? 0 : (*heights_)[place(offset)]; }
+
+  Window flipped() const;
+  Window in_order(const Order& order) const;
+
+ private:
+  std::size_t place(const Index3& offset) const { return centre_ + dot(offset, stride_); }
+  void trim(Type type);
+
+  Box3 reach_ = no_reach;
+  Box3 declared_ = no_reach;
+  Index centre_ = 0;
+  Index3 stride_{};
+  Index count_ = 1;
+  long double lowest_ = 0;
+  long double highest_ = 0;
+  std::shared_ptr<const std::vector<std::uint8_t>> members_;
+  std::shared_ptr<const std::vector<long double>> heights_;
+};
+
+/// The element's sides, radii or curvatures on three axes, checked.
+std::array<double, 3> element_size(const ElementSpec& spec, int rank);
+
+/// Lets a radius that is whole but for rounding, such as 0.3 / 0.1, hold its outermost cells.
+inline constexpr double radius_slack = 1e-9;
+
+}  // namespace tessella::detail

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "tessella/stencil/detail/grid_kernel.hpp"
+
+namespace tessella::detail {
+
+/// One part of a row of a WeightedSum, on the host, in float64 if `wide` and else in float32.
+struct RowSum {
+  WeightedSum sum;
+  bool wide;
+  const void* const* terms;
+  const void* weights;  ///< the sum's own, in its precision
+  void* result;
+  Index count;
+  bool streams;  ///< whether the result should pass the caches
+};
+
+/// Returns whether every result is finite.
+bool sum_row(const RowSum& row);
+bool all_finite(const void* row, bool wide, Index count);
+
+/// Rounds a sum's weights to its precision.
+inline void round_weights(const WeightedSum& sum, bool wide, const double* uniforms, void* weights) {
+  for (int i = 0; i < sum.terms + 2; ++i) {
+    store_as(weights, wide ? Type::float64 : Type::float32, i, uniforms[sum.weights + i]);
+  }
+}
+
+}  // namespace tessella::detail
