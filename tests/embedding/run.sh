@@ -1,0 +1,81 @@
+#!/usr/bin/env bash
+# Builds and runs this folder's project with the compiler and dependencies of a finished tessella build.
+set -euo pipefail
+usage="usage: run.sh BUILD_DIR installed|subdirectory|fetch"
+[[ $# -eq 2 && $2 =~ ^(installed|subdirectory|fetch)$ && -f $1/CMakeCache.txt ]] || { echo "$usage" >&2; exit 2; }
+build=$(cd "$1" && pwd -P)
+way=$2
+here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd -P)
+work=$build/embedding/$way
+rm -rf "$work"
+mkdir -p "$work"
+cd "$work"
+
+cached() { sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt"; }
+cmake=$(cached CMAKE_COMMAND)
+
+# Speed is not under test, and -O0 compiles several times faster.
+options=(--no-warn-unused-cli -G "$(cached CMAKE_GENERATOR)" "-DEMBED_WAY=$way" -DCMAKE_BUILD_TYPE=None
+  "-DCMAKE_CXX_FLAGS=$(cached CMAKE_CXX_FLAGS) -O0")
+for name in CMAKE_MAKE_PROGRAM CMAKE_C_COMPILER CMAKE_CXX_COMPILER CMAKE_CXX_COMPILER_LAUNCHER CMAKE_EXE_LINKER_FLAGS \
+  CMAKE_PREFIX_PATH CUDAToolkit_ROOT Kokkos_DIR KokkosKernels_DIR hwy_DIR yaml-cpp_DIR fmt_DIR nlohmann_json_DIR \
+  TIFF_INCLUDE_DIR TIFF_LIBRARY_RELEASE; do
+  value=$(cached "$name")
+  [[ -z $value || $value == *-NOTFOUND ]] || options+=("-D$name=$value")
+done
+
+# The kernels must need nothing but Kokkos and Highway.
+kernels_only=()
+for name in KokkosKernels yaml-cpp TIFF nlohmann_json CLI11 fmt; do
+  kernels_only+=("-DCMAKE_DISABLE_FIND_PACKAGE_$name=ON")
+done
+
+# subdirectory and fetch have the same layout below their folders, so with relative paths they share ccache's entries.
+export CCACHE_BASEDIR=$work
+
+build_and_run() {
+  local program=$1
+  shift
+  "$cmake" -S "$here" -B "$program" "${options[@]}" "$@"
+  "$cmake" --build "$program"
+  (cd "$program" && "./$program")
+}
+
+copy_source() {
+  mkdir "$1"
+  cp -Rp "$here"/../../{CMakeLists.txt,LICENSE,cmake,lib} "$1"
+}
+
+case $way in
+  installed)
+    "$(cached CMAKE_CPACK_COMMAND)" --config "$build/CPackConfig.cmake" -B "$work/package"
+    mkdir prefix
+    tar -xf package/tessella-*.tar.gz -C prefix --strip-components=1
+    rm -rf package
+    options+=("-Dtessella_ROOT=$work/prefix" "-DEMBED_VERSION=$(cached CMAKE_PROJECT_VERSION)")
+    build_and_run kernels "${kernels_only[@]}"
+    build_and_run framework -DEMBED_COMPONENT=problem
+
+    outside=$(mktemp -d)
+    trap 'rm -rf "$outside"' EXIT
+    mv prefix "$outside"
+    cd "$outside"
+    TESSELLA_CACHE_DIR=$outside/cache prefix/bin/tessella run prefix/share/tessella/inputs/quick_start.yaml
+    ;;
+  subdirectory)
+    copy_source tessella
+    build_and_run kernels "${kernels_only[@]}" "-DEMBED_SOURCE=$work/tessella"
+    ;;
+  fetch)
+    # A repository made from the working tree has the uncommitted changes, and exists without a checkout's .git.
+    # Neither the user's git settings nor the variables of a calling git hook may reach it.
+    for name in $(git rev-parse --local-env-vars); do unset "$name"; done
+    export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
+    copy_source origin
+    git -C origin init --quiet --initial-branch=main
+    git -C origin add .
+    git -C origin -c user.name=test -c user.email=test@example.invalid commit --quiet -m "The working tree"
+    build_and_run kernels "${kernels_only[@]}" "-DEMBED_SOURCE=$work/tessella" "-DEMBED_URL=file://$work/origin" \
+      "-DEMBED_TAG=$(git -C origin rev-parse HEAD)"
+    ;;
+esac
