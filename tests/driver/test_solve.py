@@ -1,0 +1,151 @@
+"""The diffusion solver, judged by sparse direct solves and by known answers."""
+
+import numpy as np
+import pytest
+from harness import LAYOUTS, assert_same, save_step
+from reference import face_rules, pick, positions
+from scipy import sparse
+from scipy.sparse.linalg import spsolve
+
+ACROSS_Z = {"z": [{"dirichlet": 1}, {"dirichlet": 0}], "y": "reflect", "x": "reflect"}
+
+
+def direct_solve(k, source, boundary, spacing):
+    """Finite volumes for k > 0. Returns u and the outward flux through each face that is not periodic."""
+    cells = np.arange(k.size).reshape(k.shape)
+    k, right = k.ravel(), source.ravel().copy()
+    entries, faces = [], {}
+    for axis, rules in enumerate(face_rules(boundary, cells.ndim)):
+        h, line = spacing[axis], np.moveaxis(cells, axis, 0)
+        periodic = rules[0][0] == "periodic"
+        a, b = (part.ravel() for part in ((line, np.roll(line, -1, 0)) if periodic else (line[:-1], line[1:])))
+        link = 2 * k[a] * k[b] / (k[a] + k[b]) / h**2
+        entries += [(link, a, a), (link, b, b), (-link, a, b), (-link, b, a)]
+        if periodic:
+            continue
+        for side, edge, (name, value) in zip(("low", "high"), (line[0], line[-1]), rules, strict=True):
+            edge = np.ravel(edge)
+            # The outward flux density is slope * u - offset.
+            slope = k[edge] * {"dirichlet": 2 / h, "constant": 1 / h}.get(name, 0)
+            offset = (k[edge] if name == "neumann" else slope) * value
+            entries.append((slope / h, edge, edge))
+            right[edge] += offset / h
+            faces[f"{'zyx'[3 - cells.ndim + axis]}_{side}"] = (edge, slope, offset, np.prod(spacing) / h)
+    values, rows, columns = (np.concatenate(part) for part in zip(*entries, strict=True))
+    u = spsolve(sparse.csc_matrix((values, (rows, columns)), shape=(k.size, k.size)), right)
+    fluxes = {face: area * (slope * u[edge] - offset).sum() for face, (edge, slope, offset, area) in faces.items()}
+    return u.reshape(cells.shape), fluxes
+
+
+def solve(driver, k, boundary, start=None, source=None, spacing=1, status=0, **keys):
+    arrays = {"k": k, "f": np.zeros(k.shape) if source is None else source}
+    fields = {name: driver.array(name, data, spacing=spacing) for name, data in arrays.items()}
+    fields["u"] = driver.array("u", np.zeros(k.shape) if start is None else start, spacing=spacing, boundary=boundary)
+    step = {"solve": {"unknown": "u", "conductivity": "k", "source": "f", "name": "s", **keys}}
+    return driver.run({"fields": fields, "steps": [step, save_step("u")]}, status=status)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_random_problems(batch, rng, layout):
+    faces = ["reflect", "nearest", {"constant": 2}, {"dirichlet": -1}, {"neumann": 0.5}]
+    expected = {}
+    for case, shape in enumerate([(23,), (9, 14), (5, 6, 9)] * 5):
+        axes = "zyx"[-len(shape) :]
+        boundary = {axis: "periodic" if rng.random() < 0.25 else [pick(rng, faces), pick(rng, faces)] for axis in axes}
+        boundary[pick(rng, axes)] = [pick(rng, faces), {"dirichlet": 3}][:: pick(rng, [1, -1])]
+        spacing = rng.uniform(0.5, 2, len(shape))
+        k, source = rng.uniform(0.1, 10, shape), rng.standard_normal(shape)
+        u = batch.field(rng.random(shape), spacing=spacing, boundary=boundary)
+        keys = {
+            "conductivity": batch.field(k, spacing=spacing),
+            "source": f"2 * {batch.field(source, spacing=spacing)}",
+        }
+        batch.steps.append({"solve": {"unknown": u, "tolerance": 1e-11, "name": f"s{case}", **keys}})
+        answer, fluxes = direct_solve(k, 2 * source, boundary, spacing)
+        assert sum(fluxes.values()) == pytest.approx(2 * source.sum() * spacing.prod())
+        batch.expect(u, answer, 1e-7)
+        expected |= {f"s{case}_{face}": pytest.approx(flux, rel=1e-6, abs=1e-6) for face, flux in fluxes.items()}
+    results = batch.verify("--layout", layout).results
+    assert {name: results[name] for name in expected} == expected
+
+
+def test_neumann_is_the_outward_derivative_on_either_face(batch):
+    faces, answer = [{"neumann": 2}, {"dirichlet": 0}], np.array([1.75, 1.25, 0.75, 0.25])
+    for direction in (1, -1):
+        u = batch.field(shape=[4], spacing=0.25, boundary={"x": faces[::direction]})
+        batch.steps.append({"solve": {"unknown": u}})
+        batch.expect(u, answer[::direction], 1e-7)
+    batch.verify()
+
+
+def test_poisson_converges_at_second_order(driver):
+    fields, steps = {}, []
+    mode = "sin(pi * x) * sin(pi * y) * sin(pi * z)"
+    for n in (32, 64):
+        fields[f"u{n}"] = {"shape": [n - 1] * 3, "spacing": 1 / n, "origin": 1 / n, "boundary": {"constant": 0}}
+        steps.append({"solve": {"unknown": f"u{n}", "source": f"3 * pi^2 * {mode}"}})
+        steps.append({"reduce": {"name": f"error{n}", "max": f"abs(u{n} - {mode})"}})
+    results = driver.run({"fields": fields, "steps": steps}).results
+    assert results["error32"] == pytest.approx(8.035777e-4, rel=1e-4)
+    assert results["error32"] / results["error64"] == pytest.approx(4, rel=2e-3)
+
+
+@pytest.mark.parametrize(("axis", "effective"), [(0, 20 / 11), (2, 5.5)], ids=["series", "parallel"])
+def test_layers(driver, axis, effective):
+    shape = (8, 3, 6)
+    k = np.where(np.indices(shape)[axis] < shape[axis] // 2, 1.0, 10.0)
+    results = solve(driver, k, ACROSS_Z, spacing=[0.5, 2, 0.25]).results
+    area, length = (3 * 2) * (6 * 0.25), 8 * 0.5
+    assert results["s_z_high"] * length / area == pytest.approx(effective, rel=1e-6)
+    assert results["s_z_low"] == pytest.approx(-results["s_z_high"], rel=1e-6)
+    assert [results[f"s_{face}"] for face in ("y_low", "y_high", "x_low", "x_high")] == [0, 0, 0, 0]
+    assert results["s_iterations"] >= 1
+    assert 0 <= results["s_residual"] <= 1e-8
+
+
+def test_an_open_block_has_tortuosity_one(driver):
+    outcome = solve(driver, np.ones((7, 5, 3), bool), ACROSS_Z)
+    assert (5 * 3 / 7) / outcome.results["s_z_high"] == pytest.approx(1, rel=1e-6)
+    assert_same(outcome.field("u"), 1 - (positions((7, 5, 3))[0] + 0.5) / 7, tolerance=1e-6)
+
+
+def test_a_blocked_sample_has_no_flux(driver):
+    pores = np.ones((7, 5, 3), bool)
+    pores[3] = False
+    outcome = solve(driver, pores, ACROSS_Z, start=np.full(pores.shape, 0.25))
+    assert [outcome.results["s_z_low"], outcome.results["s_z_high"]] == pytest.approx([0, 0], abs=1e-6)
+    expected = np.broadcast_to(np.reshape([1, 1, 1, 0.25, 0, 0, 0], (7, 1, 1)), pores.shape)
+    assert_same(outcome.field("u"), expected, tolerance=1e-6)
+
+
+def test_islands_keep_their_means_and_solids_their_values(driver, rng):
+    shape = (9, 6, 11)
+    channel, islands = np.s_[:, :, 0], [np.s_[2:5, 1:4, 2:5], np.s_[3:8, :, 7:], np.s_[6:7, 2:3, 3:4]]
+    k, start = np.zeros(shape), rng.random(shape)
+    expected = start.copy()
+    k[channel] = 1
+    expected[channel] = 1 - (np.arange(9)[:, None] + 0.5) / 9
+    for island in islands:
+        k[island] = rng.uniform(0.5, 5, k[island].shape)
+        expected[island] = start[island].mean()
+    outcome = solve(driver, k, ACROSS_Z, start=start)
+    assert_same(outcome.field("u"), expected, tolerance=1e-6)
+    np.testing.assert_array_equal(outcome.field("u")[k == 0], start[k == 0])
+    assert outcome.results["s_z_high"] == pytest.approx(6 / 9, rel=1e-6)
+
+
+@pytest.mark.parametrize("boundary", [{"neumann": 0}, "periodic"], ids=["neumann", "periodic"])
+def test_without_a_fixed_face_the_mean_is_kept(driver, rng, boundary):
+    shape, spacing = (10, 16), [0.1, 1 / 16]
+    y, x = positions(shape, spacing, np.divide(spacing, 2))
+    mode = np.cos(2 * np.pi * y) * np.cos(2 * np.pi * x)
+    eigenvalue = sum((2 * np.sin(np.pi * h) / h) ** 2 for h in spacing)
+    start = rng.random(shape)
+    outcome = solve(driver, np.ones(shape), boundary, start=start, source=eigenvalue * mode, spacing=spacing)
+    assert_same(outcome.field("u"), mode + start.mean(), tolerance=1e-6)
+
+
+def test_too_few_iterations_fail_the_run(driver, rng):
+    outcome = solve(driver, rng.uniform(0.01, 10, (30, 20, 25)), ACROSS_Z, max_iterations=2, status=1)
+    assert "converge" in outcome.stderr
+    assert outcome.files() == []
