@@ -51,7 +51,7 @@ function(tessella_install)
 
   configure_file(${PROJECT_SOURCE_DIR}/cmake/tessellaConfig.cmake.in package-files/tessellaConfig.cmake @ONLY)
   write_basic_package_version_file(${PROJECT_BINARY_DIR}/package-files/tessellaConfigVersion.cmake
-                                   COMPATIBILITY SameMinorVersion)
+                                   COMPATIBILITY AnyNewerVersion)
   install(FILES ${PROJECT_BINARY_DIR}/package-files/tessellaConfig.cmake
                 ${PROJECT_BINARY_DIR}/package-files/tessellaConfigVersion.cmake
           DESTINATION ${package_dir} COMPONENT tessella_development)

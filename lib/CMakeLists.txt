@@ -10,9 +10,12 @@ if(NOT TESSELLA_BUILD_PROBLEM)
   return()
 endif()
 
+tessella_add_library(solve FOLDERS tessella/solve)
+target_link_libraries(tessella_solve PUBLIC tessella::tessella PRIVATE Kokkos::kokkoskernels)
+
 tessella_add_library(io FOLDERS tessella/io USES TIFF::TIFF)
 target_link_libraries(tessella_io PUBLIC tessella::tessella)
 
 tessella_add_library(problem FOLDERS tessella/formula tessella/problem
                      USES hwy::hwy ${TESSELLA_YAML} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> ${CMAKE_DL_LIBS})
-target_link_libraries(tessella_problem PUBLIC tessella::io)
+target_link_libraries(tessella_problem PUBLIC tessella::io tessella::solve)

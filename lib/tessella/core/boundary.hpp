@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstdint>
 
 namespace tessella {
@@ -12,6 +13,10 @@ enum class Rule : std::uint8_t { reflect, mirror, nearest, periodic, constant, i
 struct FaceRule {
   Rule rule = Rule::reflect;
   long double value = 0;  // long double holds every 64-bit integer
+
+  friend bool operator==(const FaceRule& a, const FaceRule& b) {
+    return a.rule == b.rule && (a.value == b.value || (std::isnan(a.value) && std::isnan(b.value)));
+  }
 };
 
 struct BoundaryAccess;

@@ -73,6 +73,12 @@ std::string shape_text(const Index3& shape, int rank) {
   return "(" + joined(lengths) + ")";
 }
 
+std::string numbers_text(const std::array<double, 3>& numbers, int rank) {
+  std::vector<std::string> words;
+  for (int axis = 3 - rank; axis < 3; ++axis) words.push_back(text(numbers[axis]));
+  return "(" + joined(words) + ")";
+}
+
 void require_same_shape(const Array& in, const Array& out) {
   if (in.box.extents() != out.box.extents()) {
     fail("the input has shape ", shape_text(in.box.extents(), in.rank), ", but the output has shape ",

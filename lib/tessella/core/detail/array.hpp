@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <string>
 
@@ -79,6 +80,7 @@ void join_rows(Array& a, Array& b);
 
 /// "(4, 5)"
 std::string shape_text(const Index3& shape, int rank);
+std::string numbers_text(const std::array<double, 3>& numbers, int rank);
 void require_same_shape(const Array& in, const Array& out);
 
 }  // namespace tessella::detail

@@ -35,6 +35,28 @@ void fence(const Exec& exec) {
 #endif
 }
 
+/// Calls `call(exec)`, or `call()` between fences where Kokkos Kernels takes no instance.
+template <class Exec, class Call>
+auto on_instance(const Exec& exec, const Call& call) {
+#if KOKKOS_VERSION >= 40100
+  return call(exec);
+#else
+  fence(exec);
+  const auto result = call();
+  fence(Exec());
+  return result;
+#endif
+}
+
+/// A --kokkos-* flag as this version spells it.
+inline std::string kokkos_flag(const std::string& flag) {
+  const std::string spellings[] = {"--kokkos-threads=", "--kokkos-num-threads="};
+  for (const std::string& spelling : spellings) {
+    if (flag.starts_with(spelling)) return spellings[KOKKOS_VERSION >= 30700 ? 1 : 0] + flag.substr(spelling.size());
+  }
+  return flag;
+}
+
 inline std::string kokkos_version() {
   return std::to_string(KOKKOS_VERSION / 10000) + "." + std::to_string(KOKKOS_VERSION / 100 % 100) + "." +
          std::to_string(KOKKOS_VERSION % 100);

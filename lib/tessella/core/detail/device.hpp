@@ -17,6 +17,10 @@ struct DeviceFacts {
   std::size_t memory = 0;
 };
 
+/// Kokkos's names for the spaces of this build, the default first.
+std::vector<std::string> built_spaces();
+std::string kokkos_version_text();
+
 /// The machine's GPUs that this build can use. Needs no initialised Kokkos.
 std::vector<DeviceFacts> devices();
 /// The processor or GPU behind a space that can run.

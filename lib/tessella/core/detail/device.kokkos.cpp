@@ -10,6 +10,17 @@
 
 namespace tessella::detail {
 
+std::vector<std::string> built_spaces() {
+  std::vector<std::string> names;
+  for (const Space::Kind kind : {Space::Kind::device, Space::Kind::host, Space::Kind::serial}) {
+    const std::string name = Space::for_planning(kind).name();
+    if (Space::built(kind) && (names.empty() || names.back() != name)) names.push_back(name);
+  }
+  return names;
+}
+
+std::string kokkos_version_text() { return kokkos_version(); }
+
 std::vector<DeviceFacts> devices() {
   std::vector<DeviceFacts> found;
 #ifdef KOKKOS_ENABLE_CUDA

@@ -86,6 +86,26 @@ void advise_large_pages(void* memory, std::size_t bytes) {
   if (bytes >= skipped + page) madvise(static_cast<char*>(memory) + skipped, (bytes - skipped) / page * page, MADV_HUGEPAGE);
 }
 
+std::uint64_t flush_subnormals() {
+  std::uint64_t mode = 0;
+#if defined(__x86_64__)
+  mode = __builtin_ia32_stmxcsr();
+  restore_float_mode(mode | 0x8040);  // flush to zero, and denormals are zero
+#elif defined(__aarch64__)
+  asm volatile("mrs %0, fpcr" : "=r"(mode));
+  restore_float_mode(mode | 1U << 24);
+#endif
+  return mode;
+}
+
+void restore_float_mode([[maybe_unused]] std::uint64_t mode) {
+#if defined(__x86_64__)
+  __builtin_ia32_ldmxcsr(static_cast<unsigned>(mode));
+#elif defined(__aarch64__)
+  asm volatile("msr fpcr, %0" : : "r"(mode));
+#endif
+}
+
 Index3 shared_out(const Index3& shape, Index3 tile, int workers, const Index3& least) {
   for (int axis = 0; axis < 3; ++axis) tile[axis] = even_share(shape[axis], tile[axis]);
   const auto even = [&] {

@@ -20,6 +20,10 @@ std::string processor_name();
 /// Asks for large pages behind a fresh allocation, which makes first touches and strided walks cheaper.
 void advise_large_pages(void* memory, std::size_t bytes);
 
+/// Makes this thread treat subnormal numbers as 0, and returns the mode to restore.
+std::uint64_t flush_subnormals();
+void restore_float_mode(std::uint64_t mode);
+
 /// `wanted`, cut to the shape; or, if it is all zero, whole rows that make up about `cells`, and a tile for each worker.
 Index3 row_tile(const Index3& shape, const Index3& wanted, int workers, Index cells = Index{1} << 16);
 /// Shrinks `tile`, outermost axis first, until the workers have even shares. No side falls below `least`.

@@ -98,6 +98,36 @@ void launch_tiles(const std::string& label, const Exec& exec, const Box3& box, c
   Kokkos::parallel_for(label, tile_policy(exec, tiles), OnTile<Work>{&work, tiles});
 }
 
+/// Reduces `work(number, value)` over the numbers below `count`.
+template <class Exec, class Work, class Reducer>
+void launch_reduction(const std::string& label, const Exec& exec, Index count, const Work& work, const Reducer& reducer) {
+  Kokkos::parallel_reduce(label, lightweight(Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>>(exec, 0, count)), work, reducer);
+}
+
+/// Gives each GPU thread `Cells` cells of a box, one behind the other on the outermost axis that is long enough, so
+/// that a warp always touches neighbouring cells.
+template <int Cells>
+struct Shares {
+  Box3 box;
+  Box3 threads;
+  Index3 spread{1, 1, 1};  ///< from one thread's first cell to the next thread's
+  Index3 along{};          ///< from one of its cells to the next
+  int axis;
+
+  explicit Shares(const Box3& cells) : box(cells), threads{{}, cells.extents()}, axis(cells.extent(0) >= Cells ? 0 : (cells.extent(1) >= Cells ? 1 : 2)) {
+    threads.end[axis] = ceil_div(threads.end[axis], Cells);
+    along[axis] = axis == 2 ? threads.end[2] : 1;
+    if (axis < 2) spread[axis] = Cells;
+  }
+
+  /// The threads that cover a tile of cells.
+  Index3 block(const Index3& tile) const { return {ceil_div(tile[0], spread[0]), ceil_div(tile[1], spread[1]), tile[2]}; }
+  TESSELLA_INLINE Index3 cell(const Index3& thread, int i) const {
+    return box.begin + Index3{thread[0] * spread[0] + i * along[0], thread[1] * spread[1] + i * along[1], thread[2] + i * along[2]};
+  }
+  TESSELLA_INLINE bool holds(const Index3& cell) const { return (cell[0] < box.end[0]) & (cell[1] < box.end[1]) & (cell[2] < box.end[2]); }
+};
+
 template <class Exec>
 using TeamOf = typename Kokkos::TeamPolicy<Exec>::member_type;
 

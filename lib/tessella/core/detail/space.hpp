@@ -38,6 +38,13 @@ class Space {
   static Space default_instance(Kind kind);
   static Space for_planning(Kind kind) { return {kind, nullptr}; }
 
+  /// This space, with host tiles that treat subnormal numbers as 0 if `flushes`. GPUs compute with them at full speed.
+  Space flushing_subnormals(bool flushes) const {
+    Space other = *this;
+    other.flushes_ = flushes;
+    return other;
+  }
+
   Kind kind() const { return kind_; }
   bool on_device() const { return has_device && kind_ == Kind::device; }
   bool can_run() const { return instance_ != nullptr; }
@@ -71,6 +78,7 @@ class Space {
   Kind kind_ = Kind::host;
   std::shared_ptr<const void> instance_;
   int workers_ = 1;
+  bool flushes_ = false;
 };
 
 /// A plan's constant tables, gathered on the host and sent to the space in one allocation.

@@ -111,7 +111,9 @@ void Space::walk_tiles(const char* label, const Box3& box, const Index3& tile, c
     const WorkerToken<Exec> token(exec);
     launch_tiles(label, exec, box, tile, [&](const Box3& merged) {
       const int worker = token.acquire();
+      const std::uint64_t mode = flushes_ ? flush_subnormals() : 0;
       for (const Box3 part : Tiles<3>(merged, tile)) call(work, part, worker);
+      if (flushes_) restore_float_mode(mode);
       token.release(worker);
     });
   });

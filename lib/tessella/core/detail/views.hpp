@@ -53,6 +53,11 @@ constexpr void check_views() {
   static_assert(!std::is_const_v<typename Out::value_type>, "tessella: the output View must not be const");
 }
 
+template <class Exec>
+int workers_of(const Exec& exec) {
+  return static_cast<int>(exec.concurrency());
+}
+
 /// The View's shape, strides and address, whatever its cells are.
 template <class View>
 Array geometry_of(const View& view) {

@@ -11,22 +11,17 @@
 namespace tessella::detail {
 namespace {
 
-constexpr Index most_iterations = 1'000'000;
-
 bool is_single(Morph morph) { return morph == Morph::dilate || morph == Morph::erode; }
 bool is_paraboloid(const Morphology& what) { return what.element.kind == ElementSpec::Kind::paraboloid; }
 
-void check(const Morphology& what) {
+void check(const Morphology& what, Type type) {
   if (what.iterations < 1 || what.iterations > most_iterations) {
     fail("iterations runs from 1 to ", most_iterations, ", but it is ", what.iterations);
   }
   if (what.extent == Extent::valid && !is_single(what.morph)) fail("only dilate and erode have a valid extent");
   if (!what.reflect_element && !is_single(what.morph)) fail("only dilate and erode take reflect_element");
   if (what.extent == Extent::valid && is_paraboloid(what)) fail("a paraboloid has no bound, so no window lies inside the array");
-  if (what.extent == Extent::same && !is_paraboloid(what) &&
-      (has_rule(what.rules, Rule::dirichlet) || has_rule(what.rules, Rule::neumann))) {
-    fail("dirichlet and neumann boundaries are for stencils; morphology takes reflect, mirror, nearest, periodic, constant or ignore");
-  }
+  check_boundary(what, type);
 }
 
 Window oriented(const Window& window, const Morphology& what, bool erodes) {
@@ -142,13 +137,25 @@ class Shifted final : public Operation {
 
 }  // namespace
 
+void check_boundary(const Morphology& what, Type type) {
+  if (what.extent == Extent::valid || is_paraboloid(what)) return;
+  if (has_rule(what.rules, Rule::dirichlet) || has_rule(what.rules, Rule::neumann)) {
+    fail("dirichlet and neumann boundaries are for stencils; morphology takes reflect, mirror, nearest, periodic, constant or ignore");
+  }
+  for (const auto& axis : what.rules) {
+    for (const FaceRule& face : axis) {
+      if (face.rule == Rule::constant && std::isnan(face.value) && !is_float(type)) fail("the boundary's constant is NaN, which ", type_name(type), " cannot hold");
+    }
+  }
+}
+
 Box3 result_box(const Morphology& what, const Index3& shape, int rank, Type type) {
-  check(what);
+  check(what, type);
   return what.extent == Extent::same ? Box3{{}, shape} : valid_box(what, Window(what.element, rank, type), shape, rank);
 }
 
 OperationPtr plan_morphology(const Job& job, const Morphology& what) {
-  check(what);
+  check(what, job.in.type);
   return Composer(job, what, is_paraboloid(what) ? Window() : Window(what.element, job.in.rank, job.in.type)).compose();
 }
 
@@ -157,7 +164,7 @@ OperationPtr plan_whole_morphology(Job job, const Morphology& what) {
     require_same_shape(job.in, job.out);
     return plan_morphology(job, what);
   }
-  check(what);
+  check(what, job.in.type);
   const Window window(what.element, job.in.rank, job.in.type);
   const Box3 box = valid_box(what, window, job.shape, job.in.rank);
   if (box.extents() != job.out.box.extents()) {

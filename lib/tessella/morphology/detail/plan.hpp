@@ -12,6 +12,8 @@ enum class Morph { dilate, erode, opening, closing, gradient, white_tophat, blac
 /// Which kernels a plan may use. Tests and benchmarks ask for the slower ones; the answer is the same.
 enum class Kernels { best, direct, dense_tiles, chords };
 
+inline constexpr Index most_iterations = 1'000'000;
+
 struct Morphology {
   Morph morph = Morph::dilate;
   ElementSpec element{};
@@ -22,6 +24,9 @@ struct Morphology {
   bool reflect_element = true;
   Kernels kernels = Kernels::best;
 };
+
+/// Throws unless the operation can have that boundary on cells of this type.
+void check_boundary(const Morphology& what, Type type);
 
 /// The cells of a grid of this shape that the result has: all of them, unless the extent is `valid`.
 Box3 result_box(const Morphology& what, const Index3& shape, int rank, Type type);

@@ -4,8 +4,8 @@
 #include <numeric>
 #include <tuple>
 
-#include "tessella/core/detail/machine.hpp"
 #include "tessella/core/detail/rows.hpp"
+#include "tessella/stencil/detail/stencil_input.hpp"
 
 namespace tessella::detail {
 namespace {
@@ -14,13 +14,9 @@ namespace {
 constexpr Index widest_span = 256;
 
 Index3 cache_tile(const GridJob& job, const Box3& reach) {
-  const Index3 shape = job.order(job.shape);
-  if (job.tile[2] > 0 || reach.extent(0) == 1) return row_tile(shape, job.order(job.tile), job.space.workers());
-  Index cell_bytes = 1;
-  for (const GridInput& input : job.inputs) cell_bytes += size_of(input.type) * reach.extent(0);
-  const Index row = even_share(shape[2], 2048);
-  const Index rows = std::max(cache_bytes() / 2 / (cell_bytes * row), 2 * reach.extent(1));
-  return shared_out(shape, {shape[0], rows, row}, job.space.workers());
+  Index cell_bytes = 0;
+  for (const GridInput& input : job.inputs) cell_bytes += size_of(input.type);
+  return stencil_tile(job.order(job.shape), job.order(job.tile), reach.extents(), cell_bytes, job.space.workers());
 }
 
 }  // namespace

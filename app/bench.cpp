@@ -1,0 +1,2 @@
+#include "commands.hpp"
+namespace tessella::app { int bench(const Arguments&) { return 1; } }

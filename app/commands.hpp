@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tessella/problem/detail/document.hpp"
+
+// The subcommands. Each returns the exit status, or throws: an InputError for status 2, anything else for 1.
+namespace tessella::app {
+
+struct Arguments {
+  std::string subject;  ///< a file, a step or a suite
+  std::string space;
+  std::string layout;
+  std::string tile;
+  std::vector<std::string> settings;
+  std::string output_dir;
+  std::string report;
+  bool quiet = false;
+  Index size = 512;
+  std::vector<std::string> only;
+  std::vector<std::string> kokkos;  ///< the --kokkos-* flags
+};
+
+int run(const Arguments& arguments);
+int check(const Arguments& arguments);
+int tune(const Arguments& arguments);
+int bench(const Arguments& arguments);
+int info(const Arguments& arguments);
+
+/// The problem file with the flags applied.
+detail::Document load_document(const Arguments& arguments);
+/// The flags alone, for a command without a file.
+detail::Document flags_document(const Arguments& arguments);
+/// Both do nothing without --report.
+void require_report_writable(const Arguments& arguments);
+void write_report(const Arguments& arguments, const std::string& json);
+void warn(const std::string& warning);
+
+/// Kokkos, from its initialisation to its end.
+class Session {
+ public:
+  explicit Session(const Arguments& arguments);
+  Session(const Session&) = delete;
+  ~Session();
+};
+
+}  // namespace tessella::app

@@ -1,0 +1,64 @@
+#include "tessella/arrays/detail/histogram.hpp"
+
+#include "tessella/arrays/detail/copy.hpp"
+#include "tessella/core/detail/machine.hpp"
+#include "tessella/core/detail/rows.hpp"
+
+namespace tessella::detail {
+namespace {
+
+Index shares_of(const Space& space) { return space.on_device() ? 1 : space.workers(); }
+std::size_t table_bytes(Index bins) { return aligned((bins + 1) * sizeof(Index)); }
+
+void count_bytes(const Array& values, const bool* mask, const Box3& part, const Bins& bins, Index* counts) {
+  // Four tables, so that a run of equal cells does not wait on one counter.
+  std::uint32_t tables[4][256] = {};
+  const auto* cells = static_cast<const std::uint8_t*>(values.data);
+  for (Index i = part.begin[2]; i < part.end[2]; ++i) tables[i % 4][cells[i]] += mask == nullptr || mask[i] ? 1 : 0;
+  for (int byte = 0; byte < 256; ++byte) {
+    const int bin = bins(values.type == Type::int8 && byte > 127 ? byte - 256 : byte);
+    if (bin >= 0) counts[bin] += Index{tables[0][byte]} + tables[1][byte] + tables[2][byte] + tables[3][byte];
+  }
+}
+
+void count_cells(const Array& values, const bool* mask, const Box3& part, const Bins& bins, Index* counts) {
+  constexpr Index row_cells = 1024;
+  double row[row_cells];
+  for (Index first = part.begin[2]; first < part.end[2]; first += row_cells) {
+    const Index count = std::min(row_cells, part.end[2] - first);
+    convert_row(static_cast<const std::byte*>(values.data) + first * size_of(values.type), values.type, 1, row, Type::float64, 1, count);
+    for (Index i = 0; i < count; ++i) {
+      if (const int bin = mask == nullptr || mask[first + i] ? bins(row[i]) : -1; bin >= 0) ++counts[bin];
+    }
+  }
+}
+
+}  // namespace
+
+std::size_t histogram_workspace(const Space& space, Index bins) { return (1 + shares_of(space)) * table_bytes(bins); }
+
+void count_bins(const Space& space, const Array& values, const bool* mask, const std::vector<double>& edges, std::vector<Index>& counts, std::byte* workspace) {
+  const auto count = static_cast<int>(counts.size());
+  const double scale = count / (edges.back() - edges.front());
+  const Bins bins{reinterpret_cast<const double*>(workspace), count, edges.front(), edges.back(), std::isfinite(scale) ? scale : 0};
+  space.upload(workspace, edges.data(), edges.size() * sizeof(double));
+  auto* tables = reinterpret_cast<Index*>(workspace + table_bytes(count));
+  const auto pitch = static_cast<Index>(table_bytes(count) / sizeof(Index));
+  fill_cells(space, packed_array(tables, Type::int64, 1, {{}, {1, 1, pitch * shares_of(space)}}), 0);
+
+  if (!space.on_device()) {
+    const Box3 flat{{}, {1, 1, values.box.size()}};
+    space.for_tiles("tessella::histogram", flat, row_tile(flat.end, {}, space.workers()), [&](const Box3& part, int worker) {
+      (size_of(values.type) == 1 ? count_bytes : count_cells)(values, mask, part, bins, tables + worker * pitch);
+    });
+  } else if constexpr (has_device) {
+    count_bins_on_device(space, values, mask, bins, tables);
+  }
+  std::vector<Index> share(count);
+  for (Index worker = 0; worker < shares_of(space); ++worker) {
+    space.download(share.data(), tables + worker * pitch, count * sizeof(Index));
+    for (int bin = 0; bin < count; ++bin) counts[bin] += share[bin];
+  }
+}
+
+}  // namespace tessella::detail

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "tessella/core/detail/traversal.hpp"
+#include "tessella/core/per_axis.hpp"
+
+namespace tessella {
+
+struct LoopOptions {
+  Tile tile{};
+};
+
+/// All the indices of a View.
+template <class View>
+Box<detail::rank_of<View>> box_of(const View& view) {
+  return detail::unpadded<detail::rank_of<View>>(detail::geometry_of(view).box);
+}
+
+}  // namespace tessella

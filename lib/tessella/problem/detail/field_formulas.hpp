@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "tessella/formula/detail/evaluator.hpp"
+#include "tessella/problem/detail/setup.hpp"
+
+// Formulas of a problem's fields.
+namespace tessella::detail {
+
+struct FieldFormula {
+  const Node* node;
+  Syntax syntax;
+  std::vector<int> fields;  ///< that it names, in order
+  FieldInfo info;           ///< of its value
+  bool wide;
+
+  /// The field, if the formula is nothing but its name.
+  std::optional<int> bare_field() const {
+    return fields.size() == 1 && syntax.expressions.size() == 1 ? std::optional(fields[0]) : std::nullopt;
+  }
+};
+
+/// Whether the node is a plain number, or a parameter's name.
+bool is_number(const State& state, const Node& node);
+
+/// Settles a formula's grid and precision. `target` is the field that it assigns, if that exists; `beside` is a grid
+/// that it has to agree with.
+FieldFormula analyse_formula(Setup& setup, const Node& node, const std::optional<FieldInfo>& target = {}, const std::optional<Grid>& beside = {});
+
+/// Formulas of one grid, evaluated in one pass. It adds the fields that they read to the step's inputs.
+class FormulaKernel {
+ public:
+  FormulaKernel(Setup& setup, const std::vector<FieldFormula>& formulas);
+
+  /// `out` has an array for each formula; they may hold a piece of the grid.
+  void run(const StepArguments& call, std::span<const Array> out, std::byte* workspace, const Watch& watch = {});
+  std::string algorithm() const { return evaluator_->algorithm(); }
+  std::size_t workspace_bytes() const { return evaluator_->workspace_bytes(); }
+
+  /// The terms of each formula that is linear in its fields. `field` holds the formula's number.
+  const std::vector<LinearRule>& linear() const { return linear_; }
+
+ private:
+  std::size_t first_input_;
+  std::size_t inputs_ = 0;
+  std::unique_ptr<Evaluator> evaluator_;
+  std::vector<LinearRule> linear_;
+};
+
+}  // namespace tessella::detail

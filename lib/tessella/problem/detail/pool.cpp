@@ -1,0 +1,22 @@
+#include "tessella/problem/detail/pool.hpp"
+
+#include <algorithm>
+
+namespace tessella::detail {
+
+BlockPtr Pool::acquire(std::size_t bytes) {
+  const auto idle = [](const BlockPtr& block) { return block.use_count() == 1; };
+  for (const BlockPtr& block : blocks_) {
+    if (!idle(block) || block->bytes != bytes) continue;
+    block->last_use = clock_++;
+    return block;
+  }
+  std::erase_if(blocks_, [&](const BlockPtr& block) { return idle(block) && (keep_since_ < 0 || block->last_use < keep_since_); });
+  blocks_.push_back(std::make_shared<Block>(Block{space_.allocate("tessella::field", bytes), bytes, clock_++}));
+  std::size_t held = 0;
+  for (const BlockPtr& block : blocks_) held += block->bytes;
+  peak_ = std::max(peak_, held);
+  return blocks_.back();
+}
+
+}  // namespace tessella::detail

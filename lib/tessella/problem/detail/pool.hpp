@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tessella/core/detail/space.hpp"
+
+namespace tessella::detail {
+
+struct Block {
+  Buffer memory;  ///< null in a space that only plans
+  std::size_t bytes = 0;
+  Index last_use = 0;
+};
+using BlockPtr = std::shared_ptr<Block>;
+
+/// The memory of a run. A block that nobody else holds is handed out again, so a loop swaps buffers and does not
+/// allocate. In a space that only plans, the same steps give the run's peak.
+class Pool {
+ public:
+  explicit Pool(Space space) : space_(std::move(space)) {}
+
+  BlockPtr acquire(std::size_t bytes);
+
+  Index now() const { return clock_; }
+  /// Idle blocks that were handed out since then are kept when another size is needed. -1 keeps none.
+  void keep_since(Index time) { keep_since_ = time; }
+  std::size_t peak_bytes() const { return peak_; }
+
+ private:
+  Space space_;
+  std::vector<BlockPtr> blocks_;
+  Index clock_ = 0;
+  Index keep_since_ = -1;
+  std::size_t peak_ = 0;
+};
+
+}  // namespace tessella::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tessella/problem/detail/state.hpp"
+#include "tessella/problem/detail/tuning.hpp"
+
+// What a run, or its rehearsal, found out.
+namespace tessella::detail {
+
+struct StepRecord {
+  std::string kind;
+  int line = 0;
+  int depth = 0;  ///< loops around it
+  std::string algorithm{};
+  std::string outputs{};  ///< "u: float32 (4, 5)"
+  Index calls = 0;
+  double seconds = 0;
+  double bytes = 0;  ///< of the fields that its calls read and wrote
+  std::vector<Index> tile{};
+  bool tuned = false;
+};
+
+struct RunRecord {
+  std::string space;
+  std::string device;
+  int threads = 1;
+  Layout layout = Layout::right;
+  std::vector<std::pair<std::string, FieldInfo>> fields;  ///< as declared
+  std::vector<StepRecord> steps;                          ///< in file order, loops included
+  std::vector<Scalar> results;
+  std::vector<std::string> warnings;
+  std::vector<Ranking> rankings;
+  std::size_t peak_bytes = 0;
+  std::string failure;  ///< empty if the run came to its end
+};
+
+std::string report_json(const RunRecord& record);
+
+}  // namespace tessella::detail

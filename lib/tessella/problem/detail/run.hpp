@@ -1,0 +1,20 @@
+#pragma once
+
+#include "tessella/problem/detail/document.hpp"
+#include "tessella/problem/detail/record.hpp"
+
+namespace tessella::detail {
+
+struct RunRequest {
+  std::filesystem::path output_folder{};
+  std::function<void(const std::string&)> warn{};
+  bool tunes = false;
+};
+
+/// Validates the whole problem for that kind of space. Needs no initialised Kokkos. Throws an InputError.
+RunRecord rehearse(const Document& document, Space::Kind kind, const RunRequest& request = {});
+
+/// Validates, loads and runs. Throws an InputError before the first step; a later failure is in the record.
+RunRecord run_document(const Document& document, const Space& space, const RunRequest& request);
+
+}  // namespace tessella::detail

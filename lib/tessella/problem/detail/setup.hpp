@@ -1,0 +1,112 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <set>
+
+#include "tessella/core/detail/operation.hpp"
+#include "tessella/core/per_axis.hpp"
+#include "tessella/problem/detail/node.hpp"
+#include "tessella/problem/detail/step.hpp"
+
+namespace tessella::detail {
+
+/// What holds for a whole run.
+struct Context {
+  Space space;
+  Layout layout = Layout::right;
+  std::vector<Index> tile{};  ///< the user's; empty to choose
+  bool flush_subnormals = false;
+  const Node* grid = nullptr;
+  std::filesystem::path input_folder{};
+  std::filesystem::path output_folder{};
+  std::function<void(const std::string&)> warn{};
+  /// Declared fields whose cells a plan wanted, but could not have without running.
+  std::set<std::string> wanted_cells{};
+};
+
+/// What a plan declared, and what it took for granted.
+struct Contract {
+  struct Write {
+    int field;
+    FieldInfo info;
+    int shares = -1;  ///< the input whose cells it takes as they are
+  };
+  struct Tuning {
+    std::string key;  ///< the operation and shape
+    Grid grid;
+    Index3 tile;
+    bool remembered;
+  };
+
+  std::vector<int> reads;
+  std::vector<Write> writes;
+  std::vector<std::pair<int, std::optional<FieldInfo>>> infos;
+  std::vector<std::pair<int, Index>> versions;
+  std::vector<std::pair<int, std::optional<long double>>> values;
+  std::optional<Tuning> tuning;
+
+  /// Whether planning again would give the same plan.
+  bool holds(const State& state) const;
+};
+
+/// A step's view of the problem while it is planned.
+class Setup {
+ public:
+  Setup(Context& given_context, State& given_state, const Node& given_keys) : context(given_context), state(given_state), keys(given_keys) {}
+
+  const Space& space() const { return context.space; }
+  /// The space for floating-point arithmetic, which may flush subnormal numbers.
+  Space arithmetic_space() const { return context.space.flushing_subnormals(context.flush_subnormals); }
+  /// How often the step is expected to run.
+  double calls() const;
+
+  /// A number that decides a shape or a reach: a formula of parameters and loop variables.
+  long double fixed_number(const Node& node);
+  /// A formula that may use results too. Until they exist, it gives `stand_in`.
+  long double number(const Node& node, long double stand_in);
+  Index fixed_whole(const Node& node, Index least, Index most);
+  Index whole(const Node& node, Index least, Index most);
+  /// The plan is made again when this value changes.
+  void depend_on(int scalar);
+
+  /// The existing field that the node names.
+  int field(const Node& name) const;
+  /// Adds the field to the step's inputs, and returns its place among them.
+  int read(int field);
+  /// Reads the field that the key names.
+  FieldInfo input(const char* key = "input");
+  /// What the field of this name is like now, if there is one.
+  std::optional<FieldInfo> existing(const Node& name);
+  /// The type that it keeps under every step, or else `natural`.
+  Type kept_type(const Node& name, Type natural) const;
+  /// Adds an output, and returns its place. Its cells are converted afterwards if the field has a declared type.
+  int write(const Node& name, const FieldInfo& info, int shares = -1);
+  int result(const Node& name, const std::string& suffix = {}, Scalar::Kind kind = Scalar::Kind::result);
+  /// The cells of a field. While they are unknown, each is `stand_in(number)`.
+  std::shared_ptr<const SmallArray> cells_of(int field, long double (*stand_in)(Index));
+
+  /// How a field of this kind lies in memory.
+  Array geometry(const FieldInfo& info) const;
+  /// The tile for an operation on this grid: the user's, one that `tune` found, or all zero.
+  Index3 tile(const Grid& grid, const std::string& operation);
+  Job job(const FieldInfo& in, const FieldInfo& out, const std::string& operation);
+
+  Context& context;
+  State& state;
+  const Node& keys;
+  Contract contract;
+  std::optional<Index3> trial_tile;
+
+ private:
+  std::optional<long double> evaluate(const Node& node, bool fixed);
+};
+
+/// The action of a step with one input and one output.
+Action action_of(const OperationPtr& operation);
+
+/// Reads a field's cells to the host.
+SmallArray download_cells(const Space& space, const Array& array);
+
+}  // namespace tessella::detail

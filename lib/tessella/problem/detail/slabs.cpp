@@ -1,0 +1,61 @@
+#include "tessella/problem/detail/slabs.hpp"
+
+#include "tessella/core/tiles.hpp"
+
+namespace tessella::detail {
+
+Slabs::Slabs(Setup& setup, const Node& values, bool as_condition) : space_(setup.space()) {
+  FieldFormula formula = analyse_formula(setup, values);
+  std::vector<FieldFormula> formulas;
+  if (const Node* where = setup.keys.find("where")) {
+    FieldFormula mask = analyse_formula(setup, *where, {}, formula.fields.empty() ? std::nullopt : std::optional(formula.info.grid));
+    formula.info.grid = mask.info.grid;
+    mask.info.type = Type::boolean;
+    formulas.push_back(std::move(mask));
+  }
+  const bool masked = !formulas.empty();
+  field_ = formula.bare_field();
+  if (field_) {
+    input_ = setup.read(*field_);
+    formula.info.type = setup.state.fields[*field_].array.type;
+  } else {
+    if (as_condition) formula.info.type = Type::boolean;
+    formulas.push_back(formula);
+  }
+  type_ = formula.info.type;
+  grid_ = setup.geometry(formula.info);
+  slab_ = grid_.box.end;
+  if (formulas.empty()) return;
+  kernel_ = std::make_shared<FormulaKernel>(setup, formulas);
+
+  // Slabs stay in the host's caches; on a device they are large, because each ends in a wait.
+  const Index cells = space_.on_device() ? Index{1} << 25 : (Index{1} << 17) * space_.workers();
+  const Order order = memory_order(grid_);
+  const int outermost = order.logical[slab_[order.logical[0]] > 1 ? 0 : (slab_[order.logical[1]] > 1 ? 1 : 2)];
+  slab_[outermost] = lesser(slab_[outermost], round_up(ceil_div(cells, volume(slab_) / slab_[outermost]), 4));
+  values_bytes_ = field_ ? 0 : aligned(volume(slab_) * size_of(type_));
+  mask_bytes_ = masked ? aligned(volume(slab_)) : 0;
+}
+
+void Slabs::each(const StepArguments& call, const std::function<void(const Array&, const bool*)>& visit) const {
+  std::byte* mask = mask_bytes_ > 0 ? call.workspace + values_bytes_ : nullptr;
+  for (const Box3 slab : Tiles<3>(grid_.box, slab_)) {
+    const Array out[2] = {{mask, Type::boolean, grid_.rank, slab, grid_.stride}, {call.workspace, type_, grid_.rank, slab, grid_.stride}};
+    if (kernel_) kernel_->run(call, {out + (mask != nullptr ? 0 : 1), out + (field_ ? 1 : 2)}, call.workspace + values_bytes_ + mask_bytes_);
+    visit(field_ ? call.in[input_].piece(slab) : out[1], reinterpret_cast<const bool*>(mask));
+  }
+}
+
+Statistics Slabs::statistics(const StepArguments& call) const {
+  // One pass finds all there is to know of a field, so the reductions that follow cost none.
+  const auto field = whole_field();
+  std::optional<Statistics> unkept;
+  std::optional<Statistics>& known = field ? call.state.fields[*field].statistics : unkept;
+  if (known) return *known;
+  Statistics total;
+  each(call, [&](const Array& values, const bool* mask) { total.merge(detail::statistics(space_, values, mask, call.workspace + workspace_bytes())); });
+  known = total;
+  return total;
+}
+
+}  // namespace tessella::detail

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "tessella/problem/detail/field_formulas.hpp"
+
+namespace tessella::detail {
+
+/// The cells that a reduction sees: a field or a formula, under the step's `where`. Formulas are evaluated a slab at a
+/// time, so they take no array of the grid's size.
+class Slabs {
+ public:
+  /// With `as_condition`, a formula's cells are whether it is non-zero.
+  Slabs(Setup& setup, const Node& values, bool as_condition = false);
+
+  Type type() const { return type_; }
+  /// The field, if the cells are all of one.
+  std::optional<int> whole_field() const { return kernel_ ? std::nullopt : field_; }
+  std::string algorithm() const { return kernel_ ? kernel_->algorithm() + " formula, one pass" : "one pass"; }
+  std::size_t workspace_bytes() const { return values_bytes_ + mask_bytes_ + (kernel_ ? aligned(kernel_->workspace_bytes()) : 0); }
+
+  /// Calls `visit(values, mask)` with packed cells. The mask is null without a `where`.
+  void each(const StepArguments& call, const std::function<void(const Array&, const bool*)>& visit) const;
+  /// Uses `statistics_workspace` bytes after its own.
+  Statistics statistics(const StepArguments& call) const;
+
+ private:
+  Space space_;
+  Array grid_;
+  Type type_;
+  std::optional<int> field_;
+  int input_ = 0;
+  Index3 slab_{};
+  std::shared_ptr<FormulaKernel> kernel_;
+  std::size_t values_bytes_ = 0;
+  std::size_t mask_bytes_ = 0;
+};
+
+}  // namespace tessella::detail

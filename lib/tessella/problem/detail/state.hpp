@@ -1,0 +1,137 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tessella/arrays/detail/statistics.hpp"
+#include "tessella/core/detail/small_array.hpp"
+#include "tessella/formula/detail/lower.hpp"
+#include "tessella/problem/detail/pool.hpp"
+
+// Everything that has a name while a problem runs.
+namespace tessella::detail {
+
+struct FieldInfo {
+  Type type = Type::float64;
+  Grid grid{};
+  FaceRules rules{};
+
+  FieldInfo as(Type other) const { return {other, grid, rules}; }
+  /// The field of these cells, which stay at their positions.
+  FieldInfo part(const Box3& box) const {
+    FieldInfo result = *this;
+    result.grid.shape = box.extents();
+    for (int axis = 0; axis < 3; ++axis) result.grid.origin[axis] += static_cast<double>(box.begin[axis]) * grid.spacing[axis];
+    return result;
+  }
+  std::size_t bytes() const { return static_cast<std::size_t>(volume(grid.shape)) * size_of(type); }
+  /// "float32 (4, 5)"
+  std::string text() const { return type_name(type) + " " + shape_text(grid.shape, grid.rank); }
+  friend bool operator==(const FieldInfo&, const FieldInfo&) = default;
+};
+
+/// Memory of the host program that stands for a field.
+struct Binding {
+  Array array;
+  bool writable = true;
+  std::shared_ptr<const void> owner{};
+  bool on_host = true;  ///< whether those spaces can reach it
+  bool on_device = true;
+};
+
+struct Field {
+  std::string name;
+  std::optional<FieldInfo> info{};  ///< empty until a step has made it
+  std::optional<Type> declared{};
+  BlockPtr block{};
+  Array array{};
+  Index version = 0;  ///< counts the writes
+  std::optional<Statistics> statistics{};
+  std::shared_ptr<const SmallArray> known{};  ///< its cells, where a plan can have them without running
+  std::optional<Binding> binding{};
+  BlockPtr home{};  ///< the bound memory, if steps can work in it as it is
+};
+
+struct Histogram {
+  std::vector<double> edges;
+  std::vector<Index> counts;
+};
+
+struct Value {
+  double number = 0;
+  std::optional<Int128> whole{};  ///< the exact value of an integer
+  std::shared_ptr<const Histogram> histogram{};
+
+  static Value of_whole(Int128 value) { return {static_cast<double>(value), value}; }
+  std::string text() const { return whole ? whole_text(*whole) : number_text(number); }
+};
+
+/// One pass of the innermost loop.
+struct LoopPass {
+  Index serial;
+  std::vector<std::pair<std::string, double>> variables;
+};
+
+struct Record {
+  Value value;
+  std::shared_ptr<const LoopPass> pass;  ///< null outside loops
+};
+
+struct Scalar {
+  enum class Kind { parameter, loop, result, histogram };
+
+  std::string name;
+  Kind kind = Kind::parameter;
+  std::optional<long double> value{};  ///< empty for a result that no step has made yet
+  std::vector<Record> history{};       ///< one record, or all since a loop first made it
+};
+
+struct Loop {
+  int variable;
+  bool repeats;  ///< a `repeat`, not a `for`
+  double passes;
+};
+
+class State {
+ public:
+  struct Name {
+    bool is_field;
+    int number;
+  };
+
+  std::optional<Name> find(const std::string& name) const;
+  std::vector<std::string> all_names() const;
+  /// "a field", "a parameter", ...
+  std::string describe(const Name& name) const;
+
+  /// The field of that name, which is added if it is new. Throws if the name is taken or cannot be one.
+  int claim_field(const std::string& name);
+  int claim_scalar(const std::string& name, Scalar::Kind kind);
+
+  /// `name` is empty for a `repeat`.
+  void enter_loop(const std::string& name, double passes);
+  void begin_pass(double value);
+  void leave_loop();
+  /// The innermost `repeat`'s pass.
+  std::optional<Index> step() const;
+
+  double scalar_value(int number) const;
+  void set_result(int number, Value value);
+
+  std::deque<Field> fields;
+  std::deque<Scalar> scalars;
+  std::vector<Loop> loops;
+
+ private:
+  void require_free(const std::string& name, const char* wanted) const;
+
+  std::map<std::string, Name> names_;
+  std::map<std::pair<std::string, std::size_t>, int> loop_variables_;  ///< by name and depth, so that plans outlive a loop
+  Index passes_ = 0;
+  std::shared_ptr<const LoopPass> pass_;
+};
+
+}  // namespace tessella::detail

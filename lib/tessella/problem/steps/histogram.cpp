@@ -1,0 +1,81 @@
+#include "tessella/arrays/detail/histogram.hpp"
+
+#include <algorithm>
+
+#include "tessella/problem/detail/slabs.hpp"
+#include "tessella/problem/detail/values.hpp"
+
+namespace tessella::detail {
+namespace {
+
+constexpr Index most_bins = 1 << 22;
+
+/// As numpy.linspace makes them, in the precision that NumPy gives a histogram of that type.
+std::vector<double> even_edges(double low, double high, Index bins, Type type) {
+  if (low == high) {
+    low -= 0.5;
+    high += 0.5;
+  }
+  std::vector<double> edges(bins + 1, high);
+  for (Index i = 0; i < bins; ++i) edges[i] = static_cast<double>(i) * ((high - low) / static_cast<double>(bins)) + low;
+  for (double& edge : edges) edge = type == Type::float32 ? static_cast<float>(edge) : edge;
+  return edges;
+}
+
+std::vector<double> listed_edges(Setup& setup, const Node& bins) {
+  std::vector<double> edges;
+  for (const Node& item : bins.items) {
+    const double least = edges.empty() ? std::numeric_limits<double>::lowest() : edges.back();
+    edges.push_back(static_cast<double>(setup.number(item, least)));
+    if (!(edges.back() >= least) || std::isinf(edges.back())) item.fail("the edges of bins are finite and rise, but this one is ", edges.back());
+  }
+  if (edges.size() < 2) bins.fail("a list of edges needs at least two");
+  if (setup.keys.find("range") != nullptr) setup.keys.key("range").fail("'range' has no use beside a list of edges");
+  return edges;
+}
+
+std::vector<double> edges_over_range(Setup& setup, const Node& range, Index bins, Type type) {
+  if (range.list("[low, high]").size() != 2) range.fail("a range is [low, high], but this has ", range.items.size(), " values");
+  const auto low = static_cast<double>(setup.number(range.items[0], -1e30));
+  const auto high = static_cast<double>(setup.number(range.items[1], std::max(low, 1e30)));
+  if (!(low <= high) || !std::isfinite(high - low)) range.fail("a range is finite and rises, but this runs from ", low, " to ", high);
+  return even_edges(low, high, bins, type);
+}
+
+std::vector<double> edges_over_cells(const Statistics& cells, Index bins, Type type) {
+  if (cells.cells == 0) return even_edges(0, 1, bins, type);
+  if (!is_float(type)) return even_edges(static_cast<double>(cells.whole_least), static_cast<double>(cells.whole_most), bins, type);
+  if (!cells.finite()) fail("the cells are not all finite, so the histogram needs a 'range' or a 'where'");
+  return even_edges(cells.least, cells.most, bins, type);
+}
+
+Action plan_histogram(Setup& setup) {
+  const Slabs slabs(setup, setup.keys.at("input"));
+  std::vector<double> edges;
+  Index bins = 10;
+  if (const Node* given = setup.keys.find("bins")) {
+    if (given->is_list()) edges = listed_edges(setup, *given);
+    bins = given->is_list() ? static_cast<Index>(edges.size()) - 1 : setup.whole(*given, 1, most_bins);
+  }
+  if (const Node* range = setup.keys.find("range")) edges = edges_over_range(setup, *range, bins, slabs.type());
+  const int result = setup.result(setup.keys.at("name"), "", Scalar::Kind::histogram);
+  const Space space = setup.space();
+  return {[=](const StepArguments& call) {
+            Histogram histogram{edges.empty() ? edges_over_cells(slabs.statistics(call), bins, slabs.type()) : edges, std::vector<Index>(bins)};
+            slabs.each(call, [&](const Array& values, const bool* mask) {
+              count_bins(space, values, mask, histogram.edges, histogram.counts, call.workspace + slabs.workspace_bytes());
+            });
+            call.state.set_result(result, {0, {}, std::make_shared<const Histogram>(std::move(histogram))});
+          }, slabs.algorithm(), slabs.workspace_bytes() + std::max(statistics_workspace(space), histogram_workspace(space, bins))};
+}
+
+}  // namespace
+
+void define_histogram(StepDefinitions& steps) {
+  steps.push_back({"histogram", "count cells by value, as numpy.histogram does",
+                   {name_key, input_key, {"bins", "their number (default 10), or a list of their edges", false},
+                    {"range", "[low, high]; default: that of the cells", false}, {"where", "a condition that picks the cells", false}, every_key},
+                   plan_histogram});
+}
+
+}  // namespace tessella::detail

@@ -1,0 +1,51 @@
+#include "tessella/morphology/detail/plan.hpp"
+#include "tessella/problem/detail/elements.hpp"
+#include "tessella/problem/detail/values.hpp"
+
+namespace tessella::detail {
+namespace {
+
+Action plan_step(Setup& setup, Morph morph, const std::string& name) {
+  const Node& keys = setup.keys;
+  const FieldInfo in = setup.input();
+  const Node& element = keys.at("element");
+  Morphology what{morph, element_from(setup, element, in.grid), step_boundary(setup, in)};
+  if (const Node* iterations = keys.find("iterations")) what.iterations = setup.fixed_whole(*iterations, 1, most_iterations);
+  if (const Node* nan = keys.find("nan")) what.nan = static_cast<Nan>(nan->choice({"propagate", "skip"}, "a rule for NaN"));
+  if (const Node* extent = keys.find("extent")) what.extent = static_cast<Extent>(extent->choice({"same", "valid"}, "an extent"));
+  if (const Node* reflect = keys.find("reflect_element")) what.reflect_element = reflect->flag();
+
+  const Node* boundary = keys.find("boundary");
+  (boundary != nullptr ? *boundary : keys.at("input")).blame([&] { check_boundary(what, in.type); });
+  return element.blame([&] {
+    const FieldInfo out = in.part(result_box(what, in.grid.shape, in.grid.rank, in.type));
+    setup.write(keys.at("output"), out);
+    return action_of(plan_whole_morphology(setup.job(in, out, name + " by " + element_text(what.element, in.grid.rank)), what));
+  });
+}
+
+}  // namespace
+
+void define_morphology(StepDefinitions& steps) {
+  const std::vector<Key> keys = {
+      input_key, output_key,
+      {"element", "{box: n}, {ball: r}, {diamond: r}, {footprint: ...}, {heights: ...}, {rolling_ball: r} or {paraboloid: a}"},
+      boundary_key,
+      {"iterations", "how often each dilation or erosion is applied; default 1", false},
+      {"nan", "propagate (default) or skip", false},
+      {"extent", "same (default), or valid: only the cells whose window lies inside", false},
+      {"reflect_element", "false makes a dilation read f[x + k], as OpenCV does; default true", false}};
+  const auto define = [&](const std::string& name, Morph morph, const char* summary, int key_count) {
+    steps.push_back({name, summary, {keys.begin(), keys.begin() + key_count}, [=](Setup& setup) { return plan_step(setup, morph, name); }});
+  };
+  define("dilate", Morph::dilate, "the greatest of the cells under an element, plus its heights", 8);
+  define("erode", Morph::erode, "the least of the cells under an element, less its heights", 8);
+  define("opening", Morph::opening, "the dilation of the erosion", 6);
+  define("closing", Morph::closing, "the erosion of the dilation", 6);
+  define("gradient", Morph::gradient, "the dilation less the erosion", 6);
+  define("white_tophat", Morph::white_tophat, "the input less its opening", 6);
+  define("black_tophat", Morph::black_tophat, "the closing less the input", 6);
+  define("median", Morph::median, "the median of the cells under a flat element", 4);
+}
+
+}  // namespace tessella::detail
