@@ -1,0 +1,98 @@
+"""Times tessella as a user runs it: a problem file in, a report out."""
+
+import json
+import statistics
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from cases import CHECKED_STEPS
+
+SAMPLES = 3
+
+
+class DriverError(Exception):
+    pass
+
+
+@dataclass
+class Timing:
+    seconds: float | None = None
+    algorithm: str | None = None
+    answer: Path | None = None
+    error: str | None = None
+
+
+def repeat(times, step):
+    return {"repeat": {"times": times, "steps": [step]}}
+
+
+def seconds_per_call(records):
+    """`records` alternate between loops of one call and of many. Each loop plans once, so planning cancels."""
+    short, long = (statistics.median(record["seconds"] for record in records[i::2]) for i in (0, 1))
+    calls = records[1]["calls"]
+    # Noise can swamp the difference on a tiny array. The mean, which includes planning, is then the better figure.
+    return (long - short) / (calls - 1) if long > short else long / calls
+
+
+class Driver:
+    """Runs cases in `folder`, with `calls` calls to a timed loop."""
+
+    def __init__(self, program, folder, space, layout, calls):
+        self.program = program
+        self.folder = folder
+        self.flags = ["--space", space, "--layout", layout]
+        self.calls = calls
+        self.answers = 0
+        self.facts = {}
+
+    def time(self, cases):
+        """A timing for each case, from one launch. If that fails, each case gets a launch of its own."""
+        try:
+            return self.time_together(cases)
+        except DriverError as error:
+            if len(cases) == 1:
+                return [Timing(error=str(error))]
+        return [self.time([case])[0] for case in cases]
+
+    def time_together(self, cases):
+        fields, steps, answers = {}, [], []
+        for case in cases:
+            fields |= {name: {"file": self.saved(source), **case.field_keys} for name, source in case.fields.items()}
+            self.answers += 1
+            answers.append(self.folder / f"answer{self.answers}.npy")
+            # The loop that gives the answer also allocates and touches the buffers that the timed loops reuse.
+            steps += [repeat(CHECKED_STEPS, case.step), {"write": {"field": case.output, "file": answers[-1].name}}]
+            steps += [repeat(1, case.step), repeat(self.calls, case.step)] * SAMPLES
+        report = self.run({"fields": fields, "steps": steps})
+        self.facts = {key: report[key] for key in ("space", "device", "threads") if key in report}
+
+        records = [record for record in report["steps"] if record["kind"] not in ("repeat", "write")]
+        loops = 1 + 2 * SAMPLES
+        timings = []
+        for i, answer in enumerate(answers):
+            _, *timed = records[i * loops : (i + 1) * loops]
+            timings.append(Timing(seconds_per_call(timed), timed[-1].get("algorithm"), answer))
+        return timings
+
+    def saved(self, source):
+        path = self.folder / f"{source.name}.npy"
+        if not path.exists():
+            np.save(path, source.array())
+        return path.name
+
+    def run(self, problem):
+        # JSON is YAML.
+        (self.folder / "problem.yaml").write_text(json.dumps(problem, indent=1), encoding="utf-8")
+        done = subprocess.run(
+            [self.program, "run", "problem.yaml", "--report", "report.json", "--quiet", *self.flags],
+            cwd=self.folder,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            check=False,
+        )
+        if done.returncode != 0:
+            raise DriverError(f"status {done.returncode}: {done.stderr.strip()}")
+        return json.loads((self.folder / "report.json").read_text(encoding="utf-8"))
