@@ -27,7 +27,7 @@ BAD_FIELDS = {
     "four axes": ("b: {shape: [2, 2, 2, 2]}", "shape|axes"),
     "negative length": ("b: {shape: [-3]}", "-3"),
     "no shape": ("b: {init: 1}", "shape"),
-    "spacing of another rank": ("b: {shape: [3, 4], spacing: [1, 2, 3]}", "spacing"),
+    "spacing of another rank": ("b: {shape: [3, 4], spacing: [1, 2, 3]}", "3 axes.*rank 2"),
     "like an unknown field": ("b: {like: scna}", "scna"),
     "missing file": ("b: {file: absent.npy}", r"absent\.npy"),
 }

@@ -24,20 +24,20 @@ TESSELLA_INLINE constexpr Box3 turned(const Box3& box) {
   return {turned<Fast>(box.begin), turned<Fast>(box.end)};
 }
 
-template <class Layout, int Rank>
-inline constexpr int fast_axis = std::is_same_v<Layout, Kokkos::LayoutLeft> ? 3 - Rank : 2;
+template <class Arrangement, int Rank>
+inline constexpr int fast_axis = std::is_same_v<Arrangement, Kokkos::LayoutLeft> ? 3 - Rank : 2;
 
 /// Calls `visit` with the View's innermost axis as a std::integral_constant.
 template <class View, class Visit>
 void visit_fast_axis(const View& view, const Visit& visit) {
-  using Layout = typename View::array_layout;
+  using Arrangement = typename View::array_layout;
   constexpr int rank = rank_of<View>;
-  if constexpr (std::is_same_v<Layout, Kokkos::LayoutStride> && rank > 1) {
+  if constexpr (std::is_same_v<Arrangement, Kokkos::LayoutStride> && rank > 1) {
     const int fast = memory_order(geometry_of(view)).logical[2];
     if (fast == 1) return visit(std::integral_constant<int, 1>());
     if (fast == 0) return visit(std::integral_constant<int, 3 - rank>());
   }
-  visit(std::integral_constant<int, fast_axis<Layout, rank>>());
+  visit(std::integral_constant<int, fast_axis<Arrangement, rank>>());
 }
 
 template <int Rank>

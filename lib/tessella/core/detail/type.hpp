@@ -23,7 +23,7 @@ template <class T>
 inline constexpr bool is_cell_type = std::is_arithmetic_v<T> && sizeof(T) <= 8 && !std::is_same_v<T, long double>;
 
 template <class T>
-constexpr Type type_of() {
+TESSELLA_INLINE constexpr Type type_of() {
   if constexpr (std::is_same_v<T, bool>) {
     return Type::boolean;
   } else if constexpr (std::is_floating_point_v<T>) {

@@ -118,6 +118,8 @@ class HeightTiles final : public Operation {
       Lane* lanes = best + dot(first, best_stride);
       std::fill(std::fill_n(lanes, first[1] < used[1] ? count : 0, lowest<Lane>), lanes + tile_[2], highest<Lane>);
     });
+    // Those outputs read lanes that are never staged, and a NaN there would spoil the block's minimum.
+    if (used != tile_) std::memset(staged, 0, staged_bytes_);
     const Box3 blocks{{}, Tiles<3>(tile, block_).counts()};
     std::fill_n(went_dense, blocks.size(), false);
     unsigned seen = 0;

@@ -74,7 +74,14 @@ void Runner::run_repeat(Step& step) {
       state_.begin_pass(static_cast<double>(pass));
       const Index plans = plans_made_;
       for (Step& inner : step.body) run(inner);
-      if (until != nullptr && !test) test.emplace(state_, *until);
+      if (until != nullptr && !test) {
+        try {
+          test.emplace(state_, *until);
+        } catch (const InputError&) {
+          // The rehearsal has accepted the formula, so it names a result whose step has not been due yet.
+          if (rehearses()) throw;
+        }
+      }
       met = rehearses() ? pass >= 2 && (plans == plans_made_ || plans_made_ > most_rehearsed_plans) : test && test->ready(state_) && (*test)(state_) != 0;
     }
   } catch (const Error&) {

@@ -111,7 +111,7 @@ bool Runner::is_due(Step& step) {
   if (!step.every_contract || !step.every_contract->holds(state_)) {
     Setup setup(context_, state_, *step.keys);
     step.every = setup.whole(*every, 1, Index{1} << 53);
-    step.every_contract = setup.contract;
+    step.every_contract = std::make_unique<Contract>(setup.contract);
   }
   return (*pass + 1) % step.every == 0;
 }

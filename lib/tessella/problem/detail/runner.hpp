@@ -40,7 +40,7 @@ class Runner {
     int number;
     std::vector<Step> body{};
     std::optional<PlannedStep> planned{};
-    std::optional<Contract> every_contract{};
+    std::unique_ptr<Contract> every_contract{};
     Index every = 1;
     bool warned = false;
   };

@@ -8,6 +8,7 @@
 
 #include "tessella/arrays/detail/statistics.hpp"
 #include "tessella/core/detail/small_array.hpp"
+#include "tessella/core/detail/text.hpp"
 #include "tessella/formula/detail/lower.hpp"
 #include "tessella/problem/detail/pool.hpp"
 

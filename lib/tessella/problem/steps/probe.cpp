@@ -19,7 +19,7 @@ Action plan_probe(Setup& setup) {
     const Array& field = call.in[0];
     visit_type(field.type, [&]<class T>(T value) {
       space.download(&value, field.address(cell), sizeof value);
-      call.state.set_result(result, is_float(field.type) ? Value{static_cast<double>(value)} : Value::of_whole(load_as<Int128>(&value, field.type, 0)));
+      call.state.set_result(result, std::is_floating_point_v<T> ? Value{static_cast<double>(value)} : Value::of_whole(convert<Int128>(value)));
     });
   }};
 }

@@ -1,0 +1,65 @@
+#pragma once
+#include <string>
+#include <vector>
+
+#include "tessella/core/detail/array.hpp"
+#include "tessella/core/detail/space.hpp"
+
+// The measurements behind `tessella bench`. All times are medians of fenced runs on resident data, in seconds.
+namespace tessella::app {
+
+struct Bench {
+  detail::Space space;
+  detail::Layout layout;
+  Index side;  ///< of the volumes
+};
+
+inline constexpr Index reference_outputs = Index{1} << 20;
+inline constexpr Index reference_taps = Index{1} << 14;
+
+struct Timing {
+  double seconds = 0;
+  std::string algorithm{};
+};
+
+/// A step of a problem with these fields, both in YAML. With `batch` above 1, that many run between two fences.
+Timing time_step(const Bench& bench, const std::string& fields, const std::string& step, int batch = 1);
+
+/// Calls of the library's templates, on float32 volumes unless the name says otherwise.
+enum class Call { copy, transform, for_each, change_layout, seven_point, gray_scott, reference_dilation };
+Timing time_call(const Bench& bench, Call call);
+
+/// The loops that a Kokkos user would write first, with the default policy.
+enum class Plain { deep_copy, add_one, increment, permute, seven_point, reference_dilation };
+double time_plain(const Bench& bench, Plain kernel);
+/// The greatest cell under the offsets, for float32 or uint8. A slow one is timed on its first planes, and scaled.
+double time_plain_window(const Bench& bench, detail::Type type, const detail::Index3& shape, const std::vector<detail::Index3>& offsets);
+
+/// max(best, a + b) for each second, from registers, in float32 or int16.
+double max_plus_rate(const detail::Space& space, detail::Type type);
+double max_plus_rate_on_device(const detail::Space& space, detail::Type type);
+
+struct KernelRow {
+  std::string name;
+  Timing timing;
+  double ceiling_seconds;
+  double plain_seconds;  ///< 0 if there is no plain kernel
+};
+struct KernelTable {
+  double copy_seconds;
+  double copy_bytes_per_second;
+  double float32_taps_per_second;
+  double int16_taps_per_second;
+  std::vector<KernelRow> rows;
+};
+/// The rows whose name holds one of `only`, or all.
+KernelTable kernel_table(const Bench& bench, const std::vector<std::string>& only);
+
+struct LaunchRow {
+  std::string group;
+  std::string name;
+  double bytes_per_second;
+};
+std::vector<LaunchRow> launch_table(const Bench& bench);
+
+}  // namespace tessella::app
