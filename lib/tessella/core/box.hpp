@@ -118,6 +118,11 @@ TESSELLA_INLINE constexpr Index even_share(Index length, Index most) {
 TESSELLA_INLINE constexpr Box3 reached(const Box3& box, const Box3& reach) {
   return {box.begin + reach.begin, box.end + reach.end - Index3{1, 1, 1}};
 }
+/// The cells of `box` that read only its own cells through `reach`.
+TESSELLA_INLINE constexpr Box3 cells_inside(const Box3& box, const Box3& reach) {
+  return {box.begin - reach.begin, box.end - reach.end + Index3{1, 1, 1}};
+}
+
 inline constexpr Box3 no_reach{{0, 0, 0}, {1, 1, 1}};
 
 /// Visits the cells in row-major order.

@@ -66,19 +66,29 @@ class Tiles {
   Indices<Rank> counts_{};
 };
 
-/// Disjoint boxes, none empty, that hold the cells of `box` outside `interior(box, width)`.
+namespace detail {
+
+/// Disjoint boxes, none empty, that hold the cells of `box` outside `inner`.
 template <int Rank>
-std::vector<Box<Rank>> edge(Box<Rank> box, Index width) {
+std::vector<Box<Rank>> outside_of(Box<Rank> box, const Box<Rank>& inner) {
   std::vector<Box<Rank>> parts;
-  for (int axis = 0; axis < Rank && width > 0; ++axis) {
+  for (int axis = 0; axis < Rank && !box.empty(); ++axis) {
     Box<Rank> low = box;
     Box<Rank> high = box;
-    box.begin[axis] = low.end[axis] = detail::lesser(box.begin[axis] + width, box.end[axis]);
-    box.end[axis] = high.begin[axis] = detail::greater(box.end[axis] - width, box.begin[axis]);
+    box.begin[axis] = low.end[axis] = lesser(greater(inner.begin[axis], box.begin[axis]), box.end[axis]);
+    box.end[axis] = high.begin[axis] = greater(lesser(inner.end[axis], box.end[axis]), box.begin[axis]);
     if (!low.empty()) parts.push_back(low);
     if (!high.empty()) parts.push_back(high);
   }
   return parts;
+}
+
+}  // namespace detail
+
+/// Disjoint boxes, none empty, that hold the cells of `box` outside `interior(box, width)`.
+template <int Rank>
+std::vector<Box<Rank>> edge(const Box<Rank>& box, Index width) {
+  return detail::outside_of(box, interior(box, width));
 }
 
 }  // namespace tessella

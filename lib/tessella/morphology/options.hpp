@@ -24,4 +24,8 @@ struct MorphologyOptions {
   Tile tile{};
 };
 
+struct DistanceOptions {
+  PerAxis<double> spacing{};  ///< 1 by default
+};
+
 }  // namespace tessella

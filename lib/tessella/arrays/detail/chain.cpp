@@ -23,14 +23,14 @@ class CopyStage final : public Operation {
 
 class Chain final : public Operation {
  public:
-  Chain(const Job& job, const Edges& edges, std::vector<Stage> stages)
+  Chain(const Job& job, const Edges& edges, std::vector<Stage> stages, const std::string& own_name)
       : order_(working_order(job)), stages_(std::move(stages)) {
     std::vector<std::string> names;
     for (const Stage& stage : stages_) {
       const std::string name = stage.kernel->algorithm();
       if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
     }
-    name_ = joined(names, " + ");
+    name_ = own_name.empty() ? joined(names, " + ") : own_name;
 
     const auto copy = std::make_shared<CopyStage>(job.space);
     if (!has_rows(job.in, order_)) stages_.insert(stages_.begin(), {copy, job.in.type, no_reach});
@@ -87,8 +87,8 @@ class Chain final : public Operation {
 
 }  // namespace
 
-OperationPtr plan_chain(const Job& job, const Edges& edges, std::vector<Stage> stages) {
-  return std::make_shared<Chain>(job, edges, std::move(stages));
+OperationPtr plan_chain(const Job& job, const Edges& edges, std::vector<Stage> stages, const std::string& name) {
+  return std::make_shared<Chain>(job, edges, std::move(stages), name);
 }
 
 }  // namespace tessella::detail

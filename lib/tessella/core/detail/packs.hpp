@@ -26,6 +26,15 @@ TESSELLA_INLINE bool any_in_warp(bool condition) {
 #endif
 }
 
+/// The place of the lowest set bit.
+TESSELLA_INLINE int lowest_bit(std::uint64_t bits) {
+#ifdef __CUDA_ARCH__
+  return __ffsll(static_cast<long long>(bits)) - 1;
+#else
+  return __builtin_ctzll(bits);
+#endif
+}
+
 /// Loads memory that the running kernel does not write.
 template <class T>
 TESSELLA_INLINE T load_constant(const T* address) {

@@ -34,6 +34,35 @@ inline void prefetch_bytes(const void* begin, Index bytes) {
   for (Index line = 0; line < bytes; line += 64) __builtin_prefetch(static_cast<const char*>(begin) + line, 0, 2);
 }
 
+/// Fetches the rows that a kernel will read next, a few cache lines at a time between its arithmetic.
+class Lookahead {
+ public:
+  Lookahead() = default;
+  /// The cells lie in one plane, and may reach beyond the array.
+  Lookahead(const Array& array, const Box3& wanted) : stride_(array.stride[1] * size_of(array.type)) {
+    const Box3 cells = intersection(wanted, array.box);
+    if (cells.empty()) return;
+    row_ = array.address(cells.begin);
+    bytes_ = cells.extent(2) * size_of(array.type);
+    rows_ = cells.extent(1);
+  }
+
+  __attribute__((always_inline)) void fetch(int lines) {
+    if (rows_ == 0) return;
+    for (int line = 0; line < lines; ++line, done_ += 64) __builtin_prefetch(row_ + done_, 0, 2);
+    if (done_ < bytes_) return;
+    done_ = 0;
+    if (--rows_ > 0) row_ += stride_;
+  }
+
+ private:
+  const std::byte* row_ = nullptr;
+  Index stride_ = 0;
+  Index bytes_ = 0;
+  Index rows_ = 0;
+  Index done_ = 0;
+};
+
 /// The part of [begin, end) on an axis that needs no boundary.
 inline std::pair<Index, Index> inside_part(const AxisEdges& axis, Index begin, Index end) {
   const Index low = axis.low == Rule::exists ? begin : std::clamp<Index>(0, begin, end);
@@ -55,6 +84,20 @@ void gather_row(const Surround<T>& surround, const Index3& first, Index count, T
     load(Index3{z.index, y.index, low}, high - low, row + (low - begin));
   }
   const auto outside = [&, low = low, high = high](Index from, Index to) {
+    if (to - from > 2 && row_face < 0 && from > -edges.axes[2].length && to < 2 * edges.axes[2].length) {
+      // One image of the row serves all these cells.
+      const Folded x = edges.axes[2].fold(from);
+      const Index step = edges.axes[2].fold(from + 1).index - x.index;
+      const Index last = x.index + step * (to - from - 1);
+      T* const cells = row + (from - begin);
+      if (x.side >= 0) return std::fill(cells, cells + (to - from), surround.outside[4 + x.side]);
+      if (step == 1) return load(Index3{z.index, y.index, x.index}, to - from, cells);
+      if (last >= low && x.index < high) {
+        if (step == 0) return std::fill(cells, cells + (to - from), row[last - begin]);
+        std::reverse_copy(row + (last - begin), row + (x.index + 1 - begin), cells);
+        return;
+      }
+    }
     for (Index at = from; at < to; ++at) {
       const Folded x = edges.axes[2].fold(at);
       if (row_face >= 0 || x.side >= 0) {

@@ -1,13 +1,100 @@
 #include "tessella/morphology/detail/choose.hpp"
 
-namespace tessella::detail {
+#include "tessella/morphology/detail/distance.hpp"
+#include "tessella/morphology/detail/flat.hpp"
 
-std::vector<Stage> choose_stages(const Pass& pass, const Morphology& what) {
-  const bool tiles = what.kernels != Kernels::direct && suits_height_tiles(pass);
-  return {{tiles ? plan_height_tiles(pass) : plan_direct(pass), pass.out_type, pass.window.reach()}};
+namespace tessella::detail {
+namespace {
+
+constexpr Index most_median_cells = Index{1} << 24;
+/// With more rows than this in a ball, its bits cost more than distances do.
+constexpr Index most_rows_for_bits = 3200;
+
+Stage stage_of(OperationPtr kernel, const Pass& pass) { return {std::move(kernel), pass.out_type, pass.window.reach()}; }
+
+bool holds_centre(const Window& window) { return window.reach().contains({}) && window.has({}); }
+
+bool suits_keys(const Pass& pass) {
+  // Among keys, an absent cell is the least NaN where NaNs lose; so then no window may be empty.
+  const bool may_be_empty = has_rule(pass.rules, Rule::ignore) && !holds_centre(pass.window);
+  return pass.window.is_flat() && pass.in_type == pass.out_type && !(may_be_empty && is_float(pass.in_type) && pass.nan == Nan::skip);
 }
 
-Stage median_stage(const Pass&, const Morphology&) { fail("the median is not implemented"); }
-OperationPtr plan_paraboloid(const Job&, const Morphology&, const std::vector<bool>&) { fail("paraboloids are not implemented"); }
+/// The box without the offsets that only lead to cells which others read too.
+Box3 useful_reach(const Pass& pass) {
+  Box3 reach = pass.window.reach();
+  for (int axis = 0; axis < 3; ++axis) {
+    if (pass.rules[axis][0].rule == Rule::exists || pass.rules[axis][1].rule == Rule::exists) continue;
+    reach.begin[axis] = greater(reach.begin[axis], -2 * pass.shape[axis]);
+    reach.end[axis] = lesser(reach.end[axis], 2 * pass.shape[axis] + 1);
+  }
+  return reach;
+}
+
+std::vector<Stage> box_stages(Pass pass) {
+  const Box3 reach = pass.order(useful_reach(pass));
+  const Index3 sides = reach.extents();
+  // A part of the box, on the axes that are marked in memory order.
+  const auto part = [&](const Index3& axes) {
+    Box3 box = no_reach;
+    for (int axis = 0; axis < 3; ++axis) {
+      if (axes[axis] == 0) continue;
+      box.begin[axis] = reach.begin[axis];
+      box.end[axis] = reach.end[axis];
+    }
+    pass.window = Window(pass.order.inverse()(box));
+    return pass;
+  };
+
+  std::vector<Stage> stages;
+  const auto add = [&](OperationPtr (*plan)(const Pass&), const Pass& own) { stages.push_back(stage_of(plan(own), own)); };
+  if constexpr (has_device) {
+    if (pass.space.on_device()) {
+      if (greater(sides[0], greater(sides[1], sides[2])) <= 3) return {stage_of(plan_small_box_on_device(pass), pass)};
+      for (const Index3 axis : {Index3{0, 0, 1}, {0, 1, 0}, {1, 0, 0}}) {
+        if (dot(axis, sides) > 1) add(plan_box_line_on_device, part(axis));
+      }
+      if (stages.empty()) add(plan_small_box_on_device, part({}));
+      return stages;
+    }
+  }
+  if (sides[0] * sides[1] <= 9) {
+    add(plan_chords, part({1, 1, 1}));
+  } else if (sides[0] == 1 || sides[1] == 1) {
+    add(plan_box_lines, part({1, 1, 1}));
+  } else {
+    add(plan_box_lines, part({0, 1, 1}));
+    add(plan_box_lines, part({1, 0, 0}));
+  }
+  return stages;
+}
+
+}  // namespace
+
+std::vector<Stage> choose_stages(const Pass& pass, const Morphology& what) {
+  if (what.kernels == Kernels::direct) return {stage_of(plan_direct(pass), pass)};
+  if (what.kernels == Kernels::dense_tiles || !suits_keys(pass)) {
+    return {stage_of(suits_height_tiles(pass) ? plan_height_tiles(pass) : plan_direct(pass), pass)};
+  }
+  if (what.kernels != Kernels::chords) {
+    if (pass.window.is_full() && holds_centre(pass.window)) return box_stages(pass);
+    const Index3 sides = pass.order(pass.window.reach()).extents();
+    if (what.kernels == Kernels::distances || sides[0] * sides[1] > most_rows_for_bits) {
+      if (OperationPtr ball = plan_ball_by_distance(pass, what.element)) return {stage_of(ball, pass)};
+    }
+  }
+  return {stage_of(plan_chords(pass), pass)};
+}
+
+Stage median_stage(const Pass& pass, const Morphology& what) {
+  if (!pass.window.is_flat() || what.element.kind == ElementSpec::Kind::paraboloid) fail("a median needs a flat element, without heights");
+  const Index3 sides = pass.window.reach().extents();
+  if ((pass.window.is_full() && static_cast<double>(sides[0] * sides[1]) * static_cast<double>(sides[2]) > most_median_cells) || pass.window.count() > most_median_cells) {
+    fail("a median's element has at most ", most_median_cells, " cells");
+  }
+  Pass own = pass;
+  own.nan = Nan::propagate;
+  return stage_of(what.kernels == Kernels::direct ? plan_direct_median(own, nullptr) : plan_median(own), own);
+}
 
 }  // namespace tessella::detail

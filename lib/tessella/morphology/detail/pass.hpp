@@ -23,6 +23,7 @@ struct Pass {
   bool erodes = false;
   Nan nan = Nan::propagate;
   bool prunes = true;
+  int rank = 3;
 
   /// A height in `T`. Beyond the limit every integer sum saturates, so cutting heights there changes no result.
   template <class T>

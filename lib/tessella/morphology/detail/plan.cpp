@@ -90,7 +90,7 @@ class Composer {
   Pass pass(const Job& job, bool erodes, Type from, Type to) const {
     const Window window = oriented(window_, what_, erodes);
     return {job.space, working_order(job), job.shape, job.out.box.extents(), job.tile, from, to, exact_carrier(between_),
-            window, rules_, erodes, what_.nan, what_.kernels != Kernels::dense_tiles};
+            window, rules_, erodes, what_.nan, what_.kernels != Kernels::dense_tiles, job.in.rank};
   }
 
   OperationPtr chain(const Job& job, const std::vector<bool>& erosions) const {

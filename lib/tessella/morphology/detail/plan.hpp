@@ -10,7 +10,7 @@ namespace tessella::detail {
 enum class Morph { dilate, erode, opening, closing, gradient, white_tophat, black_tophat, median };
 
 /// Which kernels a plan may use. Tests and benchmarks ask for the slower ones; the answer is the same.
-enum class Kernels { best, direct, dense_tiles, chords };
+enum class Kernels { best, direct, dense_tiles, chords, distances };
 
 inline constexpr Index most_iterations = 1'000'000;
 

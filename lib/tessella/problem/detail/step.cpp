@@ -9,7 +9,10 @@ namespace tessella::detail {
 // One line for each file in steps/.
 #define TESSELLA_STEPS(FILE) \
   FILE(morphology)           \
+  FILE(distance)             \
+  FILE(filters)              \
   FILE(update)               \
+  FILE(solve)                \
   FILE(permute)              \
   FILE(crop)                 \
   FILE(project)              \

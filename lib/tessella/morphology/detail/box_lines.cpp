@@ -1,0 +1,97 @@
+#include "tessella/core/detail/machine.hpp"
+#include "tessella/core/tiles.hpp"
+#include "tessella/morphology/detail/flat.hpp"
+
+// The host's pass for a box that spans the rows and one outer axis, which is axis 0 here. A worker marches along it, a
+// slice of rows at a time. Each slice is widened in the first-level cache, and then meets van Herk's recurrence: slices
+// form blocks of the box's length, and a window is a suffix of one block and a prefix of the next.
+namespace tessella::detail {
+namespace {
+
+template <class Key>
+class BoxLines final : public Operation {
+ public:
+  explicit BoxLines(const Pass& pass) : space_(pass.space), order_(pass.order), stream_{key_pass<Key>(pass), pass.in_type} {
+    const Index3 span = stream_.pass.reach.extents();
+    length_ = span[0];
+    widening_ = chord_program(Window(Box3{{}, {1, 1, span[2]}}));
+    widening_.steps.erase(widening_.steps.begin());  // the staged slice is the running row already
+
+    const Index3 shape = order_(pass.out_shape);
+    tile_ = order_(pass.tile);
+    if (tile_[2] == 0) {
+      const Index cells = std::clamp<Index>(cache_bytes() / 2 / length_, 512, 8192) / Index{sizeof(Key)};
+      const Index row = even_share(shape[2], greater(cells, 4 * span[2]));
+      tile_ = shared_out(shape, {shape[0], greater<Index>(1, cells / (row + span[2])), row}, space_.workers(), {16 * length_, 1, 256});
+    }
+    tile_ = Tiles<3>({{}, shape}, tile_).shape();
+    pitch_ = round_up(tile_[2] + span[2] - 1, line);
+    tile_[1] = lesser(tile_[1], greater<Index>(1, 16384 / pitch_));
+    slice_cells_ = round_up(tile_[1] * pitch_ + span[2] + overrun_bytes / Index{sizeof(Key)}, 2 * line) + line;
+    worker_bytes_ = aligned((length_ + 2) * slice_cells_ * sizeof(Key));
+  }
+
+  void run(const Array& in, const Array& out, std::byte* workspace) const override {
+    const Array source = in.in_order(order_);
+    const Array target = out.in_order(order_);
+    const bool streams = tile_[2] * sizeof(Key) >= 256 && worth_streaming(target.bytes());
+    space_.for_tiles("tessella::morphology::box", target.box, tile_, [&](const Box3& tile, int worker) {
+      march(source, target, tile, streams, reinterpret_cast<Key*>(workspace + worker * worker_bytes_));
+      if (streams) finish_streaming();
+    });
+  }
+  std::string algorithm() const override { return box_lines_name; }
+  std::size_t workspace_bytes() const override { return worker_bytes_ * space_.workers(); }
+
+ private:
+  static constexpr Index line = 64 / sizeof(Key);
+
+  void march(const Array& in, const Array& out, const Box3& tile, bool streams, Key* scratch) const {
+    const Box3 read = reached(tile, stream_.pass.reach);
+    const Index rows = tile.extent(1);
+    const Index count = rows * pitch_;
+    Key* results = scratch;
+    Key* running = scratch + slice_cells_;
+    const auto slot = [&](Index number) { return scratch + (2 + number) * slice_cells_; };
+    Lookahead ahead;
+    const auto greatest = [&](Key* to, const Key* a, const Key* b) {
+      const Key* both[] = {a, b};
+      stream_.loops.greatest(to, {both}, {}, count, ahead);
+    };
+
+    for (Index z = 0, place = 0; z < read.extent(0); ++z, place = place + 1 < length_ ? place + 1 : 0) {
+      for (Index y = 0; y < rows; ++y) stream_.read(in, read.begin + Index3{z, y, 0}, read.extent(2), slot(place) + y * pitch_);
+      ahead = Lookahead(in, {read.begin + Index3{z + 1, 0, 0}, {read.begin[0] + z + 2, read.end[1], read.end[2]}});
+      run_chords<Key>(widening_, stream_.loops.greatest, slot(place), {}, count, ahead);
+      if (place > 0) greatest(running, place > 1 ? running : slot(0), slot(place));
+      if (z + 1 < length_) continue;
+
+      const bool ends_block = place + 1 == length_;
+      Key* window = ends_block ? running : results;
+      if (!ends_block) greatest(results, place > 0 ? running : slot(0), slot(place + 1));
+      stream_.decode(window, count);
+      for (Index y = 0; y < rows; ++y) stream_.write(out, tile.begin + Index3{z + 1 - length_, y, 0}, tile.extent(2), window + y * pitch_, streams);
+      for (Index i = length_ - 2; ends_block && i > 0; --i) greatest(slot(i), slot(i), slot(i + 1));
+    }
+  }
+
+  Space space_;
+  Order order_;
+  KeyStream<Key> stream_;
+  ChordProgram widening_;
+  Index length_;
+  Index3 tile_;
+  Index pitch_;
+  Index slice_cells_;
+  std::size_t worker_bytes_;
+};
+
+}  // namespace
+
+OperationPtr plan_box_lines(const Pass& pass) {
+  Pass turned = pass;
+  if (pass.order(pass.window.reach()).extent(0) == 1) turned.order = pass.order.outer_swapped();
+  return visit_size(size_of(pass.in_type), [&]<class Key>(Key) -> OperationPtr { return std::make_shared<BoxLines<Key>>(turned); });
+}
+
+}  // namespace tessella::detail

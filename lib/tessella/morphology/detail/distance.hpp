@@ -1,0 +1,19 @@
+#pragma once
+#include "tessella/morphology/detail/pass.hpp"
+
+// Operations that are envelopes along each axis. Their input holds the whole grid.
+namespace tessella::detail {
+
+/// The distance to the nearest zero cell. The output is floating-point.
+OperationPtr plan_distance(const Job& job, const Spacing& spacing);
+
+/// For each non-zero cell, the radius of the largest ball around it that holds no zero cell. The output is float32.
+OperationPtr plan_local_thickness(const Job& job, const Spacing& spacing);
+
+/// A pass over bool as a threshold of squared distances; null unless that gives the very cells that its window does.
+OperationPtr plan_ball_by_distance(const Pass& pass, const ElementSpec& element);
+
+/// Throws unless each spacing is positive and finite. Returns the least on the axes that have an extent.
+double finest_spacing(const Spacing& spacing, const Index3& shape);
+
+}  // namespace tessella::detail

@@ -1,0 +1,91 @@
+#include "tessella/problem/detail/field_formulas.hpp"
+#include "tessella/problem/detail/values.hpp"
+#include "tessella/solve/detail/diffusion.hpp"
+
+namespace tessella::detail {
+namespace {
+
+/// A formula's cells in float64, or one number for all.
+struct Coefficient {
+  Array cells;
+  std::shared_ptr<FormulaKernel> kernel;
+  double fallback;
+
+  Coefficient(Setup& setup, const char* key, const FieldInfo& unknown, double otherwise) : cells(setup.geometry(unknown.as(Type::float64))), fallback(otherwise) {
+    if (const Node* node = setup.keys.find(key)) {
+      kernel = std::make_shared<FormulaKernel>(setup, std::vector{analyse_formula(setup, *node, unknown.as(Type::float64))});
+    }
+  }
+
+  std::size_t bytes() const { return aligned(kernel ? cells.bytes() : sizeof(double)); }
+  std::size_t scratch_bytes() const { return kernel ? kernel->workspace_bytes() : 0; }
+
+  Array evaluate(const Space& space, const StepArguments& call, std::byte* memory, std::byte* scratch) const {
+    Array made = cells.with_data(memory);
+    if (kernel) {
+      kernel->run(call, {&made, 1}, scratch);
+    } else {
+      made.stride = {};
+      space.upload(memory, &fallback, sizeof fallback);
+    }
+    return made;
+  }
+};
+
+std::vector<int> result_numbers(Setup& setup, int rank) {
+  const Node* name = setup.keys.find("name");
+  if (name == nullptr) return {};
+  std::vector<int> numbers{setup.result(*name, "_iterations"), setup.result(*name, "_residual")};
+  for (int axis = 3 - rank; axis < 3; ++axis) {
+    for (const char* side : {"_low", "_high"}) numbers.push_back(setup.result(*name, text('_', "zyx"[axis], side)));
+  }
+  return numbers;
+}
+
+Action plan_solve(Setup& setup) {
+  const Node& unknown = setup.keys.at("unknown");
+  const FieldInfo info = setup.input("unknown");
+  if (!is_float(info.type)) unknown.fail("the unknown is float32 or float64, but '", unknown.word, "' is ", type_name(info.type));
+  const SolveOptions defaults;
+  Diffusion problem{{}, {}, {}, info.rules, info.grid.spacing, defaults.tolerance, defaults.max_iterations};
+  unknown.blame([&] { check_diffusion(problem); });
+  if (const Node* most = setup.keys.find("max_iterations")) problem.max_iterations = setup.whole(*most, 1, Index{1} << 53);
+  if (const Node* tolerance = setup.keys.find("tolerance")) {
+    problem.tolerance = static_cast<double>(setup.number(*tolerance, defaults.tolerance));
+    tolerance->blame([&] { check_diffusion(problem); });
+  }
+  const Coefficient k(setup, "conductivity", info, 1);
+  const Coefficient source(setup, "source", info, 0);
+  setup.contract.tuning.reset();  // the formulas are too small a part of the time
+  setup.write(unknown, info);
+
+  const auto run = [problem, k, source, space = setup.space(), results = result_numbers(setup, info.grid.rank)](const StepArguments& call) {
+    std::byte* scratch = call.workspace + k.bytes() + source.bytes();
+    Diffusion own = problem;
+    own.start = call.in[0];
+    own.conductivity = k.evaluate(space, call, call.workspace, scratch);
+    own.source = source.evaluate(space, call, call.workspace + k.bytes(), scratch);
+    const SolveResult found = solve_diffusion(space, own, call.out[0], scratch);
+    if (results.empty()) return;
+    call.state.set_result(results[0], Value::of_whole(found.iterations));
+    call.state.set_result(results[1], {found.residual});
+    for (std::size_t face = 0; face + 2 < results.size(); ++face) call.state.set_result(results[face + 2], {found.flux[face / 2][face % 2]});
+  };
+  const std::size_t scratch = std::max({diffusion_workspace(setup.space(), volume(info.grid.shape)), k.scratch_bytes(), source.scratch_bytes()});
+  return {run, "Jacobi conjugate gradients", k.bytes() + source.bytes() + scratch};
+}
+
+}  // namespace
+
+void define_solve(StepDefinitions& steps) {
+  steps.push_back({"solve", "find u with -div(k grad u) = source, under u's boundary",
+                   {{"unknown", "the field u; its values are the first guess"},
+                    {"source", "a formula; default 0", false},
+                    {"conductivity", "a formula for k; default 1", false},
+                    {"tolerance", "of the residual, relative to the right side; default 1e-8", false},
+                    {"max_iterations", "default 100000", false},
+                    {"name", "s gives the results s_iterations, s_residual and the outward fluxes s_x_low, s_x_high, ...", false}},
+                   plan_solve});
+}
+
+}  // namespace tessella::detail

@@ -1,0 +1,129 @@
+#include <set>
+
+#include "views.hpp"
+
+// The library as a guest in a host program, watched through Kokkos Tools.
+namespace tessella::test {
+namespace {
+
+struct Events {
+  std::vector<std::string> kernels, allocations, fences;
+  std::set<std::uint32_t> instances;
+};
+Events events;
+
+template <class Work>
+Events watch(const Work& work) {
+  namespace tools = Kokkos::Tools::Experimental;
+  const auto launched = [](const char* label, std::uint32_t instance, std::uint64_t*) {
+    events.kernels.emplace_back(label);
+    events.instances.insert(instance);
+  };
+  events = {};
+  tools::set_begin_parallel_for_callback(launched);
+  tools::set_begin_parallel_reduce_callback(launched);
+  tools::set_allocate_data_callback([](Kokkos_Profiling_SpaceHandle, const char* label, const void*, std::uint64_t) { events.allocations.emplace_back(label); });
+  tools::set_begin_fence_callback([](const char* label, std::uint32_t, std::uint64_t*) {
+    // Kokkos itself fences around each kernel for a tool's sake.
+    if (std::string(label).find("Tool") == std::string::npos) events.fences.emplace_back(label);
+  });
+  work();
+  tools::set_callbacks({});
+  return events;
+}
+
+Exec own_instance() {
+#if KOKKOS_VERSION >= 40000
+  if constexpr (has_device) return Kokkos::Experimental::partition_space(Exec(), std::vector{1, 1})[1];
+#endif
+  return {};
+}
+
+template <class Visit>
+void each_plan(const Exec& exec, const Kokkos::View<const float***>& in, const Kokkos::View<float***>& out, const Visit& visit) {
+  const Kokkos::View<double***, Kokkos::HostSpace> weights("weights", 3, 2, 3);
+  weights(0, 1, 2) = weights(1, 0, 0) = 1;
+  for (const Element& element : {box(3), box(9), ball(2), rolling_ball(3), paraboloid(0.5), heights(weights), footprint(weights)}) {
+    visit([&] { return plan_dilate(exec, in, out, element); });
+    visit([&] { return plan_white_tophat(exec, in, out, element); });
+  }
+  visit([&] { return plan_median(exec, in, out, box(3)); });
+  visit([&] { return plan_distance(exec, in, out); });
+  visit([&] { return plan_local_thickness(exec, in, out); });
+  visit([&] { return plan_gaussian(exec, in, out, 1.5); });
+  visit([&] { return plan_correlate(exec, in, out, weights); });
+  visit([&] { return plan_convolve(exec, in, out, weights); });
+}
+
+TEST(Guest, APlanRunsOnItsInstanceWithoutAllocatingOrFencing) {
+  const Exec exec = own_instance();
+  const Kokkos::View<float***> in("in", 12, 20, 33);
+  const Kokkos::View<float***> out("out", 12, 20, 33);
+  each_plan(exec, in, out, [&](const auto& make) {
+    std::optional<Plan> plan;
+    for (const std::string& label : watch([&] { plan.emplace(make()); }).allocations) EXPECT_TRUE(label.starts_with("tessella::")) << label;
+    SCOPED_TRACE(plan->algorithm());
+    plan->run(in, out);
+    const Events seen = watch([&] { plan->run(in, out); });
+    EXPECT_FALSE(seen.kernels.empty());
+    for (const std::string& label : seen.kernels) EXPECT_TRUE(label.starts_with("tessella::")) << label;
+    EXPECT_EQ(seen.instances, std::set{Kokkos::Tools::Experimental::device_id(exec)});
+    EXPECT_EQ(seen.allocations, std::vector<std::string>());
+    EXPECT_EQ(seen.fences, std::vector<std::string>());
+  });
+}
+
+struct Twice {
+  KOKKOS_FUNCTION float operator()(float v) const { return 2 * v; }
+  KOKKOS_FUNCTION float operator()(const Neighbours<float, 1>& n) const { return 2 * n(1); }
+};
+
+TEST(Guest, KernelsCarryTheCallersLabel) {
+  const Exec exec = own_instance();
+  const Kokkos::View<float*> in("in", 4096);
+  const Kokkos::View<float*> out("out", 4096);
+  const Events seen = watch([&] {
+    transform("host::label", exec, in, out, Twice());
+    apply_stencil<1>("host::label", exec, in, out, Boundary::reflect(), Twice());
+  });
+  EXPECT_EQ(std::set(seen.kernels.begin(), seen.kernels.end()), std::set<std::string>{"host::label"});
+  EXPECT_EQ(seen.instances, std::set{Kokkos::Tools::Experimental::device_id(exec)});
+  EXPECT_TRUE(seen.allocations.empty() && seen.fences.empty());
+}
+
+Resident row_of(const std::vector<long double>& values) {
+  return {default_space(), Cells(SmallArray{1, {1, 1, std::ssize(values)}, values}), Type::int32, {{}, {}, 3}};
+}
+
+TEST(Guest, TakesConstUnmanagedAndStridedViews) {
+  const Resident in = row_of({0, 0, 0, 7, 0, 0, 0});
+  const Resident out = row_of({1, 1, 1, 1, 1, 1, 1});
+  dilate(Exec(), strided<const int*>(in), strided<int*>(out), box(3).with_origin(-1));
+  EXPECT_EQ(out.read().values, (std::vector<long double>{0, 0, 0, 7, 7, 7, 0}));
+  erode(Exec(), strided<int*>(out), strided<int*>(out), diamond(1), {.boundary = Boundary::ignore()});
+  EXPECT_EQ(out.read().values, (std::vector<long double>{0, 0, 0, 0, 7, 0, 0}));
+}
+
+TEST(Guest, WrongValuesAreNamed) {
+  const Kokkos::View<float**> a("a", 4, 5);
+  const Kokkos::View<float**> b("b", 4, 5);
+  const Kokkos::View<float**> turned("turned", 5, 4);
+  expect_error("(5, 4)", [&] { dilate(Exec(), a, turned, box(3)); });
+  expect_error("(2, 3)", [&] { dilate(Exec(), a, b, box(3), {.extent = Extent::valid}); });
+  expect_error("-1", [&] { dilate(Exec(), a, b, ball(-1)); });
+  expect_error("origin 2", [&] { dilate(Exec(), a, b, box(3).with_origin(2)); });
+  expect_error("3 axes", [&] { dilate(Exec(), a, b, box({1, 2, 3})); });
+  expect_error("empty", [&] { dilate(Exec(), a, b, footprint(Kokkos::View<int**, Kokkos::HostSpace>("none", 2, 2))); });
+  expect_error("spacing", [&] { tessella::distance(Exec(), a, b, {.spacing = 0}); });
+  const Plan plan = plan_dilate(Exec(), a, b, box(3));
+  expect_error("overlap", [&] { plan.run(a, a); });
+  expect_error("(5, 4)", [&] { plan.run(turned, b); });
+}
+
+TEST(Guest, EmptyViewsAreNoWork) {
+  const Kokkos::View<float***> none("none", 3, 0, 4);
+  each_plan(Exec(), none, none, [&](const auto& make) { EXPECT_TRUE(watch([&] { make().run(none, none); }).kernels.empty()); });
+}
+
+}  // namespace
+}  // namespace tessella::test
