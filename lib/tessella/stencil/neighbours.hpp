@@ -2,7 +2,7 @@
 
 #include <type_traits>
 
-#include "tessella/core/box.hpp"
+#include "tessella/core/detail/packs.hpp"
 
 namespace tessella {
 namespace detail {
@@ -26,6 +26,15 @@ struct StencilInput {
   Face<T> faces[3][2];
 };
 
+/// What is known of a cell when its stencil is compiled.
+struct Siting {
+  int fast;          ///< the axis with unit stride
+  unsigned checked;  ///< a bit for each axis on which a neighbour may lie outside
+  int lane = -1;     ///< its place in an aligned pack, if rows consist of whole packs
+};
+
+inline constexpr int pack_cells = 4;
+
 struct NeighboursAccess;
 
 }  // namespace detail
@@ -39,10 +48,12 @@ class Neighbours {
   TESSELLA_INLINE T operator()(Int... given) const {
     static_assert(sizeof...(Int) == Rank, "tessella: a neighbour takes one offset for each axis");
     const Index offsets[] = {static_cast<Index>(given)...};
-    Index place = 0;
+    const T* row = row_;
     TESSELLA_UNROLL
-    for (int axis = 3 - Rank; axis < 3; ++axis) place += step(axis, offsets[axis - 3 + Rank]) * (axis == fast_ ? 1 : input_.stride[axis]);
-    T value = centre_[place];
+    for (int axis = 3 - Rank; axis < 3; ++axis) row += axis == at_.fast ? 0 : step(axis, offsets[axis - 3 + Rank]) * input_.stride[axis];
+    const Index along = offsets[at_.fast - 3 + Rank];
+    T value = in_pack(along) ? (*reinterpret_cast<const detail::Pack<T, detail::pack_cells>*>(row))[static_cast<int>(at_.lane + along)]
+                             : row[(at_.lane < 0 ? 0 : at_.lane) + step(at_.fast, along)];
     TESSELLA_UNROLL
     for (int axis = 3 - Rank; axis < 3; ++axis) value = ghost(axis, offsets[axis - 3 + Rank], value);
     return value;
@@ -54,14 +65,17 @@ class Neighbours {
  private:
   friend struct detail::NeighboursAccess;
 
-  // Once the lambda is inlined, `fast_`, `checked_` and the offsets are constants, and most of this folds away.
-  TESSELLA_INLINE Neighbours(const detail::StencilInput<T>& input, const detail::Index3& shape, const detail::Index3& cell, int fast, unsigned checked)
-      : input_(input), shape_(shape), cell_(cell), centre_(input.data), fast_(fast), checked_(checked) {
+  // Once the lambda is inlined, `at_` and the offsets are constants, and most of this folds away.
+  TESSELLA_INLINE Neighbours(const detail::StencilInput<T>& input, const detail::Index3& shape, const detail::Index3& cell, const detail::Siting& at)
+      : input_(input), shape_(shape), cell_(cell), row_(input.data), at_(at) {
     TESSELLA_UNROLL
-    for (int axis = 3 - Rank; axis < 3; ++axis) centre_ += cell[axis] * (axis == fast ? 1 : input.stride[axis]);
+    for (int axis = 3 - Rank; axis < 3; ++axis) row_ += axis == at.fast ? cell[axis] - (at.lane < 0 ? 0 : at.lane) : cell[axis] * input.stride[axis];
   }
 
-  TESSELLA_INLINE bool may_leave(int axis, Index offset) const { return (checked_ >> axis & 1U) != 0 && offset != 0; }
+  TESSELLA_INLINE bool in_pack(Index offset) const { return at_.lane >= 0 && at_.lane + offset >= 0 && at_.lane + offset < detail::pack_cells; }
+  TESSELLA_INLINE bool may_leave(int axis, Index offset) const {
+    return (at_.checked >> axis & 1U) != 0 && offset != 0 && !(axis == at_.fast && in_pack(offset));
+  }
   TESSELLA_INLINE bool leaves(int axis, Index offset) const { return offset < 0 ? cell_[axis] + offset < 0 : cell_[axis] + offset >= shape_[axis]; }
   TESSELLA_INLINE detail::Face<T> face(int axis, Index offset) const { return offset < 0 ? input_.faces[axis][0] : input_.faces[axis][1]; }
 
@@ -87,17 +101,16 @@ class Neighbours {
   const detail::StencilInput<T>& input_;
   const detail::Index3& shape_;
   detail::Index3 cell_;
-  const T* centre_;
-  int fast_;
-  unsigned checked_;  ///< a bit for each axis on which a neighbour may lie outside
+  const T* row_;  ///< the cell, or the first of its pack
+  detail::Siting at_;
 };
 
 namespace detail {
 
 struct NeighboursAccess {
   template <int Rank, class T>
-  TESSELLA_INLINE static Neighbours<T, Rank> make(const StencilInput<T>& input, const Index3& shape, const Index3& cell, int fast, unsigned checked) {
-    return {input, shape, cell, fast, checked};
+  TESSELLA_INLINE static Neighbours<T, Rank> make(const StencilInput<T>& input, const Index3& shape, const Index3& cell, const Siting& at) {
+    return {input, shape, cell, at};
   }
 };
 

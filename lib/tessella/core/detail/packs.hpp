@@ -35,6 +35,23 @@ TESSELLA_INLINE int lowest_bit(std::uint64_t bits) {
 #endif
 }
 
+/// Starts to bring memory into the first-level cache.
+TESSELLA_INLINE void prefetch_on_device([[maybe_unused]] const void* address) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L1 [%0];" : : "l"(address));
+#endif
+}
+
+/// The greatest of three numbers, of which the first is not negative. Such floats order as integers do, and for those
+/// there is one instruction.
+template <class T>
+TESSELLA_INLINE T greatest_from_positive(T a, T b, T c) {
+#if defined(__CUDA_ARCH__) && __CUDACC_VER_MAJOR__ >= 12
+  if constexpr (std::is_same_v<T, float>) return __int_as_float(__vimax3_s32(__float_as_int(a), __float_as_int(b), __float_as_int(c)));
+#endif
+  return greater(a, greater(b, c));
+}
+
 /// Loads memory that the running kernel does not write.
 template <class T>
 TESSELLA_INLINE T load_constant(const T* address) {

@@ -13,6 +13,9 @@ inline constexpr int thread_outputs = 9;
 /// The dense kernel slides over this many taps at a time; each run's heights are padded to a multiple of it.
 inline constexpr int slide_taps = thread_outputs - 1;
 
+/// It fetches heights this far ahead; their table has as many spare ones.
+inline constexpr int heights_ahead = 64;
+
 template <class T>
 struct RealLanes {
   using Real = T;
@@ -166,6 +169,26 @@ struct HeightKernel {
     }
   }
 
+  /// The same for float outputs that are all positive already, two taps at a time.
+  KOKKOS_FORCEINLINE_FUNCTION static void slide_positive(Best& best, const Word (&near)[slide_taps], Word (&far)[slide_taps], const Word* lanes, const Word* weights) {
+    const auto lane = [&](int i) { return i < slide_taps ? near[i % slide_taps] : far[i % slide_taps]; };
+    TESSELLA_UNROLL
+    for (int tap = 0; tap < slide_taps; tap += 2) {
+      const Heights pack = *reinterpret_cast<const Heights*>(weights + tap / 4 * 4);
+      far[tap] = lanes[slide_taps + tap];
+      far[tap + 1] = lanes[slide_taps + tap + 1];
+      TESSELLA_UNROLL
+      for (int i = 0; i < thread_outputs; ++i) best[i] = greatest_from_positive(best[i], lane(i + tap) + pack[tap % 4], lane(i + tap + 1) + pack[tap % 4 + 1]);
+    }
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION static Real least(const Best& best) {
+    Word worst = best[0];
+    TESSELLA_UNROLL
+    for (int i = 1; i < thread_outputs; ++i) worst = Lanes::min(worst, best[i]);
+    return Lanes::least(worst);
+  }
+
   template <bool Saturates>
   KOKKOS_FORCEINLINE_FUNCTION void dense(Best& best, const Word* mine, const DeviceChunk<Real>& chunk) const {
     for (int number = 0; number < chunk.runs; ++number) {
@@ -177,7 +200,16 @@ struct HeightKernel {
       TESSELLA_UNROLL
       for (int i = 0; i < slide_taps; ++i) a[i] = lanes[i];
       int left = run.length;
+      if constexpr (std::is_same_v<Word, float>) {
+        const bool positive = left >= 2 * slide_taps && !any_in_warp(!(least(best) > 0));
+        for (; positive && left >= 2 * slide_taps; left -= 2 * slide_taps, lanes += 2 * slide_taps, weights += 2 * slide_taps) {
+          prefetch_on_device(weights + heights_ahead);
+          slide_positive(best, a, b, lanes, weights);
+          slide_positive(best, b, a, lanes + slide_taps, weights + slide_taps);
+        }
+      }
       for (; left >= 2 * slide_taps; left -= 2 * slide_taps, lanes += 2 * slide_taps, weights += 2 * slide_taps) {
+        prefetch_on_device(weights + heights_ahead);
         slide<Saturates, false>(best, a, b, lanes, weights, 0);
         slide<Saturates, false>(best, b, a, lanes + slide_taps, weights + slide_taps, 0);
       }
@@ -193,11 +225,9 @@ struct HeightKernel {
     const Real last_ceiling = lesser<Real>(top + bound[chunk.batches], highest<Cell>);
     const Tap<Word>* taps = ranked + chunk.first_ranked;
     for (int batch = 0;; ++batch, taps += batch_taps) {
-      Word worst = best[0];
-      TESSELLA_UNROLL
-      for (int i = 1; i < thread_outputs; ++i) worst = Lanes::min(worst, best[i]);
-      if (!any_in_warp(Lanes::least(worst) < lesser<Real>(top + bound[batch], highest<Cell>))) return true;
-      if (batch >= probe && any_in_warp(Lanes::least(worst) < last_ceiling)) return false;
+      const Real worst = least(best);
+      if (!any_in_warp(worst < lesser<Real>(top + bound[batch], highest<Cell>))) return true;
+      if (batch >= probe && any_in_warp(worst < last_ceiling)) return false;
       TESSELLA_UNROLL
       for (int number = 0; number < batch_taps; ++number) {
         const Tap<Word> tap = taps[number];

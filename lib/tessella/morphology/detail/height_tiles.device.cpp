@@ -90,7 +90,7 @@ class DeviceHeightTiles final : public Operation {
       for (const auto& tap : part.ranked) ranked.push_back({tap.offset, Lanes::word(tap.height)});
       bounds.insert(bounds.end(), part.bounds.begin(), part.bounds.end());
     }
-    heights.resize(round_up(size(heights), slide_taps));
+    heights.resize(round_up(size(heights), slide_taps) + heights_ahead);
     chunk_count_ = size(chunks);
     prunes_ = !ranked.empty();
     chunks_ = tables_.add(chunks);

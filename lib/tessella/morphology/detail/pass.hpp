@@ -28,8 +28,8 @@ struct Pass {
   /// A height in `T`. Beyond the limit every integer sum saturates, so cutting heights there changes no result.
   template <class T>
   T height_in(long double height) const {
-    if (is_float(out_type)) return static_cast<T>(height);
-    const long double limit = out_type == Type::int128 ? 0x1p96L : std::ldexp(2.0L, 8 * size_of(out_type));
+    if (is_float(in_type) || is_float(out_type)) return static_cast<T>(height);
+    const long double limit = sums == Type::int128 ? 0x1p96L : std::ldexp(2.0L, 8 * size_of(out_type));
     return static_cast<T>(lesser(greater(height, -limit), limit));
   }
 };

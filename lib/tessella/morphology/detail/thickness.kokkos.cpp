@@ -169,7 +169,7 @@ class LocalThickness final : public Operation {
     distance_ = plan_distance({job.space, job.in, radii_, job.shape}, spacing);
     balls_.unit = finest_spacing(spacing, job.shape);
     const Index3 shape = order_(job.shape);
-    for (int axis = 0; axis < 3; ++axis) balls_.weights[axis] = shape[axis] > 1 ? std::pow(order_(spacing)[axis] / balls_.unit, 2) : 1;
+    for (int axis = 0; axis < 3; ++axis) balls_.weights[axis] = shape[axis] > 1 ? std::pow(spacing[order_.logical[axis]] / balls_.unit, 2) : 1;
     balls_.blocks = packed_array(nullptr, Type::int128, 3, {{}, Tiles<3>({{}, shape}, {side, side, side}).counts()});
     balls_.groups = packed_array(nullptr, Type::float32, 3, {{}, Tiles<3>(balls_.blocks.box, {side, side, side}).counts()});
     covers_ = tables_.add(cover_table(balls_, shape));

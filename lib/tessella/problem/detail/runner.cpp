@@ -63,7 +63,10 @@ void Runner::load_fields(const KnownCells& known) {
           executor_.execute({std::move(action), setup.contract});
         }
         Field& field = state_.fields[number];
-        if (setup.keys.find("type") != nullptr) field.declared = field.array.type;
+        if (setup.keys.find("type") != nullptr) {
+          field.declared = field.array.type;
+          if (field.binding) field.binding->converts = true;
+        }
         if (const auto cells = known.find(name.word); cells != known.end()) field.known = cells->second;
         record_.fields.emplace_back(name.word, field.info.value_or(FieldInfo{}));
       });

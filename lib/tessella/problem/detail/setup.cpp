@@ -112,7 +112,7 @@ int Setup::write(const Node& name, const FieldInfo& info, int shares) {
   const Field& target = state.fields[number];
   if (target.binding) {
     if (!target.binding->writable) name.fail("'", name.word, "' is bound to a const View, so no step can change it");
-    const FieldInfo kept = info.as(target.declared.value_or(info.type));
+    const FieldInfo kept = info.as(target.binding->converts ? target.array.type : info.type);
     if (target.info && (kept.type != target.info->type || info.grid.rank != target.info->grid.rank || info.grid.shape != target.info->grid.shape)) {
       name.fail("'", name.word, "' is bound to a View of ", target.info->text(), ", but this step would make it ", kept.text());
     }

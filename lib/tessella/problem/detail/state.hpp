@@ -41,6 +41,7 @@ struct Binding {
   std::shared_ptr<const void> owner{};
   bool on_host = true;  ///< whether those spaces can reach it
   bool on_device = true;
+  bool converts = false;  ///< whether the problem declares its type, so that outputs are converted to it
 };
 
 struct Field {
