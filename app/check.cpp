@@ -8,14 +8,17 @@ namespace tessella::app {
 
 int check(const Arguments& arguments) {
   const detail::Document document = load_document(arguments);
-  const detail::RunRecord record = detail::rehearse(document, detail::chosen_space(document), {arguments.output_dir, warn});
+  const detail::RunRecord record =
+      detail::rehearse(document, detail::chosen_space(document), {arguments.output_dir, warn});
   fmt::print("{} is valid.\n", arguments.subject);
   std::vector<std::vector<std::string>> rows{{"field", "cells", "memory"}};
-  for (const auto& [name, info] : record.fields) rows.push_back({name, info.text(), detail::bytes_text(static_cast<double>(info.bytes()))});
+  for (const auto& [name, info] : record.fields)
+    rows.push_back({name, info.text(), detail::bytes_text(static_cast<double>(info.bytes()))});
   if (rows.size() > 1) print_table(rows, "llr");
   rows = {{"line", "step", "algorithm", "makes"}};
   for (const detail::StepRecord& step : record.steps) {
-    rows.push_back({std::to_string(step.line), std::string(2 * step.depth, ' ') + step.kind, step.algorithm, step.outputs});
+    rows.push_back(
+        {std::to_string(step.line), std::string(2 * step.depth, ' ') + step.kind, step.algorithm, step.outputs});
   }
   fmt::print("\n");
   if (rows.size() > 1) print_table(rows, "rlll");

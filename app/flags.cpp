@@ -12,29 +12,36 @@ detail::Document with_flags(detail::Node root, const std::filesystem::path& fold
     if (root.is_map()) detail::apply_setting(root, setting);
   }
   const auto apply = [&](const std::string& key, const std::string& given, const std::string& value) {
-    if (!given.empty() && root.is_map()) detail::apply_setting(root, "execution." + key + "=" + value, "--" + key + " " + given);
+    if (!given.empty() && root.is_map())
+      detail::apply_setting(root, "execution." + key + "=" + value, "--" + key + " " + given);
   };
   apply("space", arguments.space, arguments.space);
   apply("layout", arguments.layout, arguments.layout);
-  apply("tile", arguments.tile, arguments.tile == "auto" || arguments.tile.starts_with('[') ? arguments.tile : "[" + arguments.tile + "]");
+  apply("tile", arguments.tile,
+        arguments.tile == "auto" || arguments.tile.starts_with('[') ? arguments.tile : "[" + arguments.tile + "]");
   return detail::make_document(std::move(root), folder, {});
 }
 
 }  // namespace
 
 detail::Document load_document(const Arguments& arguments) {
-  return with_flags(detail::load_yaml(arguments.subject), std::filesystem::path(arguments.subject).parent_path(), arguments);
+  return with_flags(detail::load_yaml(arguments.subject), std::filesystem::path(arguments.subject).parent_path(),
+                    arguments);
 }
 
-detail::Document flags_document(const Arguments& arguments) { return with_flags({detail::Node::Kind::map}, {}, arguments); }
+detail::Document flags_document(const Arguments& arguments) {
+  return with_flags({detail::Node::Kind::map}, {}, arguments);
+}
 
 void require_report_writable(const Arguments& arguments) {
   if (arguments.report.empty()) return;
-  detail::as_input("--report", [&] { detail::with_path(arguments.report, [&] { detail::require_writable(arguments.report); }); });
+  detail::as_input("--report",
+                   [&] { detail::with_path(arguments.report, [&] { detail::require_writable(arguments.report); }); });
 }
 
 void write_report(const Arguments& arguments, const std::string& json) {
-  if (!arguments.report.empty()) detail::with_path(arguments.report, [&] { detail::write_text(arguments.report, json); });
+  if (!arguments.report.empty())
+    detail::with_path(arguments.report, [&] { detail::write_text(arguments.report, json); });
 }
 
 void warn(const std::string& warning) { fmt::print(stderr, "{}\n", warning); }

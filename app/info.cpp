@@ -15,13 +15,18 @@ namespace {
 using detail::Node;
 
 void print_machine() {
-  fmt::print("tessella   {}\nKokkos     {}\nspaces     {}\n", version, detail::kokkos_version_text(), detail::joined(detail::built_spaces()));
-  fmt::print("processor  {}, {} threads, {} vectors\n", detail::processor_name(), detail::expected_threads(), detail::vector_target());
+  fmt::print("tessella   {}\nKokkos     {}\nspaces     {}\n", version, detail::kokkos_version_text(),
+             detail::joined(detail::built_spaces()));
+  fmt::print("processor  {}, {} threads, {} vectors\n", detail::processor_name(), detail::expected_threads(),
+             detail::vector_target());
   fmt::print("memory     {} available\n", detail::bytes_text(static_cast<double>(detail::available_host_memory())));
   const auto devices = detail::devices();
-  for (const auto& device : devices) fmt::print("device     {}, {}\n", device.name, detail::bytes_text(static_cast<double>(device.memory)));
+  for (const auto& device : devices)
+    fmt::print("device     {}, {}\n", device.name, detail::bytes_text(static_cast<double>(device.memory)));
   if (devices.empty()) fmt::print("device     none\n");
-  if (!devices.empty()) fmt::print("NVRTC      {}\n", detail::RuntimeKernel::available() ? "found" : "not found; formulas use the built-in evaluators");
+  if (!devices.empty())
+    fmt::print("NVRTC      {}\n",
+               detail::RuntimeKernel::available() ? "found" : "not found; formulas use the built-in evaluators");
   fmt::print("cache      {}\n", detail::cache_folder());
 }
 
@@ -33,16 +38,21 @@ steps:
   - reduce: {name: max, max: cells}
   - reduce: {name: mean, mean: cells}
   - reduce: {name: sum, sum: cells}
-)", "tessella info", false);
+)",
+                                 "tessella info", false);
   detail::apply_setting(root, "fields.cells.file=" + arguments.subject, "tessella info");
   const detail::Document document = detail::make_document(std::move(root), {}, {});
   const Session session(arguments);
-  const detail::RunRecord record = detail::run_document(document, detail::Space::default_instance(detail::Space::Kind::host), {});
+  const detail::RunRecord record =
+      detail::run_document(document, detail::Space::default_instance(detail::Space::Kind::host), {});
   if (!record.failure.empty()) throw Error(record.failure);
   const detail::FieldInfo& info = record.fields[0].second;
-  fmt::print("shape    {}\ntype     {}\nspacing  {}\norigin   {}\n", detail::shape_text(info.grid.shape, info.grid.rank), type_name(info.type),
-             detail::numbers_text(info.grid.spacing, info.grid.rank), detail::numbers_text(info.grid.origin, info.grid.rank));
-  for (const detail::Scalar& result : record.results) fmt::print("{:<9}{}\n", result.name, result.history.back().value.text());
+  fmt::print("shape    {}\ntype     {}\nspacing  {}\norigin   {}\n",
+             detail::shape_text(info.grid.shape, info.grid.rank), type_name(info.type),
+             detail::numbers_text(info.grid.spacing, info.grid.rank),
+             detail::numbers_text(info.grid.origin, info.grid.rank));
+  for (const detail::Scalar& result : record.results)
+    fmt::print("{:<9}{}\n", result.name, result.history.back().value.text());
 }
 
 }  // namespace

@@ -16,9 +16,11 @@ int help(const CLI::App& parser, const std::string& subject) {
   const auto commands = parser.get_subcommands([&](const CLI::App* command) { return command->get_name() == subject; });
   if (subject.empty()) {
     fmt::print("{}\nSteps (tessella help STEP lists the keys of one, tessella help fields those of a field):\n{}",
-               parser.get_formatter()->make_help(&parser, "tessella", CLI::AppFormatMode::Normal), detail::step_help(steps, ""));
+               parser.get_formatter()->make_help(&parser, "tessella", CLI::AppFormatMode::Normal),
+               detail::step_help(steps, ""));
   } else if (subject == "fields") {
-    fmt::print("{}", detail::step_help({{subject, "the arrays that a problem begins with", detail::field_keys, nullptr}}, subject));
+    fmt::print("{}", detail::step_help(
+                         {{subject, "the arrays that a problem begins with", detail::field_keys, nullptr}}, subject));
   } else if (subject != "check" && !commands.empty()) {
     fmt::print("{}", commands[0]->help("tessella"));
   } else {
@@ -29,13 +31,16 @@ int help(const CLI::App& parser, const std::string& subject) {
 
 /// Takes the --kokkos-* flags out of the words.
 std::vector<std::string> take_kokkos_flags(std::vector<std::string>& words) {
-  const auto rest = std::stable_partition(words.begin(), words.end(), [](const std::string& word) { return !word.starts_with("--kokkos-"); });
+  const auto rest = std::stable_partition(words.begin(), words.end(),
+                                          [](const std::string& word) { return !word.starts_with("--kokkos-"); });
   std::vector<std::string> flags(rest, words.end());
   words.erase(rest, words.end());
   for (const std::string& flag : flags) {
     const std::string value = flag.substr(std::min(flag.find('='), flag.size() - 1) + 1);
     const bool counts = flag.find("threads") != std::string::npos;
-    if ((counts || flag.starts_with("--kokkos-device")) && (value.empty() || value.size() > 4 || value.find_first_not_of("0123456789") != std::string::npos || (counts && std::stoi(value) == 0))) {
+    if ((counts || flag.starts_with("--kokkos-device")) &&
+        (value.empty() || value.size() > 4 || value.find_first_not_of("0123456789") != std::string::npos ||
+         (counts && std::stoi(value) == 0))) {
       throw InputError(flag + ": expected '=' and a whole number, as in --kokkos-num-threads=4");
     }
   }
@@ -49,32 +54,39 @@ int dispatch(std::vector<std::string> words) {
   parser.set_version_flag("--version", std::string("tessella ") + version);
   parser.footer("Threads follow OMP_NUM_THREADS and the --kokkos-* flags.");
   parser.require_subcommand(0, 1);
-  const auto space_flag = [&](CLI::App* command) { command->add_option("--space", arguments.space, "auto, openmp, cuda or serial"); };
+  const auto space_flag = [&](CLI::App* command) {
+    command->add_option("--space", arguments.space, "auto, openmp, cuda or serial");
+  };
   const auto problem_command = [&](const char* name, const char* summary) {
     CLI::App* command = parser.add_subcommand(name, summary);
     command->add_option("FILE", arguments.subject, "the problem file")->required();
     space_flag(command);
     command->add_option("--layout", arguments.layout, "right or left");
     command->add_option("--tile", arguments.tile, "auto, or sides such as 8,8,64");
-    command->add_option("--set", arguments.settings, "NAME=VALUE, for a parameter or a dotted path")->allow_extra_args(false);
+    command->add_option("--set", arguments.settings, "NAME=VALUE, for a parameter or a dotted path")
+        ->allow_extra_args(false);
     command->add_option("--output-dir", arguments.output_dir, "where outputs go; default: the current folder");
     return command;
   };
   CLI::App* running = problem_command("run", "Run a problem");
   running->add_option("--report", arguments.report, "write results and times to this JSON file");
   running->add_flag("--quiet,-q", arguments.quiet, "print only errors and warnings");
-  const CLI::App* checking = problem_command("check", "Validate a problem, and print its shapes, types, algorithms and peak memory");
+  const CLI::App* checking =
+      problem_command("check", "Validate a problem, and print its shapes, types, algorithms and peak memory");
   const CLI::App* tuning = problem_command("tune", "Time candidate tiles for a problem's steps, and remember the best");
   CLI::App* benching = parser.add_subcommand("bench", "Measure this machine's ceilings and each kernel's speed");
-  benching->add_option("SUITE", arguments.subject, "kernels (default), or launch: what mapping work to hardware costs")->check(CLI::IsMember({"kernels", "launch"}));
+  benching->add_option("SUITE", arguments.subject, "kernels (default), or launch: what mapping work to hardware costs")
+      ->check(CLI::IsMember({"kernels", "launch"}));
   space_flag(benching);
   benching->add_option("--layout", arguments.layout, "right or left");
   benching->add_option("--size", arguments.size, "the side of the volumes; default 512")->check(CLI::Range(16, 2048));
   benching->add_option("--only", arguments.only, "only the rows whose name holds this text")->allow_extra_args(false);
   benching->add_option("--json,--report", arguments.report, "also write the table to this JSON file");
-  CLI::App* informing = parser.add_subcommand("info", "Print versions, spaces and devices, or an array file's shape, type and range");
+  CLI::App* informing =
+      parser.add_subcommand("info", "Print versions, spaces and devices, or an array file's shape, type and range");
   informing->add_option("FILE", arguments.subject, "an array file");
-  parser.add_subcommand("help", "List the steps, or the keys of one")->add_option("STEP", arguments.subject, "a step's name");
+  parser.add_subcommand("help", "List the steps, or the keys of one")
+      ->add_option("STEP", arguments.subject, "a step's name");
 
   try {
     std::reverse(words.begin(), words.end());

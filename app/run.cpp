@@ -9,16 +9,22 @@ namespace tessella::app {
 namespace {
 
 void print_summary(const detail::RunRecord& record) {
-  fmt::print("{} on {}{}\n", record.space, record.device, record.space == "OpenMP" ? fmt::format(", {} threads", record.threads) : "");
+  fmt::print("{} on {}{}\n", record.space, record.device,
+             record.space == "OpenMP" ? fmt::format(", {} threads", record.threads) : "");
   std::vector<std::vector<std::string>> rows{{"line", "step", "algorithm", "calls", "time", "GB/s"}};
   for (const detail::StepRecord& step : record.steps) {
-    rows.push_back({std::to_string(step.line), std::string(2 * step.depth, ' ') + step.kind, step.algorithm + (step.tuned ? " (tuned)" : ""), std::to_string(step.calls),
-                    time_text(step.seconds), step.bytes > 0 && step.seconds > 0 && !step.outputs.empty() ? fmt::format("{:.1f}", step.bytes / step.seconds * 1e-9) : ""});
+    rows.push_back({std::to_string(step.line), std::string(2 * step.depth, ' ') + step.kind,
+                    step.algorithm + (step.tuned ? " (tuned)" : ""), std::to_string(step.calls),
+                    time_text(step.seconds),
+                    step.bytes > 0 && step.seconds > 0 && !step.outputs.empty()
+                        ? fmt::format("{:.1f}", step.bytes / step.seconds * 1e-9)
+                        : ""});
   }
   if (!record.steps.empty()) print_table(rows, "rllrrr");
   for (const detail::Scalar& result : record.results) {
     const detail::Value& value = result.history.back().value;
-    fmt::print("{} = {}{}\n", result.name, value.histogram ? fmt::format("a histogram of {} bins", value.histogram->counts.size()) : value.text(),
+    fmt::print("{} = {}{}\n", result.name,
+               value.histogram ? fmt::format("a histogram of {} bins", value.histogram->counts.size()) : value.text(),
                result.history.size() > 1 ? fmt::format(" (the last of {})", result.history.size()) : "");
   }
 }
@@ -30,7 +36,8 @@ int run(const Arguments& arguments) {
   const detail::Space::Kind kind = detail::chosen_space(document);
   require_report_writable(arguments);
   const Session session(arguments);
-  const detail::RunRecord record = detail::run_document(document, detail::Space::default_instance(kind), {arguments.output_dir, warn});
+  const detail::RunRecord record =
+      detail::run_document(document, detail::Space::default_instance(kind), {arguments.output_dir, warn});
   if (!arguments.quiet) print_summary(record);
   std::fflush(stdout);
   if (!record.failure.empty()) warn(record.failure);

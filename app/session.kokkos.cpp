@@ -9,7 +9,8 @@ namespace tessella::app {
 
 Session::Session(const Arguments& arguments) {
   if (detail::has_device && detail::devices().empty()) {
-    throw InputError("this build needs a GPU for " + detail::built_spaces().front() + ", and the machine has none that works; Kokkos does not start without it");
+    throw InputError("this build needs a GPU for " + detail::built_spaces().front() +
+                     ", and the machine has none that works; Kokkos does not start without it");
   }
   // Binding is the scheduler's to choose; saying so stops Kokkos from warning on every run.
   if (std::getenv("OMP_PLACES") == nullptr) setenv("OMP_PROC_BIND", "false", 0);

@@ -33,7 +33,8 @@ Timing time_call(const Bench& bench, Call call);
 enum class Plain { deep_copy, add_one, increment, permute, seven_point, reference_dilation };
 double time_plain(const Bench& bench, Plain kernel);
 /// The greatest cell under the offsets, for float32 or uint8. A slow one is timed on its first planes, and scaled.
-double time_plain_window(const Bench& bench, detail::Type type, const detail::Index3& shape, const std::vector<detail::Index3>& offsets);
+double time_plain_window(const Bench& bench, detail::Type type, const detail::Index3& shape,
+                         const std::vector<detail::Index3>& offsets);
 
 /// max(best, a + b) for each second, from registers, in float32 or int16.
 double max_plus_rate(const detail::Space& space, detail::Type type);

@@ -29,8 +29,11 @@ double time_reference_dilation(const Bench& bench, const Exec& exec) {
   const RandomView<float*, Exec> in(exec, reference_outputs + reference_taps - 1);
   const RandomView<float*, Exec> out(exec, reference_outputs);
   const RandomView<float*, detail::HostExec> all_heights(detail::HostExec(), 2 * reference_outputs);
-  const Element element = heights(Kokkos::subview(all_heights.view, std::pair(2 * reference_outputs - reference_taps, 2 * reference_outputs)));
-  return detail::median_seconds(bench.space, [&] { dilate(exec, in.view, out.view, element, {.extent = Extent::valid, .reflect_element = false}); });
+  const Element element = heights(
+      Kokkos::subview(all_heights.view, std::pair(2 * reference_outputs - reference_taps, 2 * reference_outputs)));
+  return detail::median_seconds(bench.space, [&] {
+    dilate(exec, in.view, out.view, element, {.extent = Extent::valid, .reflect_element = false});
+  });
 }
 
 template <class Exec, class Layout>
@@ -42,15 +45,21 @@ double time_on_volumes(const Bench& bench, const Exec& exec, Layout /*layout*/, 
   switch (call) {
     case Call::copy: return time([&] { copy(exec, in.view, out.view); });
     case Call::transform: return time([&] { transform("tessella::bench", exec, in.view, out.view, AddOne()); });
-    case Call::for_each: return time([&] { for_each("tessella::bench", exec, in.view, Increment<decltype(in.view)>{in.view}); });
-    case Call::seven_point: return time([&] { apply_stencil<1>("tessella::bench", exec, in.view, out.view, Boundary::reflect(), Heat()); });
+    case Call::for_each:
+      return time([&] { for_each("tessella::bench", exec, in.view, Increment<decltype(in.view)>{in.view}); });
+    case Call::seven_point:
+      return time([&] { apply_stencil<1>("tessella::bench", exec, in.view, out.view, Boundary::reflect(), Heat()); });
     case Call::gray_scott: {
       const RandomView<float***, Exec, Layout> v(exec, n, n, n);
       const RandomView<float***, Exec, Layout> next(exec, n, n, n);
-      return time([&] { apply_stencil<1>("tessella::bench", exec, std::tuple(in.view, v.view), std::tuple(out.view, next.view), Boundary::periodic(), GrayScott()); });
+      return time([&] {
+        apply_stencil<1>("tessella::bench", exec, std::tuple(in.view, v.view), std::tuple(out.view, next.view),
+                         Boundary::periodic(), GrayScott());
+      });
     }
     default: {
-      using Other = std::conditional_t<std::is_same_v<Layout, Kokkos::LayoutLeft>, Kokkos::LayoutRight, Kokkos::LayoutLeft>;
+      using Other =
+          std::conditional_t<std::is_same_v<Layout, Kokkos::LayoutLeft>, Kokkos::LayoutRight, Kokkos::LayoutLeft>;
       const typename RandomView<float***, Exec, Other>::View turned(out.view.data(), n, n, n);
       return time([&] { copy(exec, in.view, turned); });
     }
@@ -60,8 +69,11 @@ double time_on_volumes(const Bench& bench, const Exec& exec, Layout /*layout*/, 
 }  // namespace
 
 Timing time_call(const Bench& bench, Call call) {
-  if (call == Call::reference_dilation) return {on_space(bench, [&](const auto& exec) { return time_reference_dilation(bench, exec); }), "library call"};
-  return {on_space_and_layout(bench, [&](const auto& exec, auto layout) { return time_on_volumes(bench, exec, layout, call); }), "library call"};
+  if (call == Call::reference_dilation)
+    return {on_space(bench, [&](const auto& exec) { return time_reference_dilation(bench, exec); }), "library call"};
+  return {on_space_and_layout(
+              bench, [&](const auto& exec, auto layout) { return time_on_volumes(bench, exec, layout, call); }),
+          "library call"};
 }
 
 }  // namespace tessella::app

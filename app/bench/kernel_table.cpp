@@ -14,7 +14,8 @@ using namespace detail;
 
 class Rows {
  public:
-  Rows(const Bench& bench, const std::vector<std::string>& only) : bench_(bench), only_(only), volume_{bench.side, bench.side, bench.side} {
+  Rows(const Bench& bench, const std::vector<std::string>& only)
+      : bench_(bench), only_(only), volume_{bench.side, bench.side, bench.side} {
     table_.copy_seconds = std::min(time_plain(bench, Plain::deep_copy), time_call(bench, Call::copy).seconds);
     table_.copy_bytes_per_second = 8.0 * static_cast<double>(volume(volume_)) / table_.copy_seconds;
     table_.float32_taps_per_second = max_plus_rate(bench.space, Type::float32);
@@ -34,41 +35,57 @@ class Rows {
 
   void add(const std::string& name, double ceiling, const Baseline& plain, const std::function<Timing()>& time) {
     const auto named = [&](const std::string& part) { return name.find(part) != std::string::npos; };
-    if (only_.empty() || std::any_of(only_.begin(), only_.end(), named)) table_.rows.push_back({name, time(), ceiling, plain ? plain() : 0});
+    if (only_.empty() || std::any_of(only_.begin(), only_.end(), named))
+      table_.rows.push_back({name, time(), ceiling, plain ? plain() : 0});
   }
   void add_call(const std::string& name, double ceiling, const Baseline& plain, Call call) {
     add(name, ceiling, plain, [&] { return time_call(bench_, call); });
   }
-  void add_step(const std::string& name, double ceiling, const Baseline& plain, const std::string& fields, const std::string& step, int batch = 1) {
+  void add_step(const std::string& name, double ceiling, const Baseline& plain, const std::string& fields,
+                const std::string& step, int batch = 1) {
     add(name, ceiling, plain, [&] { return time_step(bench_, fields, step, batch); });
   }
 
   Baseline plain(Plain kernel) {
-    return [this, kernel] { return plain_.contains(kernel) ? plain_[kernel] : plain_[kernel] = time_plain(bench_, kernel); };
+    return [this, kernel] {
+      return plain_.contains(kernel) ? plain_[kernel] : plain_[kernel] = time_plain(bench_, kernel);
+    };
   }
   /// The time in which a copy moves that many bytes for each cell.
-  double moving(const Index3& shape, int bytes) const { return static_cast<double>(volume(shape) * bytes) / table_.copy_bytes_per_second; }
+  double moving(const Index3& shape, int bytes) const {
+    return static_cast<double>(volume(shape) * bytes) / table_.copy_bytes_per_second;
+  }
 
-  static std::string field(const std::string& name, Type type, const Index3& shape, const std::string& init, const std::string& boundary = "reflect") {
-    const std::string lengths = shape[0] > 1 ? text(shape[0], ", ", shape[1], ", ") : (shape[1] > 1 ? text(shape[1], ", ") : "");
-    return text(name, ": {type: ", type_name(type), ", shape: [", lengths, shape[2], "], init: '", init, "', boundary: ", boundary, "}, ");
+  static std::string field(const std::string& name, Type type, const Index3& shape, const std::string& init,
+                           const std::string& boundary = "reflect") {
+    const std::string lengths =
+        shape[0] > 1 ? text(shape[0], ", ", shape[1], ", ") : (shape[1] > 1 ? text(shape[1], ", ") : "");
+    return text(name, ": {type: ", type_name(type), ", shape: [", lengths, shape[2], "], init: '", init,
+                "', boundary: ", boundary, "}, ");
   }
   static std::string random_field(Type type, const Index3& shape) {
-    return field("a", type, shape, type == Type::boolean ? "random(1) < 0.001" : (is_float(type) ? "random(1)" : "floor(256 * random(1))"));
+    return field(
+        "a", type, shape,
+        type == Type::boolean ? "random(1) < 0.001" : (is_float(type) ? "random(1)" : "floor(256 * random(1))"));
   }
 
   void reference_dilations() {
     constexpr double taps = reference_outputs * reference_taps;
     const auto add_case = [&](const char* name, Type type, const std::string& signal, const std::string& heights) {
-      add_step(text("reference dilation, ", name), taps / (is_float(type) ? table_.float32_taps_per_second : table_.int16_taps_per_second), plain(Plain::reference_dilation),
-               field("a", type, {1, 1, reference_outputs + reference_taps - 1}, signal) + field("s", type, {1, 1, reference_taps}, heights),
+      add_step(text("reference dilation, ", name),
+               taps / (is_float(type) ? table_.float32_taps_per_second : table_.int16_taps_per_second),
+               plain(Plain::reference_dilation),
+               field("a", type, {1, 1, reference_outputs + reference_taps - 1}, signal) +
+                   field("s", type, {1, 1, reference_taps}, heights),
                "dilate: {input: a, output: b, element: {heights: s}, extent: valid, reflect_element: false}");
     };
     add_case("uniform", Type::float32, "random(1)", "random(2)");
-    add_call("reference dilation, uniform, without a plan", taps / table_.float32_taps_per_second, plain(Plain::reference_dilation), Call::reference_dilation);
+    add_call("reference dilation, uniform, without a plan", taps / table_.float32_taps_per_second,
+             plain(Plain::reference_dilation), Call::reference_dilation);
     add_case("defeats pruning", Type::float32, "random(1) + 100 * (ix % 4093 == 0)", "random(2)");
     add_case("uint16", Type::uint16, "floor(32768 * random(1))", "floor(32768 * random(2))");
-    add_case("uint16, defeats pruning", Type::uint16, "floor(256 * random(1)) + 30000 * (ix % 4093 == 0)", "floor(256 * random(2))");
+    add_case("uint16, defeats pruning", Type::uint16, "floor(256 * random(1)) + 30000 * (ix % 4093 == 0)",
+             "floor(256 * random(2))");
   }
 
   void arrays() {
@@ -77,7 +94,8 @@ class Rows {
     add_call("x + 1 by transform", copy, plain(Plain::add_one), Call::transform);
     add_step("x + 1 by update", copy, plain(Plain::add_one), cells, "update: {a: a + 1}");
     add_call("x += 1 by for_each", copy, plain(Plain::increment), Call::for_each);
-    add_step("permute (2, 1, 0)", copy, plain(Plain::permute), cells, "permute: {input: a, output: b, axes: [2, 1, 0]}");
+    add_step("permute (2, 1, 0)", copy, plain(Plain::permute), cells,
+             "permute: {input: a, output: b, axes: [2, 1, 0]}");
     add_call("copy between layouts", copy, plain(Plain::permute), Call::change_layout);
   }
 
@@ -91,8 +109,10 @@ class Rows {
       });
       return time_plain_window(bench_, type, shape, offsets);
     };
-    add_step(text(shape[0] == 1 && kind != ElementSpec::Kind::box ? "disk" : element, " ", size, ", ", type_name(type), suffix), moving(shape, 2 * size_of(type)), plain_window,
-             random_field(type, shape), text("dilate: {input: a, output: b, element: {", element, ": ", size, "}}"));
+    add_step(text(shape[0] == 1 && kind != ElementSpec::Kind::box ? "disk" : element, " ", size, ", ", type_name(type),
+                  suffix),
+             moving(shape, 2 * size_of(type)), plain_window, random_field(type, shape),
+             text("dilate: {input: a, output: b, element: {", element, ": ", size, "}}"));
   }
 
   void morphology() {
@@ -109,11 +129,16 @@ class Rows {
     add_dilation(Kind::ball, 3, Type::uint8, {8, 8 * n, 8 * n}, ", thin slab");
     for (const int side : {3, 15, 101}) add_dilation(Kind::box, side, Type::uint8, {1, 8 * n, 8 * n}, ", image");
     for (const int radius : {5, 25}) add_dilation(Kind::ball, radius, Type::uint8, {1, 8 * n, 8 * n}, ", image");
-    add_step("box 15, float32, one row", table_.copy_seconds, nullptr, random_field(Type::float32, {1, 1, n * n * n}), "dilate: {input: a, output: b, element: {box: 15}}");
-    add_step("ball 40, bool", moving(volume_, 2), nullptr, field("a", Type::boolean, volume_, "random(1) < 1e-6"), "dilate: {input: a, output: b, element: {ball: 40}}");
-    add_step("paraboloid, float32", table_.copy_seconds, nullptr, random_field(Type::float32, volume_), "dilate: {input: a, output: b, element: {paraboloid: 0.01}}");
-    add_step("distance", moving(volume_, 5), nullptr, field("a", Type::boolean, volume_, "random(1) > 0.001"), "distance: {input: a, output: b}");
-    add_step("median 3, uint8", moving(volume_, 2), nullptr, random_field(Type::uint8, volume_), "median: {input: a, output: b, element: {box: 3}}");
+    add_step("box 15, float32, one row", table_.copy_seconds, nullptr, random_field(Type::float32, {1, 1, n * n * n}),
+             "dilate: {input: a, output: b, element: {box: 15}}");
+    add_step("ball 40, bool", moving(volume_, 2), nullptr, field("a", Type::boolean, volume_, "random(1) < 1e-6"),
+             "dilate: {input: a, output: b, element: {ball: 40}}");
+    add_step("paraboloid, float32", table_.copy_seconds, nullptr, random_field(Type::float32, volume_),
+             "dilate: {input: a, output: b, element: {paraboloid: 0.01}}");
+    add_step("distance", moving(volume_, 5), nullptr, field("a", Type::boolean, volume_, "random(1) > 0.001"),
+             "distance: {input: a, output: b}");
+    add_step("median 3, uint8", moving(volume_, 2), nullptr, random_field(Type::uint8, volume_),
+             "median: {input: a, output: b, element: {box: 3}}");
   }
 
   void stencils() {
@@ -123,9 +148,13 @@ class Rows {
     add_step("gaussian, sigma 2", copy, nullptr, cells, "gaussian: {input: a, output: b, sigma: 2}");
     add_step("7-point step by formula", copy, plain(Plain::seven_point), cells, heat);
     add_call("7-point step by apply_stencil", copy, plain(Plain::seven_point), Call::seven_point);
-    add_step("7-point step, side 32", moving({32, 32, 32}, 8), nullptr, random_field(Type::float32, {32, 32, 32}), heat, 1000);
-    add_step("Gray-Scott step by formula", 2 * copy, nullptr, field("u", Type::float32, volume_, "random(1)", "periodic") + field("v", Type::float32, volume_, "random(2)", "periodic"),
-             "update: {u: 'u + 0.1 * laplacian(u) - u * v * v + 0.04 * (1 - u)', v: 'v + 0.05 * laplacian(v) + u * v * v - 0.1 * v'}");
+    add_step("7-point step, side 32", moving({32, 32, 32}, 8), nullptr, random_field(Type::float32, {32, 32, 32}), heat,
+             1000);
+    add_step("Gray-Scott step by formula", 2 * copy, nullptr,
+             field("u", Type::float32, volume_, "random(1)", "periodic") +
+                 field("v", Type::float32, volume_, "random(2)", "periodic"),
+             "update: {u: 'u + 0.1 * laplacian(u) - u * v * v + 0.04 * (1 - u)', v: 'v + 0.05 * laplacian(v) + u * v * "
+             "v - 0.1 * v'}");
     add_call("Gray-Scott step by apply_stencil", 2 * copy, nullptr, Call::gray_scott);
   }
 
@@ -138,6 +167,8 @@ class Rows {
 
 }  // namespace
 
-KernelTable kernel_table(const Bench& bench, const std::vector<std::string>& only) { return Rows(bench, only).measure(); }
+KernelTable kernel_table(const Bench& bench, const std::vector<std::string>& only) {
+  return Rows(bench, only).measure();
+}
 
 }  // namespace tessella::app

@@ -24,10 +24,14 @@ std::vector<LaunchRow> measure(const Bench& bench, const Exec& exec) {
   const Increment<decltype(x.view)> kernel{x.view};
   std::vector<LaunchRow> rows;
   const auto add = [&](const char* group, const std::string& name, const auto& work) {
-    rows.push_back({group, name, 8.0 * static_cast<double>(n * n * n) / detail::median_seconds(bench.space, work, 0.1)});
+    rows.push_back(
+        {group, name, 8.0 * static_cast<double>(n * n * n) / detail::median_seconds(bench.space, work, 0.1)});
   };
   const auto in_order = [&]<class Rank>(Rank) {
-    return [&] { Kokkos::parallel_for("tessella::bench::launch", Kokkos::MDRangePolicy<Exec, Rank>(exec, {0, 0, 0}, {n, n, n}), kernel); };
+    return [&] {
+      Kokkos::parallel_for("tessella::bench::launch", Kokkos::MDRangePolicy<Exec, Rank>(exec, {0, 0, 0}, {n, n, n}),
+                           kernel);
+    };
   };
   add("index order", "MDRangePolicy, opposite order", in_order(detail::Rank3<Kokkos::Iterate::Left>()));
   add("index order", "MDRangePolicy, matching order", in_order(detail::Rank3<Kokkos::Iterate::Right>()));
@@ -35,14 +39,28 @@ std::vector<LaunchRow> measure(const Bench& bench, const Exec& exec) {
 
   const Index threads = detail::runs_on_host<Exec> ? 1 : detail::block_threads;
   const auto with_teams = [&](Index teams) {
-    return [&, teams] { detail::launch_teams("tessella::bench::launch", exec, teams, threads, 0, TeamsLoop<Exec>{x.view.data(), n * n * n}); };
+    return [&, teams] {
+      detail::launch_teams("tessella::bench::launch", exec, teams, threads, 0,
+                           TeamsLoop<Exec>{x.view.data(), n * n * n});
+    };
   };
   add("teams", "one team looping", with_teams(1));
   add("teams", "a team for each worker", with_teams(bench.space.workers()));
   add("teams", "a full grid", with_teams(detail::ceil_div(n * n * n, 1024)));
 
-  for (const detail::Index3 tile : {detail::Index3{64, 16, 1}, {16, 16, 4}, {16, 8, 8}, {8, 8, 16}, {4, 8, 32}, {4, 4, 64}, {4, 2, 128}, {4, 1, 256}, {4, 1, 32}, {16, 16, 512}}) {
-    add("tile", detail::shape_text(tile, 3), [&] { for_each("tessella::bench::launch", exec, x.view, kernel, {.tile = {tile[0], tile[1], tile[2]}}); });
+  for (const detail::Index3 tile : {detail::Index3{64, 16, 1},
+                                    {16, 16, 4},
+                                    {16, 8, 8},
+                                    {8, 8, 16},
+                                    {4, 8, 32},
+                                    {4, 4, 64},
+                                    {4, 2, 128},
+                                    {4, 1, 256},
+                                    {4, 1, 32},
+                                    {16, 16, 512}}) {
+    add("tile", detail::shape_text(tile, 3), [&] {
+      for_each("tessella::bench::launch", exec, x.view, kernel, {.tile = {tile[0], tile[1], tile[2]}});
+    });
   }
   return rows;
 }

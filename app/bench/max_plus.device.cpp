@@ -39,9 +39,13 @@ template <class Word>
 double rate(const detail::Space& space, int lanes) {
   const Index threads = Index{4096} * space.workers();
   const RandomView<Word*, detail::DeviceExec> words(device_of(space), threads * ways);
-  const double seconds = detail::median_seconds(space, [&] {
-    detail::launch_threads("tessella::bench::max_plus", device_of(space), {{}, {1, 1, threads}}, {}, Spin<Word>{words.view.data()});
-  }, 0.05);
+  const double seconds = detail::median_seconds(
+      space,
+      [&] {
+        detail::launch_threads("tessella::bench::max_plus", device_of(space), {{}, {1, 1, threads}}, {},
+                               Spin<Word>{words.view.data()});
+      },
+      0.05);
   return static_cast<double>(threads) * rounds * ways * ways * lanes / seconds;
 }
 

@@ -19,7 +19,8 @@ auto on_space(const Bench& bench, const Visit& visit) {
 template <class Visit>
 auto on_space_and_layout(const Bench& bench, const Visit& visit) {
   return on_space(bench, [&](const auto& exec) {
-    return bench.layout == detail::Layout::left ? visit(exec, Kokkos::LayoutLeft()) : visit(exec, Kokkos::LayoutRight());
+    return bench.layout == detail::Layout::left ? visit(exec, Kokkos::LayoutLeft())
+                                                : visit(exec, Kokkos::LayoutRight());
   });
 }
 
@@ -44,7 +45,9 @@ struct RandomView {
   explicit RandomView(const Exec& exec, Extents... extents)
       : memory(detail::erase_space(exec).allocate("tessella::bench", (extents * ...) * sizeof(Cell))),
         view(reinterpret_cast<Cell*>(memory.get()), extents...) {
-    Kokkos::parallel_for("tessella::bench::random", Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>>(exec, 0, (extents * ...)), RandomCells<Cell>{view.data()});
+    Kokkos::parallel_for("tessella::bench::random",
+                         Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>>(exec, 0, (extents * ...)),
+                         RandomCells<Cell>{view.data()});
   }
 
   detail::Buffer memory;

@@ -10,7 +10,8 @@ TEST(Copy, BetweenAnyLayoutsAndTypes) {
   for (const Type from : all_types) {
     for (const Type to : all_types) {
       for (int rank = 1; rank <= 3; ++rank) {
-        const Cells in = trials.random.cells(rank, trials.random.shape(rank, {rank == 3 ? 70 : 1, rank == 3 ? 5 : 150, 90}), from, true);
+        const Cells in = trials.random.cells(
+            rank, trials.random.shape(rank, {rank == 3 ? 70 : 1, rank == 3 ? 5 : 150, 90}), from, true);
         Cells expected = in;
         const auto [low, high] = range_of(to);
         for (long double& value : expected.values) {

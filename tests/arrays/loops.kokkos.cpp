@@ -13,7 +13,8 @@ void add_indices(const View& x, const Tile& tile) {
 template <class View>
 double weighted_sum(const View& x, const Tile& tile) {
   double sum = -1;
-  reduce("test", Exec(), x, KOKKOS_LAMBDA(int i, int j, int k, double& partial) { partial += x(i, j, k) * (i + 1); }, sum, {tile});
+  reduce("test", Exec(), x, KOKKOS_LAMBDA(int i, int j, int k, double& partial) { partial += x(i, j, k) * (i + 1); },
+         sum, {tile});
   return sum;
 }
 
@@ -24,12 +25,16 @@ TEST(Loops, KeepTheLogicalOrderInAnyLayoutAndTile) {
     const Resident x(default_space(), cells, Type::float64, i % 4 == 0 ? left_placement : random.placement());
     const Tile& tile = odd_tiles[i % odd_tiles.size()];
     if (i % 4 == 0) {
-      add_indices(Unmanaged<double***, Kokkos::LayoutLeft>(x.array().at<double>({}), cells.shape[0], cells.shape[1], cells.shape[2]), tile);
+      add_indices(Unmanaged<double***, Kokkos::LayoutLeft>(x.array().at<double>({}), cells.shape[0], cells.shape[1],
+                                                           cells.shape[2]),
+                  tile);
     } else {
       add_indices(strided<double***>(x), tile);
     }
     long double sum = 0;
-    each_cell(cells.box(), [&](const Index3& cell) { sum += (cell[0] + 1) * (cells[cell] = dot(cell, {1'000'000, 1000, 1})); });
+    each_cell(cells.box(), [&](const Index3& cell) {
+      sum += (cell[0] + 1) * (cells[cell] = dot(cell, {1'000'000, 1000, 1}));
+    });
     EXPECT_TRUE(agree(x.read(), cells));
     EXPECT_EQ(weighted_sum(strided<const double***>(x), tile), sum);
   }
@@ -37,18 +42,22 @@ TEST(Loops, KeepTheLogicalOrderInAnyLayoutAndTile) {
 
 Index sum_of_products(const Box<2>& box) {
   Index sum = -1;
-  reduce("test", Exec(), box, KOKKOS_LAMBDA(Index i, Index j, Index& partial) { partial += i * j * j; }, sum);
+  reduce(
+      "test", Exec(), box, KOKKOS_LAMBDA(Index i, Index j, Index & partial) { partial += i * j * j; }, sum);
   return sum;
 }
 
 int least_index(const Box<1>& box) {
   int least = 0;
-  reduce("test", Exec(), box, KOKKOS_LAMBDA(int i, int& partial) { partial = i < partial ? i : partial; }, Kokkos::Min<int>(least));
+  reduce(
+      "test", Exec(), box, KOKKOS_LAMBDA(int i, int& partial) { partial = i < partial ? i : partial; },
+      Kokkos::Min<int>(least));
   return least;
 }
 
 void mark(const Box<2>& box, const Unmanaged<int**>& x) {
-  for_each<Kokkos::LayoutLeft>("test", Exec(), box, KOKKOS_LAMBDA(int i, int j) { x(i + 3, j + 2) += 1; });
+  for_each<Kokkos::LayoutLeft>(
+      "test", Exec(), box, KOKKOS_LAMBDA(int i, int j) { x(i + 3, j + 2) += 1; });
 }
 
 TEST(Loops, TakeNegativeAndEmptyBoxes) {
@@ -64,8 +73,10 @@ TEST(Loops, TakeNegativeAndEmptyBoxes) {
   EXPECT_EQ(x.read().values, (std::vector<long double>{0, 1, 1, 0, 0, 0}));
 }
 
-void multiply_add(const Unmanaged<const float***>& a, const Unmanaged<const std::uint8_t***>& b, const Unmanaged<float***>& out, const Tile& tile) {
-  transform("test", Exec(), a, b, out, KOKKOS_LAMBDA(float p, std::uint8_t q) { return 2 * p + static_cast<float>(q); }, {tile});
+void multiply_add(const Unmanaged<const float***>& a, const Unmanaged<const std::uint8_t***>& b,
+                  const Unmanaged<float***>& out, const Tile& tile) {
+  transform("test", Exec(), a, b, out, KOKKOS_LAMBDA(float p, std::uint8_t q) { return 2 * p + static_cast<float>(q); },
+            {tile});
 }
 
 TEST(Transform, MixesLayoutsAndWorksInPlace) {
@@ -80,7 +91,8 @@ TEST(Transform, MixesLayoutsAndWorksInPlace) {
     const Resident second(default_space(), b, Type::uint8, placement());
     const Resident third(default_space(), a, Type::float32, placement());
     const Resident& out = i % 3 == 0 ? first : third;
-    multiply_add(strided<const float***>(first), strided<const std::uint8_t***>(second), strided<float***>(out), i < 21 ? Tile() : odd_tiles[i % odd_tiles.size()]);
+    multiply_add(strided<const float***>(first), strided<const std::uint8_t***>(second), strided<float***>(out),
+                 i < 21 ? Tile() : odd_tiles[i % odd_tiles.size()]);
     Cells expected = a;
     each_cell(a.box(), [&](const Index3& cell) { expected[cell] = 2 * a[cell] + b[cell]; });
     EXPECT_TRUE(agree(out.read(), expected));
@@ -88,7 +100,8 @@ TEST(Transform, MixesLayoutsAndWorksInPlace) {
 }
 
 void negate(const Unmanaged<int*>& in, const Unmanaged<int*>& out) {
-  transform("test", Exec(), in, out, KOKKOS_LAMBDA(int v) { return -v; });
+  transform(
+      "test", Exec(), in, out, KOKKOS_LAMBDA(int v) { return -v; });
 }
 
 TEST(Transform, ShiftedOverlapIsRight) {
@@ -109,10 +122,13 @@ TEST(Transform, ShiftedOverlapIsRight) {
 /// Each cell becomes a difference of the codes of two cells in its halo.
 template <class View>
 void through_scratch(const View& out, const Tile& tile) {
-  for_each_tile<double>("test", Exec(), out, {1, 0, 2}, KOKKOS_LAMBDA(const ScratchTile<double, View>& t) {
-    t.each(t.with_halo(), [&](int i, int j, int k) { t(i, j, k) = (1e4 * i + 100 * j + k) * (i + k); });
-    t.each(t.box(), [&](int i, int j, int k) { out(i, j, k) = t(i + 1, j, k + 2) - t(i - 1, j, k - 2); });
-  }, {tile});
+  for_each_tile<double>(
+      "test", Exec(), out, {1, 0, 2},
+      KOKKOS_LAMBDA(const ScratchTile<double, View>& t) {
+        t.each(t.with_halo(), [&](int i, int j, int k) { t(i, j, k) = (1e4 * i + 100 * j + k) * (i + k); });
+        t.each(t.box(), [&](int i, int j, int k) { out(i, j, k) = t(i + 1, j, k + 2) - t(i - 1, j, k - 2); });
+      },
+      {tile});
 }
 
 TEST(Loops, TilesHaveScratchWithAHalo) {
@@ -123,24 +139,33 @@ TEST(Loops, TilesHaveScratchWithAHalo) {
     const Resident right(default_space(), cells, Type::float64);
     const Resident left(default_space(), cells, Type::float64, left_placement);
     through_scratch(strided<double***>(right), tile);
-    through_scratch(Unmanaged<double***, Kokkos::LayoutLeft>(left.array().at<double>({}), cells.shape[0], cells.shape[1], cells.shape[2]), tile);
-    each_cell(cells.box(), [&](const Index3& cell) { cells[cell] = code(cell + Index3{1, 0, 2}) - code(cell - Index3{1, 0, 2}); });
+    through_scratch(Unmanaged<double***, Kokkos::LayoutLeft>(left.array().at<double>({}), cells.shape[0],
+                                                             cells.shape[1], cells.shape[2]),
+                    tile);
+    each_cell(cells.box(), [&](const Index3& cell) {
+      cells[cell] = code(cell + Index3{1, 0, 2}) - code(cell - Index3{1, 0, 2});
+    });
     EXPECT_TRUE(agree(right.read(), cells));
     EXPECT_TRUE(agree(left.read(), cells));
   }
 }
 
 Index count_marked(const Kokkos::View<std::uint8_t*>& x) {
-  for_each("test", Exec(), x, KOKKOS_LAMBDA(Index i) { x(i) = i >= Index{1} << 31 ? 1 : 0; });
-  transform("test", Exec(), x, x, KOKKOS_LAMBDA(std::uint8_t v) { return static_cast<std::uint8_t>(3 * v); });
+  for_each(
+      "test", Exec(), x, KOKKOS_LAMBDA(Index i) { x(i) = i >= Index{1} << 31 ? 1 : 0; });
+  transform(
+      "test", Exec(), x, x, KOKKOS_LAMBDA(std::uint8_t v) { return static_cast<std::uint8_t>(3 * v); });
   Index sum = 0;
-  reduce("test", Exec(), x, KOKKOS_LAMBDA(Index i, Index& partial) { partial += x(i); }, sum);
+  reduce(
+      "test", Exec(), x, KOKKOS_LAMBDA(Index i, Index & partial) { partial += x(i); }, sum);
   return sum;
 }
 
 TEST(Large, LoopsOverMoreCellsThanAnIntCounts) {
   if (available_memory(default_space()) < std::size_t{3} << 30) GTEST_SKIP() << "this needs 3 GiB";
-  EXPECT_EQ(count_marked(Kokkos::View<std::uint8_t*>(Kokkos::view_alloc(Kokkos::WithoutInitializing, "x"), (std::size_t{1} << 31) + 1001)), 3003);
+  EXPECT_EQ(count_marked(Kokkos::View<std::uint8_t*>(Kokkos::view_alloc(Kokkos::WithoutInitializing, "x"),
+                                                     (std::size_t{1} << 31) + 1001)),
+            3003);
 }
 
 }  // namespace tessella::test

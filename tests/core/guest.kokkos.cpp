@@ -22,7 +22,9 @@ Events watch(const Work& work) {
   events = {};
   tools::set_begin_parallel_for_callback(launched);
   tools::set_begin_parallel_reduce_callback(launched);
-  tools::set_allocate_data_callback([](Kokkos_Profiling_SpaceHandle, const char* label, const void*, std::uint64_t) { events.allocations.emplace_back(label); });
+  tools::set_allocate_data_callback([](Kokkos_Profiling_SpaceHandle, const char* label, const void*, std::uint64_t) {
+    events.allocations.emplace_back(label);
+  });
   tools::set_begin_fence_callback([](const char* label, std::uint32_t, std::uint64_t*) {
     // Kokkos itself fences around each kernel for a tool's sake.
     if (std::string(label).find("Tool") == std::string::npos) events.fences.emplace_back(label);
@@ -40,10 +42,12 @@ Exec own_instance() {
 }
 
 template <class Visit>
-void each_plan(const Exec& exec, const Kokkos::View<const float***>& in, const Kokkos::View<float***>& out, const Visit& visit) {
+void each_plan(const Exec& exec, const Kokkos::View<const float***>& in, const Kokkos::View<float***>& out,
+               const Visit& visit) {
   const Kokkos::View<double***, Kokkos::HostSpace> weights("weights", 3, 2, 3);
   weights(0, 1, 2) = weights(1, 0, 0) = 1;
-  for (const Element& element : {box(3), box(9), ball(2), rolling_ball(3), paraboloid(0.5), heights(weights), footprint(weights)}) {
+  for (const Element& element :
+       {box(3), box(9), ball(2), rolling_ball(3), paraboloid(0.5), heights(weights), footprint(weights)}) {
     visit([&] { return plan_dilate(exec, in, out, element); });
     visit([&] { return plan_white_tophat(exec, in, out, element); });
   }
@@ -61,7 +65,8 @@ TEST(Guest, APlanRunsOnItsInstanceWithoutAllocatingOrFencing) {
   const Kokkos::View<float***> out("out", 12, 20, 33);
   each_plan(exec, in, out, [&](const auto& make) {
     std::optional<Plan> plan;
-    for (const std::string& label : watch([&] { plan.emplace(make()); }).allocations) EXPECT_TRUE(label.starts_with("tessella::")) << label;
+    for (const std::string& label : watch([&] { plan.emplace(make()); }).allocations)
+      EXPECT_TRUE(label.starts_with("tessella::")) << label;
     SCOPED_TRACE(plan->algorithm());
     plan->run(in, out);
     const Events seen = watch([&] { plan->run(in, out); });
@@ -122,7 +127,8 @@ TEST(Guest, WrongValuesAreNamed) {
 
 TEST(Guest, EmptyViewsAreNoWork) {
   const Kokkos::View<float***> none("none", 3, 0, 4);
-  each_plan(Exec(), none, none, [&](const auto& make) { EXPECT_TRUE(watch([&] { make().run(none, none); }).kernels.empty()); });
+  each_plan(Exec(), none, none,
+            [&](const auto& make) { EXPECT_TRUE(watch([&] { make().run(none, none); }).kernels.empty()); });
 }
 
 }  // namespace

@@ -32,7 +32,9 @@ TEST(Tiles, EdgeAndInteriorMakeTheBox) {
     const Box3 box = random.piece({{-9, -9, -9}, {9, 9, 9}});
     const Index width = random.between(0, 3);
     const Cells counts = coverage(box, edge(box, width));
-    each_cell(box, [&](const Index3& cell) { EXPECT_EQ(counts[cell - box.begin], interior(box, width).contains(cell) ? 0 : 1); });
+    each_cell(box, [&](const Index3& cell) {
+      EXPECT_EQ(counts[cell - box.begin], interior(box, width).contains(cell) ? 0 : 1);
+    });
   }
 }
 

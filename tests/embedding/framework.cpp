@@ -36,7 +36,10 @@ int main(int argc, char** argv) {
 
   auto problem = tessella::Problem::parse(yaml, {"top=2"});
   problem.bind("image", image);
-  problem.add_step({"clip", "limit each cell", {{"input", "a float32 image"}, {"output", "the field to make"}, {"limit", "the highest value"}}, plan_clip});
+  problem.add_step({"clip",
+                    "limit each cell",
+                    {{"input", "a float32 image"}, {"output", "the field to make"}, {"limit", "the highest value"}},
+                    plan_clip});
   const tessella::Report report = problem.run(Exec());
 
   float corner = 0;

@@ -6,7 +6,8 @@ namespace {
 
 long double squared(const Index3& d, const Spacing& spacing) {
   long double sum = 0;
-  for (int axis = 0; axis < 3; ++axis) sum += static_cast<long double>(d[axis] * d[axis]) * spacing[axis] * spacing[axis];
+  for (int axis = 0; axis < 3; ++axis)
+    sum += static_cast<long double>(d[axis] * d[axis]) * spacing[axis] * spacing[axis];
   return sum;
 }
 
@@ -14,7 +15,8 @@ Cells squared_distances(const Cells& in, const Spacing& spacing) {
   Cells out = in;
   std::fill(out.values.begin(), out.values.end(), highest<double>);
   each_cell(in.box(), [&](const Index3& zero) {
-    if (in[zero] == 0) each_cell(in.box(), [&](const Index3& cell) { out[cell] = std::min(out[cell], squared(cell - zero, spacing)); });
+    if (in[zero] == 0)
+      each_cell(in.box(), [&](const Index3& cell) { out[cell] = std::min(out[cell], squared(cell - zero, spacing)); });
   });
   return out;
 }
@@ -39,7 +41,9 @@ TEST(Distance, IsExact) {
     const Index3 most[] = {{1, 1, 9000}, {1, 300, 70}, {40, 20, 35}};
     const Cells in = with_zeros(trials.random, rank, most[rank - 1], type);
     const auto spacing = trials.random.pick<Spacing>({{1, 1, 1}, {0.3, 0.3, 0.3}, {3, 0.5, 0.5}, {0.7, 1.9, 1.1}});
-    trials.expect(in, type, Type::float32, roots(squared_distances(in, spacing)), [&](const Job& job) { return plan_distance(job, spacing); }, 2e-7);
+    trials.expect(
+        in, type, Type::float32, roots(squared_distances(in, spacing)),
+        [&](const Job& job) { return plan_distance(job, spacing); }, 2e-7);
   }
 }
 
@@ -54,10 +58,13 @@ TEST(Distance, LocalThickness) {
     Cells expected = radii;
     each_cell(in.box(), [&](const Index3& centre) {
       each_cell(in.box(), [&](const Index3& cell) {
-        if (radii[centre] > expected[cell] && squared(cell - centre, spacing) < radii[centre]) expected[cell] = radii[centre];
+        if (radii[centre] > expected[cell] && squared(cell - centre, spacing) < radii[centre])
+          expected[cell] = radii[centre];
       });
     });
-    trials.expect(in, Type::uint8, Type::float32, roots(expected), [&](const Job& job) { return plan_local_thickness(job, spacing); }, 2e-7);
+    trials.expect(
+        in, Type::uint8, Type::float32, roots(expected),
+        [&](const Job& job) { return plan_local_thickness(job, spacing); }, 2e-7);
   }
 }
 
@@ -66,7 +73,9 @@ Cells paraboloid(const Cells& in, double a, double sign, Nan nan) {
   const auto nans = std::count_if(in.values.begin(), in.values.end(), is_nan<long double>);
   each_cell(in.box(), [&](const Index3& cell) {
     long double best = lowest<double>;
-    each_cell(in.box(), [&](const Index3& other) { best = greater(best, sign * in[other] - a * squared(cell - other, {1, 1, 1})); });
+    each_cell(in.box(), [&](const Index3& other) {
+      best = greater(best, sign * in[other] - a * squared(cell - other, {1, 1, 1}));
+    });
     out[cell] = nans > (nan == Nan::skip ? in.box().size() - 1 : 0) ? not_a_number<double> : sign * best;
   });
   return out;
@@ -78,12 +87,17 @@ TEST(Distance, Paraboloids) {
     const int rank = 1 + i % 3;
     const Type type = trials.random.pick<Type>({Type::uint8, Type::int16, Type::int32, Type::float32, Type::float64});
     const Index3 most[] = {{1, 1, 1500}, {1, 50, 30}, {20, 6, 12}};
-    const Cells in = trials.random.cells(rank, trials.random.shape(rank, most[rank - 1]), type, trials.random.chance(0.3));
+    const Cells in =
+        trials.random.cells(rank, trials.random.shape(rank, most[rank - 1]), type, trials.random.chance(0.3));
     const auto a = trials.random.pick<double>({0, 0x1p-10, 0.375, 20});
-    const Morphology what{.morph = i % 2 == 0 ? Morph::dilate : Morph::erode, .element = {ElementSpec::Kind::paraboloid, a}, .nan = trials.random.pick<Nan>({Nan::propagate, Nan::skip})};
+    const Morphology what{.morph = i % 2 == 0 ? Morph::dilate : Morph::erode,
+                          .element = {ElementSpec::Kind::paraboloid, a},
+                          .nan = trials.random.pick<Nan>({Nan::propagate, Nan::skip})};
     Cells expected = paraboloid(in, a, i % 2 == 0 ? 1 : -1, what.nan);
     for (long double& value : expected.values) value = stored_value(type, value);
-    trials.expect(in, type, type, expected, [&](const Job& job) { return plan_morphology(job, what); }, is_float(type) ? 1e-15 : 0);
+    trials.expect(
+        in, type, type, expected, [&](const Job& job) { return plan_morphology(job, what); },
+        is_float(type) ? 1e-15 : 0);
   }
 }
 

@@ -9,14 +9,19 @@ namespace {
 /// A volume of zeros with one cell set, and a volume for results.
 struct OneCell {
   OneCell(const Space& given, Type type, Index side, const Index3& cell)
-      : space(given), in(packed_array(nullptr, type, 3, {{}, {side, side, side}})), memory(space.allocate("tessella::test", 2 * aligned(in.bytes()))),
+      : space(given),
+        in(packed_array(nullptr, type, 3, {{}, {side, side, side}})),
+        memory(space.allocate("tessella::test", 2 * aligned(in.bytes()))),
         out(in.with_data(memory.get() + aligned(in.bytes()))) {
     in.data = memory.get();
     fill_cells(space, in, 0);
     fill_cells(space, in.piece({cell, cell + Index3{1, 1, 1}}), 1);
   }
 
-  Index non_zero(const Array& array) const { return statistics(space, array, nullptr, space.allocate("tessella::test", statistics_workspace(space)).get()).non_zero; }
+  Index non_zero(const Array& array) const {
+    return statistics(space, array, nullptr, space.allocate("tessella::test", statistics_workspace(space)).get())
+        .non_zero;
+  }
 
   /// Returns the workspace.
   std::size_t dilate(const ElementSpec& element) const {
@@ -49,7 +54,8 @@ TEST(Large, MoreCellsThanAnIntCounts) {
 TEST(Large, AWideBoxNeedsLittleMemory) {
   for (const Space& space : spaces()) {
     const OneCell volume(space, Type::uint8, 64, {32, 32, 32});
-    EXPECT_LT(volume.dilate({ElementSpec::Kind::box, 31}), std::size_t{1 << 20} * (space.on_device() ? 1 : space.workers()));
+    EXPECT_LT(volume.dilate({ElementSpec::Kind::box, 31}),
+              std::size_t{1 << 20} * (space.on_device() ? 1 : space.workers()));
     EXPECT_EQ(volume.non_zero(volume.out), 29791);
     volume.dilate({ElementSpec::Kind::box, 999'999'999});
     EXPECT_EQ(volume.non_zero(volume.out), 64 * 64 * 64);

@@ -15,7 +15,8 @@ TEST(Morphology, Heights) {
   Trials trials(1);
   for_ranks_and_types(6, [&](int rank, Type type) {
     const auto [shape, sides] = small_sides(trials.random, rank);
-    trials.expect(trials.random.cells(rank, shape, type, trials.random.chance(0.4)), type, trials.single(trials.heights(sides, rank, type), rank, type),
+    trials.expect(trials.random.cells(rank, shape, type, trials.random.chance(0.4)), type,
+                  trials.single(trials.heights(sides, rank, type), rank, type),
                   {Kernels::best, Kernels::dense_tiles, Kernels::direct});
   });
   EXPECT_TRUE(trials.used("pruned tiles, 16-bit lanes") && trials.used("dense tiles") && trials.used("direct"));
@@ -24,7 +25,9 @@ TEST(Morphology, Heights) {
 TEST(Morphology, HeightsInSeveralChunks) {
   Trials trials(2);
   for (const Type type : {Type::float32, Type::uint16, Type::int16, Type::float64}) {
-    for (const auto& [shape, sides] : {std::pair<Index3, Index3>{{1, 1, 2500}, {1, 1, 17001}}, {{1, 20, 150}, {1, 70, 60}}, {{5, 9, 20}, {34, 9, 11}}}) {
+    for (const auto& [shape, sides] : {std::pair<Index3, Index3>{{1, 1, 2500}, {1, 1, 17001}},
+                                       {{1, 20, 150}, {1, 70, 60}},
+                                       {{5, 9, 20}, {34, 9, 11}}}) {
       const int rank = shape[0] > 1 ? 3 : (shape[1] > 1 ? 2 : 1);
       Morphology what = trials.single(trials.heights(sides, rank, type), rank, type);
       what.rules = trials.random.faces(rank, {Rule::periodic, Rule::ignore}, type);
@@ -37,7 +40,9 @@ TEST(Morphology, Footprints) {
   Trials trials(3);
   for_ranks_and_types(10, [&](int rank, Type type) {
     const auto [shape, sides] = small_sides(trials.random, rank);
-    trials.expect(trials.random.cells(rank, shape, type, trials.random.chance(0.4)), type, trials.single(trials.footprint(sides, rank), rank, type), {Kernels::best, Kernels::chords, Kernels::direct});
+    trials.expect(trials.random.cells(rank, shape, type, trials.random.chance(0.4)), type,
+                  trials.single(trials.footprint(sides, rank), rank, type),
+                  {Kernels::best, Kernels::chords, Kernels::direct});
   });
   EXPECT_TRUE(trials.used("chords on bits"));
 }
@@ -46,7 +51,8 @@ TEST(Morphology, Boxes) {
   Trials trials(4);
   for_ranks_and_types(12, [&](int rank, Type type) {
     const auto [shape, sides] = small_sides(trials.random, rank);
-    trials.expect(trials.random.cells(rank, shape, type, trials.random.chance(0.4)), type, trials.single(trials.box(sides, rank), rank, type), {Kernels::best, Kernels::chords});
+    trials.expect(trials.random.cells(rank, shape, type, trials.random.chance(0.4)), type,
+                  trials.single(trials.box(sides, rank), rank, type), {Kernels::best, Kernels::chords});
   });
   EXPECT_TRUE(trials.used("running maxima"));
 }
@@ -60,7 +66,8 @@ TEST(Morphology, LongLinesOnEachAxis) {
       Index3 sides{1, 1, 1};
       shape[axis] = length + trials.random.between(1, 700);
       sides[axis] = length;
-      trials.expect(trials.random.cells(3, shape, type), type, trials.single(trials.box(sides, 3), 3, type), {Kernels::best, Kernels::best, Kernels::chords});
+      trials.expect(trials.random.cells(3, shape, type), type, trials.single(trials.box(sides, 3), 3, type),
+                    {Kernels::best, Kernels::best, Kernels::chords});
     }
   }
 }
@@ -72,7 +79,8 @@ TEST(Morphology, BallsOfBool) {
     std::vector<double> radii(rank, trials.random.pick<double>({1, 2, 2.5, 3, std::sqrt(13.0), 5}));
     if (i % 2 == 1) radii[trials.random.between(0, rank - 1)] = trials.random.pick<double>({0, 1, 1.7, 4});
     trials.expect(trials.random.cells(rank, small_sides(trials.random, rank).first, Type::boolean), Type::boolean,
-                  trials.single({ElementSpec::Kind::ball, radii}, rank, Type::boolean), {Kernels::distances, Kernels::chords});
+                  trials.single({ElementSpec::Kind::ball, radii}, rank, Type::boolean),
+                  {Kernels::distances, Kernels::chords});
   }
   EXPECT_TRUE(trials.used("squared distances"));
 }
@@ -84,11 +92,15 @@ TEST(Morphology, ComposedAndIterated) {
     // Sums of 64-bit integers would pass what the judge's long double holds.
     const bool flat = size_of(type) == 8 && !is_float(type);
     const auto kind = trials.random.between(0, flat ? 1 : 2);
-    Morphology what = trials.single(kind == 0 ? trials.box(sides, rank) : (kind == 1 ? trials.footprint(sides, rank) : trials.heights(sides, rank, type)), rank, type);
+    Morphology what =
+        trials.single(kind == 0 ? trials.box(sides, rank)
+                                : (kind == 1 ? trials.footprint(sides, rank) : trials.heights(sides, rank, type)),
+                      rank, type);
     what.morph = static_cast<Morph>(trials.random.between(0, 6));
     what.iterations = trials.random.between(1, 3);
     what.reflect_element = true;
-    if (kind == 2) what.rules = trials.random.faces(rank, {Rule::reflect, Rule::mirror, Rule::periodic, Rule::constant}, type);
+    if (kind == 2)
+      what.rules = trials.random.faces(rank, {Rule::reflect, Rule::mirror, Rule::periodic, Rule::constant}, type);
     trials.expect(trials.random.cells(rank, small_sides(trials.random, rank).first, type), type, what);
   });
 }
@@ -98,8 +110,11 @@ TEST(Morphology, Median) {
   for_ranks_and_types(6, [&](int rank, Type type) {
     auto [shape, sides] = small_sides(trials.random, rank);
     if (rank == 1 && trials.random.chance(0.4)) sides[2] = 300;  // more than a byte can count
-    const Morphology what{Morph::median, trials.random.chance(0.5) ? trials.box(sides, rank) : trials.footprint(sides, rank), trials.random.faces(rank, morphology_rules, type)};
-    trials.expect(trials.random.cells(rank, shape, type, trials.random.chance(0.3)), type, what, {Kernels::best, Kernels::direct});
+    const Morphology what{Morph::median,
+                          trials.random.chance(0.5) ? trials.box(sides, rank) : trials.footprint(sides, rank),
+                          trials.random.faces(rank, morphology_rules, type)};
+    trials.expect(trials.random.cells(rank, shape, type, trials.random.chance(0.3)), type, what,
+                  {Kernels::best, Kernels::direct});
   });
 }
 
@@ -117,8 +132,9 @@ TEST(Morphology, Laws) {
   for_ranks_and_types(2, [&](int rank, Type type) {
     const auto [shape, sides] = small_sides(trials.random, rank);
     const Cells in = trials.random.cells(rank, shape, type);
-    Morphology what{.element = trials.random.chance(0.4) ? trials.box(sides, rank) : trials.footprint(sides, rank),
-                    .rules = trials.random.faces(rank, {trials.random.pick<Rule>({Rule::ignore, Rule::periodic})}, type)};
+    Morphology what{
+        .element = trials.random.chance(0.4) ? trials.box(sides, rank) : trials.footprint(sides, rank),
+        .rules = trials.random.faces(rank, {trials.random.pick<Rule>({Rule::ignore, Rule::periodic})}, type)};
     const Cells opened = result_of(in, type, what, Morph::opening);
     const Cells closed = result_of(in, type, what, Morph::closing);
     EXPECT_TRUE(agree(result_of(opened, type, what, Morph::opening), opened));
@@ -126,11 +142,13 @@ TEST(Morphology, Laws) {
     EXPECT_TRUE(std::equal(in.values.begin(), in.values.end(), closed.values.begin(), std::less_equal()));
 
     const auto complement = [type](Cells cells) {
-      for (long double& value : cells.values) value = (is_float(type) ? 0 : range_of(type).first + range_of(type).second) - value;
+      for (long double& value : cells.values)
+        value = (is_float(type) ? 0 : range_of(type).first + range_of(type).second) - value;
       return cells;
     };
     what.reflect_element = false;
-    EXPECT_TRUE(agree(complement(result_of(complement(in), type, what, Morph::dilate)), result_of(in, type, what, Morph::erode)));
+    EXPECT_TRUE(agree(complement(result_of(complement(in), type, what, Morph::dilate)),
+                      result_of(in, type, what, Morph::erode)));
   });
 }
 

@@ -12,7 +12,10 @@ TEST(HostProgram, ABoundViewEndsWithTheFieldsValue) {
   for (const Random::Placement& placement : {Random::Placement{{}, {}, 1}, left_placement, {{}, {0, 0, 2}, 2}}) {
     for (const int times : {0, 1, 2, 3}) {
       const Resident u = counting(placement);
-      Problem problem = Problem::parse("parameters: {n: 0}\nsteps: [{repeat: {times: n, steps: [{update: {old: u, u: 2 * u}}]}}, {reduce: {name: total, sum: u}}]", {"n=" + std::to_string(times)});
+      Problem problem = Problem::parse(
+          "parameters: {n: 0}\nsteps: [{repeat: {times: n, steps: [{update: {old: u, u: 2 * u}}]}}, {reduce: {name: "
+          "total, sum: u}}]",
+          {"n=" + std::to_string(times)});
       problem.bind("u", strided<float**>(u));
       EXPECT_EQ(problem.run(Exec()).result("total"), 21 << times);
       EXPECT_EQ(u.read().values[4], 5 << times);
@@ -39,21 +42,25 @@ struct Scale {
 };
 
 StepKind scale_step(std::vector<const float*>& inputs) {
-  return {"scale", "multiply a field", {{"input", "a float32 image"}, {"output", "the product"}, {"by", "the factor"}}, [&inputs](StepSetup& setup) -> StepWork {
-    const auto in = setup.input<float, 2>("input");
-    const auto out = setup.output<float>("output", in);
-    return [&inputs, in, out, factor = static_cast<float>(setup.number("by"))](const StepCall& call) {
-      inputs.push_back(call.view(Exec(), in).data());
-      transform("test", Exec(), call.view(Exec(), in), call.view(Exec(), out), Scale{factor});
-    };
-  }};
+  return {"scale",
+          "multiply a field",
+          {{"input", "a float32 image"}, {"output", "the product"}, {"by", "the factor"}},
+          [&inputs](StepSetup& setup) -> StepWork {
+            const auto in = setup.input<float, 2>("input");
+            const auto out = setup.output<float>("output", in);
+            return [&inputs, in, out, factor = static_cast<float>(setup.number("by"))](const StepCall& call) {
+              inputs.push_back(call.view(Exec(), in).data());
+              transform("test", Exec(), call.view(Exec(), in), call.view(Exec(), out), Scale{factor});
+            };
+          }};
 }
 
 TEST(HostProgram, ItsOwnStepIsLikeAnyOther) {
   const Resident u = counting({{}, {}, 1});
   std::vector<const float*> inputs;
   const auto problem_with = [&](const std::string& keys) {
-    Problem problem = Problem::parse("fields: {row: {values: [1]}}\nsteps:\n- scale: {" + keys + "}\n- probe: {name: last, field: v, at: [1, 2]}");
+    Problem problem = Problem::parse("fields: {row: {values: [1]}}\nsteps:\n- scale: {" + keys +
+                                     "}\n- probe: {name: last, field: v, at: [1, 2]}");
     problem.bind("u", strided<const float**>(u));
     problem.add_step(scale_step(inputs));
     return problem;
@@ -73,10 +80,12 @@ int allocations = 0;
 
 TEST(HostProgram, ALongerRepeatAllocatesNoMore) {
   const auto count = [](int times) {
-    const Problem problem = Problem::parse("fields: {u: {shape: [9, 10, 11], init: random(1)}}\nsteps: [{repeat: {times: " + std::to_string(times) +
-                                           ", steps: [{update: {u: u + 0.1 * laplacian(u)}}, {opening: {input: u, output: v, element: {ball: 2}}}]}}]");
+    const Problem problem = Problem::parse(
+        "fields: {u: {shape: [9, 10, 11], init: random(1)}}\nsteps: [{repeat: {times: " + std::to_string(times) +
+        ", steps: [{update: {u: u + 0.1 * laplacian(u)}}, {opening: {input: u, output: v, element: {ball: 2}}}]}}]");
     allocations = 0;
-    Kokkos::Tools::Experimental::set_allocate_data_callback([](Kokkos_Profiling_SpaceHandle, const char*, const void*, std::uint64_t) { ++allocations; });
+    Kokkos::Tools::Experimental::set_allocate_data_callback(
+        [](Kokkos_Profiling_SpaceHandle, const char*, const void*, std::uint64_t) { ++allocations; });
     problem.run(Exec());
     Kokkos::Tools::Experimental::set_callbacks({});
     return allocations;

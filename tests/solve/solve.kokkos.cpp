@@ -14,8 +14,11 @@ Resident filled(const Index3& shape, long double value, const Random::Placement&
 TEST(Solve, AMirrorLiesOnTheLastCell) {
   const Resident u = filled({1, 9, 4}, 0, left_placement);
   const Resident two = filled({1, 9, 4}, 2, {{}, {0, 1, 3}, 2});
-  const SolveResult result = solve(Exec(), strided<double**>(u), strided<const double**>(two), strided<const double**>(two),
-                                   {.boundary = Boundary::mirror().with(0, Boundary::mirror(), Boundary::constant(0)), .spacing = {0.5, 3}, .tolerance = 1e-12});
+  const SolveResult result =
+      solve(Exec(), strided<double**>(u), strided<const double**>(two), strided<const double**>(two),
+            {.boundary = Boundary::mirror().with(0, Boundary::mirror(), Boundary::constant(0)),
+             .spacing = {0.5, 3},
+             .tolerance = 1e-12});
   Cells expected(2, {1, 9, 4});
   each_cell(expected.box(), [&](const Index3& cell) { expected[cell] = (81 - cell[1] * cell[1]) / 8.0L; });
   EXPECT_TRUE(agree(u.read(), expected, 1e-10));
@@ -35,7 +38,8 @@ TEST(Solve, AFailureLeavesTheUnknown) {
   const Cells before = u.read();
   const auto attempt = [&](long double k, Index iterations) {
     const Resident coefficients = filled({1, 30, 20}, k, left_placement);
-    solve(Exec(), strided<double**>(u), strided<double**>(coefficients), strided<double**>(coefficients), {.boundary = Boundary::dirichlet(0), .max_iterations = iterations});
+    solve(Exec(), strided<double**>(u), strided<double**>(coefficients), strided<double**>(coefficients),
+          {.boundary = Boundary::dirichlet(0), .max_iterations = iterations});
   };
   expect_error("did not converge", [&] { attempt(1, 2); });
   expect_error("negative", [&] { attempt(-1, 1000); });

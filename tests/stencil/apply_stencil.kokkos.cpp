@@ -6,28 +6,39 @@ namespace tessella::test {
 Boundary boundary_of(const FaceRules& rules, int rank) {
   const auto one = [](const FaceRule& face) {
     const auto value = static_cast<double>(face.value);
-    const Boundary all[] = {Boundary::reflect(), Boundary::mirror(), Boundary::nearest(), Boundary::periodic(), Boundary::constant(value), Boundary::ignore(), Boundary::dirichlet(value), Boundary::neumann(value)};
+    const Boundary all[] = {Boundary::reflect(),        Boundary::mirror(),        Boundary::nearest(),
+                            Boundary::periodic(),       Boundary::constant(value), Boundary::ignore(),
+                            Boundary::dirichlet(value), Boundary::neumann(value)};
     return all[static_cast<int>(face.rule)];
   };
   Boundary boundary;
-  for (int axis = 0; axis < rank; ++axis) boundary = boundary.with(axis, one(rules[3 - rank + axis][0]), one(rules[3 - rank + axis][1]));
+  for (int axis = 0; axis < rank; ++axis)
+    boundary = boundary.with(axis, one(rules[3 - rank + axis][0]), one(rules[3 - rank + axis][1]));
   return boundary;
 }
 
-const std::vector<Rule> stencil_rules{Rule::reflect, Rule::mirror, Rule::nearest, Rule::periodic, Rule::constant, Rule::dirichlet, Rule::neumann};
+const std::vector<Rule> stencil_rules{Rule::reflect,  Rule::mirror,    Rule::nearest, Rule::periodic,
+                                      Rule::constant, Rule::dirichlet, Rule::neumann};
 
 template <class View>
 void corners(const View& in, const View& out, const Boundary& boundary, const StencilOptions& options) {
-  apply_stencil<2>("test", Exec(), in, out, boundary, KOKKOS_LAMBDA(const Neighbours<double, 3>& n) {
-    return n(-2, 1, -1) + 3 * n(1, -2, 2) + 5 * n(0, 0, 1) + 7 * n(2, 2, 0) + static_cast<double>(n.index(0));
-  }, options);
+  apply_stencil<2>(
+      "test", Exec(), in, out, boundary,
+      KOKKOS_LAMBDA(const Neighbours<double, 3>& n) {
+        return n(-2, 1, -1) + 3 * n(1, -2, 2) + 5 * n(0, 0, 1) + 7 * n(2, 2, 0) + static_cast<double>(n.index(0));
+      },
+      options);
 }
 
 template <class View>
 void star(const View& in, const View& out, const Boundary& boundary, const StencilOptions& options) {
-  apply_stencil<1>("test", Exec(), in, out, boundary, KOKKOS_LAMBDA(const Neighbours<float, 3>& n) {
-    return n(-1, 0, 0) + 2 * n(1, 0, 0) + 3 * n(0, -1, 0) + 4 * n(0, 1, 0) + 5 * n(0, 0, -1) + 6 * n(0, 0, 1) + 7 * n(1, -1, 1);
-  }, options);
+  apply_stencil<1>(
+      "test", Exec(), in, out, boundary,
+      KOKKOS_LAMBDA(const Neighbours<float, 3>& n) {
+        return n(-1, 0, 0) + 2 * n(1, 0, 0) + 3 * n(0, -1, 0) + 4 * n(0, 1, 0) + 5 * n(0, 0, -1) + 6 * n(0, 0, 1) +
+               7 * n(1, -1, 1);
+      },
+      options);
 }
 
 TEST(ApplyStencil, EveryBoundaryAtFacesAndCorners) {
@@ -41,7 +52,8 @@ TEST(ApplyStencil, EveryBoundaryAtFacesAndCorners) {
     const Spacing spacing{0.5, 2, 0.25};
     const auto placement = random.placement();
     const Resident source(default_space(), in, wide ? Type::float64 : Type::float32, placement);
-    const Resident target(default_space(), in, source.array().type, random.chance(0.8) ? placement : random.placement());
+    const Resident target(default_space(), in, source.array().type,
+                          random.chance(0.8) ? placement : random.placement());
     const Resident& out = random.chance(0.15) ? source : target;
     const StencilOptions options{{0.5, 2, 0.25}, random.pick<Tile>({{}, {}, {128, 1, 1}, {1, 1, 128}, {3, 5, 7}})};
     if (wide) {
@@ -51,9 +63,12 @@ TEST(ApplyStencil, EveryBoundaryAtFacesAndCorners) {
     }
     Cells expected = in;
     each_cell(in.box(), [&](const Index3& cell) {
-      const auto n = [&](Index z, Index y, Index x) { return padded_cell(in, rules, cell + Index3{z, y, x}, spacing).value_or(0); };
+      const auto n = [&](Index z, Index y, Index x) {
+        return padded_cell(in, rules, cell + Index3{z, y, x}, spacing).value_or(0);
+      };
       expected[cell] = wide ? n(-2, 1, -1) + 3 * n(1, -2, 2) + 5 * n(0, 0, 1) + 7 * n(2, 2, 0) + cell[0]
-                            : n(-1, 0, 0) + 2 * n(1, 0, 0) + 3 * n(0, -1, 0) + 4 * n(0, 1, 0) + 5 * n(0, 0, -1) + 6 * n(0, 0, 1) + 7 * n(1, -1, 1);
+                            : n(-1, 0, 0) + 2 * n(1, 0, 0) + 3 * n(0, -1, 0) + 4 * n(0, 1, 0) + 5 * n(0, 0, -1) +
+                                  6 * n(0, 0, 1) + 7 * n(1, -1, 1);
     });
     ASSERT_TRUE(agree(out.read(), expected)) << "case " << i;
   }
@@ -62,8 +77,11 @@ TEST(ApplyStencil, EveryBoundaryAtFacesAndCorners) {
 using Image = Unmanaged<int**, Kokkos::LayoutRight>;
 
 void exchange(const Image& a, const Unmanaged<const std::uint8_t**>& b, const Image& p, const Image& q) {
-  apply_stencil<1>("test", Exec(), std::tuple(a, b), std::tuple(p, q), std::array{Boundary::periodic(), Boundary::constant(9)},
-                   KOKKOS_LAMBDA(const Neighbours<int, 2>& u, const Neighbours<std::uint8_t, 2>& v) { return Kokkos::Array<int, 2>{u(1, 0) + v(0, -1), u(0, 1) * v(-1, 1)}; });
+  apply_stencil<1>(
+      "test", Exec(), std::tuple(a, b), std::tuple(p, q), std::array{Boundary::periodic(), Boundary::constant(9)},
+      KOKKOS_LAMBDA(const Neighbours<int, 2>& u, const Neighbours<std::uint8_t, 2>& v) {
+        return Kokkos::Array<int, 2>{u(1, 0) + v(0, -1), u(0, 1) * v(-1, 1)};
+      });
 }
 
 TEST(ApplyStencil, SeveralInputsAndOutputs) {
@@ -80,8 +98,12 @@ TEST(ApplyStencil, SeveralInputsAndOutputs) {
     Cells sums = a;
     Cells products = a;
     each_cell(a.box(), [&](const Index3& cell) {
-      const auto u = [&](Index y, Index x) { return padded_cell(a, BoundaryAccess::rules(Boundary::periodic(), 2), cell + Index3{0, y, x}).value_or(0); };
-      const auto v = [&](Index y, Index x) { return padded_cell(b, BoundaryAccess::rules(Boundary::constant(9), 2), cell + Index3{0, y, x}).value_or(0); };
+      const auto u = [&](Index y, Index x) {
+        return padded_cell(a, BoundaryAccess::rules(Boundary::periodic(), 2), cell + Index3{0, y, x}).value_or(0);
+      };
+      const auto v = [&](Index y, Index x) {
+        return padded_cell(b, BoundaryAccess::rules(Boundary::constant(9), 2), cell + Index3{0, y, x}).value_or(0);
+      };
       sums[cell] = u(1, 0) + v(0, -1);
       products[cell] = u(0, 1) * v(-1, 1);
     });
@@ -91,11 +113,12 @@ TEST(ApplyStencil, SeveralInputsAndOutputs) {
 }
 
 void sum_of_nine(const Unmanaged<float*>& x, const Boundary& boundary) {
-  apply_stencil<4>("test", Exec(), x, x, boundary, KOKKOS_LAMBDA(const Neighbours<float, 1>& n) {
-    float sum = 0;
-    for (int d = -4; d <= 4; ++d) sum += n(d);
-    return sum;
-  });
+  apply_stencil<4>(
+      "test", Exec(), x, x, boundary, KOKKOS_LAMBDA(const Neighbours<float, 1>& n) {
+        float sum = 0;
+        for (int d = -4; d <= 4; ++d) sum += n(d);
+        return sum;
+      });
 }
 
 TEST(ApplyStencil, ARowInPlace) {

@@ -10,14 +10,21 @@ Cells correlated(const Cells& in, const Cells& weights, const FilterEdges& edges
   const Index3 centre{weights.shape[0] / 2, weights.shape[1] / 2, weights.shape[2] / 2};
   each_cell(in.box(), [&](const Index3& cell) {
     each_cell(weights.box(), [&](const Index3& k) {
-      if (weights[k] != 0) out[cell] += weights[k] * padded_cell(in, edges.rules, direction > 0 ? cell + (k - centre) : cell - (k - centre), edges.spacing).value_or(0);
+      if (weights[k] != 0)
+        out[cell] += weights[k] * padded_cell(in, edges.rules,
+                                              direction > 0 ? cell + (k - centre) : cell - (k - centre), edges.spacing)
+                                      .value_or(0);
     });
   });
   return out;
 }
 
 FilterEdges random_edges(Random& random, int rank) {
-  FilterEdges edges{random.faces(rank, {Rule::reflect, Rule::mirror, Rule::nearest, Rule::periodic, Rule::constant, Rule::dirichlet, Rule::neumann}, Type::int8), {0.5, 0.25, 2}};
+  FilterEdges edges{random.faces(rank,
+                                 {Rule::reflect, Rule::mirror, Rule::nearest, Rule::periodic, Rule::constant,
+                                  Rule::dirichlet, Rule::neumann},
+                                 Type::int8),
+                    {0.5, 0.25, 2}};
   return edges;
 }
 
@@ -39,8 +46,10 @@ TEST(Filters, DenseSparseAndSeparableWeights) {
     });
     const FilterEdges edges = random_edges(random, rank);
     const bool reversed = random.chance(0.5);
-    trials.expect(in, from, to, correlated(in, weights, edges, reversed ? -1 : 1),
-                  [&](const Job& job) { return (reversed ? plan_convolution : plan_correlation)(job, weights, edges); }, to == Type::float32 ? 1e-4 : 1e-12);
+    trials.expect(
+        in, from, to, correlated(in, weights, edges, reversed ? -1 : 1),
+        [&](const Job& job) { return (reversed ? plan_convolution : plan_correlation)(job, weights, edges); },
+        to == Type::float32 ? 1e-4 : 1e-12);
   }
   EXPECT_TRUE(trials.used("separable") && trials.used("linear"));
 }
@@ -49,8 +58,11 @@ TEST(Filters, AZeroWeightIgnoresANan) {
   Trials trials(22);
   const Cells in(SmallArray{1, {1, 1, 5}, {1, 2, not_a_number<double>, 4, 5}});
   const Cells weights(SmallArray{1, {1, 1, 3}, {1, 0, 1}});
-  trials.expect(in, Type::float32, Type::float32, Cells(SmallArray{1, {1, 1, 5}, {3, not_a_number<double>, 6, not_a_number<double>, 9}}),
-                [&](const Job& job) { return plan_correlation(job, weights, {{}, {1, 1, 1}}); });
+  trials.expect(in, Type::float32, Type::float32,
+                Cells(SmallArray{1, {1, 1, 5}, {3, not_a_number<double>, 6, not_a_number<double>, 9}}),
+                [&](const Job& job) {
+                  return plan_correlation(job, weights, {{}, {1, 1, 1}});
+                });
 }
 
 }  // namespace

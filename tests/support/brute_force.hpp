@@ -10,7 +10,8 @@ namespace tessella::test {
 
 inline Cells saturated(Cells cells, Type type) {
   const auto [low, high] = range_of(type);
-  for (long double& value : cells.values) value = is_float(type) ? stored_value(type, value) : std::clamp(value, low, high);
+  for (long double& value : cells.values)
+    value = is_float(type) ? stored_value(type, value) : std::clamp(value, low, high);
   return cells;
 }
 
@@ -19,7 +20,8 @@ class BruteForce {
   BruteForce(const Morphology& what, int rank, Type type) : what_(what), type_(type) {
     const Window window(what.element, rank, type);
     each_cell(window.reach(), [&](const Index3& offset) {
-      if (window.has(offset)) taps_.emplace_back(offset, is_float(type) ? stored_value(type, window.height(offset)) : window.height(offset));
+      if (window.has(offset))
+        taps_.emplace_back(offset, is_float(type) ? stored_value(type, window.height(offset)) : window.height(offset));
     });
     flat_ = window.is_flat();
   }
@@ -49,7 +51,8 @@ class BruteForce {
   }
 
   Cells repeated(Cells cells, bool erodes, bool saturates = false) const {
-    for (Index i = 0; i < what_.iterations; ++i) cells = saturates || flat_ ? saturated(once(cells, erodes), type_) : once(cells, erodes);
+    for (Index i = 0; i < what_.iterations; ++i)
+      cells = saturates || flat_ ? saturated(once(cells, erodes), type_) : once(cells, erodes);
     return cells;
   }
 
@@ -61,7 +64,8 @@ class BruteForce {
       bool nans = false;
       bool numbers = false;
       for (const auto& [offset, height] : taps_) {
-        const auto value = padded_cell(in, what_.rules, erodes || !what_.reflect_element ? cell + offset : cell - offset);
+        const auto value =
+            padded_cell(in, what_.rules, erodes || !what_.reflect_element ? cell + offset : cell - offset);
         if (!value) continue;
         (is_nan(*value) ? nans : numbers) = true;
         if (!is_nan(*value)) best = std::max(best, rounded_sum(sign * *value, height));

@@ -45,7 +45,9 @@ Cells Random::cells(int rank, const Index3& shape, Type type, bool specials) {
       value = chance(density) ? 1 : 0;
     } else if (is_float(type)) {
       value = stored_value(type, 100 * (unit() - 0.5));
-      if (chance(rarity)) value = pick<double>({not_a_number<double>, -not_a_number<double>, not_a_number<double>, highest<double>, lowest<double>});
+      if (chance(rarity))
+        value = pick<double>(
+            {not_a_number<double>, -not_a_number<double>, not_a_number<double>, highest<double>, lowest<double>});
     } else {
       const auto [low, high] = range_of(type);
       const long double spread = static_cast<long double>(engine_()) * 0x1p-63L - 1;
@@ -62,7 +64,8 @@ FaceRules Random::faces(int rank, const std::vector<Rule>& rules, Type type) {
   FaceRules result{};
   for (int axis = 3 - rank; axis < 3; ++axis) {
     result[axis] = {mixed ? face() : common, mixed ? face() : common};
-    if (result[axis][0].rule == Rule::periodic || result[axis][1].rule == Rule::periodic) result[axis] = {{{Rule::periodic}, {Rule::periodic}}};
+    if (result[axis][0].rule == Rule::periodic || result[axis][1].rule == Rule::periodic)
+      result[axis] = {{{Rule::periodic}, {Rule::periodic}}};
   }
   return result;
 }
@@ -82,12 +85,15 @@ Random::Placement Random::placement() {
   return result;
 }
 
-Resident::Resident(const Space& space, const Cells& cells, Type type, const Random::Placement& placement) : space_(space) {
+Resident::Resident(const Space& space, const Cells& cells, Type type, const Random::Placement& placement)
+    : space_(space) {
   const Array padded = packed_array(nullptr, type, cells.rank, {{}, cells.shape + placement.gaps}, placement.order);
   image_.assign(padded.bytes() * placement.step + 2 * guard, garbage);
   array_ = {image_.data() + guard, type, cells.rank, cells.box(), padded.stride};
   for (Index& stride : array_.stride.values) stride *= placement.step;
-  visit_type(type, [&]<class T>(T) { each_cell(cells.box(), [&](const Index3& cell) { *array_.at<T>(cell) = static_cast<T>(cells[cell]); }); });
+  visit_type(type, [&]<class T>(T) {
+    each_cell(cells.box(), [&](const Index3& cell) { *array_.at<T>(cell) = static_cast<T>(cells[cell]); });
+  });
   memory_ = space.allocate("tessella::test", image_.size());
   space.upload(memory_.get(), image_.data(), image_.size());
   array_.data = memory_.get() + guard;
@@ -109,13 +115,16 @@ void run(const Space& space, const Operation& operation, const Array& in, const 
   space.upload(workspace.get(), bytes.data(), bytes.size());
   operation.run(in, out, workspace.get());
   space.download(bytes.data(), workspace.get() + operation.workspace_bytes(), guard);
-  EXPECT_EQ(std::count(bytes.begin(), bytes.begin() + guard, garbage), static_cast<Index>(guard)) << operation.algorithm() << " wrote beyond its workspace";
+  EXPECT_EQ(std::count(bytes.begin(), bytes.begin() + guard, garbage), static_cast<Index>(guard))
+      << operation.algorithm() << " wrote beyond its workspace";
 }
 
 testing::AssertionResult agree(const Cells& actual, const Cells& expected, double tolerance) {
-  if (actual.shape != expected.shape) return testing::AssertionFailure() << "the shape is " << shape_text(actual.shape, 3);
+  if (actual.shape != expected.shape)
+    return testing::AssertionFailure() << "the shape is " << shape_text(actual.shape, 3);
   long double scale = 0;
-  for (const long double value : expected.values) scale = std::isfinite(value) ? std::max(scale, std::abs(value)) : scale;
+  for (const long double value : expected.values)
+    scale = std::isfinite(value) ? std::max(scale, std::abs(value)) : scale;
   Index wrong = 0;
   std::string first;
   each_cell(actual.box(), [&](const Index3& cell) {

@@ -16,16 +16,20 @@ using namespace detail;
 /// The default space, and the host's if that is another.
 std::vector<Space> spaces();
 
-inline const std::vector<Type> all_types{Type::boolean, Type::int8, Type::uint8, Type::int16, Type::uint16, Type::int32,
-                                         Type::uint32, Type::int64, Type::uint64, Type::float32, Type::float64};
+inline const std::vector<Type> all_types{Type::boolean, Type::int8,    Type::uint8,  Type::int16,
+                                         Type::uint16,  Type::int32,   Type::uint32, Type::int64,
+                                         Type::uint64,  Type::float32, Type::float64};
 
 struct Cells : SmallArray {
-  Cells(int given_rank, const Index3& given_shape) : SmallArray{given_rank, given_shape, std::vector<long double>(volume(given_shape))} {}
+  Cells(int given_rank, const Index3& given_shape)
+      : SmallArray{given_rank, given_shape, std::vector<long double>(volume(given_shape))} {}
   explicit Cells(SmallArray array) : SmallArray(std::move(array)) {}
 
   Box3 box() const { return {{}, shape}; }
   long double& operator[](const Index3& cell) { return values[(cell[0] * shape[1] + cell[1]) * shape[2] + cell[2]]; }
-  long double operator[](const Index3& cell) const { return values[(cell[0] * shape[1] + cell[1]) * shape[2] + cell[2]]; }
+  long double operator[](const Index3& cell) const {
+    return values[(cell[0] * shape[1] + cell[1]) * shape[2] + cell[2]];
+  }
   Cells part(const Box3& cells) const;
 };
 
@@ -36,7 +40,9 @@ class Random {
  public:
   explicit Random(unsigned seed) : engine_(seed) {}
 
-  Index between(Index least, Index most) { return least + static_cast<Index>(engine_() % static_cast<std::uint64_t>(most - least + 1)); }
+  Index between(Index least, Index most) {
+    return least + static_cast<Index>(engine_() % static_cast<std::uint64_t>(most - least + 1));
+  }
   double unit() { return static_cast<double>(engine_() >> 11) * 0x1p-53; }
   bool chance(double probability) { return unit() < probability; }
   template <class T>

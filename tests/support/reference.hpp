@@ -7,7 +7,8 @@
 namespace tessella::test {
 
 /// The cell at any index, as if the axes were padded in order. Empty if it is ignored.
-inline std::optional<long double> padded_cell(const Cells& cells, const FaceRules& rules, Index3 at, const Spacing& spacing = {1, 1, 1}) {
+inline std::optional<long double> padded_cell(const Cells& cells, const FaceRules& rules, Index3 at,
+                                              const Spacing& spacing = {1, 1, 1}) {
   for (int axis = 2; axis >= 0; --axis) {
     const Index index = at[axis];
     const Index n = cells.shape[axis];
@@ -20,7 +21,8 @@ inline std::optional<long double> padded_cell(const Cells& cells, const FaceRule
     } else if (rule == Rule::nearest || (rule == Rule::mirror && n == 1)) {
       at[axis] = index < 0 ? 0 : n - 1;
     } else {
-      at[axis] = rule == Rule::mirror ? (index < 0 ? -index : 2 * n - 2 - index) : (index < 0 ? -1 - index : 2 * n - 1 - index);
+      at[axis] = rule == Rule::mirror ? (index < 0 ? -index : 2 * n - 2 - index)
+                                      : (index < 0 ? -1 - index : 2 * n - 1 - index);
     }
     const auto image = padded_cell(cells, rules, at, spacing);
     if (image && rule == Rule::dirichlet) return 2 * value - *image;

@@ -6,7 +6,8 @@
 
 namespace tessella::test {
 
-inline const std::vector<Rule> morphology_rules{Rule::reflect, Rule::mirror, Rule::nearest, Rule::periodic, Rule::constant, Rule::ignore};
+inline const std::vector<Rule> morphology_rules{Rule::reflect,  Rule::mirror,   Rule::nearest,
+                                                Rule::periodic, Rule::constant, Rule::ignore};
 
 /// Runs operations on every space, in random layouts and tiles, in place and in pieces.
 class Trials {
@@ -15,28 +16,32 @@ class Trials {
 
   /// `plan(job)` makes the operation.
   template <class Planner>
-  void expect(const Cells& in, Type from, Type to, const Cells& expected, const Planner& plan, double tolerance = 0, bool in_pieces = true) {
+  void expect(const Cells& in, Type from, Type to, const Cells& expected, const Planner& plan, double tolerance = 0,
+              bool in_pieces = true) {
     for (const Space& space : spaces()) {
       const auto placement = random.placement();
       const Resident source(space, in, from, placement);
       const bool in_place = from == to && random.chance(0.15);
       const Box3 box = in_pieces && !in_place && random.chance(0.25) ? random.piece(in.box()) : in.box();
-      const Resident target(space, Cells(in.rank, box.extents()), to, random.chance(0.8) ? placement : random.placement());
+      const Resident target(space, Cells(in.rank, box.extents()), to,
+                            random.chance(0.8) ? placement : random.placement());
       const Array out = in_place ? source.array() : target.array().moved_to(box.begin);
       const Index3 tile = random.chance(0.25) ? random.shape(3, {6, 9, 140}) : Index3{};
       const OperationPtr operation = plan(Job{space, source.array(), out, in.shape, tile, in_place});
       run(space, *operation, source.array(), out);
       algorithms.insert(operation->algorithm());
       EXPECT_TRUE(agree((in_place ? source : target).read(), expected.part(box), tolerance))
-          << operation->algorithm() << " on " << space.name() << ", " << type_name(from) << shape_text(in.shape, in.rank) << ", strides " << shape_text(out.stride, 3)
-          << ", tile " << shape_text(tile, 3) << (in_place ? ", in place" : "") << (box != in.box() ? ", a piece" : "");
+          << operation->algorithm() << " on " << space.name() << ", " << type_name(from)
+          << shape_text(in.shape, in.rank) << ", strides " << shape_text(out.stride, 3) << ", tile "
+          << shape_text(tile, 3) << (in_place ? ", in place" : "") << (box != in.box() ? ", a piece" : "");
     }
   }
 
   /// Judges each of `kernels` by brute force.
   void expect(const Cells& in, Type type, Morphology what, const std::vector<Kernels>& kernels = {Kernels::best}) {
     const Cells expected = BruteForce(what, in.rank, type)(in);
-    SCOPED_TRACE(text("operation ", static_cast<int>(what.morph), ", reach ", shape_text(Window(what.element, in.rank, type).reach().extents(), 3)));
+    SCOPED_TRACE(text("operation ", static_cast<int>(what.morph), ", reach ",
+                      shape_text(Window(what.element, in.rank, type).reach().extents(), 3)));
     for (const Kernels choice : kernels) {
       what.kernels = choice;
       expect(in, type, type, expected, [&](const Job& job) { return plan_morphology(job, what); });
@@ -45,10 +50,18 @@ class Trials {
 
   /// A dilation or erosion with random options.
   Morphology single(const ElementSpec& element, int rank, Type type) {
-    return {random.pick<Morph>({Morph::dilate, Morph::erode}), element, random.faces(rank, morphology_rules, type), 1, random.pick<Nan>({Nan::propagate, Nan::skip}), Extent::same, random.chance(0.7)};
+    return {random.pick<Morph>({Morph::dilate, Morph::erode}),
+            element,
+            random.faces(rank, morphology_rules, type),
+            1,
+            random.pick<Nan>({Nan::propagate, Nan::skip}),
+            Extent::same,
+            random.chance(0.7)};
   }
 
-  static PerAxis<double> per_axis(const Index3& sides, int rank) { return std::vector<double>(sides.values + 3 - rank, sides.values + 3); }
+  static PerAxis<double> per_axis(const Index3& sides, int rank) {
+    return std::vector<double>(sides.values + 3 - rank, sides.values + 3);
+  }
 
   ElementSpec with_origin(ElementSpec element, const Index3& sides, int rank) {
     std::vector<Index> origin;
@@ -57,14 +70,17 @@ class Trials {
     return element;
   }
 
-  ElementSpec box(const Index3& sides, int rank) { return with_origin({ElementSpec::Kind::box, per_axis(sides, rank)}, sides, rank); }
+  ElementSpec box(const Index3& sides, int rank) {
+    return with_origin({ElementSpec::Kind::box, per_axis(sides, rank)}, sides, rank);
+  }
 
   ElementSpec footprint(const Index3& sides, int rank) {
     Cells members(rank, sides);
     const double density = random.pick<double>({0.1, 0.5, 0.9, 0.999});
     for (long double& member : members.values) member = random.chance(density) ? 1 : 0;
     members[random.piece(members.box()).begin] = 1;
-    return with_origin({.kind = ElementSpec::Kind::cells, .footprint = std::make_shared<SmallArray>(members)}, sides, rank);
+    return with_origin({.kind = ElementSpec::Kind::cells, .footprint = std::make_shared<SmallArray>(members)}, sides,
+                       rank);
   }
 
   ElementSpec heights(const Index3& sides, int rank, Type type) {
@@ -72,14 +88,16 @@ class Trials {
     Cells values(rank, sides);
     const auto most = random.pick<Index>({2, 100, 40000});
     const Index top = random.chance(0.3) ? 0 : most;
-    for (long double& value : values.values) value = static_cast<long double>(random.between(-most, top)) / (is_float(type) ? 700 : 1);
+    for (long double& value : values.values)
+      value = static_cast<long double>(random.between(-most, top)) / (is_float(type) ? 700 : 1);
     element.heights = std::make_shared<SmallArray>(values);
     if (random.chance(0.5)) element.footprint = nullptr;
     return element;
   }
 
   bool used(const std::string& part) const {
-    return std::any_of(algorithms.begin(), algorithms.end(), [&](const std::string& name) { return name.find(part) != std::string::npos; });
+    return std::any_of(algorithms.begin(), algorithms.end(),
+                       [&](const std::string& name) { return name.find(part) != std::string::npos; });
   }
 
   Random random;
@@ -90,7 +108,8 @@ class Trials {
 inline std::pair<Index3, Index3> small_sides(Random& random, int rank) {
   const Index3 arrays[] = {{1, 1, 700}, {1, 30, 90}, {9, 12, 40}};
   const Index3 elements[] = {{1, 1, 150}, {1, 13, 15}, {6, 6, 7}};
-  return {random.shape(rank, random.chance(0.15) ? Index3{3, 3, 3} : arrays[rank - 1]), random.shape(rank, random.chance(0.3) ? Index3{3, 3, 3} : elements[rank - 1])};
+  return {random.shape(rank, random.chance(0.15) ? Index3{3, 3, 3} : arrays[rank - 1]),
+          random.shape(rank, random.chance(0.3) ? Index3{3, 3, 3} : elements[rank - 1])};
 }
 
 }  // namespace tessella::test

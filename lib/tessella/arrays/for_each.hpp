@@ -24,7 +24,8 @@ struct EachThread {
 };
 
 template <int Fast, class Exec, int Rank, class F>
-void run_for_each(const std::string& label, const Exec& exec, const Box<Rank>& given, const F& f, const LoopOptions& options) {
+void run_for_each(const std::string& label, const Exec& exec, const Box<Rank>& given, const F& f,
+                  const LoopOptions& options) {
   static_assert(is_execution_space<Exec>, "tessella: an execution space instance comes first, after any label");
   const Box3 box = turned<Fast>(padded(given));
   const Index3 tile = turned<Fast>(requested_tile(options.tile, Rank));
@@ -46,21 +47,25 @@ void run_for_each(const std::string& label, const Exec& exec, const Box<Rank>& g
 /// Calls `f(i, j, k)`, with one index for each axis, for each cell of the box. The calls are independent, and in the
 /// order in which `view` lies in memory.
 template <class Exec, class View, int Rank, class F>
-void for_each(const std::string& label, const Exec& exec, const View& view, const Box<Rank>& box, const F& f, const LoopOptions& options = {}) {
+void for_each(const std::string& label, const Exec& exec, const View& view, const Box<Rank>& box, const F& f,
+              const LoopOptions& options = {}) {
   detail::check_view<Exec, View>();
   static_assert(detail::rank_of<View> == Rank, "tessella: the box must have the View's rank");
-  detail::visit_fast_axis(view, [&](auto fast) { detail::run_for_each<decltype(fast)::value>(label, exec, box, f, options); });
+  detail::visit_fast_axis(
+      view, [&](auto fast) { detail::run_for_each<decltype(fast)::value>(label, exec, box, f, options); });
 }
 
 /// For each cell of the View.
 template <class Exec, class View, class F, std::enable_if_t<detail::is_view<View>, int> = 0>
-void for_each(const std::string& label, const Exec& exec, const View& view, const F& f, const LoopOptions& options = {}) {
+void for_each(const std::string& label, const Exec& exec, const View& view, const F& f,
+              const LoopOptions& options = {}) {
   tessella::for_each(label, exec, view, box_of(view), f, options);
 }
 
 /// For each cell of the box, in the order that suits `Layout`, which by default is the space's own.
 template <class Layout = void, class Exec, int Rank, class F>
-void for_each(const std::string& label, const Exec& exec, const Box<Rank>& box, const F& f, const LoopOptions& options = {}) {
+void for_each(const std::string& label, const Exec& exec, const Box<Rank>& box, const F& f,
+              const LoopOptions& options = {}) {
   using Chosen = std::conditional_t<std::is_void_v<Layout>, typename Exec::array_layout, Layout>;
   detail::run_for_each<detail::fast_axis<Chosen, Rank>>(label, exec, box, f, options);
 }

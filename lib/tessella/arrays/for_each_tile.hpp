@@ -29,7 +29,9 @@ class ScratchTileOf {
     static_assert(sizeof...(Int) == Rank, "tessella: a tile's scratch takes one index for each axis");
     const Indices<Rank> given{static_cast<Index>(indices)...};
     const Index3 cell = turned<Fast>(padded(Box<Rank>{given, given}).begin) - held_.begin;
-    if (team_ != nullptr) return scratch_[static_cast<int>(cell[0]) * plane_ + static_cast<int>(cell[1]) * row_ + static_cast<int>(cell[2])];
+    if (team_ != nullptr)
+      return scratch_[static_cast<int>(cell[0]) * plane_ + static_cast<int>(cell[1]) * row_ +
+                      static_cast<int>(cell[2])];
     return scratch_[cell[0] * plane_ + cell[1] * row_ + cell[2]];
   }
 
@@ -39,7 +41,8 @@ class ScratchTileOf {
     const Box3 part = turned<Fast>(padded(cells));
     if (part.empty()) return;
     if (team_ == nullptr) return call_on_rows<Rank, Fast>(f, part);
-    for (TeamWalk walk(part.extents(), team_->team_rank(), block_threads); walk.valid(); walk.next()) call_at_cell<Rank, Fast>(f, part.begin + walk.cell());
+    for (TeamWalk walk(part.extents(), team_->team_rank(), block_threads); walk.valid(); walk.next())
+      call_at_cell<Rank, Fast>(f, part.begin + walk.cell());
     team_->team_barrier();
   }
 
@@ -47,9 +50,14 @@ class ScratchTileOf {
   template <class, int, int, class, class>
   friend struct TileTeam;
 
-  KOKKOS_FORCEINLINE_FUNCTION ScratchTileOf(const Box3& tile, const Index3& halo, T* scratch, const TeamOf<DeviceExec>* team)
-      : box_(tile), held_{tile.begin - halo, tile.end + halo}, row_(static_cast<int>(held_.extent(2))),
-        plane_(row_ * static_cast<int>(held_.extent(1))), scratch_(scratch), team_(team) {}
+  KOKKOS_FORCEINLINE_FUNCTION ScratchTileOf(const Box3& tile, const Index3& halo, T* scratch,
+                                            const TeamOf<DeviceExec>* team)
+      : box_(tile),
+        held_{tile.begin - halo, tile.end + halo},
+        row_(static_cast<int>(held_.extent(2))),
+        plane_(row_ * static_cast<int>(held_.extent(1))),
+        scratch_(scratch),
+        team_(team) {}
 
   Box3 box_, held_;
   int row_, plane_;
@@ -79,13 +87,15 @@ struct TileTeam {
 
 /// A tile of a View of that type, with a scratch cell of type `T` for each of its cells and its halo's.
 template <class T, class View>
-using ScratchTile = detail::ScratchTileOf<T, detail::rank_of<View>, detail::fast_axis<typename View::array_layout, detail::rank_of<View>>>;
+using ScratchTile = detail::ScratchTileOf<T, detail::rank_of<View>,
+                                          detail::fast_axis<typename View::array_layout, detail::rank_of<View>>>;
 
 /// Calls `f(tile)` with a ScratchTile<T, View> for each tile of the View. The scratch lies in a core's cache or in a
 /// GPU's shared memory; a tile that would not fit there is made smaller. On a GPU a whole team makes the call, so all
 /// work belongs in `tile.each`.
 template <class T, class Exec, class View, class F>
-void for_each_tile(const std::string& label, const Exec& exec, const View& view, const PerAxis<Index>& halo, const F& f, const LoopOptions& options = {}) {
+void for_each_tile(const std::string& label, const Exec& exec, const View& view, const PerAxis<Index>& halo, const F& f,
+                   const LoopOptions& options = {}) {
   using namespace detail;
   check_view<Exec, View>();
   constexpr int rank = rank_of<View>;
@@ -94,11 +104,13 @@ void for_each_tile(const std::string& label, const Exec& exec, const View& view,
   const Box3 box = turned<fast>(geometry_of(view).box);
   const Index3 width = turned<fast>(to_index3(halo.padded(rank, 0, "the halo")));
   const Index3 wanted = turned<fast>(requested_tile(options.tile, rank));
-  Index3 tile = runs_on_host<Exec> ? scratch_tile(box.end, wanted, width, 1024, cache_bytes() / 4 / size, (Index{16} << 20) / size)
-                                   : scratch_tile(box.end, wanted, width, 64, 24576 / size, team_scratch_bytes / size);
+  Index3 tile = runs_on_host<Exec>
+                    ? scratch_tile(box.end, wanted, width, 1024, cache_bytes() / 4 / size, (Index{16} << 20) / size)
+                    : scratch_tile(box.end, wanted, width, 64, 24576 / size, team_scratch_bytes / size);
   if (runs_on_host<Exec> && wanted[2] == 0) tile = shared_out(box.end, tile, workers_of(exec));
   const TileTeam<T, rank, fast, Exec, F> kernel{f, Tiles<3>(box, tile), width, volume(tile + width + width)};
-  launch_teams(label, exec, lesser(kernel.tiles.size(), Index{1} << 30), runs_on_host<Exec> ? 1 : block_threads, kernel.cells * size, kernel, kernel.level);
+  launch_teams(label, exec, lesser(kernel.tiles.size(), Index{1} << 30), runs_on_host<Exec> ? 1 : block_threads,
+               kernel.cells * size, kernel, kernel.level);
 }
 
 }  // namespace tessella

@@ -51,13 +51,15 @@ struct ReduceThread {
       TESSELLA_UNROLL
       for (int i = 0; i < cells; ++i) call_at_cell<Rank, Fast>(f, shares.cell(thread, i), total);
     } else {
-      for (int i = 0; shares.holds(shares.cell(thread, i)); ++i) call_at_cell<Rank, Fast>(f, shares.cell(thread, i), total);
+      for (int i = 0; shares.holds(shares.cell(thread, i)); ++i)
+        call_at_cell<Rank, Fast>(f, shares.cell(thread, i), total);
     }
   }
 };
 
 template <int Fast, class Exec, int Rank, class F, class Result>
-void run_reduce(const std::string& label, const Exec& exec, const Box<Rank>& given, const F& f, Result& result, const LoopOptions& options) {
+void run_reduce(const std::string& label, const Exec& exec, const Box<Rank>& given, const F& f, Result& result,
+                const LoopOptions& options) {
   static_assert(is_execution_space<Exec>, "tessella: an execution space instance comes first, after any label");
   using Reducer = std::remove_const_t<Result>;
   if constexpr (requires { typename Reducer::reducer; }) {
@@ -70,10 +72,12 @@ void run_reduce(const std::string& label, const Exec& exec, const Box<Rank>& giv
     } else {
       const Shares<8> shares(box);
       const Tiles<3> threads(shares.threads, {1, 1, 1});
-      launch_reduction(label, exec, threads.size(), ReduceThread<Rank, Fast, F, typename Reducer::value_type>{f, shares, threads}, result);
+      launch_reduction(label, exec, threads.size(),
+                       ReduceThread<Rank, Fast, F, typename Reducer::value_type>{f, shares, threads}, result);
     }
   } else {
-    static_assert(!std::is_const_v<Result> && !is_view<Result>, "tessella: the result must be a variable to sum into, or a Kokkos reducer");
+    static_assert(!std::is_const_v<Result> && !is_view<Result>,
+                  "tessella: the result must be a variable to sum into, or a Kokkos reducer");
     const Kokkos::Sum<Result, Kokkos::HostSpace> sum(result);
     run_reduce<Fast>(label, exec, given, f, sum, options);
     fence(exec);
@@ -84,19 +88,23 @@ void run_reduce(const std::string& label, const Exec& exec, const Box<Rank>& giv
 
 /// As `for_each`, but calls `f(i, j, k, partial)`. `result` is a variable, which receives the sum, or a Kokkos reducer.
 template <class Exec, class View, int Rank, class F, class Result>
-void reduce(const std::string& label, const Exec& exec, const View& view, const Box<Rank>& box, const F& f, Result&& result, const LoopOptions& options = {}) {
+void reduce(const std::string& label, const Exec& exec, const View& view, const Box<Rank>& box, const F& f,
+            Result&& result, const LoopOptions& options = {}) {
   detail::check_view<Exec, View>();
   static_assert(detail::rank_of<View> == Rank, "tessella: the box must have the View's rank");
-  detail::visit_fast_axis(view, [&](auto fast) { detail::run_reduce<decltype(fast)::value>(label, exec, box, f, result, options); });
+  detail::visit_fast_axis(
+      view, [&](auto fast) { detail::run_reduce<decltype(fast)::value>(label, exec, box, f, result, options); });
 }
 
 template <class Exec, class View, class F, class Result, std::enable_if_t<detail::is_view<View>, int> = 0>
-void reduce(const std::string& label, const Exec& exec, const View& view, const F& f, Result&& result, const LoopOptions& options = {}) {
+void reduce(const std::string& label, const Exec& exec, const View& view, const F& f, Result&& result,
+            const LoopOptions& options = {}) {
   tessella::reduce(label, exec, view, box_of(view), f, result, options);
 }
 
 template <class Layout = void, class Exec, int Rank, class F, class Result>
-void reduce(const std::string& label, const Exec& exec, const Box<Rank>& box, const F& f, Result&& result, const LoopOptions& options = {}) {
+void reduce(const std::string& label, const Exec& exec, const Box<Rank>& box, const F& f, Result&& result,
+            const LoopOptions& options = {}) {
   using Chosen = std::conditional_t<std::is_void_v<Layout>, typename Exec::array_layout, Layout>;
   detail::run_reduce<detail::fast_axis<Chosen, Rank>>(label, exec, box, f, result, options);
 }

@@ -37,7 +37,8 @@ class Plan {
   static constexpr bool reachable = (Kokkos::SpaceAccessibility<Exec, typename Views::memory_space>::accessible && ...);
 
   static void require_planned(const char* role, const detail::Array& given, const detail::Array& planned) {
-    if (given.type == planned.type && given.rank == planned.rank && same_cells(given.with_data(planned.data), planned)) return;
+    if (given.type == planned.type && given.rank == planned.rank && same_cells(given.with_data(planned.data), planned))
+      return;
     const auto describe = [](const detail::Array& array) {
       return detail::text(type_name(array.type), " of shape ", detail::shape_text(array.box.extents(), array.rank),
                           " and strides ", detail::shape_text(array.stride, array.rank));
@@ -66,7 +67,8 @@ Job make_job(const Exec& exec, const In& in, const Out& out, const Tile& tile = 
   check_views<Exec, In, Out>();
   const Array source = erase_view(in);
   const Array target = erase_view(out);
-  return {erase_space(exec), source, target, source.box.end, requested_tile(tile, source.rank), overlap(source, target)};
+  return {erase_space(exec),      source, target, source.box.end, requested_tile(tile, source.rank),
+          overlap(source, target)};
 }
 
 }  // namespace detail

@@ -65,7 +65,9 @@ Element heights(const View& values) {
 
 template <class View, class Members>
 Element heights(const View& values, const Members& members) {
-  return Element({.kind = detail::ElementSpec::Kind::cells, .footprint = detail::copy_small_view(members), .heights = detail::copy_small_view(values)});
+  return Element({.kind = detail::ElementSpec::Kind::cells,
+                  .footprint = detail::copy_small_view(members),
+                  .heights = detail::copy_small_view(values)});
 }
 
 }  // namespace tessella

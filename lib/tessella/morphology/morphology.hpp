@@ -16,25 +16,29 @@ namespace tessella {
 namespace detail {
 
 template <class Exec, class In, class Out>
-Plan make_plan(Morph morph, const Exec& exec, const In& in, const Out& out, const Element& element, const MorphologyOptions& options) {
+Plan make_plan(Morph morph, const Exec& exec, const In& in, const Out& out, const Element& element,
+               const MorphologyOptions& options) {
   const Job job = make_job(exec, in, out, options.tile);
   static_assert(std::is_same_v<typename In::non_const_value_type, typename Out::value_type>,
                 "tessella: morphology needs input and output of one type");
-  return {job, plan_whole_morphology(job, {morph, spec_of(element), BoundaryAccess::rules(options.boundary, job.in.rank),
-                                           options.iterations, options.nan, options.extent, options.reflect_element})};
+  return {job,
+          plan_whole_morphology(job, {morph, spec_of(element), BoundaryAccess::rules(options.boundary, job.in.rank),
+                                      options.iterations, options.nan, options.extent, options.reflect_element})};
 }
 
 }  // namespace detail
 
 /// Defines `name(exec, in, out, element, options)`, and `plan_name` with the same arguments, which returns a Plan.
-#define TESSELLA_MORPHOLOGY(name)                                                                                       \
-  template <class Exec, class In, class Out>                                                                            \
-  Plan plan_##name(const Exec& exec, const In& in, const Out& out, const Element& element, const MorphologyOptions& options = {}) { \
-    return detail::make_plan(detail::Morph::name, exec, in, out, element, options);                                     \
-  }                                                                                                                     \
-  template <class Exec, class In, class Out>                                                                            \
-  void name(const Exec& exec, const In& in, const Out& out, const Element& element, const MorphologyOptions& options = {}) { \
-    plan_##name(exec, in, out, element, options).run(in, out);                                                          \
+#define TESSELLA_MORPHOLOGY(name)                                                          \
+  template <class Exec, class In, class Out>                                               \
+  Plan plan_##name(const Exec& exec, const In& in, const Out& out, const Element& element, \
+                   const MorphologyOptions& options = {}) {                                \
+    return detail::make_plan(detail::Morph::name, exec, in, out, element, options);        \
+  }                                                                                        \
+  template <class Exec, class In, class Out>                                               \
+  void name(const Exec& exec, const In& in, const Out& out, const Element& element,        \
+            const MorphologyOptions& options = {}) {                                       \
+    plan_##name(exec, in, out, element, options).run(in, out);                             \
   }
 
 TESSELLA_MORPHOLOGY(dilate)

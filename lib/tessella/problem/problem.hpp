@@ -28,23 +28,32 @@ class Problem {
     return Problem(detail::make_document(detail::parse_yaml(yaml, "problem"), {}, settings));
   }
 
-  /// Makes the View that field's cells, in place of any that the file gives it. After a run, even a failed one, the View
-  /// holds the field's value. Steps work in the View itself if it has no gaps and the problem's layout, else in a copy.
+  /// Makes the View that field's cells, in place of any that the file gives it. After a run, even a failed one, the
+  /// View holds the field's value. Steps work in the View itself if it has no gaps and the problem's layout, else in a
+  /// copy.
   template <class View>
   void bind(const std::string& field, const View& view) {
     static_assert(detail::is_view<View>, "tessella: only a Kokkos::View can be bound to a field");
-    static_assert(detail::rank_of<View> >= 1 && detail::rank_of<View> <= 3, "tessella: a View must have rank 1, 2 or 3");
+    static_assert(detail::rank_of<View> >= 1 && detail::rank_of<View> <= 3,
+                  "tessella: a View must have rank 1, 2 or 3");
     using Memory = typename View::memory_space;
-    detail::add_binding(document_, field, {detail::erase_view(view), !std::is_const_v<typename View::value_type>, std::make_shared<const View>(view),
-                                           Kokkos::SpaceAccessibility<detail::HostExec, Memory>::accessible, Kokkos::SpaceAccessibility<detail::DeviceExec, Memory>::accessible});
+    detail::add_binding(
+        document_, field,
+        {detail::erase_view(view), !std::is_const_v<typename View::value_type>, std::make_shared<const View>(view),
+         Kokkos::SpaceAccessibility<detail::HostExec, Memory>::accessible,
+         Kokkos::SpaceAccessibility<detail::DeviceExec, Memory>::accessible});
   }
 
   /// It hides a built-in step of the same name.
   void add_step(const StepKind& kind) {
-    detail::StepDefinition definition{kind.name, kind.summary, {}, [plan = kind.plan](detail::Setup& setup) {
-      StepSetup own(setup);
-      return detail::Action{[work = plan(own), space = setup.space()](const detail::StepArguments& arguments) { work(StepCall(arguments, space)); }, "host program"};
-    }};
+    detail::StepDefinition definition{
+        kind.name, kind.summary, {}, [plan = kind.plan](detail::Setup& setup) {
+          StepSetup own(setup);
+          return detail::Action{[work = plan(own), space = setup.space()](const detail::StepArguments& arguments) {
+                                  work(StepCall(arguments, space));
+                                },
+                                "host program"};
+        }};
     for (const StepKey& key : kind.keys) definition.keys.push_back({key.name, key.help, key.required});
     std::erase_if(document_.steps, [&](const detail::StepDefinition& other) { return other.name == kind.name; });
     document_.steps.push_back(std::move(definition));

@@ -27,7 +27,8 @@ double Report::result(const std::string& name) const {
 
 std::vector<double> Report::values(const std::string& name) const {
   const auto& history = history_of(*record_, name);
-  if (const auto& histogram = history.back().value.histogram) return {histogram->counts.begin(), histogram->counts.end()};
+  if (const auto& histogram = history.back().value.histogram)
+    return {histogram->counts.begin(), histogram->counts.end()};
   std::vector<double> numbers;
   numbers.reserve(history.size());
   for (const detail::Record& made : history) numbers.push_back(made.value.number);

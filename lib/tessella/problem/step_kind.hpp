@@ -42,8 +42,10 @@ class StepSetup {
   template <class T, int Rank>
   FieldHandle<const T, Rank> input(const std::string& key) {
     const detail::FieldInfo info = inputs_.emplace_back(setup_.input(key.c_str()));
-    if (constexpr detail::Type type = detail::type_of<std::remove_const_t<T>>(); info.type != type || info.grid.rank != Rank) {
-      refuse(key, detail::text("this step needs ", type_name(type), " of rank ", Rank, ", but '", word(key), "' is ", info.text()));
+    if (constexpr detail::Type type = detail::type_of<std::remove_const_t<T>>();
+        info.type != type || info.grid.rank != Rank) {
+      refuse(key, detail::text("this step needs ", type_name(type), " of rank ", Rank, ", but '", word(key), "' is ",
+                               info.text()));
     }
     return FieldHandle<const T, Rank>(static_cast<int>(inputs_.size()) - 1);
   }
@@ -51,7 +53,8 @@ class StepSetup {
   /// The field to make or replace, on the grid of `like`. Its memory is never an input's; the step sets every cell.
   template <class T, class Other, int Rank>
   FieldHandle<T, Rank> output(const std::string& key, FieldHandle<const Other, Rank> like) {
-    static_assert(detail::is_cell_type<T> && !std::is_const_v<T>, "tessella: an output's cells must be bool, an integer, float or double");
+    static_assert(detail::is_cell_type<T> && !std::is_const_v<T>,
+                  "tessella: an output's cells must be bool, an integer, float or double");
     return FieldHandle<T, Rank>(setup_.write(setup_.keys.at(key), inputs_[like.place_].as(detail::type_of<T>())));
   }
 
@@ -67,10 +70,12 @@ class StepCall {
  public:
   StepCall(const detail::StepArguments& arguments, const detail::Space& space) : arguments_(arguments), space_(space) {}
 
-  /// A field's cells, for this call only: buffers are swapped between steps. `exec` is the instance that the problem runs on.
+  /// A field's cells, for this call only: buffers are swapped between steps. `exec` is the instance that the problem
+  /// runs on.
   template <class Exec, class T, int Rank>
   auto view(const Exec& exec, FieldHandle<T, Rank> field) const {
-    if (detail::runs_on_host<Exec> == space_.on_device()) detail::fail("the problem runs on ", space_.name(), ", but this step asks for its fields on ", exec.name());
+    if (detail::runs_on_host<Exec> == space_.on_device())
+      detail::fail("the problem runs on ", space_.name(), ", but this step asks for its fields on ", exec.name());
     const detail::Array& array = (std::is_const_v<T> ? arguments_.in : arguments_.out)[field.place_];
     Kokkos::LayoutStride layout;
     for (int axis = 0; axis < Rank; ++axis) {
@@ -78,7 +83,8 @@ class StepCall {
       layout.stride[axis] = array.stride[3 - Rank + axis];
     }
     using Data = std::conditional_t<Rank == 1, T*, std::conditional_t<Rank == 2, T**, T***>>;
-    return Kokkos::View<Data, Kokkos::LayoutStride, typename Exec::memory_space, Kokkos::MemoryTraits<Kokkos::Unmanaged>>(static_cast<T*>(array.data), layout);
+    return Kokkos::View<Data, Kokkos::LayoutStride, typename Exec::memory_space,
+                        Kokkos::MemoryTraits<Kokkos::Unmanaged>>(static_cast<T*>(array.data), layout);
   }
 
   void set(ResultHandle result, double value) const { arguments_.state.set_result(result.number_, {value}); }

@@ -6,20 +6,27 @@ namespace tessella {
 
 /// Finds u with -div(k grad u) = source, by conjugate gradients from u's values, and waits for the result.
 ///
-/// A face between cells has the harmonic mean of their k, and an outer face its cell's. Cells with k = 0 keep their value.
-/// A region that touches no fixed face keeps its mean, and loses the part of its source that could not flow away.
-/// Throws, and leaves u as it was, if the iteration does not converge. Needs the target tessella::solve.
+/// A face between cells has the harmonic mean of their k, and an outer face its cell's. Cells with k = 0 keep their
+/// value. A region that touches no fixed face keeps its mean, and loses the part of its source that could not flow
+/// away. Throws, and leaves u as it was, if the iteration does not converge. Needs the target tessella::solve.
 template <class Exec, class U, class K, class Source>
 SolveResult solve(const Exec& exec, const U& u, const K& k, const Source& source, const SolveOptions& options = {}) {
   detail::check_views<Exec, K, U>();
   detail::check_views<Exec, Source, U>();
-  static_assert(std::is_floating_point_v<typename U::value_type>, "tessella: the unknown must be a View of float or double");
+  static_assert(std::is_floating_point_v<typename U::value_type>,
+                "tessella: the unknown must be a View of float or double");
   constexpr int rank = detail::rank_of<U>;
   const detail::Space space = detail::erase_space(exec);
   const detail::Array unknown = detail::erase_view(u);
-  const detail::Diffusion problem{unknown, detail::erase_view(k), detail::erase_view(source), detail::BoundaryAccess::rules(options.boundary, rank),
-                                  options.spacing.padded(rank, 1, "the spacing"), options.tolerance, options.max_iterations};
-  const detail::Buffer workspace = space.allocate("tessella::workspace", detail::diffusion_workspace(space, unknown.box.size()));
+  const detail::Diffusion problem{unknown,
+                                  detail::erase_view(k),
+                                  detail::erase_view(source),
+                                  detail::BoundaryAccess::rules(options.boundary, rank),
+                                  options.spacing.padded(rank, 1, "the spacing"),
+                                  options.tolerance,
+                                  options.max_iterations};
+  const detail::Buffer workspace =
+      space.allocate("tessella::workspace", detail::diffusion_workspace(space, unknown.box.size()));
   return detail::solve_diffusion(space, problem, unknown, workspace.get());
 }
 

@@ -9,51 +9,63 @@ namespace tessella {
 namespace detail {
 
 template <class Exec, class In, class Out, class Planner>
-Plan make_filter_plan(const Exec& exec, const In& in, const Out& out, const FilterOptions& options, const Planner& planner) {
+Plan make_filter_plan(const Exec& exec, const In& in, const Out& out, const FilterOptions& options,
+                      const Planner& planner) {
   const Job job = make_job(exec, in, out, options.tile);
-  static_assert(std::is_floating_point_v<typename Out::value_type>, "tessella: a filter needs an output View of float or double");
+  static_assert(std::is_floating_point_v<typename Out::value_type>,
+                "tessella: a filter needs an output View of float or double");
   require_same_shape(job.in, job.out);
-  return {job, planner(job, FilterEdges{BoundaryAccess::rules(options.boundary, job.in.rank), options.spacing.padded(job.in.rank, 1, "the spacing")})};
+  return {job, planner(job, FilterEdges{BoundaryAccess::rules(options.boundary, job.in.rank),
+                                        options.spacing.padded(job.in.rank, 1, "the spacing")})};
 }
 
 }  // namespace detail
 
 template <class Exec, class In, class Out, class Weights>
-Plan plan_correlate(const Exec& exec, const In& in, const Out& out, const Weights& weights, const FilterOptions& options = {}) {
-  return detail::make_filter_plan(exec, in, out, options, [&](const detail::Job& job, const detail::FilterEdges& edges) {
-    return plan_correlation(job, *detail::copy_small_view(weights), edges);
-  });
+Plan plan_correlate(const Exec& exec, const In& in, const Out& out, const Weights& weights,
+                    const FilterOptions& options = {}) {
+  return detail::make_filter_plan(exec, in, out, options,
+                                  [&](const detail::Job& job, const detail::FilterEdges& edges) {
+                                    return plan_correlation(job, *detail::copy_small_view(weights), edges);
+                                  });
 }
 
 /// out[x] = the sum over k of weights[k] in[x + k - n / 2]
 template <class Exec, class In, class Out, class Weights>
-void correlate(const Exec& exec, const In& in, const Out& out, const Weights& weights, const FilterOptions& options = {}) {
+void correlate(const Exec& exec, const In& in, const Out& out, const Weights& weights,
+               const FilterOptions& options = {}) {
   tessella::plan_correlate(exec, in, out, weights, options).run(in, out);
 }
 
 template <class Exec, class In, class Out, class Weights>
-Plan plan_convolve(const Exec& exec, const In& in, const Out& out, const Weights& weights, const FilterOptions& options = {}) {
-  return detail::make_filter_plan(exec, in, out, options, [&](const detail::Job& job, const detail::FilterEdges& edges) {
-    return plan_convolution(job, *detail::copy_small_view(weights), edges);
-  });
+Plan plan_convolve(const Exec& exec, const In& in, const Out& out, const Weights& weights,
+                   const FilterOptions& options = {}) {
+  return detail::make_filter_plan(exec, in, out, options,
+                                  [&](const detail::Job& job, const detail::FilterEdges& edges) {
+                                    return plan_convolution(job, *detail::copy_small_view(weights), edges);
+                                  });
 }
 
 /// out[x] = the sum over k of weights[k] in[x - k + n / 2]
 template <class Exec, class In, class Out, class Weights>
-void convolve(const Exec& exec, const In& in, const Out& out, const Weights& weights, const FilterOptions& options = {}) {
+void convolve(const Exec& exec, const In& in, const Out& out, const Weights& weights,
+              const FilterOptions& options = {}) {
   tessella::plan_convolve(exec, in, out, weights, options).run(in, out);
 }
 
 template <class Exec, class In, class Out>
-Plan plan_gaussian(const Exec& exec, const In& in, const Out& out, const PerAxis<double>& sigma, const FilterOptions& options = {}) {
-  return detail::make_filter_plan(exec, in, out, options, [&](const detail::Job& job, const detail::FilterEdges& edges) {
-    return detail::plan_gaussian(job, sigma.padded(job.in.rank, 0, "sigma"), edges);
-  });
+Plan plan_gaussian(const Exec& exec, const In& in, const Out& out, const PerAxis<double>& sigma,
+                   const FilterOptions& options = {}) {
+  return detail::make_filter_plan(exec, in, out, options,
+                                  [&](const detail::Job& job, const detail::FilterEdges& edges) {
+                                    return detail::plan_gaussian(job, sigma.padded(job.in.rank, 0, "sigma"), edges);
+                                  });
 }
 
 /// `sigma` counts cells, and the weights end at 4 sigma.
 template <class Exec, class In, class Out>
-void gaussian(const Exec& exec, const In& in, const Out& out, const PerAxis<double>& sigma, const FilterOptions& options = {}) {
+void gaussian(const Exec& exec, const In& in, const Out& out, const PerAxis<double>& sigma,
+              const FilterOptions& options = {}) {
   tessella::plan_gaussian(exec, in, out, sigma, options).run(in, out);
 }
 

@@ -50,10 +50,13 @@ class Neighbours {
     const Index offsets[] = {static_cast<Index>(given)...};
     const T* row = row_;
     TESSELLA_UNROLL
-    for (int axis = 3 - Rank; axis < 3; ++axis) row += axis == at_.fast ? 0 : step(axis, offsets[axis - 3 + Rank]) * input_.stride[axis];
+    for (int axis = 3 - Rank; axis < 3; ++axis)
+      row += axis == at_.fast ? 0 : step(axis, offsets[axis - 3 + Rank]) * input_.stride[axis];
     const Index along = offsets[at_.fast - 3 + Rank];
-    T value = in_pack(along) ? (*reinterpret_cast<const detail::Pack<T, detail::pack_cells>*>(row))[static_cast<int>(at_.lane + along)]
-                             : row[(at_.lane < 0 ? 0 : at_.lane) + step(at_.fast, along)];
+    T value =
+        in_pack(along)
+            ? (*reinterpret_cast<const detail::Pack<T, detail::pack_cells>*>(row))[static_cast<int>(at_.lane + along)]
+            : row[(at_.lane < 0 ? 0 : at_.lane) + step(at_.fast, along)];
     TESSELLA_UNROLL
     for (int axis = 3 - Rank; axis < 3; ++axis) value = ghost(axis, offsets[axis - 3 + Rank], value);
     return value;
@@ -66,18 +69,26 @@ class Neighbours {
   friend struct detail::NeighboursAccess;
 
   // Once the lambda is inlined, `at_` and the offsets are constants, and most of this folds away.
-  TESSELLA_INLINE Neighbours(const detail::StencilInput<T>& input, const detail::Index3& shape, const detail::Index3& cell, const detail::Siting& at)
+  TESSELLA_INLINE Neighbours(const detail::StencilInput<T>& input, const detail::Index3& shape,
+                             const detail::Index3& cell, const detail::Siting& at)
       : input_(input), shape_(shape), cell_(cell), row_(input.data), at_(at) {
     TESSELLA_UNROLL
-    for (int axis = 3 - Rank; axis < 3; ++axis) row_ += axis == at.fast ? cell[axis] - (at.lane < 0 ? 0 : at.lane) : cell[axis] * input.stride[axis];
+    for (int axis = 3 - Rank; axis < 3; ++axis)
+      row_ += axis == at.fast ? cell[axis] - (at.lane < 0 ? 0 : at.lane) : cell[axis] * input.stride[axis];
   }
 
-  TESSELLA_INLINE bool in_pack(Index offset) const { return at_.lane >= 0 && at_.lane + offset >= 0 && at_.lane + offset < detail::pack_cells; }
+  TESSELLA_INLINE bool in_pack(Index offset) const {
+    return at_.lane >= 0 && at_.lane + offset >= 0 && at_.lane + offset < detail::pack_cells;
+  }
   TESSELLA_INLINE bool may_leave(int axis, Index offset) const {
     return (at_.checked >> axis & 1U) != 0 && offset != 0 && !(axis == at_.fast && in_pack(offset));
   }
-  TESSELLA_INLINE bool leaves(int axis, Index offset) const { return offset < 0 ? cell_[axis] + offset < 0 : cell_[axis] + offset >= shape_[axis]; }
-  TESSELLA_INLINE detail::Face<T> face(int axis, Index offset) const { return offset < 0 ? input_.faces[axis][0] : input_.faces[axis][1]; }
+  TESSELLA_INLINE bool leaves(int axis, Index offset) const {
+    return offset < 0 ? cell_[axis] + offset < 0 : cell_[axis] + offset >= shape_[axis];
+  }
+  TESSELLA_INLINE detail::Face<T> face(int axis, Index offset) const {
+    return offset < 0 ? input_.faces[axis][0] : input_.faces[axis][1];
+  }
 
   TESSELLA_INLINE Index step(int axis, Index offset) const {
     if (!may_leave(axis, offset)) return offset;
@@ -91,7 +102,8 @@ class Neighbours {
     const bool outside = leaves(axis, offset);
     const T sign = outside ? rule.sign : T{1};
     if constexpr (std::is_floating_point_v<T>) {
-      const T shift = outside ? rule.shift + rule.slope * static_cast<T>(static_cast<int>(step(axis, offset) - offset)) : T{};
+      const T shift =
+          outside ? rule.shift + rule.slope * static_cast<T>(static_cast<int>(step(axis, offset) - offset)) : T{};
       return (sign == 0 ? T{} : value) * sign + shift;
     } else {
       return sign == 0 ? rule.shift : value;
@@ -109,7 +121,8 @@ namespace detail {
 
 struct NeighboursAccess {
   template <int Rank, class T>
-  TESSELLA_INLINE static Neighbours<T, Rank> make(const StencilInput<T>& input, const Index3& shape, const Index3& cell, const Siting& at) {
+  TESSELLA_INLINE static Neighbours<T, Rank> make(const StencilInput<T>& input, const Index3& shape, const Index3& cell,
+                                                  const Siting& at) {
     return {input, shape, cell, at};
   }
 };

@@ -34,7 +34,8 @@ class Chain final : public Operation {
 
     const auto copy = std::make_shared<CopyStage>(job.space);
     if (!has_rows(job.in, order_)) stages_.insert(stages_.begin(), {copy, job.in.type, no_reach});
-    if (!has_rows(job.out, order_) || stages_.back().type != job.out.type) stages_.push_back({copy, job.out.type, no_reach});
+    if (!has_rows(job.out, order_) || stages_.back().type != job.out.type)
+      stages_.push_back({copy, job.out.type, no_reach});
     place(job, edges);
     if (job.overlaps && targets_.front().slot == in_output) {
       stages_.insert(stages_.begin(), {copy, job.in.type, no_reach});

@@ -18,7 +18,8 @@ struct Stage {
 inline Order working_order(const Job& job) { return memory_order(job.out); }
 
 /// Runs stages one after another, back and forth between the output and one array of workspace (two, if the output
-/// cannot hold what lies between). Adds copies where the arrays overlap or are not in rows. By default, its name is the stages'.
+/// cannot hold what lies between). Adds copies where the arrays overlap or are not in rows. By default, its name is the
+/// stages'.
 OperationPtr plan_chain(const Job& job, const Edges& edges, std::vector<Stage> stages, const std::string& name = {});
 
 }  // namespace tessella::detail

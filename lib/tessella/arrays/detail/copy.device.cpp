@@ -12,7 +12,9 @@ template <class T>
 struct Plain {
   using Value = T;
   KOKKOS_FORCEINLINE_FUNCTION static T load(const Array& in, Index at) { return static_cast<const T*>(in.data)[at]; }
-  KOKKOS_FORCEINLINE_FUNCTION static void store(const Array& out, Index at, T value) { static_cast<T*>(out.data)[at] = value; }
+  KOKKOS_FORCEINLINE_FUNCTION static void store(const Array& out, Index at, T value) {
+    static_cast<T*>(out.data)[at] = value;
+  }
 };
 
 /// Converts cells through a type that holds the input's values.
@@ -20,7 +22,9 @@ template <class T>
 struct Carried {
   using Value = T;
   KOKKOS_FORCEINLINE_FUNCTION static T load(const Array& in, Index at) { return load_as<T>(in.data, in.type, at); }
-  KOKKOS_FORCEINLINE_FUNCTION static void store(const Array& out, Index at, T value) { store_as(out.data, out.type, at, value); }
+  KOKKOS_FORCEINLINE_FUNCTION static void store(const Array& out, Index at, T value) {
+    store_as(out.data, out.type, at, value);
+  }
 };
 
 template <class Mover, int Cells>
@@ -79,7 +83,8 @@ struct Transpose {
     team.team_barrier();
     TESSELLA_UNROLL
     for (int row = 0; row < side; row += rows_at_once) {
-      if (lane < nx && first + row < ny) Mover::store(out, to + row * out.stride[1], turned[(first + row) * pitch + lane]);
+      if (lane < nx && first + row < ny)
+        Mover::store(out, to + row * out.stride[1], turned[(first + row) * pitch + lane]);
     }
   }
 };
@@ -99,7 +104,8 @@ void move_cells(const Space& space, const Array& in, const Array& out, int acros
 Array whole_packs(const Array& array) {
   const Index cells = 16 / size_of(array.type);
   Array packs = array;
-  packs.box.end[2] = array.stride[2] == 1 && reinterpret_cast<std::uintptr_t>(array.data) % 16 == 0 ? array.box.end[2] / cells : 0;
+  packs.box.end[2] =
+      array.stride[2] == 1 && reinterpret_cast<std::uintptr_t>(array.data) % 16 == 0 ? array.box.end[2] / cells : 0;
   for (int axis = 0; axis < 2; ++axis) {
     if (array.box.end[axis] > 1 && array.stride[axis] % cells != 0) packs.box.end[2] = 0;
     packs.stride[axis] /= cells;
@@ -125,7 +131,8 @@ using Bytes16 = Pack<std::uint32_t>;
 
 void copy_on_device(const Space& space, const Array& in, const Array& out, int across, const Index3& tile) {
   if (in.type != out.type || in.type == Type::int128) {
-    return visit_carrier(exact_carrier(in.type), [&]<class T>(T) { move_cells<Carried<T>>(space, in, out, across, tile); });
+    return visit_carrier(exact_carrier(in.type),
+                         [&]<class T>(T) { move_cells<Carried<T>>(space, in, out, across, tile); });
   }
   const Index packs = lesser(whole_packs(in).box.end[2], whole_packs(out).box.end[2]);
   if (packs > 0) copy_rows<Plain<Bytes16>, 1>(space, whole_packs(in), whole_packs(out), tile);

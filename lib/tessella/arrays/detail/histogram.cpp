@@ -26,7 +26,8 @@ void count_cells(const Array& values, const bool* mask, const Box3& part, const 
   double row[row_cells];
   for (Index first = part.begin[2]; first < part.end[2]; first += row_cells) {
     const Index count = std::min(row_cells, part.end[2] - first);
-    convert_row(static_cast<const std::byte*>(values.data) + first * size_of(values.type), values.type, 1, row, Type::float64, 1, count);
+    convert_row(static_cast<const std::byte*>(values.data) + first * size_of(values.type), values.type, 1, row,
+                Type::float64, 1, count);
     for (Index i = 0; i < count; ++i) {
       if (const int bin = mask == nullptr || mask[first + i] ? bins(row[i]) : -1; bin >= 0) ++counts[bin];
     }
@@ -37,10 +38,12 @@ void count_cells(const Array& values, const bool* mask, const Box3& part, const 
 
 std::size_t histogram_workspace(const Space& space, Index bins) { return (1 + shares_of(space)) * table_bytes(bins); }
 
-void count_bins(const Space& space, const Array& values, const bool* mask, const std::vector<double>& edges, std::vector<Index>& counts, std::byte* workspace) {
+void count_bins(const Space& space, const Array& values, const bool* mask, const std::vector<double>& edges,
+                std::vector<Index>& counts, std::byte* workspace) {
   const auto count = static_cast<int>(counts.size());
   const double scale = count / (edges.back() - edges.front());
-  const Bins bins{reinterpret_cast<const double*>(workspace), count, edges.front(), edges.back(), std::isfinite(scale) ? scale : 0};
+  const Bins bins{reinterpret_cast<const double*>(workspace), count, edges.front(), edges.back(),
+                  std::isfinite(scale) ? scale : 0};
   space.upload(workspace, edges.data(), edges.size() * sizeof(double));
   auto* tables = reinterpret_cast<Index*>(workspace + table_bytes(count));
   const auto pitch = static_cast<Index>(table_bytes(count) / sizeof(Index));
@@ -48,9 +51,10 @@ void count_bins(const Space& space, const Array& values, const bool* mask, const
 
   if (!space.on_device()) {
     const Box3 flat{{}, {1, 1, values.box.size()}};
-    space.for_tiles("tessella::histogram", flat, row_tile(flat.end, {}, space.workers()), [&](const Box3& part, int worker) {
-      (size_of(values.type) == 1 ? count_bytes : count_cells)(values, mask, part, bins, tables + worker * pitch);
-    });
+    space.for_tiles(
+        "tessella::histogram", flat, row_tile(flat.end, {}, space.workers()), [&](const Box3& part, int worker) {
+          (size_of(values.type) == 1 ? count_bytes : count_cells)(values, mask, part, bins, tables + worker * pitch);
+        });
   } else if constexpr (has_device) {
     count_bins_on_device(space, values, mask, bins, tables);
   }

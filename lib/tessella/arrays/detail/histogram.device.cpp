@@ -39,7 +39,8 @@ struct CountBins {
 
 void count_bins_on_device(const Space& space, const Array& values, const bool* mask, const Bins& bins, Index* counts) {
   const CountBins kernel{values, mask, bins, reinterpret_cast<unsigned long long*>(counts)};
-  launch_teams("tessella::histogram", device_of(space), ceil_div(values.box.size(), CountBins::cells_each), block_threads, kernel.shared_bins() * Index{sizeof(unsigned)}, kernel);
+  launch_teams("tessella::histogram", device_of(space), ceil_div(values.box.size(), CountBins::cells_each),
+               block_threads, kernel.shared_bins() * Index{sizeof(unsigned)}, kernel);
 }
 
 }  // namespace tessella::detail

@@ -35,7 +35,8 @@ struct Bins {
 std::size_t histogram_workspace(const Space& space, Index bins);
 
 /// Adds the cells of a packed array to `counts`. The mask is as for `statistics`. Waits for the result.
-void count_bins(const Space& space, const Array& values, const bool* mask, const std::vector<double>& edges, std::vector<Index>& counts, std::byte* workspace);
+void count_bins(const Space& space, const Array& values, const bool* mask, const std::vector<double>& edges,
+                std::vector<Index>& counts, std::byte* workspace);
 void count_bins_on_device(const Space& space, const Array& values, const bool* mask, const Bins& bins, Index* counts);
 
 }  // namespace tessella::detail

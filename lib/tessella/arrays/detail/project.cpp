@@ -66,7 +66,9 @@ void project(const Space& space, const Array& in, const Array& out, Projection w
   }
   const Index3 tile = shared_out(to.box.end, {1, 1, row_cells}, space.workers(), {1, 1, 16});
   visit_projection_type(in.type, [&]<class T>(T) {
-    space.for_tiles("tessella::project", to.box, tile, [&](const Box3& part, int) { (along ? project_along<T> : project_across<T>)(from, to, with, part); });
+    space.for_tiles("tessella::project", to.box, tile, [&](const Box3& part, int) {
+      (along ? project_along<T> : project_across<T>)(from, to, with, part);
+    });
   });
 }
 

@@ -38,7 +38,8 @@ struct Project {
 void project_on_device(const Space& space, const Array& in, const Array& out, Projection with) {
   const int ways = memory_order(in).logical[2] == 0 ? 32 : 8;
   visit_projection_type(in.type, [&]<class T>(T) {
-    launch_teams("tessella::project", device_of(space), ceil_div(out.box.size(), block_threads / ways), block_threads, block_threads * Index{sizeof(T)}, Project<T>{in, out, with, ways});
+    launch_teams("tessella::project", device_of(space), ceil_div(out.box.size(), block_threads / ways), block_threads,
+                 block_threads * Index{sizeof(T)}, Project<T>{in, out, with, ways});
   });
 }
 

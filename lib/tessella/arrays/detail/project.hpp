@@ -25,7 +25,8 @@ TESSELLA_INLINE T projected(Projection with, T total, T value) {
 
 template <class T>
 TESSELLA_INLINE void store_projection(const Array& out, const Index3& cell, Projection with, T total, Index count) {
-  if (with == Projection::mean) return store_as(out.data, out.type, out.offset(cell), static_cast<double>(total) / static_cast<double>(count));
+  if (with == Projection::mean)
+    return store_as(out.data, out.type, out.offset(cell), static_cast<double>(total) / static_cast<double>(count));
   store_as(out.data, out.type, out.offset(cell), total);
 }
 

@@ -107,14 +107,15 @@ Statistics statistics(const Space& space, const Array& values, const bool* mask,
   std::uninitialized_fill_n(shares, space.workers(), Statistics{});
   const Box3 flat{{}, {1, 1, values.box.size()}};
   const Index size = size_of(values.type);
-  space.for_tiles("tessella::statistics", flat, row_tile(flat.end, {}, space.workers()), [&](const Box3& part, int worker) {
-    Statistics share;
-    for (Index i = part.begin[2]; i < part.end[2]; i += row_cells) {
-      share.merge(tally(static_cast<const std::byte*>(values.data) + i * size, values.type,
-                        mask != nullptr ? mask + i : nullptr, std::min(row_cells, part.end[2] - i)));
-    }
-    shares[worker].merge(share);
-  });
+  space.for_tiles("tessella::statistics", flat, row_tile(flat.end, {}, space.workers()),
+                  [&](const Box3& part, int worker) {
+                    Statistics share;
+                    for (Index i = part.begin[2]; i < part.end[2]; i += row_cells) {
+                      share.merge(tally(static_cast<const std::byte*>(values.data) + i * size, values.type,
+                                        mask != nullptr ? mask + i : nullptr, std::min(row_cells, part.end[2] - i)));
+                    }
+                    shares[worker].merge(share);
+                  });
   Statistics total;
   for (int worker = 0; worker < space.workers(); ++worker) total.merge(shares[worker]);
   return total;

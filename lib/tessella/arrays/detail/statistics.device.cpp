@@ -74,7 +74,8 @@ Statistics statistics_on_device(const Space& space, const Array& values, const b
   visit_type(values.type == Type::boolean ? Type::uint8 : values.type, [&]<class T>(T) {
     if constexpr (sizeof(T) <= 8 && !std::is_same_v<T, bool>) {
       launch_teams<block_threads, statistics_teams_each>(
-          "tessella::statistics", device_of(space), static_cast<Index>(shares.size()), block_threads, block_threads * sizeof(Statistics),
+          "tessella::statistics", device_of(space), static_cast<Index>(shares.size()), block_threads,
+          block_threads * sizeof(Statistics),
           Tally<T>{static_cast<const T*>(values.data), mask, count, reinterpret_cast<Statistics*>(workspace)});
     }
   });

@@ -18,7 +18,8 @@ struct Strided {
 
   TESSELLA_INLINE T* at(const Index3& cell) const { return data + dot(cell, stride); }
   bool is_flat(const Index3& shape) const {
-    return (shape[2] == 1 || stride[2] == 1) && (shape[1] == 1 || stride[1] == shape[2]) && (shape[0] == 1 || stride[0] == shape[1] * shape[2]);
+    return (shape[2] == 1 || stride[2] == 1) && (shape[1] == 1 || stride[1] == shape[2]) &&
+           (shape[0] == 1 || stride[0] == shape[1] * shape[2]);
   }
   bool is_aligned(std::size_t cells) const { return reinterpret_cast<std::uintptr_t>(data) % (cells * sizeof(T)) == 0; }
 };
@@ -31,7 +32,8 @@ void transform_row(const F& given, Index count, bool streams, Out* out, const In
     constexpr Index part = 512 / sizeof(Out);
     for (Index done = 0, cells = 0; streams && done < count; done += cells) {
       alignas(64) Out results[part];
-      cells = lesser(count - done, part - static_cast<Index>(reinterpret_cast<std::uintptr_t>(out + done) % 64 / sizeof(Out)));
+      cells = lesser(count - done,
+                     part - static_cast<Index>(reinterpret_cast<std::uintptr_t>(out + done) % 64 / sizeof(Out)));
       for (Index i = 0; i < cells; ++i) results[i] = f(in[done + i]...);
       stream_bytes(out + done, results, cells * sizeof(Out));
     }
@@ -42,14 +44,18 @@ void transform_row(const F& given, Index count, bool streams, Out* out, const In
 }
 
 template <class Exec, class F, class Out, class... In>
-void transform_on_host(const std::string& label, const Exec& exec, const Index3& shape, Index3 tile, const F& f, Strided<Out> out, Strided<const In>... in) {
+void transform_on_host(const std::string& label, const Exec& exec, const Index3& shape, Index3 tile, const F& f,
+                       Strided<Out> out, Strided<const In>... in) {
   const bool rows = out.stride[2] == 1 && ((in.stride[2] == 1) && ...);
-  const bool streams = rows && shape[2] >= 256 && worth_streaming(volume(shape) * sizeof(Out)) && ((static_cast<const void*>(in.data) != out.data) && ...);
-  if (!rows && tile[2] == 0 && shape[0] * shape[1] > 1) tile = {16, 16, 64};  // an input of another layout is crossed in blocks
+  const bool streams = rows && shape[2] >= 256 && worth_streaming(volume(shape) * sizeof(Out)) &&
+                       ((static_cast<const void*>(in.data) != out.data) && ...);
+  if (!rows && tile[2] == 0 && shape[0] * shape[1] > 1)
+    tile = {16, 16, 64};  // an input of another layout is crossed in blocks
   launch_tiles(label, exec, {{}, shape}, row_tile(shape, tile, workers_of(exec)), [&](const Box3& part) {
     each_row(part, [&](const Index3& first) {
       if (rows) return transform_row(f, part.extent(2), streams, out.at(first), in.at(first)...);
-      for (Index x = 0; x < part.extent(2); ++x) out.at(first)[x * out.stride[2]] = f(in.at(first)[x * in.stride[2]]...);
+      for (Index x = 0; x < part.extent(2); ++x)
+        out.at(first)[x * out.stride[2]] = f(in.at(first)[x * in.stride[2]]...);
     });
     if (streams) finish_streaming();
   });
@@ -89,7 +95,8 @@ struct TransformThread {
       TESSELLA_UNROLL
       for (int i = 0; i < Ways; ++i) to[dot(shares.cell(thread, i), out.stride)] = results[i];
     } else {
-      for (int i = 0; shares.holds(shares.cell(thread, i)); ++i) to[dot(shares.cell(thread, i), out.stride)] = compute(load(from, shares.cell(thread, i))...);
+      for (int i = 0; shares.holds(shares.cell(thread, i)); ++i)
+        to[dot(shares.cell(thread, i), out.stride)] = compute(load(from, shares.cell(thread, i))...);
     }
   }
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& thread) const {
@@ -98,21 +105,26 @@ struct TransformThread {
 };
 
 template <class Exec, class F, class Out, class... In>
-void transform_on_device(const std::string& label, const Exec& exec, Box3 box, const Index3& tile, const F& f, Strided<Out> out, Strided<const In>... in) {
+void transform_on_device(const std::string& label, const Exec& exec, Box3 box, const Index3& tile, const F& f,
+                         Strided<Out> out, Strided<const In>... in) {
   if constexpr (is_cell_type<Out> && (is_cell_type<In> && ...)) {
     constexpr int width = 16 / std::max({sizeof(Out), sizeof(In)...});
-    if (box.end[0] * box.end[1] == 1 && out.is_flat(box.end) && out.is_aligned(width) && ((in.is_flat(box.end) && in.is_aligned(width)) && ...)) {
+    if (box.end[0] * box.end[1] == 1 && out.is_flat(box.end) && out.is_aligned(width) &&
+        ((in.is_flat(box.end) && in.is_aligned(width)) && ...)) {
       const Shares<2> packs({{}, {1, 1, box.end[2] / width}});
-      launch_threads(label, exec, packs.threads, tile, TransformThread<width, 2, F, Out, In...>{f, packs, out, {in...}});
+      launch_threads(label, exec, packs.threads, tile,
+                     TransformThread<width, 2, F, Out, In...>{f, packs, out, {in...}});
       box.begin[2] = packs.box.end[2] * width;
     }
   }
   const Shares<4> cells(box);
-  launch_threads(label, exec, cells.threads, cells.block(tile), TransformThread<1, 4, F, Out, In...>{f, cells, out, {in...}});
+  launch_threads(label, exec, cells.threads, cells.block(tile),
+                 TransformThread<1, 4, F, Out, In...>{f, cells, out, {in...}});
 }
 
 template <class Exec, class F, class Out, class... In>
-void transform_cells(const std::string& label, const Exec& exec, Index3 shape, const Index3& tile, const F& f, Strided<Out> out, Strided<const In>... in) {
+void transform_cells(const std::string& label, const Exec& exec, Index3 shape, const Index3& tile, const F& f,
+                     Strided<Out> out, Strided<const In>... in) {
   if (tile[2] == 0 && out.is_flat(shape) && (in.is_flat(shape) && ...)) {
     shape = {1, 1, volume(shape)};
     out.stride = {0, 0, 1};
@@ -131,7 +143,8 @@ struct Same {
 };
 
 template <class Exec, class F, class Out, class... In>
-void transform_views(const std::string& label, const Exec& exec, const Tile& wanted, const F& f, const Out& out, const In&... in) {
+void transform_views(const std::string& label, const Exec& exec, const Tile& wanted, const F& f, const Out& out,
+                     const In&... in) {
   (check_views<Exec, In, Out>(), ...);
   using Cell = typename Out::value_type;
   const Array target = geometry_of(out);
@@ -141,12 +154,15 @@ void transform_views(const std::string& label, const Exec& exec, const Tile& wan
   if (target.box.empty()) return;
   const Index3 shape = order(target.box.end);
   const auto write_to = [&](const Strided<Cell>& to) {
-    transform_cells(label, exec, shape, tile, f, to, Strided<typename In::const_value_type>{in.data(), order(geometry_of(in).stride)}...);
+    transform_cells(label, exec, shape, tile, f, to,
+                    Strided<typename In::const_value_type>{in.data(), order(geometry_of(in).stride)}...);
   };
   const Strided<Cell> to{out.data(), order(target.stride)};
-  if (((!views_overlap(in, out) || (sizeof(*in.data()) == sizeof(Cell) && same_cells(geometry_of(in), target))) && ...)) return write_to(to);
+  if (((!views_overlap(in, out) || (sizeof(*in.data()) == sizeof(Cell) && same_cells(geometry_of(in), target))) && ...))
+    return write_to(to);
 
-  const Kokkos::View<Cell*, typename Exec::memory_space> aside(Kokkos::view_alloc(Kokkos::WithoutInitializing, "tessella::workspace"), out.size());
+  const Kokkos::View<Cell*, typename Exec::memory_space> aside(
+      Kokkos::view_alloc(Kokkos::WithoutInitializing, "tessella::workspace"), out.size());
   const Index3 packed{shape[1] * shape[2], shape[2], 1};
   write_to({aside.data(), packed});
   transform_cells("tessella::copy", exec, shape, {}, Same<Cell>(), to, Strided<const Cell>{aside.data(), packed});

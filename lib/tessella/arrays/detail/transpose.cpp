@@ -18,7 +18,8 @@ template <class T>
 HWY_INLINE void turn_square(const T* from, Index from_pitch, T* to, Index to_pitch) {
   constexpr int side = 16 / sizeof(T);
 #if HWY_TARGET == HWY_SCALAR
-  for (int i = 0; i < side * side; ++i) std::memcpy(to + i % side * to_pitch + i / side, from + i / side * from_pitch + i % side, sizeof(T));
+  for (int i = 0; i < side * side; ++i)
+    std::memcpy(to + i % side * to_pitch + i / side, from + i / side * from_pitch + i % side, sizeof(T));
 #else
   const hn::FixedTag<T, side> d;
   decltype(hn::Zero(d)) rows[side];
@@ -54,7 +55,8 @@ void turn_cells(const T* from, Index from_pitch, T* to, Index to_pitch, Index ro
       turn_square(from + row * from_pitch + column, from_pitch, to + column * to_pitch + row, to_pitch);
     }
     for (; column < columns; ++column) {
-      for (Index r = row; r < last; ++r) std::memcpy(to + column * to_pitch + r, from + r * from_pitch + column, sizeof(T));
+      for (Index r = row; r < last; ++r)
+        std::memcpy(to + column * to_pitch + r, from + r * from_pitch + column, sizeof(T));
     }
   }
 }
@@ -96,7 +98,8 @@ void transpose_on_host(const Space& space, const Array& in, const Array& out, in
     alignas(64) std::byte buffer[buffer_bytes];
     for (const Box3 cells : Tiles<3>(part, block)) {
       const Index count = cells.extent(2);
-      HWY_DYNAMIC_DISPATCH(turn_block)(size, in.address(cells.begin), in.stride[2], buffer, pitch / size, count, cells.extent(across));
+      HWY_DYNAMIC_DISPATCH(turn_block)
+      (size, in.address(cells.begin), in.stride[2], buffer, pitch / size, count, cells.extent(across));
       Index3 row = cells.begin;
       for (const std::byte* turned = buffer; row[across] < cells.end[across]; ++row[across], turned += pitch) {
         if (streams) {

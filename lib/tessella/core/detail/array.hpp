@@ -8,7 +8,8 @@
 #include "tessella/core/detail/type.hpp"
 
 // The one form in which built-in kernels see arrays. It always has three axes, called z, y and x; an array of lower
-// rank has leading axes of length 1. Indices are global: an array that holds a piece of a grid has that piece as its box.
+// rank has leading axes of length 1. Indices are global: an array that holds a piece of a grid has that piece as its
+// box.
 namespace tessella::detail {
 
 /// A permutation of the axes: axis `a` in this order is the logical axis `logical[a]`.

@@ -27,8 +27,10 @@ std::uint64_t checksum(std::string_view bytes) {
 }
 
 std::string cache_folder() {
-  for (const auto& [variable, below] : {std::pair{"TESSELLA_CACHE_DIR", ""}, {"XDG_CACHE_HOME", "/tessella"}, {"HOME", "/.cache/tessella"}}) {
-    if (const char* value = std::getenv(variable); value != nullptr && *value != '\0') return std::string(value) + below;
+  for (const auto& [variable, below] :
+       {std::pair{"TESSELLA_CACHE_DIR", ""}, {"XDG_CACHE_HOME", "/tessella"}, {"HOME", "/.cache/tessella"}}) {
+    if (const char* value = std::getenv(variable); value != nullptr && *value != '\0')
+      return std::string(value) + below;
   }
   return {};
 }
@@ -50,7 +52,8 @@ bool write_cached(const std::string& topic, const std::string& key, const std::s
   const fs::path draft = path.string() + "." + std::to_string(getpid());
   std::error_code error;
   fs::create_directories(path.parent_path(), error);
-  const bool written = static_cast<bool>(std::ofstream(draft, std::ios::binary) << sealed(key + "\n" + value) << std::flush);
+  const bool written =
+      static_cast<bool>(std::ofstream(draft, std::ios::binary) << sealed(key + "\n" + value) << std::flush);
   if (written) fs::rename(draft, path, error);
   if (written && !error) return true;
   fs::remove(draft, error);

@@ -11,7 +11,8 @@ Boundary Boundary::with(int axis, const Boundary& low, const Boundary& high) con
   Boundary result = *this;
   result.faces_[axis] = {low.faces_[axis][0], high.faces_[axis][1]};
   result.named_axes_ = std::max(named_axes_, axis + 1);
-  if ((result.faces_[axis][0].rule == detail::Rule::periodic) != (result.faces_[axis][1].rule == detail::Rule::periodic)) {
+  if ((result.faces_[axis][0].rule == detail::Rule::periodic) !=
+      (result.faces_[axis][1].rule == detail::Rule::periodic)) {
     detail::fail("periodic must stand on both faces of an axis");
   }
   return result;

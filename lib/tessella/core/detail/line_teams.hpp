@@ -43,7 +43,8 @@ struct LineKernel {
 
   /// Its box is empty if there is none.
   KOKKOS_FORCEINLINE_FUNCTION Box3 part(int team, int line, int lane) const {
-    const Index number = InRows ? (Index{team} * Filter::lanes + lane) * Shape::lines + line : Index{team} * Filter::lanes + lane;
+    const Index number =
+        InRows ? (Index{team} * Filter::lanes + lane) * Shape::lines + line : Index{team} * Filter::lanes + lane;
     if (number >= parts.size()) return {};
     Box3 box = parts[number];
     if (!InRows) box.begin[2] += line;
@@ -52,7 +53,8 @@ struct LineKernel {
 
   KOKKOS_FORCEINLINE_FUNCTION Staged fetch(const Cell* cells, Index at) const {
     const Index stride = InRows ? 1 : in.stride[1];
-    return at >= 0 && at < grid_length ? filter.staged(load_constant(cells + at * stride)) : filter.outside(cells, stride, at);
+    return at >= 0 && at < grid_length ? filter.staged(load_constant(cells + at * stride))
+                                       : filter.outside(cells, stride, at);
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void stage(const Box3& box, int thread, Staged* staged) const {
@@ -64,10 +66,12 @@ struct LineKernel {
     const Cell* cells = in.at<Cell>(box.begin) - box.begin[axis] * stride;
     if (filter.skipped > 0) {
       constexpr int merging = Shape::longest + Shape::threads;
-      for (int i = thread; i < count; i += Shape::threads) staged[i * step] = fetch(cells, first + i + (i < merging ? 0 : filter.skipped));
+      for (int i = thread; i < count; i += Shape::threads)
+        staged[i * step] = fetch(cells, first + i + (i < merging ? 0 : filter.skipped));
       Staged& into = staged[(Shape::longest + thread) * step];
       Staged merged = into;
-      for (Index i = thread; i < filter.skipped; i += Shape::threads) merged = filter.merged(merged, fetch(cells, first + merging + i));
+      for (Index i = thread; i < filter.skipped; i += Shape::threads)
+        merged = filter.merged(merged, fetch(cells, first + merging + i));
       into = merged;
       return;
     }
@@ -78,7 +82,8 @@ struct LineKernel {
       const Cell* from = cells + (first + i) * stride;
       Cell loaded[batch];
       TESSELLA_UNROLL
-      for (int n = 0; n < batch; ++n) loaded[n] = i + n * Shape::threads < high ? load_constant(from + n * Shape::threads * stride) : Cell{};
+      for (int n = 0; n < batch; ++n)
+        loaded[n] = i + n * Shape::threads < high ? load_constant(from + n * Shape::threads * stride) : Cell{};
       TESSELLA_UNROLL
       for (int n = 0; n < batch; ++n) {
         if (i + n * Shape::threads < high) staged[(i + n * Shape::threads) * step] = filter.staged(loaded[n]);
@@ -130,13 +135,17 @@ struct LineKernel {
 
 /// Arrays are in an order in which the lines' axis is LineShape's.
 template <bool InRows, class Filter>
-void filter_lines(const char* label, const Space& space, const Array& in, const Array& out, Index grid_length, const Filter& filter) {
+void filter_lines(const char* label, const Space& space, const Array& in, const Array& out, Index grid_length,
+                  const Filter& filter) {
   using Shape = LineShape<InRows, typename Filter::Word>;
   const Index length = even_share(out.box.extent(Shape::axis), Shape::longest);
-  const Tiles<3> parts(out.box, InRows ? Index3{1, 1, lesser<Index>(round_up(length, 32), Shape::longest)} : Index3{1, length, Shape::lines});
+  const Tiles<3> parts(out.box, InRows ? Index3{1, 1, lesser<Index>(round_up(length, 32), Shape::longest)}
+                                       : Index3{1, length, Shape::lines});
   const Index teams = ceil_div(parts.size(), Filter::lanes * (InRows ? Shape::lines : 1));
-  launch_teams<block_threads, sizeof(typename Filter::Word) == 4 && Filter::lanes == 1 ? 5 : 3>(label, device_of(space), teams, Shape::team,
-      Shape::lines * (Shape::longest + filter.length) * Index{sizeof(typename Filter::Word)}, LineKernel<InRows, Filter>{filter, in, out, parts, grid_length});
+  launch_teams<block_threads, sizeof(typename Filter::Word) == 4 && Filter::lanes == 1 ? 5 : 3>(
+      label, device_of(space), teams, Shape::team,
+      Shape::lines * (Shape::longest + filter.length) * Index{sizeof(typename Filter::Word)},
+      LineKernel<InRows, Filter>{filter, in, out, parts, grid_length});
 }
 
 }  // namespace tessella::detail

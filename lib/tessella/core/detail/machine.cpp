@@ -55,7 +55,8 @@ Index cache_bytes() {
 }
 
 bool worth_streaming(std::size_t bytes) {
-  static const auto last_level = static_cast<std::size_t>(std::clamp<Index>(sysconf(_SC_LEVEL3_CACHE_SIZE), Index{8} << 20, Index{32} << 20));
+  static const auto last_level =
+      static_cast<std::size_t>(std::clamp<Index>(sysconf(_SC_LEVEL3_CACHE_SIZE), Index{8} << 20, Index{32} << 20));
   return bytes >= last_level / 2;
 }
 
@@ -83,7 +84,8 @@ std::string processor_name() {
 void advise_large_pages(void* memory, std::size_t bytes) {
   constexpr std::size_t page = std::size_t{2} << 20;
   const std::size_t skipped = (page - reinterpret_cast<std::uintptr_t>(memory) % page) % page;
-  if (bytes >= skipped + page) madvise(static_cast<char*>(memory) + skipped, (bytes - skipped) / page * page, MADV_HUGEPAGE);
+  if (bytes >= skipped + page)
+    madvise(static_cast<char*>(memory) + skipped, (bytes - skipped) / page * page, MADV_HUGEPAGE);
 }
 
 std::uint64_t flush_subnormals() {

@@ -28,8 +28,8 @@ struct Job {
   Space space;
   Array in;
   Array out;
-  Index3 shape{};        ///< of the whole grid, of which the arrays may hold pieces
-  Index3 tile{};         ///< all zero to choose one
+  Index3 shape{};         ///< of the whole grid, of which the arrays may hold pieces
+  Index3 tile{};          ///< all zero to choose one
   bool overlaps = false;  ///< whether the arrays will share memory
 };
 

@@ -47,7 +47,8 @@ TESSELLA_INLINE void prefetch_on_device([[maybe_unused]] const void* address) {
 template <class T>
 TESSELLA_INLINE T greatest_from_positive(T a, T b, T c) {
 #if defined(__CUDA_ARCH__) && __CUDACC_VER_MAJOR__ >= 12
-  if constexpr (std::is_same_v<T, float>) return __int_as_float(__vimax3_s32(__float_as_int(a), __float_as_int(b), __float_as_int(c)));
+  if constexpr (std::is_same_v<T, float>)
+    return __int_as_float(__vimax3_s32(__float_as_int(a), __float_as_int(b), __float_as_int(c)));
 #endif
   return greater(a, greater(b, c));
 }
@@ -56,10 +57,11 @@ TESSELLA_INLINE T greatest_from_positive(T a, T b, T c) {
 template <class T>
 TESSELLA_INLINE T load_constant(const T* address) {
 #ifdef __CUDA_ARCH__
-  if constexpr (std::is_arithmetic_v<T> && !std::is_same_v<T, bool> && sizeof(T) <= 8) return __ldg(address);
+  if constexpr (std::is_arithmetic_v<T> && !std::is_same_v<T, bool> && sizeof(T) <= 8)
+    return __ldg(address);
   else
 #endif
-  return *address;
+    return *address;
 }
 
 template <class Half, class Combine>
@@ -73,8 +75,8 @@ TESSELLA_INLINE std::uint32_t on_halves(std::uint32_t a, std::uint32_t b, Combin
 #define TESSELLA_ON_HALVES(name, intrinsic, Half, portable) \
   TESSELLA_INLINE std::uint32_t name(std::uint32_t a, std::uint32_t b) { return intrinsic(a, b); }
 #else
-#define TESSELLA_ON_HALVES(name, intrinsic, Half, portable)                  \
-  TESSELLA_INLINE std::uint32_t name(std::uint32_t a, std::uint32_t b) {     \
+#define TESSELLA_ON_HALVES(name, intrinsic, Half, portable)                      \
+  TESSELLA_INLINE std::uint32_t name(std::uint32_t a, std::uint32_t b) {         \
     return on_halves<Half>(a, b, [](Half p, Half q) { return portable(p, q); }); \
   }
 #endif

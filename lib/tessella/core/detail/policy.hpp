@@ -30,7 +30,8 @@ inline Index3 launchable_block(const Index3& counts, Index3 wanted) {
   Index3 block{};
   block[2] = greater<Index>(1, lesser<Index>(wanted[2], block_threads));
   block[1] = greater<Index>(1, lesser(lesser(wanted[1], counts[1]), block_threads / block[2]));
-  block[0] = greater<Index>(1, lesser(lesser(wanted[0], counts[0]), lesser<Index>(64, block_threads / (block[2] * block[1]))));
+  block[0] =
+      greater<Index>(1, lesser(lesser(wanted[0], counts[0]), lesser<Index>(64, block_threads / (block[2] * block[1]))));
   return block;
 }
 
@@ -47,7 +48,8 @@ struct AtCorner {
 
 /// On a GPU: one thread calls `work(cell)` for each cell of `box`. `MinBlocks` caps the registers of a thread.
 template <int MinBlocks = 1, class Exec, class Work>
-void launch_threads(const std::string& label, const Exec& exec, const Box3& box, const Index3& block, const Work& work) {
+void launch_threads(const std::string& label, const Exec& exec, const Box3& box, const Index3& block,
+                    const Work& work) {
   // Index 0 is the unit-stride axis, because Cuda maps it to threadIdx.x whatever the iteration order.
   using Policy = Kokkos::MDRangePolicy<Exec, Rank3<Kokkos::Iterate::Left>, Kokkos::IndexType<int>,
                                        Kokkos::LaunchBounds<block_threads, MinBlocks>>;
@@ -100,8 +102,10 @@ void launch_tiles(const std::string& label, const Exec& exec, const Box3& box, c
 
 /// Reduces `work(number, value)` over the numbers below `count`.
 template <class Exec, class Work, class Reducer>
-void launch_reduction(const std::string& label, const Exec& exec, Index count, const Work& work, const Reducer& reducer) {
-  Kokkos::parallel_reduce(label, lightweight(Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>>(exec, 0, count)), work, reducer);
+void launch_reduction(const std::string& label, const Exec& exec, Index count, const Work& work,
+                      const Reducer& reducer) {
+  Kokkos::parallel_reduce(label, lightweight(Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>>(exec, 0, count)), work,
+                          reducer);
 }
 
 /// Gives each GPU thread `Cells` cells of a box, one behind the other on the outermost axis that is long enough, so
@@ -114,18 +118,26 @@ struct Shares {
   Index3 along{};          ///< from one of its cells to the next
   int axis;
 
-  explicit Shares(const Box3& cells) : box(cells), threads{{}, cells.extents()}, axis(cells.extent(0) >= Cells ? 0 : (cells.extent(1) >= Cells ? 1 : 2)) {
+  explicit Shares(const Box3& cells)
+      : box(cells),
+        threads{{}, cells.extents()},
+        axis(cells.extent(0) >= Cells ? 0 : (cells.extent(1) >= Cells ? 1 : 2)) {
     threads.end[axis] = ceil_div(threads.end[axis], Cells);
     along[axis] = axis == 2 ? threads.end[2] : 1;
     if (axis < 2) spread[axis] = Cells;
   }
 
   /// The threads that cover a tile of cells.
-  Index3 block(const Index3& tile) const { return {ceil_div(tile[0], spread[0]), ceil_div(tile[1], spread[1]), tile[2]}; }
-  TESSELLA_INLINE Index3 cell(const Index3& thread, int i) const {
-    return box.begin + Index3{thread[0] * spread[0] + i * along[0], thread[1] * spread[1] + i * along[1], thread[2] + i * along[2]};
+  Index3 block(const Index3& tile) const {
+    return {ceil_div(tile[0], spread[0]), ceil_div(tile[1], spread[1]), tile[2]};
   }
-  TESSELLA_INLINE bool holds(const Index3& cell) const { return (cell[0] < box.end[0]) & (cell[1] < box.end[1]) & (cell[2] < box.end[2]); }
+  TESSELLA_INLINE Index3 cell(const Index3& thread, int i) const {
+    return box.begin +
+           Index3{thread[0] * spread[0] + i * along[0], thread[1] * spread[1] + i * along[1], thread[2] + i * along[2]};
+  }
+  TESSELLA_INLINE bool holds(const Index3& cell) const {
+    return (cell[0] < box.end[0]) & (cell[1] < box.end[1]) & (cell[2] < box.end[2]);
+  }
 };
 
 template <class Exec>
@@ -136,8 +148,8 @@ inline constexpr Index team_scratch_bytes = Index{44} * 1024;
 
 /// Calls `work(team)` in `teams` teams of `threads` threads, with `scratch` bytes of fast memory each.
 template <int MaxThreads = block_threads, int MinBlocks = 1, class Exec, class Work>
-void launch_teams(const std::string& label, const Exec& exec, Index teams, Index threads, Index scratch, const Work& work,
-                  int scratch_level = 0) {
+void launch_teams(const std::string& label, const Exec& exec, Index teams, Index threads, Index scratch,
+                  const Work& work, int scratch_level = 0) {
   if (teams <= 0) return;
   Kokkos::TeamPolicy<Exec, Kokkos::LaunchBounds<MaxThreads, MinBlocks>> policy(exec, static_cast<int>(teams),
                                                                                static_cast<int>(threads));

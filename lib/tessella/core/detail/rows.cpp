@@ -99,7 +99,8 @@ void convert_packed(const void* from, Type from_type, void* to, Type to_type, In
 
 }  // namespace
 
-void convert_row(const void* from, Type from_type, Index from_stride, void* to, Type to_type, Index to_stride, Index count) {
+void convert_row(const void* from, Type from_type, Index from_stride, void* to, Type to_type, Index to_stride,
+                 Index count) {
   if (from_type == to_type) return move_cells(from, from_stride, to, to_stride, count, size_of(to_type));
   if (from_stride == 1 && to_stride == 1) return convert_packed(from, from_type, to, to_type, count);
   constexpr Index part = 256;
@@ -107,9 +108,11 @@ void convert_row(const void* from, Type from_type, Index from_stride, void* to, 
   Int128 converted[part];
   for (Index i = 0; i < count; i += part) {
     const Index cells = std::min(part, count - i);
-    move_cells(static_cast<const std::byte*>(from) + i * from_stride * size_of(from_type), from_stride, gathered, 1, cells, size_of(from_type));
+    move_cells(static_cast<const std::byte*>(from) + i * from_stride * size_of(from_type), from_stride, gathered, 1,
+               cells, size_of(from_type));
     convert_packed(gathered, from_type, converted, to_type, cells);
-    move_cells(converted, 1, static_cast<std::byte*>(to) + i * to_stride * size_of(to_type), to_stride, cells, size_of(to_type));
+    move_cells(converted, 1, static_cast<std::byte*>(to) + i * to_stride * size_of(to_type), to_stride, cells,
+               size_of(to_type));
   }
 }
 

@@ -10,7 +10,8 @@
 namespace tessella::detail {
 
 /// Converts `count` cells. Strides count cells, and may be 0 for the source.
-void convert_row(const void* from, Type from_type, Index from_stride, void* to, Type to_type, Index to_stride, Index count);
+void convert_row(const void* from, Type from_type, Index from_stride, void* to, Type to_type, Index to_stride,
+                 Index count);
 
 /// Copies bytes past the caches. `finish_streaming` must follow before another thread reads them.
 void stream_bytes(void* to, const void* from, std::size_t bytes);
@@ -69,7 +70,8 @@ inline std::pair<Index, Index> inside_part(const AxisEdges& axis, Index begin, I
   return {low, axis.high == Rule::exists ? end : std::clamp(axis.length, low, end)};
 }
 
-/// Fills `row` with `count` cells from `first` on, inside the grid or not. `load(first, count, row)` reads cells inside.
+/// Fills `row` with `count` cells from `first` on, inside the grid or not. `load(first, count, row)` reads cells
+/// inside.
 template <class T, class Load>
 void gather_row(const Surround<T>& surround, const Index3& first, Index count, T* row, const Load& load) {
   const Edges& edges = surround.edges;

@@ -27,7 +27,8 @@ int count_workers(const Space& space) {
   constexpr int threads_in_a_multiprocessor = 2048;
   constexpr int typical_multiprocessors = 128;
   if (space.on_device()) {
-    return space.can_run() ? greater(1, device_of(space).concurrency() / threads_in_a_multiprocessor) : typical_multiprocessors;
+    return space.can_run() ? greater(1, device_of(space).concurrency() / threads_in_a_multiprocessor)
+                           : typical_multiprocessors;
   }
   if (!space.can_run()) return space.kind() == Space::Kind::serial ? 1 : expected_threads();
   int workers = 1;
@@ -91,7 +92,8 @@ void Space::upload(void* to, const void* from, std::size_t bytes) const {
   if (!on_device()) {
     std::memcpy(to, from, bytes);
   } else if constexpr (has_device) {
-    Kokkos::deep_copy(device_of(*this), bytes_at<DeviceExec::memory_space>(to, bytes), bytes_at<Kokkos::HostSpace>(from, bytes));
+    Kokkos::deep_copy(device_of(*this), bytes_at<DeviceExec::memory_space>(to, bytes),
+                      bytes_at<Kokkos::HostSpace>(from, bytes));
     fence();
   }
 }
@@ -101,12 +103,14 @@ void Space::download(void* to, const void* from, std::size_t bytes) const {
   if (!on_device()) {
     std::memcpy(to, from, bytes);
   } else if constexpr (has_device) {
-    Kokkos::deep_copy(device_of(*this), bytes_at<Kokkos::HostSpace>(to, bytes), bytes_at<DeviceExec::memory_space>(from, bytes));
+    Kokkos::deep_copy(device_of(*this), bytes_at<Kokkos::HostSpace>(to, bytes),
+                      bytes_at<DeviceExec::memory_space>(from, bytes));
     fence();
   }
 }
 
-void Space::walk_tiles(const char* label, const Box3& box, const Index3& tile, const void* work, TileFunction call) const {
+void Space::walk_tiles(const char* label, const Box3& box, const Index3& tile, const void* work,
+                       TileFunction call) const {
   visit_host(*this, [&]<class Exec>(const Exec& exec) {
     const WorkerToken<Exec> token(exec);
     launch_tiles(label, exec, box, tile, [&](const Box3& merged) {

@@ -8,7 +8,8 @@
 
 namespace tessella::detail {
 
-/// The median time of fenced runs, after one to warm up. It takes at least three, and more until `budget` seconds are spent.
+/// The median time of fenced runs, after one to warm up. It takes at least three, and more until `budget` seconds are
+/// spent.
 template <class Work>
 double median_seconds(const Space& space, const Work& work, double budget = 0.5) {
   work();

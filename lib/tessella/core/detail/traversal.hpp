@@ -80,7 +80,8 @@ void require_countable(const Box3& box) {
   using Limits = std::numeric_limits<CounterOf<F>>;
   for (int axis = 0; axis < 3; ++axis) {
     if (!box.empty() && (box.begin[axis] < Limits::min() || box.end[axis] > Limits::max())) {
-      fail("an index runs from ", box.begin[axis], " to ", box.end[axis], ", which the lambda's int cannot hold; take a tessella::Index");
+      fail("an index runs from ", box.begin[axis], " to ", box.end[axis],
+           ", which the lambda's int cannot hold; take a tessella::Index");
     }
   }
 }

@@ -17,7 +17,20 @@ namespace tessella::detail {
 __extension__ using Int128 = __int128;
 
 /// No field has type int128: it holds the unsaturated sums of 64-bit integers.
-enum class Type : std::uint8_t { boolean, int8, uint8, int16, uint16, int32, uint32, int64, uint64, float32, float64, int128 };
+enum class Type : std::uint8_t {
+  boolean,
+  int8,
+  uint8,
+  int16,
+  uint16,
+  int32,
+  uint32,
+  int64,
+  uint64,
+  float32,
+  float64,
+  int128
+};
 
 template <class T>
 inline constexpr bool is_cell_type = std::is_arithmetic_v<T> && sizeof(T) <= 8 && !std::is_same_v<T, long double>;
@@ -54,17 +67,19 @@ constexpr Type exact_carrier(Type type) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a macro's name
-#define TESSELLA_EACH_TYPE(CASE)                                                                                     \
-  CASE(boolean, bool) CASE(int8, std::int8_t) CASE(uint8, std::uint8_t) CASE(int16, std::int16_t)                    \
-  CASE(uint16, std::uint16_t) CASE(int32, std::int32_t) CASE(uint32, std::uint32_t) CASE(int64, std::int64_t)        \
-  CASE(uint64, std::uint64_t) CASE(float32, float) CASE(float64, double) CASE(int128, Int128)
+#define TESSELLA_EACH_TYPE(CASE)                                                                                  \
+  CASE(boolean, bool)                                                                                             \
+  CASE(int8, std::int8_t) CASE(uint8, std::uint8_t) CASE(int16, std::int16_t) CASE(uint16, std::uint16_t)         \
+      CASE(int32, std::int32_t) CASE(uint32, std::uint32_t) CASE(int64, std::int64_t) CASE(uint64, std::uint64_t) \
+          CASE(float32, float) CASE(float64, double) CASE(int128, Int128)
 // NOLINTEND(bugprone-macro-parentheses)
 
 /// Calls `visit` with a zero of the C++ type.
 template <class Visit>
 decltype(auto) visit_type(Type type, Visit&& visit) {
   switch (type) {
-#define TESSELLA_CASE(name, T) case Type::name: return visit(static_cast<T>(0));
+#define TESSELLA_CASE(name, T) \
+  case Type::name: return visit(static_cast<T>(0));
     TESSELLA_EACH_TYPE(TESSELLA_CASE)
 #undef TESSELLA_CASE
   }
@@ -90,7 +105,8 @@ decltype(auto) visit_size(int bytes, Visit&& visit) {
 }
 
 template <class T>
-inline constexpr T highest = std::is_floating_point_v<T> ? std::numeric_limits<T>::infinity() : std::numeric_limits<T>::max();
+inline constexpr T highest = std::is_floating_point_v<T> ? std::numeric_limits<T>::infinity()
+                                                         : std::numeric_limits<T>::max();
 template <class T>
 inline constexpr T lowest = std::is_floating_point_v<T> ? static_cast<T>(-highest<T>) : std::numeric_limits<T>::min();
 // Far beyond any sum, and far enough from overflow that heights can be added to it.
@@ -135,13 +151,13 @@ TESSELLA_INLINE To convert(From value) {
 template <class T>
 TESSELLA_INLINE T load_as(const void* data, Type type, std::int64_t offset) {
   switch (type) {
-#define TESSELLA_CASE(name, From)                                                       \
-  case Type::name:                                                                      \
-    if constexpr ((sizeof(From) == 16 && sizeof(T) != 16) ||                            \
-                  (std::is_floating_point_v<From> && !std::is_floating_point_v<T>)) {   \
-      break;                                                                            \
-    } else {                                                                            \
-      return static_cast<T>(static_cast<const From*>(data)[offset]);                    \
+#define TESSELLA_CASE(name, From)                                                     \
+  case Type::name:                                                                    \
+    if constexpr ((sizeof(From) == 16 && sizeof(T) != 16) ||                          \
+                  (std::is_floating_point_v<From> && !std::is_floating_point_v<T>)) { \
+      break;                                                                          \
+    } else {                                                                          \
+      return static_cast<T>(static_cast<const From*>(data)[offset]);                  \
     }
     TESSELLA_EACH_TYPE(TESSELLA_CASE)  // NOLINT(bugprone-signed-char-misuse,bugprone-branch-clone)
 #undef TESSELLA_CASE
@@ -152,9 +168,10 @@ TESSELLA_INLINE T load_as(const void* data, Type type, std::int64_t offset) {
 template <class T>
 TESSELLA_INLINE void store_as(void* data, Type type, std::int64_t offset, T value) {
   switch (type) {
-#define TESSELLA_CASE(name, To)                                                                                  \
-  case Type::name:                                                                                               \
-    if constexpr (sizeof(To) != 16 || sizeof(T) == 16) static_cast<std::add_pointer_t<To>>(data)[offset] = convert<To>(value); \
+#define TESSELLA_CASE(name, To)                                               \
+  case Type::name:                                                            \
+    if constexpr (sizeof(To) != 16 || sizeof(T) == 16)                        \
+      static_cast<std::add_pointer_t<To>>(data)[offset] = convert<To>(value); \
     break;
     TESSELLA_EACH_TYPE(TESSELLA_CASE)  // NOLINT(bugprone-branch-clone)
 #undef TESSELLA_CASE

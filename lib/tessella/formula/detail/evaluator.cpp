@@ -35,9 +35,13 @@ GridKernelPtr choose_kernel(const GridJob& job, const Program& program, FormulaP
 }  // namespace
 
 Evaluator::Evaluator(const GridJob& job, Graph graph, const std::vector<Root>& roots, FormulaPath path, double calls)
-    : space_(job.space), graph_(std::move(graph)), program_(compile(graph_, roots)),
-      kernel_(choose_kernel(job, program_, path, calls)), uniforms_(program_.uniforms.size()) {
-  varies_ = std::any_of(program_.uniforms.begin(), program_.uniforms.end(), [&](int node) { return graph_[node].varies != Varies::never; });
+    : space_(job.space),
+      graph_(std::move(graph)),
+      program_(compile(graph_, roots)),
+      kernel_(choose_kernel(job, program_, path, calls)),
+      uniforms_(program_.uniforms.size()) {
+  varies_ = std::any_of(program_.uniforms.begin(), program_.uniforms.end(),
+                        [&](int node) { return graph_[node].varies != Varies::never; });
   if (space_.on_device()) device_uniforms_ = space_.allocate("tessella::uniforms", uniforms_.size() * sizeof(double));
 }
 
@@ -52,14 +56,16 @@ void Evaluator::refresh_uniforms(const ScalarValues& scalars) {
   };
   for (std::size_t i = 0; i < uniforms_.size(); ++i) {
     const double value = node_values_[program_.uniforms[i]];
-    if (std::bit_cast<std::uint64_t>(std::exchange(uniforms_[i], value)) == std::bit_cast<std::uint64_t>(value)) continue;
+    if (std::bit_cast<std::uint64_t>(std::exchange(uniforms_[i], value)) == std::bit_cast<std::uint64_t>(value))
+      continue;
     if (!sent_ || !device_uniforms_) continue;
     changes.places[changes.count] = static_cast<int>(i);
     changes.values[changes.count] = value;
     if (++changes.count == UniformChanges::capacity) flush();
   }
   flush();
-  if (!sent_ && device_uniforms_) space_.upload(device_uniforms_.get(), uniforms_.data(), uniforms_.size() * sizeof(double));
+  if (!sent_ && device_uniforms_)
+    space_.upload(device_uniforms_.get(), uniforms_.data(), uniforms_.size() * sizeof(double));
   sent_ = true;
 }
 

@@ -25,16 +25,20 @@ KernelShape shape_for(const GridJob& job, const Program& program) {
   const std::size_t work = program.instructions.size() + program.terms.size();
   if (volume(lengths) >= Index{4096} * job.space.workers() && work <= 200) {
     if (lengths[2] % pack == 0) shape.cells[2] = pack;
-    const Index rows = (program.reads.size() > 12 || work > 40 || reach_of(program.reads) == no_reach ? 2 : 4) * (shape.cells[2] == 1 ? 2 : 1);
+    const Index rows = (program.reads.size() > 12 || work > 40 || reach_of(program.reads) == no_reach ? 2 : 4) *
+                       (shape.cells[2] == 1 ? 2 : 1);
     shape.cells[0] = std::min<Index>({rows, lengths[0], 4});
     shape.cells[1] = std::min(rows / shape.cells[0], lengths[1]);
   }
   const Index3 threads = Tiles<3>({{}, lengths}, shape.cells).counts();
   const Index3 tile = job.order(job.tile);
-  shape.threads[2] = tile[2] > 0 ? ceil_div(tile[2], shape.cells[2]) : (threads[1] == 1 ? 256 : (program.reads.size() > 12 ? 32 : 64));
+  shape.threads[2] =
+      tile[2] > 0 ? ceil_div(tile[2], shape.cells[2]) : (threads[1] == 1 ? 256 : (program.reads.size() > 12 ? 32 : 64));
   shape.threads[2] = std::min<Index>({shape.threads[2], threads[2], 256});
-  shape.threads[1] = std::min({tile[2] > 0 ? ceil_div(tile[1], shape.cells[1]) : 256, threads[1], 256 / shape.threads[2]});
-  shape.threads[0] = std::min<Index>({tile[2] > 0 ? ceil_div(tile[0], shape.cells[0]) : 64, threads[0], 256 / volume(shape.threads), 64});
+  shape.threads[1] =
+      std::min({tile[2] > 0 ? ceil_div(tile[1], shape.cells[1]) : 256, threads[1], 256 / shape.threads[2]});
+  shape.threads[0] = std::min<Index>(
+      {tile[2] > 0 ? ceil_div(tile[0], shape.cells[0]) : 64, threads[0], 256 / volume(shape.threads), 64});
   return shape;
 }
 
@@ -47,8 +51,8 @@ class Generated final : public GridKernel {
     const Box3 box = job_.order(call.out[0].box);
     const Index3 blocks = Tiles<3>({{}, Tiles<3>(box, shape_.cells).counts()}, shape_.threads).counts();
     const auto suits = [&](const Array& array) { return is_expected(array); };
-    if (volume(blocks) >= Index{1} << 31 || !std::all_of(call.in.begin(), call.in.end(), suits) || !std::all_of(call.out.begin(), call.out.end(), suits) ||
-        !fills_threads(box)) {
+    if (volume(blocks) >= Index{1} << 31 || !std::all_of(call.in.begin(), call.in.end(), suits) ||
+        !std::all_of(call.out.begin(), call.out.end(), suits) || !fills_threads(box)) {
       return fallback_->run(call);
     }
     std::uint64_t words[11 + 7 * most_inputs + most_outputs];
@@ -74,7 +78,9 @@ class Generated final : public GridKernel {
   std::string algorithm() const override { return "generated"; }
 
  private:
-  static Index first_address(const Array& array) { return reinterpret_cast<Index>(array.data) + array.offset({}) * size_of(array.type); }
+  static Index first_address(const Array& array) {
+    return reinterpret_cast<Index>(array.data) + array.offset({}) * size_of(array.type);
+  }
 
   bool is_expected(const Array& array) const {
     const Index3 strides = numbering(job_.order(job_.shape));
@@ -87,7 +93,8 @@ class Generated final : public GridKernel {
 
   /// The source counts on threads beginning at multiples of their cells, and on whole packs.
   bool fills_threads(const Box3& box) const {
-    return box.begin[0] % shape_.cells[0] == 0 && box.begin[1] % shape_.cells[1] == 0 && box.begin[2] % shape_.cells[2] == 0 && box.end[2] % shape_.cells[2] == 0;
+    return box.begin[0] % shape_.cells[0] == 0 && box.begin[1] % shape_.cells[1] == 0 &&
+           box.begin[2] % shape_.cells[2] == 0 && box.end[2] % shape_.cells[2] == 0;
   }
 
   GridJob job_;
@@ -104,7 +111,8 @@ GridKernelPtr plan_generated(const GridJob& job, const Program& program, GridKer
     if (std::max(-reach.begin[axis], reach.end[axis] - 1) >= job.shape[axis]) return nullptr;
   }
   if (program.instructions.size() + program.terms.size() > most_operations || !RuntimeKernel::available() ||
-      std::any_of(job.inputs.begin(), job.inputs.end(), [](const GridInput& input) { return input.edges.has(Rule::exists); })) {
+      std::any_of(job.inputs.begin(), job.inputs.end(),
+                  [](const GridInput& input) { return input.edges.has(Rule::exists); })) {
     return nullptr;
   }
   const KernelShape shape = shape_for(job, program);

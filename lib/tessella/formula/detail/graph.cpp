@@ -7,8 +7,13 @@ namespace tessella::detail {
 
 int Graph::add(const GraphNode& node) {
   const Read& read = node.read;
-  const auto [place, added] = known_.try_emplace({node.op, node.operands, std::bit_cast<std::uint64_t>(node.value), node.number,
-                                                  {read.field, read.offset[0], read.offset[1], read.offset[2]}, node.wide}, size());
+  const auto [place, added] = known_.try_emplace({node.op,
+                                                  node.operands,
+                                                  std::bit_cast<std::uint64_t>(node.value),
+                                                  node.number,
+                                                  {read.field, read.offset[0], read.offset[1], read.offset[2]},
+                                                  node.wide},
+                                                 size());
   if (added) nodes_.push_back(node);
   return place->second;
 }
@@ -16,11 +21,17 @@ int Graph::add(const GraphNode& node) {
 int Graph::constant(double value) { return add({.value = value}); }
 int Graph::scalar(int number) { return add({.op = Op::scalar, .number = number, .varies = Varies::by_call}); }
 int Graph::index(int axis) { return add({.op = Op::index, .number = axis, .varies = Varies::by_position}); }
-int Graph::random(int seed) { return add({.op = Op::random, .operands = {seed, -1, -1}, .varies = Varies::by_position}); }
+int Graph::random(int seed) {
+  return add({.op = Op::random, .operands = {seed, -1, -1}, .varies = Varies::by_position});
+}
 
 int Graph::read(const Read& read, Type stored) {
-  return add({.op = Op::read, .read = read, .wide = read.wide, .varies = Varies::by_field,
-              .has_neighbours = read.offset != Index3{}, .has_integers = !is_float(stored)});
+  return add({.op = Op::read,
+              .read = read,
+              .wide = read.wide,
+              .varies = Varies::by_field,
+              .has_neighbours = read.offset != Index3{},
+              .has_integers = !is_float(stored)});
 }
 
 int Graph::narrowed(int node) {

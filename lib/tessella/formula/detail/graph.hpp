@@ -44,7 +44,9 @@ class Graph {
 
   const GraphNode& operator[](int node) const { return nodes_[node]; }
   int size() const { return static_cast<int>(nodes_.size()); }
-  bool is_constant(int node, double value) const { return nodes_[node].op == Op::constant && nodes_[node].value == value; }
+  bool is_constant(int node, double value) const {
+    return nodes_[node].op == Op::constant && nodes_[node].value == value;
+  }
 
   /// Sets `values[node]` for every uniform node.
   void evaluate(const ScalarValues& scalars, std::vector<double>& values) const;

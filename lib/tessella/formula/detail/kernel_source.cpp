@@ -22,8 +22,9 @@ template <class To, class T> __device__ inline To whole(T value, To low, To high
 )";
 
 std::string c_type(Type type) {
-  constexpr const char* names[] = {"unsigned char", "signed char", "unsigned char",      "short", "unsigned short", "int",
-                                   "unsigned",      "long long",   "unsigned long long", "float", "double"};
+  constexpr const char* names[] = {"unsigned char",      "signed char", "unsigned char", "short",
+                                   "unsigned short",     "int",         "unsigned",      "long long",
+                                   "unsigned long long", "float",       "double"};
   return names[static_cast<int>(type)];
 }
 std::string real(bool wide) { return wide ? "double" : "float"; }
@@ -31,7 +32,11 @@ std::string real(bool wide) { return wide ? "double" : "float"; }
 class Writer {
  public:
   Writer(const GridJob& job, const Program& program, const KernelShape& shape)
-      : job_(job), program_(program), shape_(shape), lengths_(job.order(job.shape)), strides_(numbering(lengths_)),
+      : job_(job),
+        program_(program),
+        shape_(shape),
+        lengths_(job.order(job.shape)),
+        strides_(numbering(lengths_)),
         reach_(job.order(reach_of(program.reads))) {}
 
   std::string source() {
@@ -43,7 +48,8 @@ class Writer {
         registers[instruction.result] = named(real(instruction.wide), value(instruction, cell, registers));
       }
       for (std::size_t i = 0; i < results.size(); ++i) {
-        results[i][dot(cell, numbering(shape_.cells))] = operand(program_.outputs[i].value, program_.outputs[i].wide, cell, registers);
+        results[i][dot(cell, numbering(shape_.cells))] =
+            operand(program_.outputs[i].value, program_.outputs[i].wide, cell, registers);
       }
     });
     for (std::size_t i = 0; i < results.size(); ++i) store(i, results[i]);
@@ -53,18 +59,23 @@ class Writer {
  private:
   std::string head() const {
     const std::size_t inputs = std::max<std::size_t>(1, job_.inputs.size());
-    std::string code = text(prelude, "typedef ", volume(lengths_ + Index3{8, 8, 8}) < 0x7f000000 ? "int" : "long long", " I;\n");
+    std::string code =
+        text(prelude, "typedef ", volume(lengths_ + Index3{8, 8, 8}) < 0x7f000000 ? "int" : "long long", " I;\n");
     for (const Op op : used_ops_) {
-      code += text("template <class T> __device__ inline T op", static_cast<int>(op), "(T a, T b = 0, T c = 0) { return ", info_of(op).source, "; }\n");
+      code += text("template <class T> __device__ inline T op", static_cast<int>(op),
+                   "(T a, T b = 0, T c = 0) { return ", info_of(op).source, "; }\n");
     }
-    code += text("struct Args { long long begin[3], end[3], across, down; const double* uniforms; long long *first, tick; const void* in[",
-                 inputs, "]; void* out[", job_.outputs.size(), "]; double faces[", inputs, "][6]; };\n",
-                 "extern \"C\" __global__ void __launch_bounds__(", volume(shape_.threads), ") formula(const Args a) {\n",
-                 "const unsigned row = blockIdx.x / unsigned(a.across), plane = row / unsigned(a.down);\n");
+    code += text(
+        "struct Args { long long begin[3], end[3], across, down; const double* uniforms; long long *first, tick; const "
+        "void* in[",
+        inputs, "]; void* out[", job_.outputs.size(), "]; double faces[", inputs, "][6]; };\n",
+        "extern \"C\" __global__ void __launch_bounds__(", volume(shape_.threads), ") formula(const Args a) {\n",
+        "const unsigned row = blockIdx.x / unsigned(a.across), plane = row / unsigned(a.down);\n");
     const char* blocks[] = {"plane", "row - plane * unsigned(a.down)", "blockIdx.x - row * unsigned(a.across)"};
     for (int axis = 0; axis < 3; ++axis) {
-      code += text("const I p", axis, " = I(a.begin[", axis, "]) + (I(", blocks[axis], ") * ", shape_.threads[axis], " + I(threadIdx.", "zyx"[axis], ")) * ",
-                   shape_.cells[axis], ";\nif (p", axis, " >= I(a.end[", axis, "])) return;\n");
+      code += text("const I p", axis, " = I(a.begin[", axis, "]) + (I(", blocks[axis], ") * ", shape_.threads[axis],
+                   " + I(threadIdx.", "zyx"[axis], ")) * ", shape_.cells[axis], ";\nif (p", axis, " >= I(a.end[", axis,
+                   "])) return;\n");
     }
     return code;
   }
@@ -79,12 +90,16 @@ class Writer {
   std::string position(int axis, Index step) {
     const std::string index = text("p", axis, " + ", step);
     const Index farthest = lengths_[axis] - 2 + reach_.end[axis];
-    return named("I", step < reach_.end[axis] || lengths_[axis] % shape_.cells[axis] == 0 ? index : text("min(", index, ", I(", farthest, "))"));
+    return named("I", step < reach_.end[axis] || lengths_[axis] % shape_.cells[axis] == 0
+                          ? index
+                          : text("min(", index, ", I(", farthest, "))"));
   }
 
   const AxisEdges& edges(int field, int axis) const { return job_.inputs[field].edges.axes[job_.order.logical[axis]]; }
   bool may_leave(int axis, Index step) const { return step < 0 || step >= (axis == 2 ? shape_.cells[2] : 1); }
-  std::string leaves(int axis, Index step) { return text(position(axis, step), step < 0 ? " < 0" : text(" >= ", lengths_[axis])); }
+  std::string leaves(int axis, Index step) {
+    return text(position(axis, step), step < 0 ? " < 0" : text(" >= ", lengths_[axis]));
+  }
 
   /// The index of the cell that stands for it. The reach is shorter than the axis, so one reflection is enough.
   std::string folded(int field, int axis, Index step) {
@@ -107,11 +122,13 @@ class Writer {
     const Index3 step = cell + job_.order(read.offset);
     const std::string stored = c_type(job_.inputs[read.field].type);
     const std::string type = real(read.wide);
-    const std::string row = named(stored + "*", text("(const ", stored, "*)a.in[", read.field, "] + (", folded(read.field, 0, step[0]), " * I(", strides_[0], ") + ",
-                                                     folded(read.field, 1, step[1]), " * I(", strides_[1], "))"));
+    const std::string row = named(
+        stored + "*", text("(const ", stored, "*)a.in[", read.field, "] + (", folded(read.field, 0, step[0]), " * I(",
+                           strides_[0], ") + ", folded(read.field, 1, step[1]), " * I(", strides_[1], "))"));
     const std::string pack = text("Pack<", stored, ", ", shape_.cells[2], ">");
-    std::string value = may_leave(2, step[2]) ? text("__ldg(", row, " + ", folded(read.field, 2, step[2]), ")")
-                                              : text(named(pack, text("*(const ", pack, "*)(", row, " + p2)")), ".v[", step[2], "]");
+    std::string value = may_leave(2, step[2])
+                            ? text("__ldg(", row, " + ", folded(read.field, 2, step[2]), ")")
+                            : text(named(pack, text("*(const ", pack, "*)(", row, " + p2)")), ".v[", step[2], "]");
     value = named(type, value);
     for (const int axis : job_.order.inverse().logical) {
       const Rule rule = step[axis] < 0 ? edges(read.field, axis).low : edges(read.field, axis).high;
@@ -120,7 +137,8 @@ class Writer {
       std::string ghost = text(type, "(", face, ")");
       if (rule == Rule::dirichlet) ghost = text(type, "(2 * ", face, ") - ", value);
       if (rule == Rule::neumann) {
-        ghost = text(type, "(", face, " * fabs(double(", folded(read.field, axis, step[axis]), " - ", position(axis, step[axis]), "))) + ", value);
+        ghost = text(type, "(", face, " * fabs(double(", folded(read.field, axis, step[axis]), " - ",
+                     position(axis, step[axis]), "))) + ", value);
       }
       value = named(type, text(leaves(axis, step[axis]), " ? ", ghost, " : ", value));
     }
@@ -129,9 +147,11 @@ class Writer {
 
   std::string uniform(int number, bool wide) { return named(real(wide), text("__ldg(a.uniforms + ", number, ")")); }
 
-  std::string operand(const Operand& operand, bool wide, const Index3& cell, const std::vector<std::string>& registers) {
+  std::string operand(const Operand& operand, bool wide, const Index3& cell,
+                      const std::vector<std::string>& registers) {
     if (operand.kind == Operand::Kind::reg) return registers[operand.number];
-    return operand.kind == Operand::Kind::read ? load(program_.reads[operand.number], cell) : uniform(operand.number, wide);
+    return operand.kind == Operand::Kind::read ? load(program_.reads[operand.number], cell)
+                                               : uniform(operand.number, wide);
   }
 
   std::string sum(const Instruction& instruction, const Index3& cell, const std::vector<std::string>& registers) {
@@ -140,7 +160,8 @@ class Writer {
     std::string total = real(wide) + "(0)";
     for (int i = 0; i < terms; ++i) {
       const std::string term = operand(program_.terms[instruction.first_term + i], wide, cell, registers);
-      total = named(real(wide), text("fma(", uniform(weights + i, wide), ", ", term, ", ", total, ")", i + 1 == inner ? " * " + uniform(weights + terms, wide) : ""));
+      total = named(real(wide), text("fma(", uniform(weights + i, wide), ", ", term, ", ", total, ")",
+                                     i + 1 == inner ? " * " + uniform(weights + terms, wide) : ""));
     }
     return total + " + " + uniform(weights + terms + 1, wide);
   }
@@ -159,7 +180,8 @@ class Writer {
     if (instruction.op == Op::narrow) return operands[0];
     if (instruction.op == Op::random) {
       const Index3 numbers = numbering(job_.shape);
-      return text("random_cell(", operands[0], ", ", index(0), " * ", numbers[0], "LL + ", index(1), " * ", numbers[1], "LL + ", index(2), ")");
+      return text("random_cell(", operands[0], ", ", index(0), " * ", numbers[0], "LL + ", index(1), " * ", numbers[1],
+                  "LL + ", index(2), ")");
     }
     used_ops_.insert(instruction.op);
     return text("op", static_cast<int>(instruction.op), "(", joined(operands), ")");
@@ -169,7 +191,8 @@ class Writer {
     if (type == Type::boolean) return value + " != 0";
     if (is_float(type)) return text(c_type(type), "(", value, ")");
     const long double high = stored_value(type, highest<double>);
-    return text("whole<", c_type(type), ">(", value, ", ", is_signed_integer(type) ? text(-high, "LL - 1") : "0", ", ", high, "ULL)");
+    return text("whole<", c_type(type), ">(", value, ", ", is_signed_integer(type) ? text(-high, "LL - 1") : "0", ", ",
+                high, "ULL)");
   }
 
   void store(std::size_t output, const std::map<Index, std::string>& values) {
@@ -180,11 +203,14 @@ class Writer {
       body_ += text("if (p0 + ", row[0], " < I(a.end[0]) && p1 + ", row[1], " < I(a.end[1])) { ", pack, " r;");
       for (Index x = 0; x < shape_.cells[2]; ++x) {
         const std::string& value = values.at(dot(row, numbering(shape_.cells)) + x);
-        body_ += text(" r.v[", x, "] = ", converted(value, type), "; poison = fma(", value, ", decltype(poison)(0), poison);");
+        body_ += text(" r.v[", x, "] = ", converted(value, type), "; poison = fma(", value,
+                      ", decltype(poison)(0), poison);");
       }
-      body_ += text(" *(", pack, "*)((", c_type(type), "*)a.out[", output, "] + ((p0 + ", row[0], ") * I(", strides_[0], ") + (p1 + ", row[1], ") * I(", strides_[1], ") + p2)) = r; }\n");
+      body_ += text(" *(", pack, "*)((", c_type(type), "*)a.out[", output, "] + ((p0 + ", row[0], ") * I(", strides_[0],
+                    ") + (p1 + ", row[1], ") * I(", strides_[1], ") + p2)) = r; }\n");
     });
-    if (is_float(type)) body_ += text("if (poison != 0 && a.first && a.tick < a.first[", output, "]) a.first[", output, "] = a.tick;\n");
+    if (is_float(type))
+      body_ += text("if (poison != 0 && a.first && a.tick < a.first[", output, "]) a.first[", output, "] = a.tick;\n");
     body_ += "}\n";
   }
 

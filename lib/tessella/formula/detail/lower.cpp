@@ -64,14 +64,17 @@ class Lowering {
   }
 
   int apply(Op op, const Expression& expression) {
-    const auto operand = [&](std::size_t i) { return i < expression.operands.size() ? nodes_[expression.operands[i]] : -1; };
+    const auto operand = [&](std::size_t i) {
+      return i < expression.operands.size() ? nodes_[expression.operands[i]] : -1;
+    };
     return graph_.apply(op, operand(0), operand(1), operand(2));
   }
 
   int axis_named(char letter, const std::string& word) const {
     const auto axis = static_cast<int>(axis_names.find(letter));
     if (grid_.rank == 0) fail("'", word, "' needs a grid, but this formula has no field to take one from");
-    if (axis < 3 - grid_.rank) fail("'", word, "' needs an axis ", letter, ", but this grid has ", grid_.rank == 1 ? "only x" : "only y and x");
+    if (axis < 3 - grid_.rank)
+      fail("'", word, "' needs an axis ", letter, ", but this grid has ", grid_.rank == 1 ? "only x" : "only y and x");
     return axis;
   }
 
@@ -92,7 +95,8 @@ class Lowering {
     }
     if (word == "step") fail("'step' has a value only inside a repeat");
     const auto functions = function_names();
-    if (std::find(functions.begin(), functions.end(), word) != functions.end()) fail("'", word, "' is a function; write ", word, "(...)");
+    if (std::find(functions.begin(), functions.end(), word) != functions.end())
+      fail("'", word, "' is a function; write ", word, "(...)");
     fail("unknown name '", word, "'", suggestion(word, names_.all()));
   }
 
@@ -120,10 +124,12 @@ class Lowering {
   int neighbour(const Expression& expression) {
     const Symbol field = field_named(expression.name, "so it has no neighbours");
     if (static_cast<int>(expression.operands.size()) != grid_.rank) {
-      fail("'", expression.name, "' has rank ", grid_.rank, " and needs as many offsets, but has ", expression.operands.size());
+      fail("'", expression.name, "' has rank ", grid_.rank, " and needs as many offsets, but has ",
+           expression.operands.size());
     }
     Index3 offset{};
-    for (int axis = 0; axis < grid_.rank; ++axis) offset[3 - grid_.rank + axis] = whole_number(expression.operands[axis], "an offset");
+    for (int axis = 0; axis < grid_.rank; ++axis)
+      offset[3 - grid_.rank + axis] = whole_number(expression.operands[axis], "an offset");
     return read(field, offset);
   }
 
@@ -135,7 +141,8 @@ class Lowering {
     }
     const Symbol field = field_named(syntax_.expressions[operands[0]].name, "so it has no derivative");
     const auto order = static_cast<int>(operands.size() == 2 ? whole_number(operands[1], "the order") : 2);
-    if (order < 2 || order > 16 || order % 2 != 0) fail("the order of a central difference is even, from 2 to 16, not ", order);
+    if (order < 2 || order > 16 || order % 2 != 0)
+      fail("the order of a central difference is even, from 2 to 16, not ", order);
 
     // The last axis's spacing stands outside the sum, so that on an even grid the weights inside it are exact.
     const double unit = std::pow(grid_.spacing[last], degree);
@@ -178,8 +185,10 @@ class Lowering {
       const int degree = word == text("d_d", letter) ? 1 : (word == text("d2_d", letter, "2") ? 2 : 0);
       if (degree > 0) return derivative(expression, degree, axis_named(letter, word), axis_named(letter, word));
     }
-    const auto* info = std::find_if(std::begin(op_infos), std::end(op_infos), [&](const OpInfo& entry) { return word == entry.function; });
-    if (info == std::end(op_infos)) fail("unknown function '", expression.name, "'", suggestion(expression.name, function_names()));
+    const auto* info = std::find_if(std::begin(op_infos), std::end(op_infos),
+                                    [&](const OpInfo& entry) { return word == entry.function; });
+    if (info == std::end(op_infos))
+      fail("unknown function '", expression.name, "'", suggestion(expression.name, function_names()));
     const auto op = static_cast<Op>(info - std::begin(op_infos));
     const auto given = static_cast<int>(expression.operands.size());
     if ((op == Op::minimum || op == Op::maximum) && given > 2 && given <= deepest_formula) {
@@ -187,7 +196,8 @@ class Lowering {
       for (int i = 1; i < given; ++i) result = graph_.apply(op, result, nodes_[expression.operands[i]]);
       return result;
     }
-    if (given != info->operands) fail(word, " takes ", info->operands, info->operands == 1 ? " argument" : " arguments", ", but has ", given);
+    if (given != info->operands)
+      fail(word, " takes ", info->operands, info->operands == 1 ? " argument" : " arguments", ", but has ", given);
     return apply(op, expression);
   }
 

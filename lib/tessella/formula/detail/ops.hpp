@@ -91,25 +91,26 @@ TESSELLA_INLINE T apply_op(Op op, T a, T b, T c) {
   using std::exp, std::fabs, std::floor, std::fmod, std::log, std::log10, std::pow, std::rint, std::sin, std::sinh;
   using std::sqrt, std::tan, std::tanh;
   switch (op) {
-#define TESSELLA_OP(name, function, operands, condition, value) case Op::name: return (value);
+#define TESSELLA_OP(name, function, operands, condition, value) \
+  case Op::name: return (value);
     TESSELLA_OPS(TESSELLA_OP)  // NOLINT(misc-redundant-expression): a != a finds NaN
 #undef TESSELLA_OP
     default: return T{};
   }
 }
 
-/// Defines `random_cell(seed, n)`: the top 24 bits of SplitMix64's output n, started from its first output for the seed.
-/// A macro, so that generated kernels can quote it.
-#define TESSELLA_RANDOM_FUNCTIONS(QUALIFIER)                                           \
-  QUALIFIER unsigned long long split_mix(unsigned long long state, long long n) {      \
+/// Defines `random_cell(seed, n)`: the top 24 bits of SplitMix64's output n, started from its first output for the
+/// seed. A macro, so that generated kernels can quote it.
+#define TESSELLA_RANDOM_FUNCTIONS(QUALIFIER)                                                         \
+  QUALIFIER unsigned long long split_mix(unsigned long long state, long long n) {                    \
     unsigned long long z = state + (static_cast<unsigned long long>(n) + 1) * 0x9e3779b97f4a7c15ULL; \
-    z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9ULL;                                       \
-    z = (z ^ (z >> 27)) * 0x94d049bb133111ebULL;                                       \
-    return z ^ (z >> 31);                                                              \
-  }                                                                                    \
-  QUALIFIER double random_cell(double seed, long long n) {                             \
-    const long long whole = seed > -9e18 && seed < 9e18 ? static_cast<long long>(seed) : 0; \
-    return static_cast<int>(split_mix(split_mix(whole, 0), n) >> 40) / 16777216.0;     \
+    z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9ULL;                                                     \
+    z = (z ^ (z >> 27)) * 0x94d049bb133111ebULL;                                                     \
+    return z ^ (z >> 31);                                                                            \
+  }                                                                                                  \
+  QUALIFIER double random_cell(double seed, long long n) {                                           \
+    const long long whole = seed > -9e18 && seed < 9e18 ? static_cast<long long>(seed) : 0;          \
+    return static_cast<int>(split_mix(split_mix(whole, 0), n) >> 40) / 16777216.0;                   \
   }
 TESSELLA_RANDOM_FUNCTIONS(TESSELLA_INLINE)
 

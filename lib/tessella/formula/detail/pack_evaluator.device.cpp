@@ -39,29 +39,34 @@ struct PackKernel {
   }
 
   template <class T>
-  KOKKOS_FORCEINLINE_FUNCTION void fetch(const Operand& operand, const Index3& first, Register* registers, T (&values)[Cells]) const {
+  KOKKOS_FORCEINLINE_FUNCTION void fetch(const Operand& operand, const Index3& first, Register* registers,
+                                         T (&values)[Cells]) const {
     if (operand.kind == Operand::Kind::read) return reader.load(operand.number, first, values);
     TESSELLA_UNROLL
     for (int i = 0; i < Cells; ++i) {
-      values[i] = operand.kind == Operand::Kind::reg ? cells_of<T>(registers[operand.number])[i] : static_cast<T>(reader.uniforms[operand.number]);
+      values[i] = operand.kind == Operand::Kind::reg ? cells_of<T>(registers[operand.number])[i]
+                                                     : static_cast<T>(reader.uniforms[operand.number]);
     }
   }
 
   template <class T>
-  KOKKOS_FORCEINLINE_FUNCTION void compute(const Instruction& instruction, const Index3& first, Register* registers) const {
+  KOKKOS_FORCEINLINE_FUNCTION void compute(const Instruction& instruction, const Index3& first,
+                                           Register* registers) const {
     T result[Cells];
     if (instruction.op == Op::sum) {
-      sum_pack(instruction.sum, reader.uniforms, result,
-               [&](int term, T(&values)[Cells]) { fetch(code.terms[instruction.first_term + term], first, registers, values); });
+      sum_pack(instruction.sum, reader.uniforms, result, [&](int term, T(&values)[Cells]) {
+        fetch(code.terms[instruction.first_term + term], first, registers, values);
+      });
     } else {
       T operands[3][Cells]{};
       TESSELLA_UNROLL
       for (int i = 0; i < 3; ++i) {
-        if (instruction.operands[i].kind != Operand::Kind::none) fetch(instruction.operands[i], first, registers, operands[i]);
+        if (instruction.operands[i].kind != Operand::Kind::none)
+          fetch(instruction.operands[i], first, registers, operands[i]);
       }
       switch (instruction.op) {
-#define TESSELLA_OP(name, ...)                                                                             \
-  case Op::name:                                                                                           \
+#define TESSELLA_OP(name, ...)                                                                                         \
+  case Op::name:                                                                                                       \
     for (int i = 0; i < Cells; ++i) result[i] = apply_op<T>(Op::name, operands[0][i], operands[1][i], operands[2][i]); \
     break;
         TESSELLA_ARITHMETIC_OPS(TESSELLA_OP)
@@ -74,7 +79,8 @@ struct PackKernel {
     for (int i = 0; i < Cells; ++i) cells_of<T>(registers[instruction.result])[i] = result[i];
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION void place(const Instruction& instruction, const Index3& first, Register* registers) const {
+  KOKKOS_FORCEINLINE_FUNCTION void place(const Instruction& instruction, const Index3& first,
+                                         Register* registers) const {
     Register& result = registers[instruction.result];
     for (int i = 0; i < Cells; ++i) {
       const Index3 cell = code.logical(reader.cell(first, i));
@@ -103,7 +109,8 @@ struct PackKernel {
       if (!is_pure(instruction.op) && instruction.op != Op::sum) {
         place(instruction, first, registers);
       } else {
-        instruction.wide ? compute<double>(instruction, first, registers) : compute<float>(instruction, first, registers);
+        instruction.wide ? compute<double>(instruction, first, registers)
+                         : compute<float>(instruction, first, registers);
       }
     }
     for (int output = 0; output < code.output_count; ++output) {
@@ -122,8 +129,13 @@ class PackEvaluator final : public GridKernel {
     const std::size_t terms = tables_.add(program.terms);
     const std::size_t outputs = tables_.add(program.outputs);
     tables_.send(job.space);
-    code_ = {tables_.at<Instruction>(instructions), tables_.at<Operand>(terms), tables_.at<Output>(outputs),
-             static_cast<int>(program.instructions.size()), static_cast<int>(program.outputs.size()), job.order.inverse(), numbering(job.shape)};
+    code_ = {tables_.at<Instruction>(instructions),
+             tables_.at<Operand>(terms),
+             tables_.at<Output>(outputs),
+             static_cast<int>(program.instructions.size()),
+             static_cast<int>(program.outputs.size()),
+             job.order.inverse(),
+             numbering(job.shape)};
   }
 
   void run(const GridCall& call) const override {
@@ -135,8 +147,9 @@ class PackEvaluator final : public GridKernel {
  private:
   template <int Cells, int Registers>
   void launch(const GridCall& call) const {
-    plan_.launch<Cells>("tessella::formula::packs", call, tables_,
-                        [&](const PackReader<Cells>& reader) { return PackKernel<Cells, Registers>{reader, code_}; });
+    plan_.launch<Cells>("tessella::formula::packs", call, tables_, [&](const PackReader<Cells>& reader) {
+      return PackKernel<Cells, Registers>{reader, code_};
+    });
   }
 
   Tables tables_;
@@ -148,15 +161,20 @@ class PackEvaluator final : public GridKernel {
 struct ChangeUniforms {
   double* uniforms;
   UniformChanges changes;
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& at) const { uniforms[changes.places[at[2]]] = changes.values[at[2]]; }
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& at) const {
+    uniforms[changes.places[at[2]]] = changes.values[at[2]];
+  }
 };
 
 }  // namespace
 
-GridKernelPtr plan_pack_evaluator(const GridJob& job, const Program& program) { return std::make_shared<PackEvaluator>(job, program); }
+GridKernelPtr plan_pack_evaluator(const GridJob& job, const Program& program) {
+  return std::make_shared<PackEvaluator>(job, program);
+}
 
 void change_uniforms(const Space& space, double* uniforms, const UniformChanges& changes) {
-  launch_threads("tessella::formula::uniforms", device_of(space), {{}, {1, 1, changes.count}}, {}, ChangeUniforms{uniforms, changes});
+  launch_threads("tessella::formula::uniforms", device_of(space), {{}, {1, 1, changes.count}}, {},
+                 ChangeUniforms{uniforms, changes});
 }
 
 }  // namespace tessella::detail

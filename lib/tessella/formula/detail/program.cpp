@@ -94,7 +94,8 @@ class Compiler {
     if (node.uniform() || (node.op != Op::add && node.op != Op::subtract && node.op != Op::multiply)) return false;
     const GraphNode& a = graph_[node.operands[0]];
     const GraphNode& b = graph_[node.operands[1]];
-    return (a.op == Op::read || a.uniform()) && (b.op == Op::read || b.uniform()) && (node.op != Op::multiply || a.uniform() || b.uniform());
+    return (a.op == Op::read || a.uniform()) && (b.op == Op::read || b.uniform()) &&
+           (node.op != Op::multiply || a.uniform() || b.uniform());
   }
 
   Operand emit(Instruction instruction) {
@@ -112,8 +113,10 @@ class Compiler {
     std::vector<Operand> operands;
     operands.reserve(terms.size());
     for (const Term& term : terms) operands.push_back(operand(term.node));
-    const Instruction instruction{.op = Op::sum, .wide = graph_[id].wide,
-                                  .sum = {static_cast<int>(terms.size()), static_cast<int>(parts.inner.size()), static_cast<int>(program_.uniforms.size())},
+    const Instruction instruction{.op = Op::sum,
+                                  .wide = graph_[id].wide,
+                                  .sum = {static_cast<int>(terms.size()), static_cast<int>(parts.inner.size()),
+                                          static_cast<int>(program_.uniforms.size())},
                                   .first_term = static_cast<int>(program_.terms.size())};
     program_.terms.insert(program_.terms.end(), operands.begin(), operands.end());
     for (const Term& term : terms) program_.uniforms.push_back(term.weight);

@@ -30,16 +30,20 @@ class RowEvaluator final : public GridKernel {
 
  public:
   RowEvaluator(const GridJob& job, const Program& program)
-      : job_(job), reader_(job, program.reads, longest), first_register_(static_cast<int>(program.reads.size())),
+      : job_(job),
+        reader_(job, program.reads, longest),
+        first_register_(static_cast<int>(program.reads.size())),
         first_uniform_(first_register_ + program.registers) {
     for (const Instruction& instruction : program.instructions) {
       Action action{instruction, row_op(instruction.op, instruction.wide), {}, shared_bytes_, -1};
       if (instruction.op == Op::sum) {
-        for (int i = 0; i < instruction.sum.terms; ++i) action.rows.push_back(place(program.terms[instruction.first_term + i], instruction.wide));
+        for (int i = 0; i < instruction.sum.terms; ++i)
+          action.rows.push_back(place(program.terms[instruction.first_term + i], instruction.wide));
         shared_bytes_ += aligned((instruction.sum.terms + 2) * sizeof(double));
       } else if (instruction.op != Op::index && instruction.op != Op::random) {
         for (const Operand& operand : instruction.operands) {
-          action.rows.push_back(operand.kind == Operand::Kind::none ? action.rows[0] : place(operand, instruction.wide));
+          action.rows.push_back(operand.kind == Operand::Kind::none ? action.rows[0]
+                                                                    : place(operand, instruction.wide));
         }
       }
       most_terms_ = std::max(most_terms_, action.rows.size());
@@ -55,16 +59,18 @@ class RowEvaluator final : public GridKernel {
   void run(const GridCall& call) const override {
     for (const Action& action : actions_) {
       const Instruction& instruction = action.instruction;
-      if (instruction.op == Op::sum) round_weights(instruction.sum, instruction.wide, call.uniforms, call.workspace + action.weights);
+      if (instruction.op == Op::sum)
+        round_weights(instruction.sum, instruction.wide, call.uniforms, call.workspace + action.weights);
     }
     for (const auto& [uniform, number] : uniforms_) {
       visit_real(real_type(uniform.second), [&, at = uniform.first, row = uniform_row(call, number)]<class T>(T) {
         std::fill_n(reinterpret_cast<T*>(row), longest, static_cast<T>(call.uniforms[at]));
       });
     }
-    job_.space.for_tiles("tessella::formula::rows", job_.order(call.out[0].box), reader_.tile(), [&](const Box3& tile, int worker) {
-      compute(call, tile, call.workspace + shared_bytes_ + worker * worker_bytes_);
-    });
+    job_.space.for_tiles("tessella::formula::rows", job_.order(call.out[0].box), reader_.tile(),
+                         [&](const Box3& tile, int worker) {
+                           compute(call, tile, call.workspace + shared_bytes_ + worker * worker_bytes_);
+                         });
   }
   std::string algorithm() const override { return "general"; }
   std::size_t workspace_bytes() const override { return shared_bytes_ + worker_bytes_ * job_.space.workers(); }
@@ -78,19 +84,24 @@ class RowEvaluator final : public GridKernel {
   int place(const Operand& operand, bool wide) {
     if (operand.kind == Operand::Kind::read) return operand.number;
     if (operand.kind == Operand::Kind::reg) return first_register_ + operand.number;
-    return first_uniform_ + uniforms_.try_emplace({operand.number, wide}, static_cast<int>(uniforms_.size())).first->second;
+    return first_uniform_ +
+           uniforms_.try_emplace({operand.number, wide}, static_cast<int>(uniforms_.size())).first->second;
   }
 
-  std::byte* uniform_row(const GridCall& call, int number) const { return call.workspace + shared_bytes_ - (number + 1) * row_bytes; }
+  std::byte* uniform_row(const GridCall& call, int number) const {
+    return call.workspace + shared_bytes_ - (number + 1) * row_bytes;
+  }
 
   /// A sum that only one output needs goes straight to memory.
   void let_sums_write_outputs() {
     for (std::size_t output = 0; output < outputs_.size(); ++output) {
       const int row = outputs_[output].row;
       const auto last = std::find_if(actions_.rbegin(), actions_.rend(), [&](const Action& action) {
-        return first_register_ + action.instruction.result == row || std::count(action.rows.begin(), action.rows.end(), row) > 0;
+        return first_register_ + action.instruction.result == row ||
+               std::count(action.rows.begin(), action.rows.end(), row) > 0;
       });
-      if (last == actions_.rend() || last->instruction.op != Op::sum || first_register_ + last->instruction.result != row ||
+      if (last == actions_.rend() || last->instruction.op != Op::sum ||
+          first_register_ + last->instruction.result != row ||
           job_.outputs[output] != real_type(outputs_[output].wide) ||
           std::count_if(outputs_.begin(), outputs_.end(), [&](const Result& other) { return other.row == row; }) > 1) {
         continue;
@@ -105,7 +116,8 @@ class RowEvaluator final : public GridKernel {
     const void** terms = rows + first_uniform_ + uniforms_.size();
     std::byte* registers = scratch + reader_.scratch_bytes() + table_bytes_;
     for (int i = first_register_; i < first_uniform_; ++i) rows[i] = registers + (i - first_register_) * row_bytes;
-    for (std::size_t i = 0; i < uniforms_.size(); ++i) rows[first_uniform_ + i] = uniform_row(call, static_cast<int>(i));
+    for (std::size_t i = 0; i < uniforms_.size(); ++i)
+      rows[first_uniform_ + i] = uniform_row(call, static_cast<int>(i));
     const bool streams = worth_streaming(call.out[0].bytes());
     const Order logical = job_.order.inverse();
     const int row_axis = job_.order.logical[2];
@@ -116,19 +128,22 @@ class RowEvaluator final : public GridKernel {
       reader_.read(call.in, first, count, scratch, rows);
       for (const Action& action : actions_) {
         const Instruction& instruction = action.instruction;
-        void* result = action.output >= 0 ? call.out[action.output].address(cell) : registers + instruction.result * row_bytes;
+        void* result =
+            action.output >= 0 ? call.out[action.output].address(cell) : registers + instruction.result * row_bytes;
         if (action.op != nullptr) {
           action.op(rows[action.rows[0]], rows[action.rows[1]], rows[action.rows[2]], result, count);
         } else if (instruction.op == Op::sum) {
           std::transform(action.rows.begin(), action.rows.end(), terms, [&](int row) { return rows[row]; });
-          const bool finite = sum_row({instruction.sum, instruction.wide, terms, call.workspace + action.weights, result, count, streams && action.output >= 0});
+          const bool finite = sum_row({instruction.sum, instruction.wide, terms, call.workspace + action.weights,
+                                       result, count, streams && action.output >= 0});
           if (!finite && action.output >= 0 && call.watch.first != nullptr) note_non_finite(call.watch, action.output);
         } else if (instruction.op == Op::narrow) {
           convert_row(rows[action.rows[0]], Type::float64, 1, result, Type::float32, 1, count);
         } else if (instruction.op == Op::index) {
           index_row(cell[instruction.axis], instruction.axis == row_axis ? 1 : 0, static_cast<double*>(result), count);
         } else {
-          random_row(call.uniforms[instruction.operands[0].number], dot(cell, numbers), numbers[row_axis], static_cast<double*>(result), count);
+          random_row(call.uniforms[instruction.operands[0].number], dot(cell, numbers), numbers[row_axis],
+                     static_cast<double*>(result), count);
         }
       }
       store(call, rows, cell, count, streams);
@@ -146,7 +161,8 @@ class RowEvaluator final : public GridKernel {
       } else {
         convert_row(rows[row], real_type(wide), 1, out.address(cell), out.type, 1, count);
       }
-      if (call.watch.first != nullptr && is_float(out.type) && !all_finite(rows[row], wide, count)) note_non_finite(call.watch, output);
+      if (call.watch.first != nullptr && is_float(out.type) && !all_finite(rows[row], wide, count))
+        note_non_finite(call.watch, output);
     }
   }
 
@@ -165,6 +181,8 @@ class RowEvaluator final : public GridKernel {
 
 }  // namespace
 
-GridKernelPtr plan_row_evaluator(const GridJob& job, const Program& program) { return std::make_shared<RowEvaluator>(job, program); }
+GridKernelPtr plan_row_evaluator(const GridJob& job, const Program& program) {
+  return std::make_shared<RowEvaluator>(job, program);
+}
 
 }  // namespace tessella::detail

@@ -24,7 +24,8 @@ void apply_to_row(const void* a, const void* b, const void* c, void* result, Ind
 
 RowOp find_op(Op op, bool wide) {
   switch (op) {
-#define TESSELLA_OP(name, ...) case Op::name: return wide ? apply_to_row<Op::name, double> : apply_to_row<Op::name, float>;
+#define TESSELLA_OP(name, ...) \
+  case Op::name: return wide ? apply_to_row<Op::name, double> : apply_to_row<Op::name, float>;
     TESSELLA_OPS(TESSELLA_OP)
 #undef TESSELLA_OP
     default: return nullptr;
@@ -52,7 +53,9 @@ HWY_EXPORT(count_up);
 HWY_EXPORT(draw);
 
 RowOp row_op(Op op, bool wide) { return HWY_DYNAMIC_DISPATCH(find_op)(op, wide); }
-void index_row(Index first, Index step, double* result, Index count) { HWY_DYNAMIC_DISPATCH(count_up)(first, step, result, count); }
+void index_row(Index first, Index step, double* result, Index count) {
+  HWY_DYNAMIC_DISPATCH(count_up)(first, step, result, count);
+}
 void random_row(double seed, Index first, Index step, double* result, Index count) {
   HWY_DYNAMIC_DISPATCH(draw)(seed, first, step, result, count);
 }

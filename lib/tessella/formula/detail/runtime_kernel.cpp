@@ -20,7 +20,8 @@ void* open_first(std::initializer_list<const char*> names) {
 
 void* nvrtc() {
   const char* chosen = std::getenv("TESSELLA_NVRTC");
-  static void* const library = chosen != nullptr ? open_first({chosen}) : open_first({"libnvrtc.so.12", "libnvrtc.so.13", "libnvrtc.so"});
+  static void* const library =
+      chosen != nullptr ? open_first({chosen}) : open_first({"libnvrtc.so.12", "libnvrtc.so.13", "libnvrtc.so"});
   return library;
 }
 
@@ -41,7 +42,8 @@ std::string compile_source(const std::string& source, const std::string& archite
   if (!call(nvrtc(), "nvrtcCreateProgram", &program, source.c_str(), "formula.cu", 0, nullptr, nullptr)) return {};
   const char* options[] = {architecture.c_str(), "--fmad=false", "--std=c++17"};
   std::string image;
-  if (std::size_t size = 0; call(nvrtc(), "nvrtcCompileProgram", program, 3, options) && call(nvrtc(), "nvrtcGetCUBINSize", program, &size)) {
+  if (std::size_t size = 0;
+      call(nvrtc(), "nvrtcCompileProgram", program, 3, options) && call(nvrtc(), "nvrtcGetCUBINSize", program, &size)) {
     image.resize(size);
     call(nvrtc(), "nvrtcGetCUBIN", program, image.data());
   }
@@ -75,10 +77,12 @@ std::shared_ptr<const RuntimeKernel> RuntimeKernel::build(const Space& space, co
 RuntimeKernel::~RuntimeKernel() { call(driver(), "cuModuleUnload", module_); }
 
 void RuntimeKernel::launch(const Space& space, Index blocks, const Index3& threads, void* argument) const {
-  using Launch = int (*)(void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**, void**);
+  using Launch =
+      int (*)(void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**, void**);
   static const auto launch_kernel = reinterpret_cast<Launch>(dlsym(driver(), "cuLaunchKernel"));
   const auto narrow = [](Index count) { return static_cast<unsigned>(count); };
-  const int status = launch_kernel(function_, narrow(blocks), 1, 1, narrow(threads[2]), narrow(threads[1]), narrow(threads[0]), 0, space.stream(), &argument, nullptr);
+  const int status = launch_kernel(function_, narrow(blocks), 1, 1, narrow(threads[2]), narrow(threads[1]),
+                                   narrow(threads[0]), 0, space.stream(), &argument, nullptr);
   if (status != 0) fail("a generated kernel failed to launch, with Cuda error ", status);
 }
 

@@ -15,7 +15,9 @@ using Kind = Expression::Kind;
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 /// Bytes above 127 count as letters, so that names may be Greek.
-bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || static_cast<unsigned char>(c) > 127; }
+bool is_letter(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || static_cast<unsigned char>(c) > 127;
+}
 bool is_word_part(char c) { return is_letter(c) || is_digit(c); }
 bool is_keyword(std::string_view word) { return word == "and" || word == "or" || word == "not"; }
 
@@ -36,7 +38,8 @@ class Parser {
   class Nesting {
    public:
     explicit Nesting(Parser& parser) : depth_(parser.nesting_) {
-      if (++depth_ > deepest_nesting) mistake(text("the formula is nested more than ", deepest_nesting, " deep"), parser.at_);
+      if (++depth_ > deepest_nesting)
+        mistake(text("the formula is nested more than ", deepest_nesting, " deep"), parser.at_);
     }
     ~Nesting() { --depth_; }
 
@@ -92,7 +95,8 @@ class Parser {
   int chain(int (Parser::*operand)(), std::initializer_list<std::pair<std::string_view, Op>> operators) {
     int left = (this->*operand)();
     while (true) {
-      const auto* found = std::find_if(operators.begin(), operators.end(), [&](const auto& entry) { return take(entry.first); });
+      const auto* found =
+          std::find_if(operators.begin(), operators.end(), [&](const auto& entry) { return take(entry.first); });
       if (found == operators.end()) return left;
       const std::size_t at = token_at_;
       left = operation(found->second, at, {left, (this->*operand)()});
@@ -117,12 +121,14 @@ class Parser {
       Op op;
       bool swaps;
     };
-    static constexpr Comparer comparers[] = {{"<=", Op::less_equal, false}, {">=", Op::less_equal, true}, {"==", Op::equal, false},
-                                             {"!=", Op::unequal, false},    {"<", Op::less, false},       {">", Op::less, true}};
+    static constexpr Comparer comparers[] = {{"<=", Op::less_equal, false}, {">=", Op::less_equal, true},
+                                             {"==", Op::equal, false},      {"!=", Op::unequal, false},
+                                             {"<", Op::less, false},        {">", Op::less, true}};
     int left = sum();
     std::optional<int> all;
     while (true) {
-      const auto* found = std::find_if(std::begin(comparers), std::end(comparers), [&](const Comparer& c) { return take(c.token); });
+      const auto* found =
+          std::find_if(std::begin(comparers), std::end(comparers), [&](const Comparer& c) { return take(c.token); });
       if (found == std::end(comparers)) return all.value_or(left);
       const std::size_t at = token_at_;
       const int right = sum();
@@ -211,7 +217,8 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
     row[0] = i;
     for (std::size_t j = 1; j <= b.size(); ++j) {
       row[j] = std::min({last[j] + 1, row[j - 1] + 1, last[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
-      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) row[j] = std::min(row[j], before_last[j - 2] + 1);
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+        row[j] = std::min(row[j], before_last[j - 2] + 1);
     }
   }
   return row.back();
@@ -222,7 +229,8 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 Syntax parse_formula(std::string_view formula) { return Parser(formula).parse(); }
 
 bool is_name(std::string_view word) {
-  return !word.empty() && is_letter(word[0]) && std::all_of(word.begin(), word.end(), is_word_part) && !is_keyword(word);
+  return !word.empty() && is_letter(word[0]) && std::all_of(word.begin(), word.end(), is_word_part) &&
+         !is_keyword(word);
 }
 
 std::string suggestion(std::string_view word, const std::vector<std::string>& known) {

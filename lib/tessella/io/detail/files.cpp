@@ -26,7 +26,8 @@ bool is_stream(const Path& path) {
 /// Where a link leads, so that the link stays.
 Path followed(Path path) {
   std::error_code error;
-  for (int links = 0; links < 40 && fs::is_symlink(path, error); ++links) path = path.parent_path() / fs::read_symlink(path, error);
+  for (int links = 0; links < 40 && fs::is_symlink(path, error); ++links)
+    path = path.parent_path() / fs::read_symlink(path, error);
   return path;
 }
 
@@ -47,7 +48,8 @@ InputFile::~InputFile() { close(descriptor_); }
 
 void InputFile::read(std::uint64_t offset, void* to, std::size_t bytes) const {
   for (std::size_t done = 0; done < bytes;) {
-    const ssize_t got = pread(descriptor_, static_cast<char*>(to) + done, bytes - done, static_cast<off_t>(offset + done));
+    const ssize_t got =
+        pread(descriptor_, static_cast<char*>(to) + done, bytes - done, static_cast<off_t>(offset + done));
     if (got == 0) fail("is cut off: it ends after ", size_, " bytes, but needs ", offset + bytes);
     if (got < 0 && errno != EINTR) fail("cannot be read: ", last_error());
     done += std::max<ssize_t>(got, 0);
@@ -87,13 +89,16 @@ void OutputFile::write(std::string_view bytes) {
     written_ += std::max<ssize_t>(put, 0);
   }
   // The disk starts now, so that little is left to wait for in commit().
-  if (written_ - start >= 1U << 20) sync_file_range(descriptor_, static_cast<off_t>(start), static_cast<off_t>(written_ - start), SYNC_FILE_RANGE_WRITE);
+  if (written_ - start >= 1U << 20)
+    sync_file_range(descriptor_, static_cast<off_t>(start), static_cast<off_t>(written_ - start),
+                    SYNC_FILE_RANGE_WRITE);
 }
 
 void OutputFile::commit() {
   if (draft_.empty()) return;
   if (struct stat old{}; stat(path_.c_str(), &old) == 0) fchmod(descriptor_, old.st_mode & 0777);
-  if ((fsync(descriptor_) != 0 && errno != EINVAL) || rename(draft_.c_str(), path_.c_str()) != 0) fail("cannot be written: ", last_error());
+  if ((fsync(descriptor_) != 0 && errno != EINVAL) || rename(draft_.c_str(), path_.c_str()) != 0)
+    fail("cannot be written: ", last_error());
   draft_.clear();
 }
 

@@ -16,7 +16,8 @@ const Format& format_of(const Path& path, const std::string& name) {
   const std::string wanted = name.empty() ? extension : "." + lower_case(name);
   std::vector<std::string> known;
   for (const Format& format : formats()) {
-    if ("." + format.name == wanted || std::count(format.extensions.begin(), format.extensions.end(), wanted) > 0) return format;
+    if ("." + format.name == wanted || std::count(format.extensions.begin(), format.extensions.end(), wanted) > 0)
+      return format;
     if (name.empty()) known.insert(known.end(), format.extensions.begin(), format.extensions.end());
     if (!name.empty()) known.push_back(format.name);
   }
@@ -34,7 +35,8 @@ void set_shape(FileInfo& info, const std::vector<std::uint64_t>& lengths) {
   const std::string has = "holds an array of shape (" + joined(words) + ")";
   if (lengths.empty() || lengths.size() > 3) fail(has, ", but a field has 1 to 3 axes");
   if (cells == 0) fail(has, ", which has no cells");
-  if (cells > 0x1p56) fail(has, ", which needs ", bytes_text(cells * size_of(info.type)), ": more than any machine has");
+  if (cells > 0x1p56)
+    fail(has, ", which needs ", bytes_text(cells * size_of(info.type)), ": more than any machine has");
   info.rank = static_cast<int>(lengths.size());
   info.shape = {1, 1, 1};
   std::copy(lengths.begin(), lengths.end(), info.shape.values + 3 - info.rank);
@@ -44,7 +46,8 @@ void require_cells(const InputFile& file, const FileInfo& info, std::uint64_t of
   const std::uint64_t needed = static_cast<std::uint64_t>(volume(info.shape)) * size_of(info.type);
   const std::uint64_t held = file.size() - std::min(offset, file.size());
   if (held < needed) {
-    fail("is cut off: ", type_name(info.type), " of shape ", shape_text(info.shape, info.rank), " needs ", needed, " bytes, but it has ", held);
+    fail("is cut off: ", type_name(info.type), " of shape ", shape_text(info.shape, info.rank), " needs ", needed,
+         " bytes, but it has ", held);
   }
 }
 

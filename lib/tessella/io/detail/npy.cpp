@@ -16,7 +16,9 @@ std::string type_code(Type type) {
   return text(kind, size_of(type));
 }
 
-std::string_view trimmed(std::string_view word) { return word.substr(std::min(word.size(), word.find_first_not_of(" \t\r\n"))); }
+std::string_view trimmed(std::string_view word) {
+  return word.substr(std::min(word.size(), word.find_first_not_of(" \t\r\n")));
+}
 
 /// The header from the value of `key` on.
 std::string_view value_of(std::string_view header, const std::string& key) {
@@ -36,7 +38,8 @@ std::vector<std::uint64_t> parse_shape(std::string_view rest) {
     const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), lengths.emplace_back());
     rest.remove_prefix(end - rest.data());
     rest = trimmed(rest.substr(rest.starts_with('L') ? 1 : 0));  // Python 2's long
-    if (error != std::errc() || !(rest.starts_with(',') || rest.starts_with(')'))) fail("has a damaged npy header: its shape is not a tuple of lengths");
+    if (error != std::errc() || !(rest.starts_with(',') || rest.starts_with(')')))
+      fail("has a damaged npy header: its shape is not a tuple of lengths");
     if (rest.starts_with(',')) rest = trimmed(rest.substr(1));
   }
   return lengths;
@@ -59,7 +62,8 @@ class NpyReader final : public Reader {
 
     parse_type(value_of(header, "descr"));
     const std::string_view fortran = value_of(header, "fortran_order");
-    if (!fortran.starts_with("True") && !fortran.starts_with("False")) fail("has a damaged npy header: fortran_order is neither True nor False");
+    if (!fortran.starts_with("True") && !fortran.starts_with("False"))
+      fail("has a damaged npy header: fortran_order is neither True nor False");
     if (fortran.starts_with("True")) cells_.order = {{2, 1, 0}};
     set_shape(info, parse_shape(value_of(header, "shape")));
     cells_.offset = header_at + length;
@@ -78,7 +82,8 @@ class NpyReader final : public Reader {
       info.type = static_cast<Type>(type);
       if (descr.substr(has_order ? 1 : 0) == type_code(info.type)) return;
     }
-    fail("holds NumPy's type '", std::string(descr), "', but a field holds bool, integers of up to 64 bits, float32 or float64");
+    fail("holds NumPy's type '", std::string(descr),
+         "', but a field holds bool, integers of up to 64 bits, float32 or float64");
   }
 
   InputFile file_;
@@ -90,17 +95,24 @@ void write_npy(OutputFile& file, Transfer& from, const Written& /*written*/) {
   std::string shape = shape_text(array.box.extents(), array.rank);
   if (array.rank == 1) shape.insert(shape.size() - 1, ",");
   const char order = size_of(array.type) == 1 ? '|' : (std::endian::native == std::endian::big ? '>' : '<');
-  std::string header = text("{'descr': '", order, type_code(array.type), "', 'fortran_order': False, 'shape': ", shape, ", }");
+  std::string header =
+      text("{'descr': '", order, type_code(array.type), "', 'fortran_order': False, 'shape': ", shape, ", }");
   header.resize(round_up(static_cast<Index>(header.size()) + 11, 64) - 11, ' ');
   header += '\n';
-  file.write(text(std::string(magic), '\1', '\0', static_cast<char>(header.size() & 0xff), static_cast<char>(header.size() >> 8), header));
+  file.write(text(std::string(magic), '\1', '\0', static_cast<char>(header.size() & 0xff),
+                  static_cast<char>(header.size() >> 8), header));
   write_plain_cells(file, from);
 }
 
 }  // namespace
 
 Format npy_format() {
-  return {"npy", {".npy"}, {}, [](const Path& path, const ReadOptions&) -> std::unique_ptr<Reader> { return std::make_unique<NpyReader>(path); }, write_npy};
+  return {
+      "npy",
+      {".npy"},
+      {},
+      [](const Path& path, const ReadOptions&) -> std::unique_ptr<Reader> { return std::make_unique<NpyReader>(path); },
+      write_npy};
 }
 
 }  // namespace tessella::detail

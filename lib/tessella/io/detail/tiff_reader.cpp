@@ -16,18 +16,25 @@ struct PageShape {
   std::uint16_t bits, samples, sample_format;
 
   explicit PageShape(const TiffFile& tiff)
-      : width(tiff.field<std::uint32_t>(TIFFTAG_IMAGEWIDTH)), height(tiff.field<std::uint32_t>(TIFFTAG_IMAGELENGTH)),
-        bits(tiff.field<std::uint16_t>(TIFFTAG_BITSPERSAMPLE, 1)), samples(tiff.field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL, 1)),
+      : width(tiff.field<std::uint32_t>(TIFFTAG_IMAGEWIDTH)),
+        height(tiff.field<std::uint32_t>(TIFFTAG_IMAGELENGTH)),
+        bits(tiff.field<std::uint16_t>(TIFFTAG_BITSPERSAMPLE, 1)),
+        samples(tiff.field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL, 1)),
         sample_format(tiff.field<std::uint16_t>(TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT)) {}
   friend bool operator==(const PageShape&, const PageShape&) = default;
 
   Type type() const {
-    if (sample_format == SAMPLEFORMAT_IEEEFP && (bits == 16 || bits == 32 || bits == 64)) return bits == 64 ? Type::float64 : Type::float32;
-    if ((sample_format != SAMPLEFORMAT_UINT && sample_format != SAMPLEFORMAT_INT && sample_format != SAMPLEFORMAT_VOID) || bits < 1 || bits > 64) {
-      fail("has samples of format ", sample_format, " with ", bits, " bits, but a field holds integers or floats of up to 64 bits");
+    if (sample_format == SAMPLEFORMAT_IEEEFP && (bits == 16 || bits == 32 || bits == 64))
+      return bits == 64 ? Type::float64 : Type::float32;
+    if ((sample_format != SAMPLEFORMAT_UINT && sample_format != SAMPLEFORMAT_INT &&
+         sample_format != SAMPLEFORMAT_VOID) ||
+        bits < 1 || bits > 64) {
+      fail("has samples of format ", sample_format, " with ", bits,
+           " bits, but a field holds integers or floats of up to 64 bits");
     }
     if (bits == 1) return Type::boolean;
-    return *type_named(text(sample_format == SAMPLEFORMAT_INT ? "int" : "uint", std::bit_ceil(std::max<unsigned>(bits, 8))));
+    return *type_named(
+        text(sample_format == SAMPLEFORMAT_INT ? "int" : "uint", std::bit_ceil(std::max<unsigned>(bits, 8))));
   }
   std::string describe() const { return text(height, " by ", width, " pixels of ", samples, " x ", type_name(type())); }
 };
@@ -47,7 +54,8 @@ std::uint64_t sample_bits(const std::uint8_t* row, std::uint64_t number, unsigne
     std::memcpy(&value, row + number * (bits / 8), bits / 8);
     return value;
   }
-  for (std::uint64_t bit = number * bits; bit < (number + 1) * bits; ++bit) value = value << 1 | (row[bit / 8] >> (7 - bit % 8) & 1);
+  for (std::uint64_t bit = number * bits; bit < (number + 1) * bits; ++bit)
+    value = value << 1 | (row[bit / 8] >> (7 - bit % 8) & 1);
   return value;
 }
 
@@ -80,14 +88,18 @@ class TiffReader final : public Reader {
     const std::size_t at = description_.find("\n" + key + "=");
     double value = 0;
     if (!image_j_ || at == std::string::npos) return std::nullopt;
-    const auto result = std::from_chars(description_.data() + at + key.size() + 2, description_.data() + description_.size(), value);
+    const auto result =
+        std::from_chars(description_.data() + at + key.size() + 2, description_.data() + description_.size(), value);
     return result.ec == std::errc() && std::isfinite(value) ? std::optional(value) : std::nullopt;
   }
   Index count(const std::string& key) const { return static_cast<Index>(std::clamp(entry(key).value_or(1), 1.0, 1e9)); }
 
   void read_calibration() {
-    const auto per_cell = [&](std::uint32_t tag) { return tiff_.field<float>(tag) > 0 ? 1.0 / tiff_.field<float>(tag) : 1; };
-    Spacing spacing{std::abs(entry("spacing").value_or(1)), per_cell(TIFFTAG_YRESOLUTION), per_cell(TIFFTAG_XRESOLUTION)};
+    const auto per_cell = [&](std::uint32_t tag) {
+      return tiff_.field<float>(tag) > 0 ? 1.0 / tiff_.field<float>(tag) : 1;
+    };
+    Spacing spacing{std::abs(entry("spacing").value_or(1)), per_cell(TIFFTAG_YRESOLUTION),
+                    per_cell(TIFFTAG_XRESOLUTION)};
     Spacing origin{};
     for (int axis = 0; axis < 3; ++axis) {
       if (spacing[axis] == 0) spacing[axis] = 1;
@@ -105,16 +117,21 @@ class TiffReader final : public Reader {
     }
     const std::uint32_t blocks = TIFFIsTiled(tiff_) != 0 ? TIFFNumberOfTiles(tiff_) : TIFFNumberOfStrips(tiff_);
     const std::uint64_t end = TIFFGetStrileOffset(tiff_, blocks - 1) + TIFFGetStrileByteCount(tiff_, blocks - 1);
-    if (end > file_.size()) fail("is cut off: it ends after ", file_.size(), " bytes, but page ", directories_.size(), " needs ", end);
+    if (end > file_.size())
+      fail("is cut off: it ends after ", file_.size(), " bytes, but page ", directories_.size(), " needs ", end);
   }
 
   Index count_images() {
     first_offset_ = TIFFGetStrileOffset(tiff_, 0);
-    const bool plain = TIFFIsTiled(tiff_) == 0 && tiff_.field<std::uint16_t>(TIFFTAG_COMPRESSION, COMPRESSION_NONE) == COMPRESSION_NONE;
+    const bool plain = TIFFIsTiled(tiff_) == 0 &&
+                       tiff_.field<std::uint16_t>(TIFFTAG_COMPRESSION, COMPRESSION_NONE) == COMPRESSION_NONE;
     while (true) {
-      const bool thumbnail = (tiff_.field<std::uint32_t>(TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) != 0;
+      const bool thumbnail =
+          (tiff_.field<std::uint32_t>(TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) != 0;
       if (directories_.empty() || !thumbnail) {
-        if (PageShape(tiff_) != page_) fail("is not one stack: page 0 has ", page_.describe(), ", but page ", directories_.size(), " has ", PageShape(tiff_).describe());
+        if (PageShape(tiff_) != page_)
+          fail("is not one stack: page 0 has ", page_.describe(), ", but page ", directories_.size(), " has ",
+               PageShape(tiff_).describe());
         require_blocks();
         directories_.push_back(TIFFCurrentDirOffset(tiff_));
       }
@@ -124,10 +141,12 @@ class TiffReader final : public Reader {
     const auto pages = static_cast<Index>(directories_.size());
     if (count("images") <= pages) return pages;
     // ImageJ writes only the first directory of a large stack.
-    if (pages > 1 || !plain || page_.bits != 8 * size_of(info.type)) fail("is inconsistent: its description names ", count("images"), " images, but it has ", pages);
+    if (pages > 1 || !plain || page_.bits != 8 * size_of(info.type))
+      fail("is inconsistent: its description names ", count("images"), " images, but it has ", pages);
     one_directory_ = true;
     FileInfo whole = info;
-    set_shape(whole, {static_cast<std::uint64_t>(count("images")), page_.height, std::uint64_t{page_.width} * page_.samples});
+    set_shape(whole,
+              {static_cast<std::uint64_t>(count("images")), page_.height, std::uint64_t{page_.width} * page_.samples});
     require_cells(file_, whole, first_offset_);
     return count("images");
   }
@@ -143,7 +162,9 @@ class TiffReader final : public Reader {
     std::vector<std::uint64_t> lengths;
     if (!description_.starts_with("{\"shape\": [")) return lengths;
     for (const char* at = description_.data() + 10; *at == '[' || *at == ',';) {
-      at = std::from_chars(at + (at[1] == ' ' ? 2 : 1), description_.data() + description_.size(), lengths.emplace_back()).ptr;
+      at = std::from_chars(at + (at[1] == ' ' ? 2 : 1), description_.data() + description_.size(),
+                           lengths.emplace_back())
+               .ptr;
     }
     return lengths;
   }
@@ -152,11 +173,14 @@ class TiffReader final : public Reader {
   void select(Index images, const ReadOptions& options) {
     const Index channels = page_.samples > 1 && count("channels") == page_.samples ? 1 : count("channels");
     Index frames = count("frames");
-    if (images % (channels * frames) != 0 || (entry("slices") && count("slices") > 1 && images / (channels * frames) != count("slices"))) {
-      fail("is inconsistent: ", images, " images do not make ", channels, " channels of ", count("slices"), " slices in ", frames, " frames");
+    if (images % (channels * frames) != 0 ||
+        (entry("slices") && count("slices") > 1 && images / (channels * frames) != count("slices"))) {
+      fail("is inconsistent: ", images, " images do not make ", channels, " channels of ", count("slices"),
+           " slices in ", frames, " frames");
     }
     const auto noted = noted_shape();
-    if (page_.samples == 1 && noted.size() > 3 && std::count_if(noted.begin(), noted.end() - 2, [](auto length) { return length > 1; }) > 1) {
+    if (page_.samples == 1 && noted.size() > 3 &&
+        std::count_if(noted.begin(), noted.end() - 2, [](auto length) { return length > 1; }) > 1) {
       if (noted.size() > 4 || noted[0] * noted[1] != static_cast<std::uint64_t>(images)) set_shape(info, noted);
       frames = static_cast<Index>(noted[0]);
     }
@@ -169,7 +193,10 @@ class TiffReader final : public Reader {
     first_image_ = chosen(options.frame, frames, "frame") * slices * channels + channel / page_.samples;
 
     std::vector<std::uint64_t> lengths{static_cast<std::uint64_t>(slices), page_.height, page_.width};
-    const auto rank = static_cast<std::size_t>(entry("tessella_rank") ? count("tessella_rank") : (page_.samples == 1 && !noted.empty() && noted.size() <= 3 && !options.frame ? noted.size() : 2));
+    const auto rank = static_cast<std::size_t>(
+        entry("tessella_rank")
+            ? count("tessella_rank")
+            : (page_.samples == 1 && !noted.empty() && noted.size() <= 3 && !options.frame ? noted.size() : 2));
     while (lengths.size() > rank && lengths[0] == 1) lengths.erase(lengths.begin());
     set_shape(info, lengths);
   }
@@ -203,26 +230,35 @@ class TiffReader final : public Reader {
   /// Strips or tiles.
   void read_blocks(const Array& plane) const {
     if (tiff_.field<std::uint16_t>(TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_YCBCR) {
-      if (tiff_.field<std::uint16_t>(TIFFTAG_COMPRESSION) != COMPRESSION_JPEG) fail("holds YCbCr colours; save it as grey or RGB");
+      if (tiff_.field<std::uint16_t>(TIFFTAG_COMPRESSION) != COMPRESSION_JPEG)
+        fail("holds YCbCr colours; save it as grey or RGB");
       TIFFSetField(tiff_, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
     }
     const bool tiled = TIFFIsTiled(tiff_) != 0;
-    if (tiff_.field<std::uint32_t>(TIFFTAG_IMAGEDEPTH, 1) > 1) fail("holds its slices in one page; save it with a page for each");
-    const bool separate = tiff_.field<std::uint16_t>(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG) == PLANARCONFIG_SEPARATE;
-    const Index3 block{1, tiled ? tiff_.field<std::uint32_t>(TIFFTAG_TILELENGTH) : tiff_.field<std::uint32_t>(TIFFTAG_ROWSPERSTRIP, page_.height),
+    if (tiff_.field<std::uint32_t>(TIFFTAG_IMAGEDEPTH, 1) > 1)
+      fail("holds its slices in one page; save it with a page for each");
+    const bool separate =
+        tiff_.field<std::uint16_t>(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG) == PLANARCONFIG_SEPARATE;
+    const Index3 block{1,
+                       tiled ? tiff_.field<std::uint32_t>(TIFFTAG_TILELENGTH)
+                             : tiff_.field<std::uint32_t>(TIFFTAG_ROWSPERSTRIP, page_.height),
                        tiled ? tiff_.field<std::uint32_t>(TIFFTAG_TILEWIDTH) : page_.width};
     const tmsize_t row_bytes = tiled ? TIFFTileRowSize(tiff_) : TIFFScanlineSize(tiff_);
     const tmsize_t block_bytes = tiled ? TIFFTileSize(tiff_) : TIFFStripSize(tiff_);
-    if (block_bytes <= 0 || static_cast<std::size_t>(block_bytes) > plane.bytes() * page_.samples + (std::size_t{1} << 28)) fail("is damaged: its tiles are far larger than its pages");
+    if (block_bytes <= 0 ||
+        static_cast<std::size_t>(block_bytes) > plane.bytes() * page_.samples + (std::size_t{1} << 28))
+      fail("is damaged: its tiles are far larger than its pages");
     const auto bytes = std::make_unique_for_overwrite<std::uint8_t[]>(block_bytes);
     for (const Box3 part : Tiles<3>(plane.box, block)) {
       const auto y = static_cast<std::uint32_t>(part.begin[1]);
       const std::uint16_t sample = separate ? sample_ : 0;
-      const tmsize_t got = tiled ? TIFFReadTile(tiff_, bytes.get(), static_cast<std::uint32_t>(part.begin[2]), y, 0, sample)
-                                 : TIFFReadEncodedStrip(tiff_, TIFFComputeStrip(tiff_, y, sample), bytes.get(), block_bytes);
+      const tmsize_t got =
+          tiled ? TIFFReadTile(tiff_, bytes.get(), static_cast<std::uint32_t>(part.begin[2]), y, 0, sample)
+                : TIFFReadEncodedStrip(tiff_, TIFFComputeStrip(tiff_, y, sample), bytes.get(), block_bytes);
       if (got < part.extent(1) * row_bytes) damaged();
       each_row(part, [&](const Index3& row) {
-        unpack(bytes.get() + (row[1] - y) * row_bytes, separate ? 0 : sample_, separate ? 1 : page_.samples, plane.address(row), part.extent(2));
+        unpack(bytes.get() + (row[1] - y) * row_bytes, separate ? 0 : sample_, separate ? 1 : page_.samples,
+               plane.address(row), part.extent(2));
       });
     }
   }
@@ -242,16 +278,22 @@ class TiffReader final : public Reader {
 
 void require_tiff_fit(const FileInfo& info) {
   if (std::max(info.shape[1], info.shape[2]) > highest<std::uint32_t> || info.shape[0] >= 1 << 20) {
-    fail("cannot hold shape ", shape_text(info.shape, info.rank), ": a TIFF has under 2^20 pages, and under 2^32 rows and columns");
+    fail("cannot hold shape ", shape_text(info.shape, info.rank),
+         ": a TIFF has under 2^20 pages, and under 2^32 rows and columns");
   }
 }
 
 }  // namespace
 
 Format tiff_format() {
-  return {"tiff", {".tif", ".tiff", ".btf"}, {"channel", "frame"},
-          [](const Path& path, const ReadOptions& options) -> std::unique_ptr<Reader> { return std::make_unique<TiffReader>(path, options); },
-          write_tiff, require_tiff_fit};
+  return {"tiff",
+          {".tif", ".tiff", ".btf"},
+          {"channel", "frame"},
+          [](const Path& path, const ReadOptions& options) -> std::unique_ptr<Reader> {
+            return std::make_unique<TiffReader>(path, options);
+          },
+          write_tiff,
+          require_tiff_fit};
 }
 
 }  // namespace tessella::detail

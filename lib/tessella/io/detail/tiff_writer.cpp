@@ -13,11 +13,13 @@ std::string description(const Array& array, const Written& written, bool calibra
     const std::string lengths = shape_text(shape, array.rank);
     return "{\"shape\": [" + lengths.substr(1, lengths.size() - 2) + "]}";
   }
-  std::string lines = text("ImageJ=1.11a\nimages=", shape[0], "\nslices=", shape[0], "\nunit=unit\nspacing=", written.spacing[0], "\n");
+  std::string lines =
+      text("ImageJ=1.11a\nimages=", shape[0], "\nslices=", shape[0], "\nunit=unit\nspacing=", written.spacing[0], "\n");
   for (int axis = 3 - array.rank; axis < 3; ++axis) {
     // ImageJ gives the index of the cell at position 0. The other two entries keep what its 32-bit resolutions round.
     lines += text("zyx"[axis], "origin=", -written.origin[axis] / written.spacing[axis], "\n");
-    lines += text("tessella_h", "zyx"[axis], "=", written.spacing[axis], "\ntessella_o", "zyx"[axis], "=", written.origin[axis], "\n");
+    lines += text("tessella_h", "zyx"[axis], "=", written.spacing[axis], "\ntessella_o", "zyx"[axis], "=",
+                  written.origin[axis], "\n");
   }
   return lines + text("tessella_rank=", array.rank, "\n");
 }
@@ -29,7 +31,9 @@ void describe_page(TIFF* tiff, const Array& array, const Written& written, bool 
   TIFFSetField(tiff, TIFFTAG_ROWSPERSTRIP, static_cast<std::uint32_t>(shape[1]));
   TIFFSetField(tiff, TIFFTAG_SAMPLESPERPIXEL, 1);
   TIFFSetField(tiff, TIFFTAG_BITSPERSAMPLE, array.type == Type::boolean ? 1 : 8 * size_of(array.type));
-  TIFFSetField(tiff, TIFFTAG_SAMPLEFORMAT, is_float(array.type) ? SAMPLEFORMAT_IEEEFP : (is_signed_integer(array.type) ? SAMPLEFORMAT_INT : SAMPLEFORMAT_UINT));
+  TIFFSetField(tiff, TIFFTAG_SAMPLEFORMAT,
+               is_float(array.type) ? SAMPLEFORMAT_IEEEFP
+                                    : (is_signed_integer(array.type) ? SAMPLEFORMAT_INT : SAMPLEFORMAT_UINT));
   TIFFSetField(tiff, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
   TIFFSetField(tiff, TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
   if (!calibrated) return;
@@ -64,7 +68,8 @@ void write_tiff(OutputFile& file, Transfer& from, const Written& written) {
   for (Index z = 0; z < shape[0]; ++z) {
     describe_page(tiff, array, written, calibrated);
     if (z == 0) TIFFSetField(tiff, TIFFTAG_IMAGEDESCRIPTION, description(array, written, calibrated).c_str());
-    require(TIFFDeferStrileArrayWriting(tiff) == 1 && TIFFWriteCheck(tiff, 0, "tessella") == 1 && TIFFWriteDirectory(tiff) == 1);
+    require(TIFFDeferStrileArrayWriting(tiff) == 1 && TIFFWriteCheck(tiff, 0, "tessella") == 1 &&
+            TIFFWriteDirectory(tiff) == 1);
   }
   const Index rows = from.slabs(size_of(array.type)).shape()[1];
   for (Index z = 0; z < shape[0]; ++z) {

@@ -56,10 +56,12 @@ Array Transfer::get(const Box3& box) {
 void settle_cells(const Array& piece, bool big_endian) {
   auto* bytes = static_cast<std::uint8_t*>(piece.data);
   const std::size_t total = piece.bytes();
-  if (piece.type == Type::boolean) std::transform(bytes, bytes + total, bytes, [](std::uint8_t byte) { return byte != 0 ? 1 : 0; });
+  if (piece.type == Type::boolean)
+    std::transform(bytes, bytes + total, bytes, [](std::uint8_t byte) { return byte != 0 ? 1 : 0; });
   if (big_endian == (std::endian::native == std::endian::big)) return;
   visit_size(size_of(piece.type), [&]<class T>(T) {
-    for (std::size_t at = 0; sizeof(T) > 1 && at < total; at += sizeof(T)) std::reverse(bytes + at, bytes + at + sizeof(T));
+    for (std::size_t at = 0; sizeof(T) > 1 && at < total; at += sizeof(T))
+      std::reverse(bytes + at, bytes + at + sizeof(T));
   });
 }
 

@@ -16,7 +16,8 @@ class Transfer {
 
   const Array& array() const { return array_; }
 
-  /// Pieces of a few MiB, in the order in which a packed file of that memory order holds them. They are in that order too.
+  /// Pieces of a few MiB, in the order in which a packed file of that memory order holds them. They are in that order
+  /// too.
   Tiles<3> slabs(int cell_bytes, const Order& order = {}) const;
 
   /// Calls `fill(piece)` to have a piece of the array's box filled with cells of `type`.

@@ -23,7 +23,8 @@ struct RunningMaximum {
   KOKKOS_FORCEINLINE_FUNCTION Key staged(Key cell) const { return code.encode(cell); }
   KOKKOS_FORCEINLINE_FUNCTION Key outside(const Key* cells, Index stride, Index at) const {
     const Folded folded = edges.fold(at);
-    return folded.side < 0 ? staged(load_constant(cells + folded.index * stride)) : (folded.side == 0 ? low_face : high_face);
+    return folded.side < 0 ? staged(load_constant(cells + folded.index * stride))
+                           : (folded.side == 0 ? low_face : high_face);
   }
   KOKKOS_FORCEINLINE_FUNCTION Key merged(Key a, Key b) const { return greater(a, b); }
   KOKKOS_FORCEINLINE_FUNCTION Key cell(Word word, int lane) const { return code.decode(Words::lane_of(word, lane)); }
@@ -74,10 +75,17 @@ class BoxLine final : public Operation {
     constexpr int axis = Shape::axis;
     // A longer window is cut: what all the windows of a part share is merged as it is staged.
     const Index length = lesser<Index>(reach.extent(axis), Shape::longest + Shape::threads);
-    filter_ = {code, surround.edges.axes[axis], surround.outside[2 * axis], surround.outside[2 * axis + 1], reach.begin[axis], static_cast<int>(length), reach.extent(axis) - length};
+    filter_ = {code,
+               surround.edges.axes[axis],
+               surround.outside[2 * axis],
+               surround.outside[2 * axis + 1],
+               reach.begin[axis],
+               static_cast<int>(length),
+               reach.extent(axis) - length};
   }
   void run(const Array& in, const Array& out, std::byte* /*workspace*/) const override {
-    filter_lines<InRows>("tessella::morphology::box", space_, in.in_order(order_), out.in_order(order_), filter_.edges.length, filter_);
+    filter_lines<InRows>("tessella::morphology::box", space_, in.in_order(order_), out.in_order(order_),
+                         filter_.edges.length, filter_);
   }
   std::string algorithm() const override { return box_lines_name; }
 

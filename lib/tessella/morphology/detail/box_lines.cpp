@@ -11,7 +11,8 @@ namespace {
 template <class Key>
 class BoxLines final : public Operation {
  public:
-  explicit BoxLines(const Pass& pass) : space_(pass.space), order_(pass.order), stream_{key_pass<Key>(pass), pass.in_type} {
+  explicit BoxLines(const Pass& pass)
+      : space_(pass.space), order_(pass.order), stream_{key_pass<Key>(pass), pass.in_type} {
     const Index3 span = stream_.pass.reach.extents();
     length_ = span[0];
     widening_ = chord_program(Window(Box3{{}, {1, 1, span[2]}}));
@@ -22,7 +23,8 @@ class BoxLines final : public Operation {
     if (tile_[2] == 0) {
       const Index cells = std::clamp<Index>(cache_bytes() / 2 / length_, 512, 8192) / Index{sizeof(Key)};
       const Index row = even_share(shape[2], greater(cells, 4 * span[2]));
-      tile_ = shared_out(shape, {shape[0], greater<Index>(1, cells / (row + span[2])), row}, space_.workers(), {16 * length_, 1, 256});
+      tile_ = shared_out(shape, {shape[0], greater<Index>(1, cells / (row + span[2])), row}, space_.workers(),
+                         {16 * length_, 1, 256});
     }
     tile_ = Tiles<3>({{}, shape}, tile_).shape();
     pitch_ = round_up(tile_[2] + span[2] - 1, line);
@@ -60,7 +62,8 @@ class BoxLines final : public Operation {
     };
 
     for (Index z = 0, place = 0; z < read.extent(0); ++z, place = place + 1 < length_ ? place + 1 : 0) {
-      for (Index y = 0; y < rows; ++y) stream_.read(in, read.begin + Index3{z, y, 0}, read.extent(2), slot(place) + y * pitch_);
+      for (Index y = 0; y < rows; ++y)
+        stream_.read(in, read.begin + Index3{z, y, 0}, read.extent(2), slot(place) + y * pitch_);
       ahead = Lookahead(in, {read.begin + Index3{z + 1, 0, 0}, {read.begin[0] + z + 2, read.end[1], read.end[2]}});
       run_chords<Key>(widening_, stream_.loops.greatest, slot(place), {}, count, ahead);
       if (place > 0) greatest(running, place > 1 ? running : slot(0), slot(place));
@@ -70,7 +73,8 @@ class BoxLines final : public Operation {
       Key* window = ends_block ? running : results;
       if (!ends_block) greatest(results, place > 0 ? running : slot(0), slot(place + 1));
       stream_.decode(window, count);
-      for (Index y = 0; y < rows; ++y) stream_.write(out, tile.begin + Index3{z + 1 - length_, y, 0}, tile.extent(2), window + y * pitch_, streams);
+      for (Index y = 0; y < rows; ++y)
+        stream_.write(out, tile.begin + Index3{z + 1 - length_, y, 0}, tile.extent(2), window + y * pitch_, streams);
       for (Index i = length_ - 2; ends_block && i > 0; --i) greatest(slot(i), slot(i), slot(i + 1));
     }
   }
@@ -91,7 +95,8 @@ class BoxLines final : public Operation {
 OperationPtr plan_box_lines(const Pass& pass) {
   Pass turned = pass;
   if (pass.order(pass.window.reach()).extent(0) == 1) turned.order = pass.order.outer_swapped();
-  return visit_size(size_of(pass.in_type), [&]<class Key>(Key) -> OperationPtr { return std::make_shared<BoxLines<Key>>(turned); });
+  return visit_size(size_of(pass.in_type),
+                    [&]<class Key>(Key) -> OperationPtr { return std::make_shared<BoxLines<Key>>(turned); });
 }
 
 }  // namespace tessella::detail

@@ -10,14 +10,17 @@ constexpr Index most_median_cells = Index{1} << 24;
 /// With more rows than this in a ball, its bits cost more than distances do.
 constexpr Index most_rows_for_bits = 3200;
 
-Stage stage_of(OperationPtr kernel, const Pass& pass) { return {std::move(kernel), pass.out_type, pass.window.reach()}; }
+Stage stage_of(OperationPtr kernel, const Pass& pass) {
+  return {std::move(kernel), pass.out_type, pass.window.reach()};
+}
 
 bool holds_centre(const Window& window) { return window.reach().contains({}) && window.has({}); }
 
 bool suits_keys(const Pass& pass) {
   // Among keys, an absent cell is the least NaN where NaNs lose; so then no window may be empty.
   const bool may_be_empty = has_rule(pass.rules, Rule::ignore) && !holds_centre(pass.window);
-  return pass.window.is_flat() && pass.in_type == pass.out_type && !(may_be_empty && is_float(pass.in_type) && pass.nan == Nan::skip);
+  return pass.window.is_flat() && pass.in_type == pass.out_type &&
+         !(may_be_empty && is_float(pass.in_type) && pass.nan == Nan::skip);
 }
 
 /// The box without the offsets that only lead to cells which others read too.
@@ -47,7 +50,9 @@ std::vector<Stage> box_stages(Pass pass) {
   };
 
   std::vector<Stage> stages;
-  const auto add = [&](OperationPtr (*plan)(const Pass&), const Pass& own) { stages.push_back(stage_of(plan(own), own)); };
+  const auto add = [&](OperationPtr (*plan)(const Pass&), const Pass& own) {
+    stages.push_back(stage_of(plan(own), own));
+  };
   if constexpr (has_device) {
     if (pass.space.on_device()) {
       if (greater(sides[0], greater(sides[1], sides[2])) <= 3) return {stage_of(plan_small_box_on_device(pass), pass)};
@@ -87,9 +92,12 @@ std::vector<Stage> choose_stages(const Pass& pass, const Morphology& what) {
 }
 
 Stage median_stage(const Pass& pass, const Morphology& what) {
-  if (!pass.window.is_flat() || what.element.kind == ElementSpec::Kind::paraboloid) fail("a median needs a flat element, without heights");
+  if (!pass.window.is_flat() || what.element.kind == ElementSpec::Kind::paraboloid)
+    fail("a median needs a flat element, without heights");
   const Index3 sides = pass.window.reach().extents();
-  if ((pass.window.is_full() && static_cast<double>(sides[0] * sides[1]) * static_cast<double>(sides[2]) > most_median_cells) || pass.window.count() > most_median_cells) {
+  if ((pass.window.is_full() &&
+       static_cast<double>(sides[0] * sides[1]) * static_cast<double>(sides[2]) > most_median_cells) ||
+      pass.window.count() > most_median_cells) {
     fail("a median's element has at most ", most_median_cells, " cells");
   }
   Pass own = pass;

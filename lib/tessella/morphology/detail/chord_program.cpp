@@ -30,7 +30,8 @@ ChordProgram chord_program(const Window& window, Index most) {
       while (cell[2] < reach.end[2] && window.has(cell)) ++cell[2];
       const Index length = lesser(cell[2] - first[2], most);
       // The pieces of a long chord have one length, so the last may overlap its neighbour.
-      for (Index x = first[2]; x < cell[2]; x += most) by_length[length].push_back(Index3{first[0], first[1], lesser(x, cell[2] - length)} - reach.begin);
+      for (Index x = first[2]; x < cell[2]; x += most)
+        by_length[length].push_back(Index3{first[0], first[1], lesser(x, cell[2] - length)} - reach.begin);
       ++cell[2];
     }
   });

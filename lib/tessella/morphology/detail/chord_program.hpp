@@ -3,9 +3,10 @@
 
 #include "tessella/morphology/detail/window.hpp"
 
-// A flat element as its chords, the runs of members along memory. The chords are taken from the longest to the shortest,
-// as in Horner's rule: a running row takes in the input rows of one length, and is then widened by the difference to the
-// next length. So an output costs one read for each chord and a few for each length, and needs no table of widened rows.
+// A flat element as its chords, the runs of members along memory. The chords are taken from the longest to the
+// shortest, as in Horner's rule: a running row takes in the input rows of one length, and is then widened by the
+// difference to the next length. So an output costs one read for each chord and a few for each length, and needs no
+// table of widened rows.
 namespace tessella::detail {
 
 inline constexpr int most_shifts = 4;

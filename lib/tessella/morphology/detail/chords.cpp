@@ -17,9 +17,10 @@ class Chords final : public Operation {
 
   void run(const Array& in, const Array& out, std::byte* workspace) const override {
     const auto combine = bits_ ? ring_.stream().loops.unite : ring_.stream().loops.greatest;
-    ring_.run("tessella::morphology::chords", in, out, workspace, [&](Key* results, KeyRows<Key> chords, Index count, Lookahead& ahead) {
-      run_chords(program_, combine, results, chords, count, ahead);
-    });
+    ring_.run("tessella::morphology::chords", in, out, workspace,
+              [&](Key* results, KeyRows<Key> chords, Index count, Lookahead& ahead) {
+                run_chords(program_, combine, results, chords, count, ahead);
+              });
   }
   std::string algorithm() const override { return chords_name(bits_); }
   std::size_t workspace_bytes() const override { return ring_.workspace_bytes(); }
@@ -36,7 +37,8 @@ OperationPtr plan_chords(const Pass& pass) {
   if constexpr (has_device) {
     if (pass.space.on_device()) return plan_chords_on_device(pass);
   }
-  return visit_size(size_of(pass.in_type), [&]<class Key>(Key) -> OperationPtr { return std::make_shared<Chords<Key>>(pass); });
+  return visit_size(size_of(pass.in_type),
+                    [&]<class Key>(Key) -> OperationPtr { return std::make_shared<Chords<Key>>(pass); });
 }
 
 }  // namespace tessella::detail

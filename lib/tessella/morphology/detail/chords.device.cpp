@@ -52,7 +52,8 @@ struct ChordKernel {
     }
     TESSELLA_UNROLL
     for (int i = 0; i < thread_words; ++i) {
-      if (static_cast<unsigned>(team.team_rank() + i * block_threads) < results) slab.store(z, first + i * block_threads, peaks[i].word());
+      if (static_cast<unsigned>(team.team_rank() + i * block_threads) < results)
+        slab.store(z, first + i * block_threads, peaks[i].word());
     }
   }
 };
@@ -73,8 +74,10 @@ class DeviceChords final : public Operation {
     slabs_.run(in, out, workspace, [&](const Slab<Words>& slab, Index planes, Index words) {
       const Index strips = ceil_div(words, results_);
       launch_teams<block_threads, sizeof(typename Words::Word) == 4 ? 4 : 2>(
-          "tessella::morphology::chords", device_of(space_), planes * strips, block_threads, (strip_words + longest_chord) * Index{sizeof(typename Words::Word)},
-          ChordKernel<Words>{slab, tables_.at<ChordStep>(steps_), tables_.at<Index>(chords_), step_count_, static_cast<unsigned>(strips), static_cast<unsigned>(results_)});
+          "tessella::morphology::chords", device_of(space_), planes * strips, block_threads,
+          (strip_words + longest_chord) * Index{sizeof(typename Words::Word)},
+          ChordKernel<Words>{slab, tables_.at<ChordStep>(steps_), tables_.at<Index>(chords_), step_count_,
+                             static_cast<unsigned>(strips), static_cast<unsigned>(results_)});
     });
   }
   std::string algorithm() const override { return chords_name(Words::bits == 1); }
@@ -93,7 +96,9 @@ class DeviceChords final : public Operation {
 
 OperationPtr plan_chords_on_device(const Pass& pass) {
   if (pass.in_type == Type::boolean) return std::make_shared<DeviceChords<BitWords>>(pass);
-  return visit_size(size_of(pass.in_type), [&]<class Key>(Key) -> OperationPtr { return std::make_shared<DeviceChords<KeyWords<Key>>>(pass); });
+  return visit_size(size_of(pass.in_type), [&]<class Key>(Key) -> OperationPtr {
+    return std::make_shared<DeviceChords<KeyWords<Key>>>(pass);
+  });
 }
 
 }  // namespace tessella::detail

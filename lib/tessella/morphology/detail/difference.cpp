@@ -11,19 +11,20 @@ template <class T>
 void subtract_on_host(const Space& space, const Array& left, const Array& right, const Array& out) {
   constexpr Index part = 1024;
   const T floor = out.type == Type::boolean ? T{} : lowest<T>;
-  space.for_tiles("tessella::morphology::subtract", out.box, row_tile(out.box.extents(), {}, space.workers()), [&](const Box3& tile, int) {
-    T a[part];
-    T b[part];
-    each_row(tile, [&](Index3 first) {
-      for (; first[2] < tile.end[2]; first[2] += part) {
-        const Index count = std::min(part, tile.end[2] - first[2]);
-        load_row(left, first, count, a);
-        load_row(right, first, count, b);
-        for (Index i = 0; i < count; ++i) a[i] = greater<T>(a[i] - b[i], floor);
-        store_row(out, first, count, a);
-      }
-    });
-  });
+  space.for_tiles("tessella::morphology::subtract", out.box, row_tile(out.box.extents(), {}, space.workers()),
+                  [&](const Box3& tile, int) {
+                    T a[part];
+                    T b[part];
+                    each_row(tile, [&](Index3 first) {
+                      for (; first[2] < tile.end[2]; first[2] += part) {
+                        const Index count = std::min(part, tile.end[2] - first[2]);
+                        load_row(left, first, count, a);
+                        load_row(right, first, count, b);
+                        for (Index i = 0; i < count; ++i) a[i] = greater<T>(a[i] - b[i], floor);
+                        store_row(out, first, count, a);
+                      }
+                    });
+                  });
 }
 
 class Difference final : public Operation {
@@ -61,9 +62,11 @@ class Difference final : public Operation {
     }
     const Type carrier = exact_carrier(type_);
     if constexpr (has_device) {
-      if (job_.space.on_device()) return subtract_on_device(job_.space, sides[0], sides[1], out.in_order(order), carrier);
+      if (job_.space.on_device())
+        return subtract_on_device(job_.space, sides[0], sides[1], out.in_order(order), carrier);
     }
-    visit_carrier(carrier, [&]<class T>(T) { subtract_on_host<T>(job_.space, sides[0], sides[1], out.in_order(order)); });
+    visit_carrier(carrier,
+                  [&]<class T>(T) { subtract_on_host<T>(job_.space, sides[0], sides[1], out.in_order(order)); });
   }
   std::string algorithm() const override { return terms_[terms_[0] ? 0 : 1]->algorithm(); }
   std::size_t workspace_bytes() const override { return held_bytes_ + term_bytes_; }
@@ -73,7 +76,8 @@ class Difference final : public Operation {
 
   Array target(int side, const Array& out, std::byte* workspace) const {
     if (places_[side] == in_output) return out;
-    return packed_array(workspace != nullptr ? workspace + places_[side] : nullptr, type_, out.rank, out.box, memory_order(out));
+    return packed_array(workspace != nullptr ? workspace + places_[side] : nullptr, type_, out.rank, out.box,
+                        memory_order(out));
   }
 
   Job job_;

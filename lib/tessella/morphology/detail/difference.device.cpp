@@ -18,11 +18,13 @@ struct Subtract {
     TESSELLA_UNROLL
     for (int i = 0; i < cells; ++i) {
       const Index3 cell{first[0], first[1], lesser(first[2] + i * step, out.box.end[2] - 1)};
-      differences[i] = load_as<T>(left.data, left.type, left.offset(cell)) - load_as<T>(right.data, right.type, right.offset(cell));
+      differences[i] =
+          load_as<T>(left.data, left.type, left.offset(cell)) - load_as<T>(right.data, right.type, right.offset(cell));
     }
     TESSELLA_UNROLL
     for (int i = 0; i < cells; ++i) {
-      if (first[2] + i * step < out.box.end[2]) store_sum(out, out.offset(first) + i * step * out.stride[2], differences[i]);
+      if (first[2] + i * step < out.box.end[2])
+        store_sum(out, out.offset(first) + i * step * out.stride[2], differences[i]);
     }
   }
 };
@@ -33,7 +35,8 @@ void subtract_on_device(const Space& space, const Array& left, const Array& righ
   visit_carrier(carrier, [&]<class T>(T) {
     Box3 threads = out.box;
     threads.end[2] = threads.begin[2] + ceil_div(out.box.extent(2), Subtract<T>::cells);
-    launch_threads("tessella::morphology::subtract", device_of(space), threads, {}, Subtract<T>{left, right, out, threads.extent(2)});
+    launch_threads("tessella::morphology::subtract", device_of(space), threads, {},
+                   Subtract<T>{left, right, out, threads.extent(2)});
   });
 }
 

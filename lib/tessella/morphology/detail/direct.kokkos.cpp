@@ -10,7 +10,9 @@ struct DirectKernel {
   Direct<T> direct;
   Array out;
 
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& cell) const { store_sum(out, out.offset(cell), direct(cell)); }
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& cell) const {
+    store_sum(out, out.offset(cell), direct(cell));
+  }
 };
 
 template <class T>

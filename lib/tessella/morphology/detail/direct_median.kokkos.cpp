@@ -61,7 +61,8 @@ struct MedianKernel {
 template <class Key>
 class DirectMedian final : public Operation {
  public:
-  DirectMedian(const Pass& pass, OperationPtr inner) : pass_(pass), keys_(key_pass<Key>(pass, pass.in_type, false)), inner_(std::move(inner)) {
+  DirectMedian(const Pass& pass, OperationPtr inner)
+      : pass_(pass), keys_(key_pass<Key>(pass, pass.in_type, false)), inner_(std::move(inner)) {
     members_ = tables_.add(members_of(pass.window.in_order(pass.order)));
     tables_.send(pass.space);
   }
@@ -70,7 +71,8 @@ class DirectMedian final : public Operation {
     const Array target = out.in_order(pass_.order);
     const Box3 interior = cells_inside(keys_.surround.edges.box(), keys_.reach);
     const Key nothing = is_float(in.type) ? highest<Key> : 0;  // NaN, or 0
-    const MedianKernel<Key> kernel{keys_, in.in_order(pass_.order), target, interior, tables_.at<Index3>(members_), pass_.window.count(), nothing};
+    const MedianKernel<Key> kernel{
+        keys_, in.in_order(pass_.order), target, interior, tables_.at<Index3>(members_), pass_.window.count(), nothing};
     if (inner_) inner_->run(in, out, workspace);
     for (const Box3& part : inner_ ? outside_of(target.box, interior) : std::vector{target.box}) {
       for_cells("tessella::morphology::median", pass_.space, part, pass_.order(pass_.tile), kernel);
@@ -90,7 +92,8 @@ class DirectMedian final : public Operation {
 }  // namespace
 
 OperationPtr plan_direct_median(const Pass& pass, OperationPtr inner) {
-  return visit_size(size_of(pass.in_type), [&]<class Key>(Key) -> OperationPtr { return std::make_shared<DirectMedian<Key>>(pass, inner); });
+  return visit_size(size_of(pass.in_type),
+                    [&]<class Key>(Key) -> OperationPtr { return std::make_shared<DirectMedian<Key>>(pass, inner); });
 }
 
 }  // namespace tessella::detail

@@ -21,13 +21,19 @@ struct Sweep {
 class Sweeps final : public Operation {
  public:
   Sweeps(const Job& job, Type real, std::vector<Sweep> sweeps, std::string name)
-      : space_(job.space), order_(working_order(job)), shape_(order_(job.in.box.extents())), real_(real), sweeps_(std::move(sweeps)), name_(std::move(name)) {
+      : space_(job.space),
+        order_(working_order(job)),
+        shape_(order_(job.in.box.extents())),
+        real_(real),
+        sweeps_(std::move(sweeps)),
+        name_(std::move(name)) {
     const bool in_output = job.out.type == real && job.out.box == job.in.box && !job.overlaps;
     // A single line is staged whole before any of it is written.
     const bool one_line = job.in.box.size() == job.in.box.extent(sweeps_[0].axis);
     copies_ = job.overlaps && sweeps_.size() == 1 && !one_line;
     if (copies_ || (sweeps_.size() > 1 && !in_output)) between_bytes_ = aligned(job.in.box.size() * size_of(real));
-    for (const Sweep& sweep : sweeps_) scratch_bytes_ = std::max(scratch_bytes_, envelope_workspace(space_, shape_, memory_axis(sweep), real));
+    for (const Sweep& sweep : sweeps_)
+      scratch_bytes_ = std::max(scratch_bytes_, envelope_workspace(space_, shape_, memory_axis(sweep), real));
   }
 
   void run(const Array& in, const Array& out, std::byte* workspace) const override {
@@ -35,7 +41,8 @@ class Sweeps final : public Operation {
     for (const Sweep& sweep : sweeps_) {
       const Array& from = &sweep == &sweeps_.front() ? in : between;
       const Array& to = &sweep == &sweeps_.back() && !copies_ ? out : between;
-      run_envelope(space_, {from.in_order(order_), to.in_order(order_), memory_axis(sweep), real_, sweep.rule, shape_}, workspace + between_bytes_);
+      run_envelope(space_, {from.in_order(order_), to.in_order(order_), memory_axis(sweep), real_, sweep.rule, shape_},
+                   workspace + between_bytes_);
     }
     if (copies_) copy_cells(space_, between.piece(out.box), out);
   }
@@ -57,14 +64,16 @@ class Sweeps final : public Operation {
 };
 
 /// A sweep for each axis that has an extent and a finite weight, in the order of `axes`; at least one.
-std::vector<Sweep> sweeps_of(const Index3& shape, const Spacing& weights, const Order& axes, const EnvelopeRule& common) {
+std::vector<Sweep> sweeps_of(const Index3& shape, const Spacing& weights, const Order& axes,
+                             const EnvelopeRule& common) {
   std::vector<Sweep> sweeps;
   for (const int axis : {axes.logical[2], axes.logical[1], axes.logical[0]}) {
     if (shape[axis] <= 1 || std::isinf(weights[axis])) continue;
     sweeps.push_back({axis, common});
     sweeps.back().rule.weight = weights[axis];
   }
-  if (sweeps.empty()) sweeps.push_back({static_cast<int>(std::min_element(shape.values, shape.values + 3) - shape.values), common});
+  if (sweeps.empty())
+    sweeps.push_back({static_cast<int>(std::min_element(shape.values, shape.values + 3) - shape.values), common});
   return sweeps;
 }
 
@@ -80,11 +89,13 @@ OperationPtr plan_squared_distance(const Job& job, const Spacing& weights, const
   }
   // Sums that are exact may follow memory; others follow the logical order, so that they round alike in any layout.
   const bool exact = whole && std::min(largest, ends.cap) < 0x1p24;
-  std::vector<Sweep> sweeps = sweeps_of(shape, weights, exact ? working_order(job) : Order{}, {.scale = ends.scale, .cap = ends.cap});
+  std::vector<Sweep> sweeps =
+      sweeps_of(shape, weights, exact ? working_order(job) : Order{}, {.scale = ends.scale, .cap = ends.cap});
   sweeps.front().rule.seed = ends.seed;
   sweeps.back().rule.finish = ends.finish;
   // A float64 that is not zero may round to zero as a float32.
-  return std::make_shared<Sweeps>(job, exact && job.in.type != Type::float64 ? Type::float32 : Type::float64, std::move(sweeps), name);
+  return std::make_shared<Sweeps>(job, exact && job.in.type != Type::float64 ? Type::float32 : Type::float64,
+                                  std::move(sweeps), name);
 }
 
 /// Whether no face adds a winning cell that is nearer than the one which it copies.
@@ -98,7 +109,9 @@ bool faces_add_nothing(const Pass& pass) {
 
 /// A job that is no smaller than any piece of the pass.
 Job job_of(const Pass& pass) {
-  const auto array = [&](const Index3& shape) { return packed_array(nullptr, Type::boolean, 3, {{}, shape}, pass.order); };
+  const auto array = [&](const Index3& shape) {
+    return packed_array(nullptr, Type::boolean, 3, {{}, shape}, pass.order);
+  };
   return {pass.space, array(pass.shape), array(pass.shape), pass.shape};
 }
 
@@ -107,7 +120,8 @@ Job job_of(const Pass& pass) {
 double finest_spacing(const Spacing& spacing, const Index3& shape) {
   double finest = highest<double>;
   for (int axis = 0; axis < 3; ++axis) {
-    if (!(spacing[axis] > 0) || std::isinf(spacing[axis])) fail("a spacing is positive and finite, not ", spacing[axis]);
+    if (!(spacing[axis] > 0) || std::isinf(spacing[axis]))
+      fail("a spacing is positive and finite, not ", spacing[axis]);
     if (shape[axis] > 1) finest = std::min(finest, spacing[axis]);
   }
   return std::isinf(finest) ? 1 : finest;
@@ -117,12 +131,14 @@ OperationPtr plan_distance(const Job& job, const Spacing& spacing) {
   const double unit = finest_spacing(spacing, job.shape);
   Spacing weights{};
   for (int axis = 0; axis < 3; ++axis) weights[axis] = std::pow(spacing[axis] / unit, 2);
-  return plan_squared_distance(job, weights, {.seed = Seed::at_zeros, .finish = Finish::root, .scale = unit}, "envelopes");
+  return plan_squared_distance(job, weights, {.seed = Seed::at_zeros, .finish = Finish::root, .scale = unit},
+                               "envelopes");
 }
 
 OperationPtr plan_ball_by_distance(const Pass& pass, const ElementSpec& element) {
   const Box3& reach = pass.window.reach();
-  if (pass.in_type != Type::boolean || !faces_add_nothing(pass) || reach.begin + reach.end != Index3{1, 1, 1}) return nullptr;
+  if (pass.in_type != Type::boolean || !faces_add_nothing(pass) || reach.begin + reach.end != Index3{1, 1, 1})
+    return nullptr;
   Spacing weights{1, 1, 1};
   if (element.kind == ElementSpec::Kind::ball && !element.size.empty()) {
     const auto radii = element_size(element, pass.rank);
@@ -137,7 +153,8 @@ OperationPtr plan_ball_by_distance(const Pass& pass, const ElementSpec& element)
   double other = highest<double>;
   each_cell(grown(reach, 1), [&](const Index3& offset) {
     double sum = 0;
-    for (int axis = 0; axis < 3; ++axis) sum += offset[axis] == 0 ? 0 : weights[axis] * static_cast<double>(offset[axis] * offset[axis]);
+    for (int axis = 0; axis < 3; ++axis)
+      sum += offset[axis] == 0 ? 0 : weights[axis] * static_cast<double>(offset[axis] * offset[axis]);
     if (reach.contains(offset) && pass.window.has(offset)) {
       member = std::max(member, sum);
     } else {
@@ -147,16 +164,20 @@ OperationPtr plan_ball_by_distance(const Pass& pass, const ElementSpec& element)
   if (!(other > member * (1 + 1e-12))) return nullptr;
   const double cap = member + std::min(other - member, 2.0) / 2;
   return plan_squared_distance(job_of(pass), weights,
-                               {.seed = pass.erodes ? Seed::at_zeros : Seed::at_others, .finish = pass.erodes ? Finish::beyond_cap : Finish::within_cap, .cap = cap},
+                               {.seed = pass.erodes ? Seed::at_zeros : Seed::at_others,
+                                .finish = pass.erodes ? Finish::beyond_cap : Finish::within_cap,
+                                .cap = cap},
                                "squared distances");
 }
 
 OperationPtr plan_paraboloid(const Job& job, const Morphology& what, const std::vector<bool>& erosions) {
   const Spacing weights = element_size(what.element, job.in.rank);
-  if (what.element.origin.padded(job.in.rank, 0, "the origin") != std::array<Index, 3>{}) fail("a paraboloid has no bound, so it takes no origin");
+  if (what.element.origin.padded(job.in.rank, 0, "the origin") != std::array<Index, 3>{})
+    fail("a paraboloid has no bound, so it takes no origin");
   std::vector<Sweep> sweeps;
   for (const bool erodes : erosions) {
-    const auto once = sweeps_of(job.in.box.extents(), weights, {}, {.skips_nan = what.nan == Nan::skip, .sign = erodes ? 1.0 : -1.0});
+    const auto once =
+        sweeps_of(job.in.box.extents(), weights, {}, {.skips_nan = what.nan == Nan::skip, .sign = erodes ? 1.0 : -1.0});
     for (Index i = 0; i < what.iterations; ++i) sweeps.insert(sweeps.end(), once.begin(), once.end());
   }
   return std::make_shared<Sweeps>(job, Type::float64, std::move(sweeps), "envelopes");

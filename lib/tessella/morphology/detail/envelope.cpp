@@ -65,7 +65,9 @@ HWY_INLINE void prepare(const EnvelopeRule rule, T* HWY_RESTRICT cells, Index le
   }
   std::fill(cells + length, cells + blocks * block_cells, highest<T>);
   for (Index count = blocks; count > 1; tree += count, count = ceil_div(count, block_cells)) {
-    for (Index i = 0; i < count; ++i) tree[count + i / block_cells] = i % block_cells == 0 ? tree[i] : rule.joined(tree[count + i / block_cells], tree[i]);
+    for (Index i = 0; i < count; ++i)
+      tree[count + i / block_cells] =
+          i % block_cells == 0 ? tree[i] : rule.joined(tree[count + i / block_cells], tree[i]);
   }
 }
 
@@ -85,7 +87,8 @@ void lower_line(const EnvelopeRule rule, T* HWY_RESTRICT cells, Index length, T*
     Block<T> block;
     for (auto& lanes : block.best) lanes = hn::Set(d, static_cast<T>(rule.cap));
     line.envelope(own, static_cast<T>(rule.weight), block);
-    for (int v = 0; v < Block<T>::vectors; ++v) hn::StoreU(block.best[v], d, results + own * block_cells + v * Block<T>::lanes);
+    for (int v = 0; v < Block<T>::vectors; ++v)
+      hn::StoreU(block.best[v], d, results + own * block_cells + v * Block<T>::lanes);
   }
   for (Index i = 0; i < length; ++i) results[i] = rule.finished(results[i]);
 }
@@ -141,7 +144,8 @@ void lower_bundle(const EnvelopePass& pass, const Box3& tile, Index pitch, T* sc
     load_row(in, first, lines, row);
     for (Index line = 0; line < lines; ++line) staged[line * pitch + i] = row[line];
   }
-  for (Index line = 0; line < lines; ++line) HWY_DYNAMIC_DISPATCH(lower_any)(pass.rule, pass.real, staged + line * pitch, length, scratch + line * pitch);
+  for (Index line = 0; line < lines; ++line)
+    HWY_DYNAMIC_DISPATCH(lower_any)(pass.rule, pass.real, staged + line * pitch, length, scratch + line * pitch);
   for (Index i = 0; i < tile.extent(1); ++i) {
     for (Index line = 0; line < lines; ++line) row[line] = scratch[line * pitch + skipped + i];
     store_row(out, tile.begin + Index3{0, i, 0}, lines, row);
@@ -161,7 +165,13 @@ std::size_t envelope_workspace(const Space& space, const Index3& shape, int axis
 
 void run_envelope(const Space& space, const EnvelopePass& given, std::byte* workspace) {
   EnvelopePass pass = given;
-  if (pass.axis == 0) pass = {given.in.in_order(Order{}.outer_swapped()), given.out.in_order(Order{}.outer_swapped()), 1, given.real, given.rule, Order{}.outer_swapped()(given.largest)};
+  if (pass.axis == 0)
+    pass = {given.in.in_order(Order{}.outer_swapped()),
+            given.out.in_order(Order{}.outer_swapped()),
+            1,
+            given.real,
+            given.rule,
+            Order{}.outer_swapped()(given.largest)};
   if constexpr (has_device) {
     if (space.on_device()) return run_envelope_on_device(space, pass, workspace);
   }
@@ -170,11 +180,15 @@ void run_envelope(const Space& space, const EnvelopePass& given, std::byte* work
   const Index lines = volume(shape) / shape[pass.axis];
   // Scratch belongs to a worker, or to a line where those are fewer.
   const bool few = lines < space.workers();
-  const Index3 tile = pass.axis == 2 ? Index3{1, few ? 1 : even_share(shape[1], ceil_div(lines, 8 * space.workers())), shape[2]} : Index3{1, shape[1], bundling.lines};
+  const Index3 tile = pass.axis == 2
+                          ? Index3{1, few ? 1 : even_share(shape[1], ceil_div(lines, 8 * space.workers())), shape[2]}
+                          : Index3{1, shape[1], bundling.lines};
   space.for_tiles("tessella::morphology::envelope", pass.out.box, tile, [&](const Box3& part, int worker) {
     const Index3 first = part.begin - pass.out.box.begin;
     const Index place = few ? first[0] * shape[3 - pass.axis] + first[3 - pass.axis] : worker;
-    visit_real(pass.real, [&]<class T>(T) { lower_bundle(pass, part, bundling.pitch, reinterpret_cast<T*>(workspace + place * bundling.bytes(pass.real))); });
+    visit_real(pass.real, [&]<class T>(T) {
+      lower_bundle(pass, part, bundling.pitch, reinterpret_cast<T*>(workspace + place * bundling.bytes(pass.real)));
+    });
   });
 }
 

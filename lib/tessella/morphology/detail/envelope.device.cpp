@@ -12,7 +12,8 @@ Index3 batch_of(const Index3& shape, int axis, Type real) {
   Index3 batch = shape;
   const Index most = (Index{64} << 20) / size_of(real);
   for (int other = 0; other < 3; ++other) {
-    if (other != axis && volume(batch) > most) batch[other] = even_share(shape[other], most / (volume(batch) / shape[other]));
+    if (other != axis && volume(batch) > most)
+      batch[other] = even_share(shape[other], most / (volume(batch) / shape[other]));
   }
   return batch;
 }
@@ -55,7 +56,9 @@ struct Batch {
 
   KOKKOS_FORCEINLINE_FUNCTION Index number(const Index3& thread) const { return in_rows ? thread[2] : thread[1]; }
   KOKKOS_FORCEINLINE_FUNCTION Index3 along(Index count) const { return {0, in_rows ? 0 : count, in_rows ? count : 0}; }
-  KOKKOS_FORCEINLINE_FUNCTION Index3 first_cell(const Index3& thread) const { return in.box.begin + thread + along(number(thread) * (block_cells - 1)); }
+  KOKKOS_FORCEINLINE_FUNCTION Index3 first_cell(const Index3& thread) const {
+    return in.box.begin + thread + along(number(thread) * (block_cells - 1));
+  }
 };
 
 template <class T>
@@ -63,14 +66,16 @@ struct Stage : Batch<T> {
   template <class From>
   KOKKOS_FORCEINLINE_FUNCTION void load(Index first, Index step, int last, T (&values)[block_cells]) const {
     TESSELLA_UNROLL
-    for (int i = 0; i < block_cells; ++i) values[i] = static_cast<T>(static_cast<const From*>(this->in.data)[first + lesser(i, last) * step]);
+    for (int i = 0; i < block_cells; ++i)
+      values[i] = static_cast<T>(static_cast<const From*>(this->in.data)[first + lesser(i, last) * step]);
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& thread) const {
     const Array& in = this->in;
     const Index first = in.offset(this->first_cell(thread));
     const Index step = dot(this->along(1), in.stride);
-    const auto last = static_cast<int>(lesser<Index>(block_cells, this->length - this->number(thread) * block_cells) - 1);
+    const auto last =
+        static_cast<int>(lesser<Index>(block_cells, this->length - this->number(thread) * block_cells) - 1);
     T values[block_cells];
     if (in.type == Type::float32) {
       load<float>(first, step, last, values);
@@ -103,7 +108,8 @@ struct Join : Batch<T> {
     T* children = this->tree + dot(thread, this->node_strides) + (level - parent) * step;
     T low = children[parent * block_cells * step];
     TESSELLA_UNROLL
-    for (int i = 1; i < block_cells; ++i) low = this->rule.joined(low, children[lesser(parent * block_cells + i, count - 1) * step]);
+    for (int i = 1; i < block_cells; ++i)
+      low = this->rule.joined(low, children[lesser(parent * block_cells + i, count - 1) * step]);
     children[(count + parent) * step] = low;
   }
 };
@@ -114,8 +120,13 @@ struct Lower : Batch<T> {
     const Array& out = this->out;
     const Index own = this->number(thread);
     const Index3 start = thread - this->along(own);
-    const StagedLine<T> line{this->cells + dot(start, this->cell_strides), this->tree + dot(start, this->node_strides),
-                             dot(this->along(1), this->cell_strides), this->cell_stride, dot(this->along(1), this->node_strides), this->blocks, this->nodes};
+    const StagedLine<T> line{this->cells + dot(start, this->cell_strides),
+                             this->tree + dot(start, this->node_strides),
+                             dot(this->along(1), this->cell_strides),
+                             this->cell_stride,
+                             dot(this->along(1), this->node_strides),
+                             this->blocks,
+                             this->nodes};
     const T root = line.tree[(line.nodes - 1) * line.node_stride];
     const auto cap = static_cast<T>(this->rule.cap);
     Block<T> block;
@@ -126,8 +137,10 @@ struct Lower : Batch<T> {
     const Index3 first = this->first_cell(thread);
     const Index offset = out.offset(first);
     const Index step = dot(this->along(1), out.stride);
-    const auto low = static_cast<int>(greater<Index>(0, lesser<Index>(block_cells, this->number(out.box.begin - first))));
-    const auto high = static_cast<int>(greater<Index>(0, lesser<Index>(block_cells, this->number(out.box.end - first))));
+    const auto low =
+        static_cast<int>(greater<Index>(0, lesser<Index>(block_cells, this->number(out.box.begin - first))));
+    const auto high =
+        static_cast<int>(greater<Index>(0, lesser<Index>(block_cells, this->number(out.box.end - first))));
     TESSELLA_UNROLL
     for (int i = 0; i < block_cells; ++i) block.best[i] = this->rule.finished(block.best[i]);
     if (out.type == type_of<T>()) {
@@ -156,13 +169,16 @@ void run_batch(const DeviceExec& exec, const EnvelopePass& pass, const Box3& par
   };
   const auto strides = [&](Index count) { return packed_array(nullptr, pass.real, 3, threads(count)).stride; };
   const Index cell_stride = threads(blocks).size();
-  const Batch<T> batch{pass.in.piece(part), pass.out, pass.rule, axis == 2, strides(blocks), strides(tree_nodes(blocks)), cell_stride,
-                       workspace, workspace + block_cells * cell_stride, part.extent(axis), blocks, tree_nodes(blocks)};
+  const Batch<T> batch{pass.in.piece(part), pass.out,        pass.rule,
+                       axis == 2,           strides(blocks), strides(tree_nodes(blocks)),
+                       cell_stride,         workspace,       workspace + block_cells * cell_stride,
+                       part.extent(axis),   blocks,          tree_nodes(blocks)};
   launch_threads(label, exec, threads(blocks), {}, Stage<T>{batch});
   for (Index level = 0, count = blocks; count > 1; level += count, count = ceil_div(count, block_cells)) {
     launch_threads(label, exec, threads(ceil_div(count, block_cells)), {}, Join<T>{batch, level, count});
   }
-  launch_threads<sizeof(T) == 4 ? 3 : 1>(label, exec, threads(blocks), axis == 1 && part.extent(2) >= 32 ? Index3{1, 8, 32} : Index3{}, Lower<T>{batch});
+  launch_threads<sizeof(T) == 4 ? 3 : 1>(
+      label, exec, threads(blocks), axis == 1 && part.extent(2) >= 32 ? Index3{1, 8, 32} : Index3{}, Lower<T>{batch});
 }
 
 }  // namespace
@@ -171,7 +187,8 @@ std::size_t envelope_workspace_on_device(const Index3& shape, int axis, Type rea
   if (volume(shape) == 0) return 0;
   const Index3 turned = axis == 0 ? Order{}.outer_swapped()(shape) : shape;
   const Index blocks = ceil_div(shape[axis], block_cells);
-  return volume(batch_of(turned, greater(axis, 1), real)) / shape[axis] * (blocks * block_cells + tree_nodes(blocks)) * size_of(real);
+  return volume(batch_of(turned, greater(axis, 1), real)) / shape[axis] * (blocks * block_cells + tree_nodes(blocks)) *
+         size_of(real);
 }
 
 void run_envelope_on_device(const Space& space, const EnvelopePass& pass, std::byte* workspace) {
@@ -179,7 +196,8 @@ void run_envelope_on_device(const Space& space, const EnvelopePass& pass, std::b
   lines.begin[pass.axis] = pass.in.box.begin[pass.axis];
   lines.end[pass.axis] = pass.in.box.end[pass.axis];
   for (const Box3 part : Tiles<3>(lines, batch_of(pass.largest, pass.axis, pass.real))) {
-    visit_real(pass.real, [&]<class T>(T) { run_batch(device_of(space), pass, part, reinterpret_cast<T*>(workspace)); });
+    visit_real(pass.real,
+               [&]<class T>(T) { run_batch(device_of(space), pass, part, reinterpret_cast<T*>(workspace)); });
   }
 }
 

@@ -70,8 +70,8 @@ struct StagedLine {
   Index block_stride, cell_stride, node_stride;
   Index blocks, nodes;
 
-  /// `Block` holds a block of outputs: `lower(f, stride, weight, offset)` takes in a block whose first cell lies `offset`
-  /// before its own, and returns its highest output.
+  /// `Block` holds a block of outputs: `lower(f, stride, weight, offset)` takes in a block whose first cell lies
+  /// `offset` before its own, and returns its highest output.
   template <class Block>
   TESSELLA_INLINE void envelope(Index own, T weight, Block& best) const {
     const T floor = tree[(nodes - 1) * node_stride];
@@ -90,7 +90,8 @@ struct StagedLine {
         searching = true;
         Index passed = 1;
         if (apart == 0 || tree[block * node_stride] + rise < worst) {
-          worst = best.lower(cells + block * block_stride, cell_stride, weight, static_cast<T>((own - block) * block_cells));
+          worst = best.lower(cells + block * block_stride, cell_stride, weight,
+                             static_cast<T>((own - block) * block_cells));
         } else {
           passed = skippable(block, side == 0 ? block + 1 : block, rise, worst);
         }
@@ -103,7 +104,8 @@ struct StagedLine {
   /// The blocks of the largest subtree that begins at `block`, seen from the output, and cannot lower `worst`.
   TESSELLA_INLINE Index skippable(Index block, Index border, T rise, T worst) const {
     Index passed = 1;
-    for (Index level = 0, count = blocks; count > 1 && (border & ((passed << block_bits) - 1)) == 0; passed <<= block_bits) {
+    for (Index level = 0, count = blocks; count > 1 && (border & ((passed << block_bits) - 1)) == 0;
+         passed <<= block_bits) {
       level += count;
       count = (count + block_cells - 1) >> block_bits;
       block >>= block_bits;

@@ -24,16 +24,19 @@ OperationPtr plan_median(const Pass& pass);
 /// For at most `network_cells` members, and no ignored face.
 OperationPtr plan_median_network_on_device(const Pass& pass);
 inline constexpr int network_cells = 27;
-/// Selects cell by cell, on any space. `inner`, unless it is null, has been planned for the cells that need no boundary.
+/// Selects cell by cell, on any space. `inner`, unless it is null, has been planned for the cells that need no
+/// boundary.
 OperationPtr plan_direct_median(const Pass& pass, OperationPtr inner);
 
 /// Runs the steps on a strip. `chords` has a row for each of the program's chords.
 template <class Key>
-void run_chords(const ChordProgram& program, decltype(KeyLoops<Key>::greatest) combine, Key* running, KeyRows<Key> chords, Index count, Lookahead& ahead) {
+void run_chords(const ChordProgram& program, decltype(KeyLoops<Key>::greatest) combine, Key* running,
+                KeyRows<Key> chords, Index count, Lookahead& ahead) {
   for (const ChordStep& step : program.steps) {
     const Key* shifted[most_shifts];
     for (int i = 0; i < most_shifts; ++i) shifted[i] = running + step.shifts[i];
-    combine(running, {std::span(shifted, step.shift_count)}, {chords.rows.subspan(step.first_chord, step.chord_count), chords.offset}, count, ahead);
+    combine(running, {std::span(shifted, step.shift_count)},
+            {chords.rows.subspan(step.first_chord, step.chord_count), chords.offset}, count, ahead);
   }
 }
 

@@ -25,7 +25,8 @@ HWY_INLINE V add(V a, V b) {
 }
 
 template <int Size, class Lane>
-HWY_INLINE void visit_groups(const HostChunk<Lane>& chunk, const Lane* staged, Index step, Vector<Lane> (&best)[block_vectors]) {
+HWY_INLINE void visit_groups(const HostChunk<Lane>& chunk, const Lane* staged, Index step,
+                             Vector<Lane> (&best)[block_vectors]) {
   const hn::ScalableTag<Lane> d;
   for (const TapGroup<Lane>& group : chunk.groups[Size - 1]) {
     const Lane* cells = staged + group.offset;
@@ -89,7 +90,8 @@ bool raise_vectors(const BlockWork<Lane>& work) {
 
 /// LaneCode::encode on vectors, from cell `i` on, as far as they go.
 template <class D, class Lane, class Real>
-HWY_INLINE Real encode_vectors(D d, const LaneCode<Real>& code, const Real* cells, Lane* lanes, Index& i, Index count, unsigned& seen) {
+HWY_INLINE Real encode_vectors(D d, const LaneCode<Real>& code, const Real* cells, Lane* lanes, Index& i, Index count,
+                               unsigned& seen) {
   const auto width = static_cast<Index>(hn::Lanes(d));
   const auto sign = hn::Set(d, code.sign);
   const auto shift = hn::Set(d, code.shift);

@@ -25,7 +25,8 @@ std::vector<Tap<Real>> by_descending_height(const std::vector<Tap<Real>>& taps, 
   // A few far outliers would leave the others in one bucket.
   for (int begin = 0; const int end : starts) {
     if (end - begin > 4 * batch_taps && begin < static_cast<int>(taps.size() / 3)) {
-      std::sort(sorted.begin() + begin, sorted.begin() + end, [](const auto& a, const auto& b) { return a.height > b.height; });
+      std::sort(sorted.begin() + begin, sorted.begin() + end,
+                [](const auto& a, const auto& b) { return a.height > b.height; });
     }
     begin = end;
   }
@@ -81,7 +82,8 @@ std::vector<Chunk<Real>> make_chunks(const Pass& pass, const Index3& most, const
     chunk.taps.reserve(part.size());
     each_cell(part, [&](const Index3& offset) {
       if (!window.has(offset)) return;
-      chunk.taps.push_back({static_cast<std::int32_t>(dot(offset - part.begin, stride)), pass.height_in<Real>(window.height(offset))});
+      chunk.taps.push_back(
+          {static_cast<std::int32_t>(dot(offset - part.begin, stride)), pass.height_in<Real>(window.height(offset))});
     });
     if (chunk.taps.empty()) continue;
     rank_taps(chunk, pass.prunes);

@@ -170,7 +170,9 @@ struct HeightKernel {
   }
 
   /// The same for float outputs that are all positive already, two taps at a time.
-  KOKKOS_FORCEINLINE_FUNCTION static void slide_positive(Best& best, const Word (&near)[slide_taps], Word (&far)[slide_taps], const Word* lanes, const Word* weights) {
+  KOKKOS_FORCEINLINE_FUNCTION static void slide_positive(Best& best, const Word (&near)[slide_taps],
+                                                         Word (&far)[slide_taps], const Word* lanes,
+                                                         const Word* weights) {
     const auto lane = [&](int i) { return i < slide_taps ? near[i % slide_taps] : far[i % slide_taps]; };
     TESSELLA_UNROLL
     for (int tap = 0; tap < slide_taps; tap += 2) {
@@ -178,7 +180,8 @@ struct HeightKernel {
       far[tap] = lanes[slide_taps + tap];
       far[tap + 1] = lanes[slide_taps + tap + 1];
       TESSELLA_UNROLL
-      for (int i = 0; i < thread_outputs; ++i) best[i] = greatest_from_positive(best[i], lane(i + tap) + pack[tap % 4], lane(i + tap + 1) + pack[tap % 4 + 1]);
+      for (int i = 0; i < thread_outputs; ++i)
+        best[i] = greatest_from_positive(best[i], lane(i + tap) + pack[tap % 4], lane(i + tap + 1) + pack[tap % 4 + 1]);
     }
   }
 
@@ -202,7 +205,8 @@ struct HeightKernel {
       int left = run.length;
       if constexpr (std::is_same_v<Word, float>) {
         const bool positive = left >= 2 * slide_taps && !any_in_warp(!(least(best) > 0));
-        for (; positive && left >= 2 * slide_taps; left -= 2 * slide_taps, lanes += 2 * slide_taps, weights += 2 * slide_taps) {
+        for (; positive && left >= 2 * slide_taps;
+             left -= 2 * slide_taps, lanes += 2 * slide_taps, weights += 2 * slide_taps) {
           prefetch_on_device(weights + heights_ahead);
           slide_positive(best, a, b, lanes, weights);
           slide_positive(best, b, a, lanes + slide_taps, weights + slide_taps);
@@ -214,13 +218,15 @@ struct HeightKernel {
         slide<Saturates, false>(best, b, a, lanes + slide_taps, weights + slide_taps, 0);
       }
       slide<Saturates, true>(best, a, b, lanes, weights, left);
-      if (left > slide_taps) slide<Saturates, true>(best, b, a, lanes + slide_taps, weights + slide_taps, left - slide_taps);
+      if (left > slide_taps)
+        slide<Saturates, true>(best, b, a, lanes + slide_taps, weights + slide_taps, left - slide_taps);
     }
   }
 
   /// Returns whether the bound ended the chunk for the whole warp.
   template <bool Saturates>
-  KOKKOS_FORCEINLINE_FUNCTION bool prune(Best& best, const Word* mine, const DeviceChunk<Real>& chunk, Real top, int probe) const {
+  KOKKOS_FORCEINLINE_FUNCTION bool prune(Best& best, const Word* mine, const DeviceChunk<Real>& chunk, Real top,
+                                         int probe) const {
     const Real* bound = bounds + chunk.first_bound;
     const Real last_ceiling = lesser<Real>(top + bound[chunk.batches], highest<Cell>);
     const Tap<Word>* taps = ranked + chunk.first_ranked;
@@ -240,7 +246,8 @@ struct HeightKernel {
   }
 
   template <bool Saturates>
-  KOKKOS_FORCEINLINE_FUNCTION void raise(Best& best, const Word* mine, const DeviceChunk<Real>& chunk, Real top, bool& went_dense) const {
+  KOKKOS_FORCEINLINE_FUNCTION void raise(Best& best, const Word* mine, const DeviceChunk<Real>& chunk, Real top,
+                                         bool& went_dense) const {
     went_dense = chunk.batches == 0 || !prune<Saturates>(best, mine, chunk, top, went_dense ? 0 : chunk.probe);
     if (went_dense) dense<Saturates>(best, mine, chunk);
   }
@@ -260,7 +267,8 @@ struct HeightKernel {
     const Box3 used{{}, tiles[first_tile].extents()};
     const Box3 second{{}, halves == 2 ? tiles[first_tile + 1].extents() : Index3{}};
     TESSELLA_UNROLL
-    for (int i = 0; i < thread_outputs; ++i) best[i] = Lanes::start(used.contains({z, y, x + i}), second.contains({z, y, x + i}));
+    for (int i = 0; i < thread_outputs; ++i)
+      best[i] = Lanes::start(used.contains({z, y, x + i}), second.contains({z, y, x + i}));
 
     unsigned seen = 0;
     bool went_dense = false;
@@ -269,13 +277,15 @@ struct HeightKernel {
       Range range;
       for (int half = 0; half < halves; ++half) {
         const Box3 cells = reached(tiles[first_tile + half], chunk.reach);
-        stage(cells, TeamWalk(cells.extents(), thread, team.team_size()), reinterpret_cast<Cell*>(staged) + half, range);
+        stage(cells, TeamWalk(cells.extents(), thread, team.team_size()), reinterpret_cast<Cell*>(staged) + half,
+              range);
       }
       seen |= range.seen;
       if (paired || chunk.batches > 0) team.team_reduce(Kokkos::Max<Real>(range.top));
       if (paired) team.team_reduce(Kokkos::Min<Real>(range.bottom));
       team.team_barrier();
-      if (paired && (range.top + bounds[chunk.first_bound] > highest<Cell> || range.bottom + chunk.lowest_height < lowest<Cell>)) {
+      if (paired && (range.top + bounds[chunk.first_bound] > highest<Cell> ||
+                     range.bottom + chunk.lowest_height < lowest<Cell>)) {
         raise<paired>(best, mine, chunk, range.top, went_dense);
       } else {
         raise<false>(best, mine, chunk, range.top, went_dense);

@@ -73,7 +73,9 @@ class HeightTiles final : public Operation {
     });
   }
   std::string algorithm() const override {
-    return height_tiles_name(std::any_of(chunks_.begin(), chunks_.end(), [](const auto& chunk) { return !chunk.ranked.empty(); }), short_lanes);
+    return height_tiles_name(
+        std::any_of(chunks_.begin(), chunks_.end(), [](const auto& chunk) { return !chunk.ranked.empty(); }),
+        short_lanes);
   }
   std::size_t workspace_bytes() const override { return worker_bytes_ * pass_.space.workers(); }
 

@@ -33,7 +33,8 @@ class DeviceHeightTiles final : public Operation {
     Index3 chunk = pass.order(pass.window.reach()).extents();
     team_ = team_shape(pass.order(pass.out_shape), chunk, pass.order(pass.tile));
     // A small team takes less, so that a multiprocessor still has enough warps.
-    const Index budget = std::clamp<Index>(volume(team_) * 224, Index{24} * 1024, team_scratch_bytes) / Index{sizeof(Word)};
+    const Index budget =
+        std::clamp<Index>(volume(team_) * 224, Index{24} * 1024, team_scratch_bytes) / Index{sizeof(Word)};
     const Index3 element = chunk;
     while (lay_out(chunk) > budget && volume(chunk) > 1) {
       const int axis = chunk[0] > 1 ? 0 : (chunk[1] > 1 ? 1 : 2);
@@ -47,12 +48,25 @@ class DeviceHeightTiles final : public Operation {
     const Array target = out.in_order(pass_.order);
     const Tiles<3> tiles(target.box, {team_[0], team_[1], team_[2] * thread_outputs});
     const auto narrow = [](Index value) { return static_cast<int>(value); };
-    const Kernel kernel{direct_.reading(in.in_order(pass_.order), tables_), target, lane_code<Real>(pass_, Kernel::paired), tiles,
-                        narrow(team_[2]), narrow(team_[1]), narrow(team_[0]), narrow(stride_[1]), narrow(stride_[0]), narrow(words_), chunk_count_,
-                        tables_.at<DeviceChunk<Real>>(chunks_), tables_.at<TapRun>(runs_), tables_.at<Word>(heights_),
-                        tables_.at<Tap<Word>>(ranked_), tables_.at<Real>(bounds_)};
-    launch_teams<block_threads, sizeof(Word) == 4 ? 4 : 2>("tessella::morphology::heights", device_of(pass_.space), ceil_div(tiles.size(), Lanes::tiles),
-                                   round_up(volume(team_), 32), words_ * Index{sizeof(Word)}, kernel);
+    const Kernel kernel{direct_.reading(in.in_order(pass_.order), tables_),
+                        target,
+                        lane_code<Real>(pass_, Kernel::paired),
+                        tiles,
+                        narrow(team_[2]),
+                        narrow(team_[1]),
+                        narrow(team_[0]),
+                        narrow(stride_[1]),
+                        narrow(stride_[0]),
+                        narrow(words_),
+                        chunk_count_,
+                        tables_.at<DeviceChunk<Real>>(chunks_),
+                        tables_.at<TapRun>(runs_),
+                        tables_.at<Word>(heights_),
+                        tables_.at<Tap<Word>>(ranked_),
+                        tables_.at<Real>(bounds_)};
+    launch_teams<block_threads, sizeof(Word) == 4 ? 4 : 2>(
+        "tessella::morphology::heights", device_of(pass_.space), ceil_div(tiles.size(), Lanes::tiles),
+        round_up(volume(team_), 32), words_ * Index{sizeof(Word)}, kernel);
   }
   std::string algorithm() const override { return height_tiles_name(prunes_, Kernel::paired); }
 
@@ -85,8 +99,8 @@ class DeviceHeightTiles final : public Operation {
         ++runs.back().length;
         heights.push_back(Lanes::word(tap.height));
       }
-      chunks.push_back({part.reach, first_run, size(runs) - first_run, size(ranked), size(bounds), size(part.bounds) - 1,
-                        part.probe, part.lowest_height});
+      chunks.push_back({part.reach, first_run, size(runs) - first_run, size(ranked), size(bounds),
+                        size(part.bounds) - 1, part.probe, part.lowest_height});
       for (const auto& tap : part.ranked) ranked.push_back({tap.offset, Lanes::word(tap.height)});
       bounds.insert(bounds.end(), part.bounds.begin(), part.bounds.end());
     }
@@ -116,7 +130,8 @@ class DeviceHeightTiles final : public Operation {
 
 OperationPtr plan_height_tiles_on_device(const Pass& pass) {
   if (suits_short_lanes(pass)) return std::make_shared<DeviceHeightTiles<PairLanes>>(pass);
-  return visit_real(pass.sums, [&]<class T>(T) -> OperationPtr { return std::make_shared<DeviceHeightTiles<RealLanes<T>>>(pass); });
+  return visit_real(
+      pass.sums, [&]<class T>(T) -> OperationPtr { return std::make_shared<DeviceHeightTiles<RealLanes<T>>>(pass); });
 }
 
 }  // namespace tessella::detail

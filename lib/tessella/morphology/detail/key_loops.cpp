@@ -54,7 +54,8 @@ template <class Key>
 void decode(KeyCode<Key> code, Key* keys, Index count) {
   const Tag<Key> d;
   for (Index i = 0; i < count; i += static_cast<Index>(hn::Lanes(d))) {
-    hn::StoreU(ordered(code, hn::Xor(hn::Sub(hn::LoadU(d, keys + i), hn::Set(d, code.shift)), hn::Set(d, code.flip))), d, keys + i);
+    hn::StoreU(ordered(code, hn::Xor(hn::Sub(hn::LoadU(d, keys + i), hn::Set(d, code.shift)), hn::Set(d, code.flip))),
+               d, keys + i);
   }
 }
 
@@ -107,11 +108,14 @@ void median(KeyCode<Key> code, Key* to, KeyRows<Key> rows, Index count) {
       for (const Key* row : rows.rows) {
         TESSELLA_UNROLL
         for (int way = 0; way < ways; ++way) {
-          below[way] = hn::Sub(below[way], hn::VecFromMask(d, hn::Lt(hn::LoadU(d, row + rows.offset + i + way * hn::Lanes(d)), trials[way])));
+          below[way] = hn::Sub(
+              below[way],
+              hn::VecFromMask(d, hn::Lt(hn::LoadU(d, row + rows.offset + i + way * hn::Lanes(d)), trials[way])));
         }
       }
       TESSELLA_UNROLL
-      for (int way = 0; way < ways; ++way) found[way] = hn::IfThenElse(hn::Lt(half, below[way]), found[way], trials[way]);
+      for (int way = 0; way < ways; ++way)
+        found[way] = hn::IfThenElse(hn::Lt(half, below[way]), found[way], trials[way]);
     }
     if (code.magnitude != 0) take_in<false>(peaks, rows, i);
     for (int way = 0; way < ways; ++way) {
@@ -135,14 +139,16 @@ template <class Key>
 void take_bit(const Key* words, Key* keys, Key mask, Index count) {
   const Tag<Key> d;
   for (Index i = 0; i < count; i += static_cast<Index>(hn::Lanes(d))) {
-    hn::StoreU(hn::IfThenElseZero(hn::TestBit(hn::LoadU(d, words + i), hn::Set(d, mask)), hn::Set(d, Key{1})), d, keys + i);
+    hn::StoreU(hn::IfThenElseZero(hn::TestBit(hn::LoadU(d, words + i), hn::Set(d, mask)), hn::Set(d, Key{1})), d,
+               keys + i);
   }
 }
 
 // Highway dispatches plain functions only, so this hands out the templates' addresses.
 template <class Key>
 void fill_table(void* table) {
-  *static_cast<KeyLoops<Key>*>(table) = {&encode<Key>, &decode<Key>, &combine<false, Key>, &combine<true, Key>, &median<Key>, &put_bit<Key>, &take_bit<Key>};
+  *static_cast<KeyLoops<Key>*>(table) = {&encode<Key>, &decode<Key>,  &combine<false, Key>, &combine<true, Key>,
+                                         &median<Key>, &put_bit<Key>, &take_bit<Key>};
 }
 
 void fill_key_loops(int bytes, void* table) {

@@ -4,8 +4,8 @@
 #include "tessella/morphology/detail/key_words.hpp"
 
 // The device's form of an input for elements of any shape: a slab of the grid with its halo, as words of keys. It has
-// no boundary left, and every offset is a constant distance in memory. Slabs are small enough for the second-level cache
-// to hold much of one.
+// no boundary left, and every offset is a constant distance in memory. Slabs are small enough for the second-level
+// cache to hold much of one.
 namespace tessella::detail {
 
 /// Rows of a slab follow each other, so threads count through a plane, halo and all.
@@ -30,7 +30,8 @@ struct Slab {
     const Index left = dot(split.box.end - cell, split.along(1));
     TESSELLA_UNROLL
     for (int lane = 0; lane < Words::lanes; ++lane) {
-      if (Words::lanes == 1 || lane * split.share < left) cells[lane * lane_stride] = code.decode(Words::lane_of(word, lane));
+      if (Words::lanes == 1 || lane * split.share < left)
+        cells[lane * lane_stride] = code.decode(Words::lane_of(word, lane));
     }
   }
 };
@@ -64,17 +65,20 @@ struct PackSlab {
       for (int i = 0; i < each; ++i) {
         const Key* cells = in.at<Key>(shares.cell(thread, i));
         TESSELLA_UNROLL
-        for (int lane = 0; lane < Words::lanes; ++lane) words[i] |= Words::in_lane(slab.code.encode(load_constant(cells + lane * lane_stride)), lane);
+        for (int lane = 0; lane < Words::lanes; ++lane)
+          words[i] |= Words::in_lane(slab.code.encode(load_constant(cells + lane * lane_stride)), lane);
       }
     } else {
       TESSELLA_UNROLL
       for (int i = 0; i < each; ++i) {
-        for (int lane = 0; lane < Words::lanes; ++lane) words[i] |= Words::in_lane(fetch(shares.cell(thread, i) + slab.split.shift(lane)), lane);
+        for (int lane = 0; lane < Words::lanes; ++lane)
+          words[i] |= Words::in_lane(fetch(shares.cell(thread, i) + slab.split.shift(lane)), lane);
       }
     }
     TESSELLA_UNROLL
     for (int i = 0; i < each; ++i) {
-      if (const Index3 cell = shares.cell(thread, i); shares.holds(cell)) slab.words[dot(cell - needed.begin, {slab.plane, slab.pitch, 1})] = words[i];
+      if (const Index3 cell = shares.cell(thread, i); shares.holds(cell))
+        slab.words[dot(cell - needed.begin, {slab.plane, slab.pitch, 1})] = words[i];
     }
   }
 };
@@ -86,9 +90,14 @@ class KeySlabs {
 
   /// A kernel may read `margin` words beyond those that its results need.
   KeySlabs(const Pass& pass, bool erodes, Index margin)
-      : space_(pass.space), order_(pass.order), keys_(key_pass<typename Words::Key>(pass, pass.in_type, erodes)), margin_(margin), shape_(pass.order(pass.out_shape)) {
+      : space_(pass.space),
+        order_(pass.order),
+        keys_(key_pass<typename Words::Key>(pass, pass.in_type, erodes)),
+        margin_(margin),
+        shape_(pass.order(pass.out_shape)) {
     for (int axis = 0; axis < 3; ++axis) {
-      while (lay_out() * Index{sizeof(Word)} > Index{64} << 20 && shape_[axis] > 4 * keys_.reach.extent(axis)) shape_[axis] = ceil_div(shape_[axis], 2);
+      while (lay_out() * Index{sizeof(Word)} > Index{64} << 20 && shape_[axis] > 4 * keys_.reach.extent(axis))
+        shape_[axis] = ceil_div(shape_[axis], 2);
     }
     lay_out();
   }
@@ -103,18 +112,27 @@ class KeySlabs {
     return result;
   }
 
-  /// Packs each slab, and calls `compute(slab, planes, words)` with the planes and the words of a plane that have results.
+  /// Packs each slab, and calls `compute(slab, planes, words)` with the planes and the words of a plane that have
+  /// results.
   template <class Compute>
   void run(const Array& in, const Array& out, std::byte* workspace, const Compute& compute) const {
     const Array source = in.in_order(order_);
     const Array target = out.in_order(order_);
     for (const Box3 part : Tiles<3>(target.box, shape_)) {
       const LaneSplit split{part, axis_, ceil_div(part.extent(axis_), Words::lanes)};
-      const Slab<Words> slab{keys_.code, target, split, dot(split.shift(1), target.stride), reinterpret_cast<Word*>(workspace), padded_[1] * padded_[2], static_cast<unsigned>(padded_[2])};
+      const Slab<Words> slab{keys_.code,
+                             target,
+                             split,
+                             dot(split.shift(1), target.stride),
+                             reinterpret_cast<Word*>(workspace),
+                             padded_[1] * padded_[2],
+                             static_cast<unsigned>(padded_[2])};
       const Box3 needed = reached(part, keys_.reach);
       const Shares<PackSlab<Words>::each> shares(reached(split.first(), keys_.reach));
-      launch_threads<4>("tessella::morphology::pack", device_of(space_), shares.threads, {},
-                        PackSlab<Words>{slab, keys_.surround, source, needed, intersection(needed, keys_.surround.edges.box()), shares, dot(split.shift(1), source.stride)});
+      launch_threads<4>(
+          "tessella::morphology::pack", device_of(space_), shares.threads, {},
+          PackSlab<Words>{slab, keys_.surround, source, needed, intersection(needed, keys_.surround.edges.box()),
+                          shares, dot(split.shift(1), source.stride)});
       const Index3 results = split.first().extents();
       compute(slab, results[0], (results[1] - 1) * padded_[2] + results[2]);
     }

@@ -12,7 +12,9 @@ struct KeyWords {
   static constexpr int bits = Bits;
   static constexpr int lanes = 8 * sizeof(Word) / Bits;
 
-  TESSELLA_INLINE static Key lane_of(Word word, int lane) { return static_cast<Key>(word >> lane * Bits & (Bits == 1 ? 1 : highest<Word>)); }
+  TESSELLA_INLINE static Key lane_of(Word word, int lane) {
+    return static_cast<Key>(word >> lane * Bits & (Bits == 1 ? 1 : highest<Word>));
+  }
   TESSELLA_INLINE static Word in_lane(Key key, int lane) { return Word{key} << lane * Bits; }
 
   /// The greatest of some words, lane by lane. There is no instruction for four bytes, but the one for two halves
@@ -35,7 +37,9 @@ struct KeyWords {
   };
 
   /// Joins the upper bytes of the halves of two words.
-  TESSELLA_INLINE static Word upper_bytes(Word odd, Word even) { return (odd & 0xff00ff00U) | (even >> 8 & 0x00ff00ffU); }
+  TESSELLA_INLINE static Word upper_bytes(Word odd, Word even) {
+    return (odd & 0xff00ff00U) | (even >> 8 & 0x00ff00ffU);
+  }
 };
 
 using BitWords = KeyWords<std::uint8_t, 1>;

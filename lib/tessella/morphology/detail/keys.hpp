@@ -72,7 +72,9 @@ struct LaneSplit {
 
   /// The cells of the first lane.
   TESSELLA_INLINE Box3 first() const { return {box.begin, box.end + along(share - box.extent(axis))}; }
-  TESSELLA_INLINE Index3 along(Index cells) const { return {axis == 0 ? cells : 0, axis == 1 ? cells : 0, axis == 2 ? cells : 0}; }
+  TESSELLA_INLINE Index3 along(Index cells) const {
+    return {axis == 0 ? cells : 0, axis == 1 ? cells : 0, axis == 2 ? cells : 0};
+  }
   /// From the first lane to this one.
   TESSELLA_INLINE Index3 shift(int lane) const { return along(lane * share); }
 };

@@ -7,13 +7,15 @@ namespace {
 template <class Key>
 class Median final : public Operation {
  public:
-  Median(const Pass& pass, Type keys) : ring_(pass, {key_pass<Key>(pass, keys, false), keys}, members_of(pass.window.in_order(pass.order)), 1) {}
+  Median(const Pass& pass, Type keys)
+      : ring_(pass, {key_pass<Key>(pass, keys, false), keys}, members_of(pass.window.in_order(pass.order)), 1) {}
 
   void run(const Array& in, const Array& out, std::byte* workspace) const override {
     const KeyStream<Key>& stream = ring_.stream();
-    ring_.run("tessella::morphology::median", in, out, workspace, [&](Key* results, KeyRows<Key> members, Index count, Lookahead& /*ahead*/) {
-      stream.loops.median(stream.pass.code, results, members, count);
-    });
+    ring_.run("tessella::morphology::median", in, out, workspace,
+              [&](Key* results, KeyRows<Key> members, Index count, Lookahead& /*ahead*/) {
+                stream.loops.median(stream.pass.code, results, members, count);
+              });
   }
   std::string algorithm() const override { return "selection by bits"; }
   std::size_t workspace_bytes() const override { return ring_.workspace_bytes(); }
@@ -30,10 +32,12 @@ Type counting_type(Type type, Index members) {
 
 OperationPtr plan_tuned(const Pass& pass) {
   if constexpr (has_device) {
-    if (pass.space.on_device()) return pass.window.count() <= network_cells ? plan_median_network_on_device(pass) : nullptr;
+    if (pass.space.on_device())
+      return pass.window.count() <= network_cells ? plan_median_network_on_device(pass) : nullptr;
   }
   const Type keys = counting_type(pass.in_type, pass.window.count());
-  return visit_size(size_of(keys), [&]<class Key>(Key) -> OperationPtr { return std::make_shared<Median<Key>>(pass, keys); });
+  return visit_size(size_of(keys),
+                    [&]<class Key>(Key) -> OperationPtr { return std::make_shared<Median<Key>>(pass, keys); });
 }
 
 }  // namespace

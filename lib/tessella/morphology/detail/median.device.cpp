@@ -54,7 +54,8 @@ struct MedianKernel {
     TESSELLA_UNROLL
     for (int i = 0; i < Size; ++i) {
       // Spare places take the highest and the lowest key by turns, which leaves the upper median in the middle.
-      all[i] = i < count ? load_constant(words + load_constant(members + i)) : ((i - count) % 2 == 0 ? highest<Word> : 0);
+      all[i] =
+          i < count ? load_constant(words + load_constant(members + i)) : ((i - count) % 2 == 0 ? highest<Word> : 0);
       if (Words::lanes == 1 && i < count) peak.raise(all[i]);
     }
     Word result = median(all);
@@ -72,7 +73,8 @@ struct MedianKernel {
 template <class Words>
 class MedianNetwork final : public Operation {
  public:
-  explicit MedianNetwork(const Pass& pass) : space_(pass.space), slabs_(pass, false, 0), count_(static_cast<int>(pass.window.count())) {
+  explicit MedianNetwork(const Pass& pass)
+      : space_(pass.space), slabs_(pass, false, 0), count_(static_cast<int>(pass.window.count())) {
     members_ = tables_.add(slabs_.offsets(members_of(pass.window.in_order(pass.order))));
     tables_.send(space_);
   }
@@ -88,7 +90,8 @@ class MedianNetwork final : public Operation {
  private:
   template <int Size>
   void launch(const Slab<Words>& slab, const Index3& threads) const {
-    launch_threads<2>("tessella::morphology::median", device_of(space_), {{}, threads}, {}, MedianKernel<Words, Size>{slab, tables_.at<Index>(members_), count_});
+    launch_threads<2>("tessella::morphology::median", device_of(space_), {{}, threads}, {},
+                      MedianKernel<Words, Size>{slab, tables_.at<Index>(members_), count_});
   }
 
   Space space_;
@@ -101,7 +104,9 @@ class MedianNetwork final : public Operation {
 }  // namespace
 
 OperationPtr plan_median_network_on_device(const Pass& pass) {
-  return visit_size(size_of(pass.in_type), [&]<class Key>(Key) -> OperationPtr { return std::make_shared<MedianNetwork<KeyWords<Key>>>(pass); });
+  return visit_size(size_of(pass.in_type), [&]<class Key>(Key) -> OperationPtr {
+    return std::make_shared<MedianNetwork<KeyWords<Key>>>(pass);
+  });
 }
 
 }  // namespace tessella::detail

@@ -20,7 +20,8 @@ void check(const Morphology& what, Type type) {
   }
   if (what.extent == Extent::valid && !is_single(what.morph)) fail("only dilate and erode have a valid extent");
   if (!what.reflect_element && !is_single(what.morph)) fail("only dilate and erode take reflect_element");
-  if (what.extent == Extent::valid && is_paraboloid(what)) fail("a paraboloid has no bound, so no window lies inside the array");
+  if (what.extent == Extent::valid && is_paraboloid(what))
+    fail("a paraboloid has no bound, so no window lies inside the array");
   check_boundary(what, type);
 }
 
@@ -37,7 +38,8 @@ Box3 valid_box(const Morphology& what, const Window& window, const Index3& shape
   }
   if (box.empty()) {
     fail("no window lies inside: the element has shape ", shape_text(reach.extents(), rank),
-         what.iterations > 1 ? text(" and is applied ", what.iterations, " times") : "", ", and the array has shape ", shape_text(shape, rank));
+         what.iterations > 1 ? text(" and is applied ", what.iterations, " times") : "", ", and the array has shape ",
+         shape_text(shape, rank));
   }
   return box;
 }
@@ -45,14 +47,16 @@ Box3 valid_box(const Morphology& what, const Window& window, const Index3& shape
 /// The narrowest type in which no sum of a composed operation rounds or saturates.
 Type unsaturated_type(Type type, const Window& window, Index passes) {
   if (is_float(type) || window.is_flat()) return type;
-  const long double rise = std::max(-window.lowest_height(), window.highest_height()) * static_cast<long double>(passes);
+  const long double rise =
+      std::max(-window.lowest_height(), window.highest_height()) * static_cast<long double>(passes);
   const long double largest = std::ldexp(1.0L, 8 * size_of(type)) + rise;
   return largest <= 0x1p24L ? Type::float32 : (largest <= 0x1p53L ? Type::float64 : Type::int128);
 }
 
 class Composer {
  public:
-  Composer(const Job& job, const Morphology& what, Window window) : job_(job), what_(what), window_(std::move(window)), rules_(what.rules) {
+  Composer(const Job& job, const Morphology& what, Window window)
+      : job_(job), what_(what), window_(std::move(window)), rules_(what.rules) {
     for (auto& axis : rules_) {
       for (FaceRule& face : axis) {
         if (what.extent == Extent::valid) face = {Rule::nearest};
@@ -72,7 +76,8 @@ class Composer {
       case Morph::erode: return chain(job_, {true});
       case Morph::opening: return chain(job_, {true, false});
       case Morph::closing: return chain(job_, {false, true});
-      case Morph::median: return plan_chain(job_, edges(), {median_stage(pass(job_, true, job_.in.type, job_.in.type), what_)});
+      case Morph::median:
+        return plan_chain(job_, edges(), {median_stage(pass(job_, true, job_.in.type, job_.in.type), what_)});
       case Morph::gradient: return plan_difference(job_, between_, term({false}), term({true}));
       case Morph::white_tophat: return plan_difference(job_, between_, nullptr, term({true, false}));
       case Morph::black_tophat: return plan_difference(job_, between_, term({false, true}), nullptr);
@@ -89,8 +94,20 @@ class Composer {
 
   Pass pass(const Job& job, bool erodes, Type from, Type to) const {
     const Window window = oriented(window_, what_, erodes);
-    return {job.space, working_order(job), job.shape, job.out.box.extents(), job.tile, from, to, exact_carrier(between_),
-            window, rules_, erodes, what_.nan, what_.kernels != Kernels::dense_tiles, job.in.rank};
+    return {job.space,
+            working_order(job),
+            job.shape,
+            job.out.box.extents(),
+            job.tile,
+            from,
+            to,
+            exact_carrier(between_),
+            window,
+            rules_,
+            erodes,
+            what_.nan,
+            what_.kernels != Kernels::dense_tiles,
+            job.in.rank};
   }
 
   OperationPtr chain(const Job& job, const std::vector<bool>& erosions) const {
@@ -140,11 +157,14 @@ class Shifted final : public Operation {
 void check_boundary(const Morphology& what, Type type) {
   if (what.extent == Extent::valid || is_paraboloid(what)) return;
   if (has_rule(what.rules, Rule::dirichlet) || has_rule(what.rules, Rule::neumann)) {
-    fail("dirichlet and neumann boundaries are for stencils; morphology takes reflect, mirror, nearest, periodic, constant or ignore");
+    fail(
+        "dirichlet and neumann boundaries are for stencils; morphology takes reflect, mirror, nearest, periodic, "
+        "constant or ignore");
   }
   for (const auto& axis : what.rules) {
     for (const FaceRule& face : axis) {
-      if (face.rule == Rule::constant && std::isnan(face.value) && !is_float(type)) fail("the boundary's constant is NaN, which ", type_name(type), " cannot hold");
+      if (face.rule == Rule::constant && std::isnan(face.value) && !is_float(type))
+        fail("the boundary's constant is NaN, which ", type_name(type), " cannot hold");
     }
   }
 }

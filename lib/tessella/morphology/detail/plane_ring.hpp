@@ -6,7 +6,8 @@
 namespace tessella::detail {
 
 /// The host's one pass over memory for a flat element. A worker marches through its tile, and keeps the planes in reach
-/// as keys in its cache. A plane's rows follow each other, halo and all, so one vector loop serves a strip of short rows.
+/// as keys in its cache. A plane's rows follow each other, halo and all, so one vector loop serves a strip of short
+/// rows.
 template <class Key>
 class PlaneRing {
  public:
@@ -14,14 +15,20 @@ class PlaneRing {
 
   /// `taps` count from the corner of the reach. With `lanes` above 1, each bit of a key is a bool of another lane.
   PlaneRing(const Pass& pass, const KeyStream<Key>& stream, std::vector<Index3> taps, int lanes)
-      : space_(pass.space), order_(pass.order), stream_(stream), taps_(std::move(taps)), lanes_(lanes), span_(stream.pass.reach.extents()) {
+      : space_(pass.space),
+        order_(pass.order),
+        stream_(stream),
+        taps_(std::move(taps)),
+        lanes_(lanes),
+        span_(stream.pass.reach.extents()) {
     const LaneSplit split = split_into_lanes({{}, pass.order(pass.out_shape)}, stream.pass.reach, lanes);
     lane_axis_ = split.axis;
     choose_tile(split.first().extents(), pass.order(pass.tile));
     strip_rows_ = std::clamp<Index>(strip_cells / pitch_, 1, tile_[1]);
     plane_cells_ = room((tile_[1] + span_[1] - 1) * pitch_);
     row_cells_ = room(strip_rows_ * pitch_);
-    worker_bytes_ = aligned((span_[0] * plane_cells_ + 2 * row_cells_) * sizeof(Key)) + aligned(taps_.size() * sizeof(Key*));
+    worker_bytes_ =
+        aligned((span_[0] * plane_cells_ + 2 * row_cells_) * sizeof(Key)) + aligned(taps_.size() * sizeof(Key*));
   }
 
   const KeyStream<Key>& stream() const { return stream_; }
@@ -51,14 +58,17 @@ class PlaneRing {
     const Box3& tile;
     bool streams;
 
-    Box3 lane(int number) const { return intersection(Box3{tile.begin + split.shift(number), tile.end + split.shift(number)}, out.box); }
+    Box3 lane(int number) const {
+      return intersection(Box3{tile.begin + split.shift(number), tile.end + split.shift(number)}, out.box);
+    }
   };
 
   void choose_tile(const Index3& shape, const Index3& wanted) {
     tile_ = wanted;
     if (wanted[2] == 0) {
       tile_ = {shape[0], 1, even_share(shape[2], greater(strip_cells, 4 * span_[2]))};
-      tile_[1] = greater<Index>(8, cache_bytes() / 2 / Index{sizeof(Key)} / (span_[0] * (tile_[2] + span_[2])) - span_[1]);
+      tile_[1] =
+          greater<Index>(8, cache_bytes() / 2 / Index{sizeof(Key)} / (span_[0] * (tile_[2] + span_[2])) - span_[1]);
       tile_ = shared_out(shape, tile_, space_.workers(), {4 * span_[0], 1, greater<Index>(1024, span_[2])});
     }
     tile_ = Tiles<3>({{}, shape}, tile_).shape();
@@ -68,7 +78,9 @@ class PlaneRing {
   }
 
   /// With what a loop may touch beyond the cells, in an odd number of cache lines.
-  Index room(Index cells) const { return round_up(cells + span_[2] + overrun_bytes / Index{sizeof(Key)}, 2 * line) + line; }
+  Index room(Index cells) const {
+    return round_up(cells + span_[2] + overrun_bytes / Index{sizeof(Key)}, 2 * line) + line;
+  }
 
   /// Stages the rows from `begin` to `end` of plane `z`, all counted from the corner of what the tile reads.
   void stage(const Work& work, Index z, Index begin, Index end, Key* plane, Key* spare) const {
@@ -93,7 +105,8 @@ class PlaneRing {
       if (lanes_ > 1) stream_.loops.take_bit(results, cells, static_cast<Key>(1 << lane), (end - begin) * pitch_);
       stream_.decode(cells, (end - begin) * pitch_);
       for (Index y = begin; y < lesser(end, part.extent(1)); ++y) {
-        stream_.write(work.out, part.begin + Index3{z, y, 0}, part.extent(2), cells + (y - begin) * pitch_, work.streams);
+        stream_.write(work.out, part.begin + Index3{z, y, 0}, part.extent(2), cells + (y - begin) * pitch_,
+                      work.streams);
       }
     }
   }
@@ -111,13 +124,15 @@ class PlaneRing {
     for (Index z = 0; z < span_[0] - 1; ++z) stage(work, z, 0, size[1] + halo, plane(z), spare);
     for (Index z = 0; z < size[0]; ++z) {
       const Index newest = z + span_[0] - 1;
-      for (std::size_t i = 0; i < taps_.size(); ++i) rows[i] = plane(z + taps_[i][0]) + taps_[i][1] * pitch_ + taps_[i][2];
+      for (std::size_t i = 0; i < taps_.size(); ++i)
+        rows[i] = plane(z + taps_[i][0]) + taps_[i][1] * pitch_ + taps_[i][2];
       for (Index y = 0; y < size[1]; y += strip_rows_) {
         const Index end = lesser(y + strip_rows_, size[1]);
         stage(work, newest, y == 0 ? 0 : y + halo, end + halo, plane(newest), spare);
         const Index3 next = read.begin + (end < size[1] ? Index3{newest, end + halo, 0} : Index3{newest + 1, 0, 0});
         Lookahead ahead(work.in, {next, next + Index3{1, strip_rows_, read.extent(2)}});
-        if (size[0] * size[1] == 1) ahead = Lookahead(work.in, {{next[0] - 1, next[1], read.end[2]}, read.end + Index3{0, 0, size[2]}});
+        if (size[0] * size[1] == 1)
+          ahead = Lookahead(work.in, {{next[0] - 1, next[1], read.end[2]}, read.end + Index3{0, 0, size[2]}});
         compute(results, KeyRows<Key>{{rows, taps_.size()}, y * pitch_}, (end - y) * pitch_, ahead);
         emit(work, z, y, end, results, spare);
       }

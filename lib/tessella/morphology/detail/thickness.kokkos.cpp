@@ -26,12 +26,19 @@ struct Balls {
   double unit;
 
   /// Squared, and short of the surface by more than a float32 radius can be off.
-  KOKKOS_FORCEINLINE_FUNCTION double squared(float radius) const { return (radius / unit) * (radius / unit) * (1 - 5e-7); }
-  KOKKOS_FORCEINLINE_FUNCTION double length(const Index3& d) const {
-    return weights[0] * static_cast<double>(d[0] * d[0]) + weights[1] * static_cast<double>(d[1] * d[1]) + weights[2] * static_cast<double>(d[2] * d[2]);
+  KOKKOS_FORCEINLINE_FUNCTION double squared(float radius) const {
+    return (radius / unit) * (radius / unit) * (1 - 5e-7);
   }
-  KOKKOS_FORCEINLINE_FUNCTION static Index3 place(int number) { return {number / (side * side), number / side % side, number % side}; }
-  KOKKOS_FORCEINLINE_FUNCTION static Index3 scaled(const Index3& position, Index factor) { return {position[0] * factor, position[1] * factor, position[2] * factor}; }
+  KOKKOS_FORCEINLINE_FUNCTION double length(const Index3& d) const {
+    return weights[0] * static_cast<double>(d[0] * d[0]) + weights[1] * static_cast<double>(d[1] * d[1]) +
+           weights[2] * static_cast<double>(d[2] * d[2]);
+  }
+  KOKKOS_FORCEINLINE_FUNCTION static Index3 place(int number) {
+    return {number / (side * side), number / side % side, number % side};
+  }
+  KOKKOS_FORCEINLINE_FUNCTION static Index3 scaled(const Index3& position, Index factor) {
+    return {position[0] * factor, position[1] * factor, position[2] * factor};
+  }
 };
 
 struct FindCentres : Balls {
@@ -43,7 +50,8 @@ struct FindCentres : Balls {
       if (other <= radius) continue;
       const Index kind = 4 * step[0] * step[0] + 2 * step[1] * step[1] + step[2] * step[2];
       const double far = std::sqrt(own) + std::sqrt(length(step));
-      if ((own < tabled ? covers[8 * static_cast<Index>(own) + kind] : far * far * (1 - 1e-6)) < squared(other)) return true;
+      if ((own < tabled ? covers[8 * static_cast<Index>(own) + kind] : far * far * (1 - 1e-6)) < squared(other))
+        return true;
     }
     return false;
   }
@@ -80,7 +88,9 @@ struct Gather : Balls {
   /// Whether a ball of this radius, centred in the cube of `cells` at `corner`, can reach the block at `first`.
   KOKKOS_FORCEINLINE_FUNCTION bool reaches(float radius, const Index3& corner, Index cells, const Index3& first) const {
     Index3 gap{};
-    for (int axis = 0; axis < 3; ++axis) gap[axis] = greater<Index>(0, greater(corner[axis] - first[axis] - (side - 1), first[axis] - corner[axis] - (cells - 1)));
+    for (int axis = 0; axis < 3; ++axis)
+      gap[axis] =
+          greater<Index>(0, greater(corner[axis] - first[axis] - (side - 1), first[axis] - corner[axis] - (cells - 1)));
     return length(gap) < squared(radius);
   }
 
@@ -89,7 +99,8 @@ struct Gather : Balls {
     const double limit = squared(radius);
     double parts[3][side];
     for (int axis = 0; axis < 3; ++axis) {
-      for (int i = 0; i < side; ++i) parts[axis][i] = weights[axis] * static_cast<double>((offset[axis] + i) * (offset[axis] + i));
+      for (int i = 0; i < side; ++i)
+        parts[axis][i] = weights[axis] * static_cast<double>((offset[axis] + i) * (offset[axis] + i));
     }
     float least[side] = {best[0], best[0], best[0], best[0]};
     TESSELLA_UNROLL
@@ -123,7 +134,8 @@ struct Gather : Balls {
       near.end[axis] = lesser(near.end[axis], (first[axis] + reach) / (side * side) + 1);
     }
     for (Index at = 0; least < *largest && at < near.size(); ++at) {
-      const Index3 group = near.begin + Index3{at / (near.extent(1) * near.extent(2)), at / near.extent(2) % near.extent(1), at % near.extent(2)};
+      const Index3 group = near.begin + Index3{at / (near.extent(1) * near.extent(2)),
+                                               at / near.extent(2) % near.extent(1), at % near.extent(2)};
       const float in_group = *groups.at<float>(group);
       if (in_group <= least || !reaches(in_group, scaled(group, side * side), side * side, first)) continue;
       for (int number = 0; number < block_size; ++number) {
@@ -151,11 +163,14 @@ struct Gather : Balls {
 std::vector<float> cover_table(const Balls& balls, const Index3& shape) {
   std::vector<float> covers(std::size_t{8} * tabled);
   Box3 octant{};
-  for (int axis = 0; axis < 3; ++axis) octant.end[axis] = lesser(shape[axis], static_cast<Index>(std::sqrt(tabled / balls.weights[axis])) + 1);
+  for (int axis = 0; axis < 3; ++axis)
+    octant.end[axis] = lesser(shape[axis], static_cast<Index>(std::sqrt(tabled / balls.weights[axis])) + 1);
   each_cell(octant, [&](const Index3& cell) {
     const auto own = static_cast<Index>(balls.length(cell));
     for (int kind = 0; kind < 8 && own < tabled; ++kind) {
-      covers[8 * own + kind] = greater(covers[8 * own + kind], static_cast<float>(balls.length(cell + Index3{kind / 4, kind / 2 % 2, kind % 2}) * (1 + 1e-7)));
+      covers[8 * own + kind] =
+          greater(covers[8 * own + kind],
+                  static_cast<float>(balls.length(cell + Index3{kind / 4, kind / 2 % 2, kind % 2}) * (1 + 1e-7)));
     }
   });
   for (std::size_t i = 8; i < covers.size(); ++i) covers[i] = greater(covers[i], covers[i - 8]);
@@ -169,9 +184,11 @@ class LocalThickness final : public Operation {
     distance_ = plan_distance({job.space, job.in, radii_, job.shape}, spacing);
     balls_.unit = finest_spacing(spacing, job.shape);
     const Index3 shape = order_(job.shape);
-    for (int axis = 0; axis < 3; ++axis) balls_.weights[axis] = shape[axis] > 1 ? std::pow(spacing[order_.logical[axis]] / balls_.unit, 2) : 1;
+    for (int axis = 0; axis < 3; ++axis)
+      balls_.weights[axis] = shape[axis] > 1 ? std::pow(spacing[order_.logical[axis]] / balls_.unit, 2) : 1;
     balls_.blocks = packed_array(nullptr, Type::int128, 3, {{}, Tiles<3>({{}, shape}, {side, side, side}).counts()});
-    balls_.groups = packed_array(nullptr, Type::float32, 3, {{}, Tiles<3>(balls_.blocks.box, {side, side, side}).counts()});
+    balls_.groups =
+        packed_array(nullptr, Type::float32, 3, {{}, Tiles<3>(balls_.blocks.box, {side, side, side}).counts()});
     covers_ = tables_.add(cover_table(balls_, shape));
     tables_.send(space_);
   }
@@ -192,7 +209,8 @@ class LocalThickness final : public Operation {
   }
   std::string algorithm() const override { return "envelopes + covering balls"; }
   std::size_t workspace_bytes() const override {
-    return aligned(radii_.bytes()) + greater(distance_->workspace_bytes(), alignment + balls_.blocks.bytes() + balls_.groups.bytes());
+    return aligned(radii_.bytes()) +
+           greater(distance_->workspace_bytes(), alignment + balls_.blocks.bytes() + balls_.groups.bytes());
   }
 
  private:
@@ -207,6 +225,8 @@ class LocalThickness final : public Operation {
 
 }  // namespace
 
-OperationPtr plan_local_thickness(const Job& job, const Spacing& spacing) { return std::make_shared<LocalThickness>(job, spacing); }
+OperationPtr plan_local_thickness(const Job& job, const Spacing& spacing) {
+  return std::make_shared<LocalThickness>(job, spacing);
+}
 
 }  // namespace tessella::detail

@@ -62,7 +62,8 @@ std::array<double, 3> element_size(const ElementSpec& spec, int rank) {
         fail("a box's side is a whole number from 1 to ", longest_side * 1000, ", not ", value);
       }
     } else if (!(value >= 0 && value <= longest_side)) {
-      fail(value < 0 ? "a radius cannot be negative" : text("a radius is at most ", longest_side), ", but it is ", value);
+      fail(value < 0 ? "a radius cannot be negative" : text("a radius is at most ", longest_side), ", but it is ",
+           value);
     }
   }
   return size;

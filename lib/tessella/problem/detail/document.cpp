@@ -22,7 +22,8 @@ Layout layout_of_bindings(const Document& document) {
   for (const auto& [name, binding] : document.bindings) {
     const Array& array = binding.array;
     const Order left = memory_order(Layout::left, array.rank, array.box.end);
-    if (left != memory_order(Layout::right, array.rank, array.box.end)) return memory_order(array) == left ? Layout::left : Layout::right;
+    if (left != memory_order(Layout::right, array.rank, array.box.end))
+      return memory_order(array) == left ? Layout::left : Layout::right;
   }
   return Layout::right;
 }
@@ -38,7 +39,8 @@ Document make_document(Node root, std::filesystem::path folder, const std::vecto
     Context context;
     State state;
     const Index number = Setup(context, state, root).fixed_whole(*version, 1, longest_axis);
-    if (number > format_version) version->fail("this problem has version ", number, ", but this tessella reads up to version ", format_version);
+    if (number > format_version)
+      version->fail("this problem has version ", number, ", but this tessella reads up to version ", format_version);
   }
   root.allow_keys({"version", "execution", "grid", "parameters", "fields", "steps"}, "a problem");
   Document document{std::move(root), std::move(folder)};
@@ -52,7 +54,8 @@ Document make_document(Node root, std::filesystem::path folder, const std::vecto
 void add_binding(Document& document, const std::string& name, Binding binding) {
   for (const auto& [other, bound] : document.bindings) {
     // Views with gaps are copied, so they may interleave, as the components of a vector field do.
-    const bool interleaved = !is_packed(bound.array) && !is_packed(binding.array) && bound.array.data != binding.array.data;
+    const bool interleaved =
+        !is_packed(bound.array) && !is_packed(binding.array) && bound.array.data != binding.array.data;
     if (other != name && (bound.writable || binding.writable) && overlap(bound.array, binding.array) && !interleaved) {
       fail("the Views that are bound to '", other, "' and '", name, "' overlap");
     }
@@ -64,7 +67,8 @@ void read_parameters(const Document& document, Context& context, State& state) {
   const Node& parameters = section(document, "parameters");
   for (std::size_t i = 0; i < parameters.keys.size(); ++i) {
     const long double value = Setup(context, state, parameters).fixed_number(parameters.items[i]);
-    parameters.keys[i].blame([&] { state.scalars[state.claim_scalar(parameters.keys[i].word, Scalar::Kind::parameter)].value = value; });
+    parameters.keys[i].blame(
+        [&] { state.scalars[state.claim_scalar(parameters.keys[i].word, Scalar::Kind::parameter)].value = value; });
   }
 }
 
@@ -85,11 +89,14 @@ void read_execution(const Document& document, Context& context, State& state) {
   Setup setup(context, state, execution);
   if (const Node* space = execution.find("space")) space_choice(*space);
   const Node* layout = execution.find("layout");
-  context.layout = layout != nullptr ? static_cast<Layout>(layout->choice({"right", "left"}, "a layout")) : layout_of_bindings(document);
+  context.layout = layout != nullptr ? static_cast<Layout>(layout->choice({"right", "left"}, "a layout"))
+                                     : layout_of_bindings(document);
   if (const Node* flush = execution.find("flush_subnormals")) context.flush_subnormals = flush->flag();
   if (const Node* tile = execution.find("tile"); tile != nullptr && tile->word != "auto") {
-    for (const Node& side : tile->is_list() ? tile->items : std::vector{*tile}) context.tile.push_back(setup.fixed_whole(side, 1, Index{1} << 30));
-    if (context.tile.empty() || context.tile.size() > 3) tile->fail("a tile has 1 to 3 sides, but this has ", context.tile.size());
+    for (const Node& side : tile->is_list() ? tile->items : std::vector{*tile})
+      context.tile.push_back(setup.fixed_whole(side, 1, Index{1} << 30));
+    if (context.tile.empty() || context.tile.size() > 3)
+      tile->fail("a tile has 1 to 3 sides, but this has ", context.tile.size());
   }
   context.input_folder = document.folder;
   context.grid = document.root.find("grid");

@@ -7,14 +7,15 @@
 namespace tessella::detail {
 
 Array Executor::array_in(const Block& block, const FieldInfo& info) const {
-  return packed_array(block.memory.get(), info.type, info.grid.rank, info.grid.box(), memory_order(context_.layout, info.grid.rank, info.grid.shape));
+  return packed_array(block.memory.get(), info.type, info.grid.rank, info.grid.box(),
+                      memory_order(context_.layout, info.grid.rank, info.grid.shape));
 }
 
 BlockPtr Executor::acquire(std::size_t bytes) {
   BlockPtr block = pool_.acquire(bytes);
   if (pool_.peak_bytes() > room_) {
-    fail("not enough memory: up to here the problem needs ", bytes_text(static_cast<double>(pool_.peak_bytes())), ", but ",
-         bytes_text(static_cast<double>(room_)), " is available on ", context_.space.name());
+    fail("not enough memory: up to here the problem needs ", bytes_text(static_cast<double>(pool_.peak_bytes())),
+         ", but ", bytes_text(static_cast<double>(room_)), " is available on ", context_.space.name());
   }
   return block;
 }
@@ -50,14 +51,16 @@ void Executor::execute(const PlannedStep& step) {
     if (!owed && std::find(reads.begin(), reads.end(), write.field) == reads.end()) field.block = nullptr;
   }
   for (const auto& write : writes) {
-    blocks_.push_back(write.shares >= 0 ? state_.fields[reads[write.shares]].block : block_for(state_.fields[write.field], write.info));
+    blocks_.push_back(write.shares >= 0 ? state_.fields[reads[write.shares]].block
+                                        : block_for(state_.fields[write.field], write.info));
     out_.push_back(array_in(*blocks_.back(), write.info));
   }
   {
     const BlockPtr workspace = step.action.workspace > 0 ? acquire(step.action.workspace) : nullptr;
     if (context_.space.can_run()) step.action.run({in_, out_, workspace ? workspace->memory.get() : nullptr, state_});
   }
-  for (std::size_t i = 0; i < writes.size(); ++i) assign(state_.fields[writes[i].field], writes[i].info, std::move(blocks_[i]));
+  for (std::size_t i = 0; i < writes.size(); ++i)
+    assign(state_.fields[writes[i].field], writes[i].info, std::move(blocks_[i]));
   for (const auto& write : writes) {
     Field& field = state_.fields[write.field];
     if (field.declared.value_or(write.info.type) == write.info.type) continue;
@@ -68,10 +71,12 @@ void Executor::execute(const PlannedStep& step) {
   }
 }
 
-std::pair<std::vector<Array>, std::vector<Array>> Executor::spare_arrays(const Contract& contract, std::vector<BlockPtr>& blocks) {
+std::pair<std::vector<Array>, std::vector<Array>> Executor::spare_arrays(const Contract& contract,
+                                                                         std::vector<BlockPtr>& blocks) {
   std::pair<std::vector<Array>, std::vector<Array>> arrays;
   for (const int field : contract.reads) arrays.first.push_back(state_.fields[field].array);
-  for (const auto& write : contract.writes) arrays.second.push_back(array_in(*blocks.emplace_back(acquire(write.info.bytes())), write.info));
+  for (const auto& write : contract.writes)
+    arrays.second.push_back(array_in(*blocks.emplace_back(acquire(write.info.bytes())), write.info));
   return arrays;
 }
 
@@ -79,17 +84,23 @@ void Executor::adopt(int number, const FieldInfo& info, const Binding& binding) 
   Field& field = state_.fields[number];
   field.declared = info.type;
   field.binding = binding;
-  const auto block = std::make_shared<Block>(Block{Buffer(Buffer(), static_cast<std::byte*>(binding.array.data)), info.bytes()});
+  const auto block =
+      std::make_shared<Block>(Block{Buffer(Buffer(), static_cast<std::byte*>(binding.array.data)), info.bytes()});
   if (same_cells(binding.array, array_in(*block, info))) field.home = block;
   assign(field, info, field.home ? field.home : acquire(info.bytes()));
   if (!field.home) copy(binding.array, field.array);
 }
 
 void Executor::hand_back() {
-  const auto is_away = [](const Field& field) { return field.binding && field.version > 1 && field.block && field.block != field.home; };
+  const auto is_away = [](const Field& field) {
+    return field.binding && field.version > 1 && field.block && field.block != field.home;
+  };
   // A swap may have left one field's value in another's View.
   for (Field& field : state_.fields) {
-    if (!is_away(field) || std::none_of(state_.fields.begin(), state_.fields.end(), [&](const Field& other) { return other.home == field.block && is_away(other); })) continue;
+    if (!is_away(field) || std::none_of(state_.fields.begin(), state_.fields.end(), [&](const Field& other) {
+          return other.home == field.block && is_away(other);
+        }))
+      continue;
     const FieldInfo info = field.info.value_or(FieldInfo{});
     BlockPtr block = acquire(info.bytes());
     copy(field.array, array_in(*block, info));

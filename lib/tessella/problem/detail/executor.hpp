@@ -17,11 +17,13 @@ struct PlannedStep {
 class Executor {
  public:
   /// `room` is the memory that may be taken.
-  Executor(Context& context, State& state, std::size_t room) : context_(context), state_(state), pool_(context.space), room_(room) {}
+  Executor(Context& context, State& state, std::size_t room)
+      : context_(context), state_(state), pool_(context.space), room_(room) {}
 
   void execute(const PlannedStep& step);
   /// The arrays that the step would read and write, which last as long as `blocks`.
-  std::pair<std::vector<Array>, std::vector<Array>> spare_arrays(const Contract& contract, std::vector<BlockPtr>& blocks);
+  std::pair<std::vector<Array>, std::vector<Array>> spare_arrays(const Contract& contract,
+                                                                 std::vector<BlockPtr>& blocks);
 
   /// Makes bound memory a field's value. Steps work in it if it lies as the run's own fields do.
   void adopt(int field, const FieldInfo& info, const Binding& binding);

@@ -24,7 +24,8 @@ class FieldNames final : public Names {
   }
   double fixed_value(int scalar) override {
     const Scalar& used = setup_.state.scalars[scalar];
-    if (used.kind == Scalar::Kind::result) fail("this number decides a reach, so it cannot use the result '", used.name, "'");
+    if (used.kind == Scalar::Kind::result)
+      fail("this number decides a reach, so it cannot use the result '", used.name, "'");
     setup_.depend_on(scalar);
     return setup_.state.scalar_value(scalar);
   }
@@ -36,14 +37,18 @@ class FieldNames final : public Names {
   Setup& setup_;
 };
 
-void require_agreement(const Field& field, const Grid& own, const std::string& other, const Grid& grid, std::size_t position) {
+void require_agreement(const Field& field, const Grid& own, const std::string& other, const Grid& grid,
+                       std::size_t position) {
   const auto refuse = [&](const char* what, const std::string& mine, const std::string& theirs) {
-    throw FormulaError(text("'", field.name, "' has ", what, " ", mine, ", but ", other, " has ", what, " ", theirs), position);
+    throw FormulaError(text("'", field.name, "' has ", what, " ", mine, ", but ", other, " has ", what, " ", theirs),
+                       position);
   };
-  if (own.rank != grid.rank || own.shape != grid.shape) refuse("shape", shape_text(own.shape, own.rank), shape_text(grid.shape, grid.rank));
+  if (own.rank != grid.rank || own.shape != grid.shape)
+    refuse("shape", shape_text(own.shape, own.rank), shape_text(grid.shape, grid.rank));
   for (int axis = 0; axis < 3; ++axis) {
     // A TIFF holds its spacing as a fraction of about seven digits.
-    if (std::abs(own.spacing[axis] - grid.spacing[axis]) > 1e-6 * grid.spacing[axis]) refuse("spacing", numbers_text(own.spacing, own.rank), numbers_text(grid.spacing, grid.rank));
+    if (std::abs(own.spacing[axis] - grid.spacing[axis]) > 1e-6 * grid.spacing[axis])
+      refuse("spacing", numbers_text(own.spacing, own.rank), numbers_text(grid.spacing, grid.rank));
   }
 }
 
@@ -52,7 +57,8 @@ FormulaPath chosen_path() {
   const std::string word = asked != nullptr ? asked : "";
   if (word == "general") return FormulaPath::general;
   if (word == "linear") return FormulaPath::linear;
-  if (!word.empty() && word != "generated") fail("TESSELLA_FORMULA_PATH is '", word, "', but the paths are general, linear and generated");
+  if (!word.empty() && word != "generated")
+    fail("TESSELLA_FORMULA_PATH is '", word, "', but the paths are general, linear and generated");
   return word.empty() ? FormulaPath::automatic : FormulaPath::generated;
 }
 
@@ -64,7 +70,8 @@ std::string signature(const Graph& graph, const GridJob& job) {
     if (graph[node].op == Op::read) reads.push_back(graph[node].read);
     operations += graph[node].uniform() ? 0 : 1;
   }
-  std::string words = text("formulas of ", operations, " operations and reach ", shape_text(reach_of(reads).extents(), 3), " from");
+  std::string words =
+      text("formulas of ", operations, " operations and reach ", shape_text(reach_of(reads).extents(), 3), " from");
   for (const GridInput& input : job.inputs) words += " " + type_name(input.type);
   words += " to";
   for (const Type type : job.outputs) words += " " + type_name(type);
@@ -80,22 +87,31 @@ bool is_number(const State& state, const Node& node) {
     const auto name = state.find(first.name);
     return syntax.expressions.size() == 1 && name && !name->is_field;
   }
-  return first.kind == Expression::Kind::number && (syntax.expressions.size() == 1 || (syntax.expressions.size() == 2 && syntax.root().op == Op::negate));
+  return first.kind == Expression::Kind::number &&
+         (syntax.expressions.size() == 1 || (syntax.expressions.size() == 2 && syntax.root().op == Op::negate));
 }
 
-FieldFormula analyse_formula(Setup& setup, const Node& node, const std::optional<FieldInfo>& target, const std::optional<Grid>& beside) {
-  FieldFormula formula{&node, parse_node(node), {}, target.value_or(FieldInfo{}), target && computed_type(target->type) == Type::float64};
+FieldFormula analyse_formula(Setup& setup, const Node& node, const std::optional<FieldInfo>& target,
+                             const std::optional<Grid>& beside) {
+  FieldFormula formula{&node,
+                       parse_node(node),
+                       {},
+                       target.value_or(FieldInfo{}),
+                       target && computed_type(target->type) == Type::float64};
   if (beside) formula.info.grid = *beside;
   std::string model = target ? "the field that it assigns" : "the field beside it";
   std::vector<const Expression*> named;
   for (const Expression& expression : formula.syntax.expressions) {
-    if (expression.kind == Expression::Kind::name || expression.kind == Expression::Kind::neighbour) named.push_back(&expression);
+    if (expression.kind == Expression::Kind::name || expression.kind == Expression::Kind::neighbour)
+      named.push_back(&expression);
   }
-  std::sort(named.begin(), named.end(), [](const Expression* a, const Expression* b) { return a->position < b->position; });
+  std::sort(named.begin(), named.end(),
+            [](const Expression* a, const Expression* b) { return a->position < b->position; });
   with_caret(node, [&] {
     for (const Expression* expression : named) {
       const auto name = setup.state.find(expression->name);
-      if (!name || !name->is_field || std::count(formula.fields.begin(), formula.fields.end(), name->number) > 0) continue;
+      if (!name || !name->is_field || std::count(formula.fields.begin(), formula.fields.end(), name->number) > 0)
+        continue;
       const Field& field = setup.state.fields[name->number];
       const FieldInfo info = field.info.value_or(FieldInfo{});
       if (formula.info.grid.rank == 0) {
@@ -107,14 +123,17 @@ FieldFormula analyse_formula(Setup& setup, const Node& node, const std::optional
       formula.wide |= computed_type(info.type) == Type::float64;
     }
   });
-  if (formula.fields.size() > most_inputs) node.fail("a formula reads at most ", most_inputs, " fields, but this reads ", formula.fields.size());
+  if (formula.fields.size() > most_inputs)
+    node.fail("a formula reads at most ", most_inputs, " fields, but this reads ", formula.fields.size());
   formula.wide |= !target && formula.fields.empty();
-  if (!target) formula.info.type = is_condition(formula.syntax) ? Type::boolean : (formula.wide ? Type::float64 : Type::float32);
+  if (!target)
+    formula.info.type = is_condition(formula.syntax) ? Type::boolean : (formula.wide ? Type::float64 : Type::float32);
   if (formula.info.grid.rank == 0) formula.info.grid = default_grid(setup).value_or(Grid{});
   return formula;
 }
 
-FormulaKernel::FormulaKernel(Setup& setup, const std::vector<FieldFormula>& formulas) : first_input_(setup.contract.reads.size()) {
+FormulaKernel::FormulaKernel(Setup& setup, const std::vector<FieldFormula>& formulas)
+    : first_input_(setup.contract.reads.size()) {
   const Grid& grid = formulas[0].info.grid;
   GridJob job{setup.arithmetic_space(), memory_order(setup.geometry(formulas[0].info)), grid.shape, {}, {}, {}};
   FieldNames names(setup);
@@ -122,14 +141,20 @@ FormulaKernel::FormulaKernel(Setup& setup, const std::vector<FieldFormula>& form
   std::vector<Root> roots;
   for (const FieldFormula& formula : formulas) {
     int node = graph.size();
-    with_caret(*formula.node, [&] { roots.push_back({lower(formula.syntax, names, grid, formula.wide, graph), formula.wide}); });
-    if (grid.rank == 0) formula.node->fail("this formula names no field, and the problem has no 'grid' to take a shape from");
+    with_caret(*formula.node, [&] {
+      roots.push_back({lower(formula.syntax, names, grid, formula.wide, graph), formula.wide});
+    });
+    if (grid.rank == 0)
+      formula.node->fail("this formula names no field, and the problem has no 'grid' to take a shape from");
     for (; node < graph.size(); ++node) {
       for (int axis = 0; axis < 3 && graph[node].op == Op::read; ++axis) {
         const Field& field = setup.state.fields[names.fields[graph[node].read.field]];
         const Index offset = graph[node].read.offset[axis];
-        if (offset != 0 && field.info && (field.info->rules[axis][0].rule == Rule::ignore || field.info->rules[axis][1].rule == Rule::ignore)) {
-          formula.node->fail("'", field.name, "' has the boundary 'ignore', which only morphology takes, so its neighbours have no value");
+        if (offset != 0 && field.info &&
+            (field.info->rules[axis][0].rule == Rule::ignore || field.info->rules[axis][1].rule == Rule::ignore)) {
+          formula.node->fail(
+              "'", field.name,
+              "' has the boundary 'ignore', which only morphology takes, so its neighbours have no value");
         }
       }
     }
@@ -150,8 +175,10 @@ FormulaKernel::FormulaKernel(Setup& setup, const std::vector<FieldFormula>& form
   evaluator_ = std::make_unique<Evaluator>(job, std::move(graph), roots, chosen_path(), setup.calls());
 }
 
-void FormulaKernel::run(const StepArguments& call, std::span<const Array> out, std::byte* workspace, const Watch& watch) {
-  evaluator_->run({call.in.subspan(first_input_, inputs_), out, nullptr, watch, workspace}, [&call](int scalar) { return call.state.scalar_value(scalar); });
+void FormulaKernel::run(const StepArguments& call, std::span<const Array> out, std::byte* workspace,
+                        const Watch& watch) {
+  evaluator_->run({call.in.subspan(first_input_, inputs_), out, nullptr, watch, workspace},
+                  [&call](int scalar) { return call.state.scalar_value(scalar); });
 }
 
 }  // namespace tessella::detail

@@ -27,7 +27,8 @@ bool is_number(const State& state, const Node& node);
 
 /// Settles a formula's grid and precision. `target` is the field that it assigns, if that exists; `beside` is a grid
 /// that it has to agree with.
-FieldFormula analyse_formula(Setup& setup, const Node& node, const std::optional<FieldInfo>& target = {}, const std::optional<Grid>& beside = {});
+FieldFormula analyse_formula(Setup& setup, const Node& node, const std::optional<FieldInfo>& target = {},
+                             const std::optional<Grid>& beside = {});
 
 /// Formulas of one grid, evaluated in one pass. It adds the fields that they read to the step's inputs.
 class FormulaKernel {

@@ -35,7 +35,8 @@ void check_keys(const Node& keys) {
   const char* source = nullptr;
   for (const char* key : {"file", "values", "init"}) {
     if (keys.find(key) == nullptr) continue;
-    if (source != nullptr) keys.key(key).fail("a field takes its cells from one place, but this has '", source, "' and '", key, "'");
+    if (source != nullptr)
+      keys.key(key).fail("a field takes its cells from one place, but this has '", source, "' and '", key, "'");
     source = key;
   }
   for (const char* key : file_keys) {
@@ -44,24 +45,30 @@ void check_keys(const Node& keys) {
 }
 
 /// Whether a per-axis value of the problem's grid can serve this rank.
-bool serves(const Node* value, int rank) { return value != nullptr && (!value->is_list() || static_cast<int>(value->items.size()) == rank); }
+bool serves(const Node* value, int rank) {
+  return value != nullptr && (!value->is_list() || static_cast<int>(value->items.size()) == rank);
+}
 
 /// Completes what a file, values or a View `brought`.
 FieldInfo describe(Setup& setup, const std::optional<FileInfo>& brought) {
   const Node& keys = setup.keys;
   FieldInfo info;
   std::optional<Grid> model;
-  if (const Node* like = keys.find("like")) info.grid = model.emplace(setup.state.fields[setup.field(*like)].info.value_or(info).grid);
+  if (const Node* like = keys.find("like"))
+    info.grid = model.emplace(setup.state.fields[setup.field(*like)].info.value_or(info).grid);
   const Node* shape = keys.find("shape");
   if (shape != nullptr) set_shape_from(setup, *shape, info.grid);
   if (brought) {
     if (info.grid.rank > 0 && (info.grid.rank != brought->rank || info.grid.shape != brought->shape)) {
-      (shape != nullptr ? *shape : keys.at("like")).fail("this gives the shape ", shape_text(info.grid.shape, info.grid.rank), ", but the cells have shape ", shape_text(brought->shape, brought->rank));
+      (shape != nullptr ? *shape : keys.at("like"))
+          .fail("this gives the shape ", shape_text(info.grid.shape, info.grid.rank), ", but the cells have shape ",
+                shape_text(brought->shape, brought->rank));
     }
     info = {brought->type, {brought->rank, brought->shape}};
   } else if (info.grid.rank == 0) {
     const auto grid = default_grid(setup);
-    if (!grid) keys.fail("this field has no shape: give it 'shape', 'like', 'values' or 'file', or give the problem a 'grid'");
+    if (!grid)
+      keys.fail("this field has no shape: give it 'shape', 'like', 'values' or 'file', or give the problem a 'grid'");
     info.grid = *grid;
   }
 
@@ -86,7 +93,8 @@ Action from_file(Setup& setup, const Node& name, const Node& file) {
   const Node& keys = setup.keys;
   Path path = setup.context.input_folder / file.scalar("a file's name");
   // A name from the command line may well be meant from the current folder.
-  if (std::error_code ignored; file.place.line == 0 && !exists(path, ignored) && exists(Path(file.word), ignored)) path = file.word;
+  if (std::error_code ignored; file.place.line == 0 && !exists(path, ignored) && exists(Path(file.word), ignored))
+    path = file.word;
   ReadOptions options;
   if (const Node* format = keys.find("format")) options.format = format->scalar("a format's name");
   if (const Node* channel = keys.find("channel")) options.channel = setup.fixed_whole(*channel, 0, longest_axis);
@@ -96,7 +104,8 @@ Action from_file(Setup& setup, const Node& name, const Node& file) {
     return with_path(path, [&] {
       const Format& format = format_of(path, options.format);
       for (const std::string key : file_keys) {
-        if (key != "format" && keys.find(key) != nullptr && std::count(format.keys.begin(), format.keys.end(), key) == 0) {
+        if (key != "format" && keys.find(key) != nullptr &&
+            std::count(format.keys.begin(), format.keys.end(), key) == 0) {
           throw Error(text("has the format ", format.name, ", which takes no '", key, "'"));
         }
       }
@@ -115,7 +124,8 @@ Action from_values(Setup& setup, const Node& name, const Node& values) {
   const Type type = declared != nullptr ? type_from(*declared) : Type::float64;
   SmallArray cells = nested_lists(setup, values, [&](const Node& node, long double value) {
     const long double stored = stored_value(type, value);
-    if (is_float(type) ? std::isinf(stored) && !std::isinf(value) : stored != value) node.fail("the value ", value, " does not fit the type ", type_name(type));
+    if (is_float(type) ? std::isinf(stored) && !std::isinf(value) : stored != value)
+      node.fail("the value ", value, " does not fit the type ", type_name(type));
   });
   for (long double& value : cells.values) value = stored_value(type, value);
   setup.write(name, describe(setup, FileInfo{type, cells.rank, cells.shape}));
@@ -123,7 +133,10 @@ Action from_values(Setup& setup, const Node& name, const Node& values) {
   setup.state.fields[setup.contract.writes[0].field].known = shared;
   return {[shared, type, space = setup.space()](const StepArguments& call) {
     Transfer(space, call.out[0]).put(call.out[0].box, type, {}, [&](const Array& piece) {
-      visit_type(type, [&]<class T>(T) { std::transform(shared->values.begin(), shared->values.end(), static_cast<T*>(piece.data), [](long double value) { return static_cast<T>(value); }); });
+      visit_type(type, [&]<class T>(T) {
+        std::transform(shared->values.begin(), shared->values.end(), static_cast<T*>(piece.data),
+                       [](long double value) { return static_cast<T>(value); });
+      });
     });
   }};
 }
@@ -140,7 +153,8 @@ Action from_formula(Setup& setup, const Node& name) {
   FieldFormula formula = analyse_formula(setup, *init, info.as(is_float(info.type) ? info.type : Type::float64));
   formula.info.type = info.type;
   const auto kernel = std::make_shared<FormulaKernel>(setup, std::vector{formula});
-  return {[kernel](const StepArguments& call) { kernel->run(call, call.out, call.workspace); }, kernel->algorithm(), kernel->workspace_bytes()};
+  return {[kernel](const StepArguments& call) { kernel->run(call, call.out, call.workspace); }, kernel->algorithm(),
+          kernel->workspace_bytes()};
 }
 
 }  // namespace
@@ -157,7 +171,8 @@ std::vector<std::size_t> declaration_order(const Node& fields) {
       const Node* model = like != nullptr ? fields.find(like->word) : nullptr;
       if (model == nullptr) break;
       at = model - fields.items.data();
-      if (std::count(chain.begin(), chain.end(), at) > 0) like->fail("'like' leads in a circle, back to '", like->word, "'");
+      if (std::count(chain.begin(), chain.end(), at) > 0)
+        like->fail("'like' leads in a circle, back to '", like->word, "'");
     }
     order.insert(order.end(), chain.rbegin(), chain.rend());
   }
@@ -175,7 +190,9 @@ FieldInfo bound_field(Setup& setup, const Array& array) {
   check_keys(setup.keys);
   if (array.box.empty()) fail("the bound View has no cells");
   const FieldInfo info = describe(setup, FileInfo{array.type, array.rank, array.box.extents()});
-  if (info.type != array.type) setup.keys.at("type").fail("the field is declared ", type_name(info.type), ", but bound to a View of ", type_name(array.type));
+  if (info.type != array.type)
+    setup.keys.at("type").fail("the field is declared ", type_name(info.type), ", but bound to a View of ",
+                               type_name(array.type));
   return info;
 }
 

@@ -20,10 +20,12 @@ FileName::FileName(Setup& setup, const Node& node) : folder_(setup.context.outpu
     const auto found = setup.state.find(name);
     if (!found && name == "step") node.fail("{step} has a value only inside a repeat");
     if (!found) node.fail("unknown name '", name, "' in the file's name", suggestion(name, setup.state.all_names()));
-    if (found->is_field || setup.state.scalars[found->number].kind == Scalar::Kind::histogram) node.fail("'", name, "' is ", setup.state.describe(*found), ", so it cannot stand in a file's name");
+    if (found->is_field || setup.state.scalars[found->number].kind == Scalar::Kind::histogram)
+      node.fail("'", name, "' is ", setup.state.describe(*found), ", so it cannot stand in a file's name");
     std::string width = inside.substr(std::min(inside.size(), name.size() + 1));
     if (width.ends_with('d')) width.pop_back();
-    if (width.size() > 3 || width.find_first_not_of("0123456789") != std::string::npos) node.fail("after the colon stands a width, as in {", name, ":04}");
+    if (width.size() > 3 || width.find_first_not_of("0123456789") != std::string::npos)
+      node.fail("after the colon stands a width, as in {", name, ":04}");
     parts_.back().scalar = found->number;
     parts_.back().width = width.empty() ? 0 : std::stoul(width);
     parts_.emplace_back();
@@ -39,7 +41,8 @@ std::filesystem::path FileName::expand(const State& state, bool lenient) const {
   for (const Part& part : parts_) {
     name += part.before;
     if (part.scalar < 0) continue;
-    const std::string digits = number_text(lenient && !state.scalars[part.scalar].value ? 0 : state.scalar_value(part.scalar));
+    const std::string digits =
+        number_text(lenient && !state.scalars[part.scalar].value ? 0 : state.scalar_value(part.scalar));
     name += std::string(part.width - std::min(part.width, digits.size()), '0') + digits;
   }
   return folder_ / name;

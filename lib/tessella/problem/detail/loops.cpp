@@ -28,10 +28,12 @@ void Runner::rehearse_unused(Step& step, const std::string& variable) {
   state_.enter_loop(variable, 1);
   state_.begin_pass(variable.empty() ? 0 : 1);
   for (Step& inner : step.body) run(inner);
-  if (const Node* until = step.keys->find("until")) [[maybe_unused]] const ScalarFormula checked(state_, *until);
+  if (const Node* until = step.keys->find("until")) [[maybe_unused]]
+    const ScalarFormula checked(state_, *until);
   state_.leave_loop();
   // Plans keep the numbers of names, so only what the fields hold goes back.
-  for (std::size_t i = 0; i < state_.fields.size(); ++i) state_.fields[i] = i < before.fields.size() ? before.fields[i] : Field{state_.fields[i].name};
+  for (std::size_t i = 0; i < state_.fields.size(); ++i)
+    state_.fields[i] = i < before.fields.size() ? before.fields[i] : Field{state_.fields[i].name};
 }
 
 void Runner::warn_if_unstable(Step& loop) {
@@ -59,7 +61,8 @@ void Runner::run_repeat(Step& step) {
   ++record_.steps[step.number].calls;
   if (times == 0) rehearse_unused(step, "");
 
-  const Index passes = tunes_ ? std::min<Index>(times, 1) : (rehearses() ? std::min(times, until != nullptr ? 2 : most_rehearsed_passes) : times);
+  const Index passes = tunes_ ? std::min<Index>(times, 1)
+                              : (rehearses() ? std::min(times, until != nullptr ? 2 : most_rehearsed_passes) : times);
   const Index plans_before = plans_made_;
   Pool& pool = executor_.pool();
   Index pass_began = pool.now();
@@ -82,7 +85,8 @@ void Runner::run_repeat(Step& step) {
           if (rehearses()) throw;
         }
       }
-      met = rehearses() ? pass >= 2 && (plans == plans_made_ || plans_made_ > most_rehearsed_plans) : test && test->ready(state_) && (*test)(state_) != 0;
+      met = rehearses() ? pass >= 2 && (plans == plans_made_ || plans_made_ > most_rehearsed_plans)
+                        : test && test->ready(state_) && (*test)(state_) != 0;
     }
   } catch (const Error&) {
     if (!rehearses()) after_loop(step.body);
@@ -91,7 +95,8 @@ void Runner::run_repeat(Step& step) {
   if (!rehearses()) after_loop(step.body);
   if (rehearses() && times > 1 && !step.warned && plans_made_ > plans_before) warn_if_unstable(step);
   if (until != nullptr && !met && !rehearses() && !tunes_) {
-    until->fail("the repeat used up its ", times, " times, and until '", until->word, "' is still false", test ? test->values_text(state_) : "");
+    until->fail("the repeat used up its ", times, " times, and until '", until->word, "' is still false",
+                test ? test->values_text(state_) : "");
   }
   state_.leave_loop();
   if (--repeats_open_ == 0) pool.keep_since(-1);
@@ -103,7 +108,8 @@ void Runner::run_for(Step& step) {
   Setup setup(context_, state_, *step.keys);
   std::vector<double> values;
   // A loop variable may decide shapes, so its values come from no result.
-  for (const Node& item : step.keys->at("in").list("a list of numbers")) values.push_back(static_cast<double>(setup.fixed_number(item)));
+  for (const Node& item : step.keys->at("in").list("a list of numbers"))
+    values.push_back(static_cast<double>(setup.fixed_number(item)));
   ++record_.steps[step.number].calls;
   if (values.empty()) return each.blame([&] { rehearse_unused(step, each.word); });
   each.blame([&] { state_.enter_loop(each.word, static_cast<double>(values.size())); });

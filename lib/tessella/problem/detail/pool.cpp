@@ -11,7 +11,9 @@ BlockPtr Pool::acquire(std::size_t bytes) {
     block->last_use = clock_++;
     return block;
   }
-  std::erase_if(blocks_, [&](const BlockPtr& block) { return idle(block) && (keep_since_ < 0 || block->last_use < keep_since_); });
+  std::erase_if(blocks_, [&](const BlockPtr& block) {
+    return idle(block) && (keep_since_ < 0 || block->last_use < keep_since_);
+  });
   blocks_.push_back(std::make_shared<Block>(Block{space_.allocate("tessella::field", bytes), bytes, clock_++}));
   std::size_t held = 0;
   for (const BlockPtr& block : blocks_) held += block->bytes;

@@ -13,7 +13,9 @@ using Json = nlohmann::ordered_json;
 /// nlohmann-json has no integers beyond 64 bits, so those pass through it as strings with this mark.
 constexpr std::string_view digits_mark = "\x01";
 
-Json number_json(double number) { return std::isfinite(number) ? Json(number) : Json(is_nan(number) ? "nan" : (number > 0 ? "inf" : "-inf")); }
+Json number_json(double number) {
+  return std::isfinite(number) ? Json(number) : Json(is_nan(number) ? "nan" : (number > 0 ? "inf" : "-inf"));
+}
 
 Json value_json(const Value& value) {
   if (value.histogram) return {{"counts", value.histogram->counts}, {"edges", value.histogram->edges}};
@@ -49,14 +51,22 @@ std::string report_json(const RunRecord& record) {
   }
   Json steps = Json::array();
   for (const StepRecord& step : record.steps) {
-    Json entry = {{"kind", step.kind}, {"algorithm", step.algorithm}, {"calls", step.calls}, {"seconds", step.seconds}, {"line", step.line}, {"bytes", step.bytes}};
+    Json entry = {{"kind", step.kind},       {"algorithm", step.algorithm}, {"calls", step.calls},
+                  {"seconds", step.seconds}, {"line", step.line},           {"bytes", step.bytes}};
     if (!step.tile.empty()) entry["tile"] = step.tile;
     if (step.tuned) entry["tuned"] = true;
     steps.push_back(entry);
   }
-  Json report = {{"version", version}, {"space", record.space}, {"device", record.device}, {"threads", record.threads}, {"ranks", 1},
-                 {"layout", record.layout == Layout::left ? "left" : "right"}, {"peak_bytes", record.peak_bytes},
-                 {"results", results}, {"steps", steps}, {"warnings", record.warnings}};
+  Json report = {{"version", version},
+                 {"space", record.space},
+                 {"device", record.device},
+                 {"threads", record.threads},
+                 {"ranks", 1},
+                 {"layout", record.layout == Layout::left ? "left" : "right"},
+                 {"peak_bytes", record.peak_bytes},
+                 {"results", results},
+                 {"steps", steps},
+                 {"warnings", record.warnings}};
   if (!record.failure.empty()) report["error"] = record.failure;
   return with_digits_bare(report.dump(2, ' ', false, Json::error_handler_t::replace)) + "\n";
 }

@@ -44,7 +44,9 @@ std::string results_table(const State& state, const std::vector<int>& results) {
       row.values[i] = &record.value;
     }
   }
-  if (rows.empty() && std::any_of(constants.begin(), constants.end(), [](const Value* value) { return value != nullptr; })) rows[0].values = constants;
+  if (rows.empty() &&
+      std::any_of(constants.begin(), constants.end(), [](const Value* value) { return value != nullptr; }))
+    rows[0].values = constants;
 
   std::vector<std::string> variables;
   for (const auto& [serial, row] : rows) {
@@ -53,12 +55,15 @@ std::string results_table(const State& state, const std::vector<int>& results) {
     }
   }
   std::vector<std::string> header = variables;
-  for (const int result : results) header.push_back(state.scalars[result].kind == Scalar::Kind::histogram ? "low,high,count" : state.scalars[result].name);
+  for (const int result : results)
+    header.push_back(state.scalars[result].kind == Scalar::Kind::histogram ? "low,high,count"
+                                                                           : state.scalars[result].name);
 
   std::string table = joined(header, ",") + "\n";
   for (const auto& [serial, row] : rows) {
     std::vector<std::string> cells(header.size());
-    for (const auto& [name, value] : columns_of(row.pass)) cells[std::find(variables.begin(), variables.end(), name) - variables.begin()] = text(value);
+    for (const auto& [name, value] : columns_of(row.pass))
+      cells[std::find(variables.begin(), variables.end(), name) - variables.begin()] = text(value);
     if (const Histogram* histogram = row.values[0] != nullptr ? row.values[0]->histogram.get() : nullptr) {
       for (std::size_t bin = 0; bin < histogram->counts.size(); ++bin) {
         cells.back() = text(histogram->edges[bin], ',', histogram->edges[bin + 1], ',', histogram->counts[bin]);
@@ -67,7 +72,8 @@ std::string results_table(const State& state, const std::vector<int>& results) {
       continue;
     }
     for (std::size_t i = 0; i < results.size(); ++i) {
-      if (const Value* value = row.values[i] != nullptr ? row.values[i] : constants[i]) cells[variables.size() + i] = value->text();
+      if (const Value* value = row.values[i] != nullptr ? row.values[i] : constants[i])
+        cells[variables.size() + i] = value->text();
     }
     table += joined(cells, ",") + "\n";
   }

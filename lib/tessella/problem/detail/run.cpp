@@ -13,8 +13,11 @@ struct Rehearsal {
   std::set<std::string> wanted_cells;
 };
 
-Rehearsal rehearse_with(const Document& document, Space::Kind kind, const RunRequest& request, std::size_t room, const KnownCells& known = {}) {
-  Runner runner(document, {.space = Space::for_planning(kind), .output_folder = request.output_folder, .warn = request.warn}, room);
+Rehearsal rehearse_with(const Document& document, Space::Kind kind, const RunRequest& request, std::size_t room,
+                        const KnownCells& known = {}) {
+  Runner runner(document,
+                {.space = Space::for_planning(kind), .output_folder = request.output_folder, .warn = request.warn},
+                room);
   runner.load_fields(known);
   runner.run_steps();
   runner.hand_back();
@@ -30,10 +33,12 @@ RunRecord rehearse(const Document& document, Space::Kind kind, const RunRequest&
 RunRecord run_document(const Document& document, const Space& space, const RunRequest& request) {
   constexpr std::size_t no_limit = std::numeric_limits<std::size_t>::max();
   for (const auto& [name, binding] : document.bindings) {
-    if (!(space.on_device() ? binding.on_device : binding.on_host)) throw InputError(text(space.name(), " cannot reach the memory of the View that is bound to '", name, "'"));
+    if (!(space.on_device() ? binding.on_device : binding.on_host))
+      throw InputError(text(space.name(), " cannot reach the memory of the View that is bound to '", name, "'"));
   }
   const Rehearsal first = rehearse_with(document, space.kind(), request, available_memory(space));
-  Runner runner(document, {.space = space, .output_folder = request.output_folder, .warn = request.warn}, no_limit, request.tunes);
+  Runner runner(document, {.space = space, .output_folder = request.output_folder, .warn = request.warn}, no_limit,
+                request.tunes);
   runner.load_fields();
   if (const KnownCells known = runner.cells_of(first.wanted_cells); !known.empty()) {
     rehearse_with(document, space.kind(), {request.output_folder}, no_limit, known);

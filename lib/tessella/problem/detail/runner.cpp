@@ -8,7 +8,11 @@
 namespace tessella::detail {
 
 Runner::Runner(const Document& document, Context context, std::size_t room, bool tunes)
-    : document_(document), context_(std::move(context)), executor_(context_, state_, room), stopwatch_(context_.space), tunes_(tunes) {
+    : document_(document),
+      context_(std::move(context)),
+      executor_(context_, state_, room),
+      stopwatch_(context_.space),
+      tunes_(tunes) {
   context_.warn = [this, tell = context_.warn](const std::string& warning) {
     if (std::find(record_.warnings.begin(), record_.warnings.end(), warning) != record_.warnings.end()) return;
     record_.warnings.push_back(warning);
@@ -26,14 +30,18 @@ std::vector<Runner::Step> Runner::read_steps(const Node& list, int depth) {
     if (item.keys.empty()) item.expected("a step with its keys, as in dilate: {...}");
     const Node& name = item.keys[0];
     const Node& keys = item.items[0];
-    const StepDefinition& definition = name.blame([&]() -> const StepDefinition& { return step_named(document_.steps, name.word); });
-    if (item.keys.size() > 1) item.keys[1].fail("'", item.keys[1].word, "' stands beside '", name.word, "': indent it to make it a key of that step, or give it a dash to make it a step");
+    const StepDefinition& definition =
+        name.blame([&]() -> const StepDefinition& { return step_named(document_.steps, name.word); });
+    if (item.keys.size() > 1)
+      item.keys[1].fail("'", item.keys[1].word, "' stands beside '", name.word,
+                        "': indent it to make it a key of that step, or give it a dash to make it a step");
     std::vector<std::string> names;
     for (const Key& key : definition.keys) names.push_back(key.name);
     if (names.empty() && keys.keys.empty()) keys.expected("names with their formulas");
     if (!names.empty()) keys.allow_keys(names, name.word);
     for (const Key& key : definition.keys) {
-      if (key.required && keys.find(key.name) == nullptr) name.fail(name.word, " needs the key '", key.name, "': ", key.help);
+      if (key.required && keys.find(key.name) == nullptr)
+        name.fail(name.word, " needs the key '", key.name, "': ", key.help);
     }
     steps.push_back({&name, &keys, &definition, static_cast<int>(record_.steps.size())});
     record_.steps.push_back({name.word, name.place.line, depth});
@@ -77,7 +85,8 @@ void Runner::load_fields(const KnownCells& known) {
 KnownCells Runner::cells_of(const std::set<std::string>& names) const {
   KnownCells known;
   for (const Field& field : state_.fields) {
-    if (names.contains(field.name)) known[field.name] = std::make_shared<const SmallArray>(download_cells(context_.space, field.array));
+    if (names.contains(field.name))
+      known[field.name] = std::make_shared<const SmallArray>(download_cells(context_.space, field.array));
   }
   return known;
 }
@@ -98,7 +107,8 @@ void Runner::run(Step& step) {
     if (is_due(step)) return run_action(step);
     if (!tunes_ && (!rehearses() || step.planned)) return;
     // Later steps are validated against what this one makes, so it is tried at the first pass that it would run on.
-    const auto loop = std::find_if(state_.loops.rbegin(), state_.loops.rend(), [](const Loop& around) { return around.repeats; });
+    const auto loop =
+        std::find_if(state_.loops.rbegin(), state_.loops.rend(), [](const Loop& around) { return around.repeats; });
     auto& counter = state_.scalars[loop->variable].value;
     const auto now = std::exchange(counter, step.every - 1);
     run_action(step);
@@ -136,7 +146,8 @@ PlannedStep& Runner::plan(Step& step) {
   if (const auto& tuning = setup.contract.tuning) {
     record.tuned = tuning->remembered;
     record.tile.clear();
-    if (tuning->tile != Index3{}) record.tile.assign(tuning->tile.values + 3 - tuning->grid.rank, tuning->tile.values + 3);
+    if (tuning->tile != Index3{})
+      record.tile.assign(tuning->tile.values + 3 - tuning->grid.rank, tuning->tile.values + 3);
   }
   return step.planned.emplace(PlannedStep{std::move(action), std::move(setup.contract)});
 }
@@ -147,15 +158,19 @@ void Runner::run_action(Step& step) {
   if (tunes_) tune(step, planned.contract);
   StepRecord& record = record_.steps[step.number];
   ++record.calls;
-  for (const int field : planned.contract.reads) record.bytes += static_cast<double>(state_.fields[field].array.bytes());
-  for (const auto& write : planned.contract.writes) record.bytes += (write.shares < 0 ? 1.0 : -1.0) * static_cast<double>(write.info.bytes());
+  for (const int field : planned.contract.reads)
+    record.bytes += static_cast<double>(state_.fields[field].array.bytes());
+  for (const auto& write : planned.contract.writes)
+    record.bytes += (write.shares < 0 ? 1.0 : -1.0) * static_cast<double>(write.info.bytes());
   executor_.execute(planned);
 }
 
 void Runner::tune(const Step& step, const Contract& contract) {
   if (!contract.tuning || contract.writes.empty()) return;
   const std::string& key = contract.tuning->key;
-  if (std::any_of(record_.rankings.begin(), record_.rankings.end(), [&](const Ranking& done) { return done.key == key; })) return;
+  if (std::any_of(record_.rankings.begin(), record_.rankings.end(),
+                  [&](const Ranking& done) { return done.key == key; }))
+    return;
   std::vector<BlockPtr> blocks;
   const auto arrays = executor_.spare_arrays(contract, blocks);
   Ranking ranking = rank_tiles(context_.space, key, arrays.second, [&](const Index3& tile) -> std::function<void()> {
@@ -183,10 +198,12 @@ RunRecord Runner::finish() {
   const Space& space = context_.space;
   record_.space = space.name();
   if (space.can_run()) record_.device = hardware_of(space).name;
-  record_.threads = space.on_device() && space.can_run() ? Space::default_instance(Space::Kind::host).workers() : space.workers();
+  record_.threads =
+      space.on_device() && space.can_run() ? Space::default_instance(Space::Kind::host).workers() : space.workers();
   record_.layout = context_.layout;
   record_.peak_bytes = executor_.pool().peak_bytes();
-  std::copy_if(state_.scalars.begin(), state_.scalars.end(), std::back_inserter(record_.results), [](const Scalar& scalar) { return !scalar.history.empty(); });
+  std::copy_if(state_.scalars.begin(), state_.scalars.end(), std::back_inserter(record_.results),
+               [](const Scalar& scalar) { return !scalar.history.empty(); });
   return record_;
 }
 

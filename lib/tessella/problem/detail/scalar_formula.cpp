@@ -14,7 +14,8 @@ class ScalarNames final : public Names {
     if (!found) return std::nullopt;
     if (found->is_field) fail("'", name, "' is a field, but one number is needed here; reduce or probe it first");
     const Symbol symbol = scalar_symbol(state_, found->number);
-    if (symbol.kind == Symbol::Kind::scalar && std::count(used_.begin(), used_.end(), symbol.number) == 0) used_.push_back(symbol.number);
+    if (symbol.kind == Symbol::Kind::scalar && std::count(used_.begin(), used_.end(), symbol.number) == 0)
+      used_.push_back(symbol.number);
     return symbol;
   }
   double fixed_value(int scalar) override { return state_.scalar_value(scalar); }
@@ -35,8 +36,10 @@ void with_caret(const Node& node, const std::function<void()>& work) {
     const std::size_t at = std::min(error.position, node.word.size());
     const std::size_t begin = at - std::min(at, margin);
     std::string shown = node.word.substr(begin, 2 * margin);
-    std::replace_if(shown.begin(), shown.end(), [](char c) { return c >= 0 && c < ' '; }, ' ');
-    const auto columns = std::count_if(shown.begin(), shown.begin() + static_cast<Index>(at - begin), [](char c) { return (c & 0xc0) != 0x80; });
+    std::replace_if(
+        shown.begin(), shown.end(), [](char c) { return c >= 0 && c < ' '; }, ' ');
+    const auto columns = std::count_if(shown.begin(), shown.begin() + static_cast<Index>(at - begin),
+                                       [](char c) { return (c & 0xc0) != 0x80; });
     node.fail(error.what(), "\n    ", shown, "\n    ", std::string(columns, ' '), "^");
   }
 }
@@ -45,7 +48,8 @@ Syntax parse_node(const Node& node) {
   Syntax syntax;
   const std::string word = lower_case(node.scalar("a formula"));
   const bool yaml_number = word == ".inf" || word == "-.inf" || word == ".nan";
-  with_caret(node, [&] { syntax = parse_formula(yaml_number ? (word[0] == '-' ? "-inf" : word.substr(1)) : node.word); });
+  with_caret(node,
+             [&] { syntax = parse_formula(yaml_number ? (word[0] == '-' ? "-inf" : word.substr(1)) : node.word); });
   return syntax;
 }
 
@@ -63,7 +67,8 @@ ScalarFormula::ScalarFormula(const State& state, const Node& node) {
 }
 
 bool ScalarFormula::ready(const State& state) const {
-  return std::all_of(scalars_.begin(), scalars_.end(), [&](int scalar) { return state.scalars[scalar].value.has_value(); });
+  return std::all_of(scalars_.begin(), scalars_.end(),
+                     [&](int scalar) { return state.scalars[scalar].value.has_value(); });
 }
 
 double ScalarFormula::operator()(const State& state) const {

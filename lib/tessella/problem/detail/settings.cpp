@@ -63,10 +63,12 @@ void apply_setting(Node& root, const std::string& setting, const std::string& fl
   if (names_file && path.size() == 3 && path[0].word == "fields" && parent->find("file") == nullptr) {
     // Real data takes the place of what the problem made up.
     for (const char* key : {"init", "values", "like"}) erase_key(*parent, key);
-    if (const Node* shape = parent->find("shape"); shape != nullptr && shape->place.line > 0) erase_key(*parent, "shape");
+    if (const Node* shape = parent->find("shape"); shape != nullptr && shape->place.line > 0)
+      erase_key(*parent, "shape");
   }
   const std::string value = setting.substr(equals + 1);
-  const bool structured = !names_file && (value.starts_with('[') || value.starts_with('{') || value.starts_with('"') || value.starts_with('\''));
+  const bool structured = !names_file && (value.starts_with('[') || value.starts_with('{') || value.starts_with('"') ||
+                                          value.starts_with('\''));
   child(*parent, path.back()) = structured ? parse_yaml(value, source, false) : word(value);
 }
 

@@ -42,11 +42,15 @@ bool Contract::holds(const State& state) const {
   const auto same_info = [&](const auto& entry) {
     const auto& now = state.fields[entry.first].info;
     // A field that the step itself has made since is as good as none.
-    return now == entry.second || (!entry.second && std::any_of(writes.begin(), writes.end(), [&](const Write& write) { return write.field == entry.first && write.info == now; }));
+    return now == entry.second || (!entry.second && std::any_of(writes.begin(), writes.end(), [&](const Write& write) {
+             return write.field == entry.first && write.info == now;
+           }));
   };
   return std::all_of(infos.begin(), infos.end(), same_info) &&
-         std::all_of(versions.begin(), versions.end(), [&](const auto& entry) { return state.fields[entry.first].version == entry.second; }) &&
-         std::all_of(values.begin(), values.end(), [&](const auto& entry) { return state.scalars[entry.first].value == entry.second; });
+         std::all_of(versions.begin(), versions.end(),
+                     [&](const auto& entry) { return state.fields[entry.first].version == entry.second; }) &&
+         std::all_of(values.begin(), values.end(),
+                     [&](const auto& entry) { return state.scalars[entry.first].value == entry.second; });
 }
 
 double Setup::calls() const {
@@ -62,7 +66,8 @@ std::optional<long double> Setup::evaluate(const Node& node, bool fixed) {
   const ScalarFormula formula(state, node);
   for (const int scalar : formula.scalars()) {
     const Scalar& used = state.scalars[scalar];
-    if (fixed && used.kind == Scalar::Kind::result) node.fail("this number decides a shape or a reach, so it cannot use the result '", used.name, "'");
+    if (fixed && used.kind == Scalar::Kind::result)
+      node.fail("this number decides a shape or a reach, so it cannot use the result '", used.name, "'");
     depend_on(scalar);
   }
   if (!space().can_run() && !formula.ready(state)) return std::nullopt;
@@ -73,7 +78,9 @@ std::optional<long double> Setup::evaluate(const Node& node, bool fixed) {
 
 long double Setup::fixed_number(const Node& node) { return evaluate(node, true).value_or(0); }
 long double Setup::number(const Node& node, long double stand_in) { return evaluate(node, false).value_or(stand_in); }
-Index Setup::fixed_whole(const Node& node, Index least, Index most) { return checked_whole(node, fixed_number(node), least, most); }
+Index Setup::fixed_whole(const Node& node, Index least, Index most) {
+  return checked_whole(node, fixed_number(node), least, most);
+}
 Index Setup::whole(const Node& node, Index least, Index most) {
   return checked_whole(node, number(node, std::clamp<Index>(1, least, most)), least, most);
 }
@@ -113,8 +120,10 @@ int Setup::write(const Node& name, const FieldInfo& info, int shares) {
   if (target.binding) {
     if (!target.binding->writable) name.fail("'", name.word, "' is bound to a const View, so no step can change it");
     const FieldInfo kept = info.as(target.binding->converts ? target.array.type : info.type);
-    if (target.info && (kept.type != target.info->type || info.grid.rank != target.info->grid.rank || info.grid.shape != target.info->grid.shape)) {
-      name.fail("'", name.word, "' is bound to a View of ", target.info->text(), ", but this step would make it ", kept.text());
+    if (target.info && (kept.type != target.info->type || info.grid.rank != target.info->grid.rank ||
+                        info.grid.shape != target.info->grid.shape)) {
+      name.fail("'", name.word, "' is bound to a View of ", target.info->text(), ", but this step would make it ",
+                kept.text());
     }
   }
   contract.writes.push_back({number, info, shares});
@@ -128,7 +137,8 @@ int Setup::result(const Node& name, const std::string& suffix, Scalar::Kind kind
 std::shared_ptr<const SmallArray> Setup::cells_of(int field, long double (*stand_in)(Index)) {
   const Field& source = state.fields[field];
   const Index cells = source.array.box.size();
-  if (cells > most_small_cells) fail("'", source.name, "' has ", cells, " cells, but an element or a kernel has at most ", most_small_cells);
+  if (cells > most_small_cells)
+    fail("'", source.name, "' has ", cells, " cells, but an element or a kernel has at most ", most_small_cells);
   contract.versions.emplace_back(field, source.version);
   if (source.known) return source.known;
   if (space().can_run()) return std::make_shared<const SmallArray>(download_cells(space(), source.array));
@@ -139,12 +149,14 @@ std::shared_ptr<const SmallArray> Setup::cells_of(int field, long double (*stand
 }
 
 Array Setup::geometry(const FieldInfo& info) const {
-  return packed_array(nullptr, info.type, info.grid.rank, info.grid.box(), memory_order(context.layout, info.grid.rank, info.grid.shape));
+  return packed_array(nullptr, info.type, info.grid.rank, info.grid.box(),
+                      memory_order(context.layout, info.grid.rank, info.grid.shape));
 }
 
 Index3 Setup::tile(const Grid& grid, const std::string& operation) {
   if (contract.tuning) return contract.tuning->grid.rank == grid.rank ? contract.tuning->tile : Index3{};
-  const std::string key = text(operation, " on ", shape_text(grid.shape, grid.rank), context.layout == Layout::left ? ", layout left" : "");
+  const std::string key =
+      text(operation, " on ", shape_text(grid.shape, grid.rank), context.layout == Layout::left ? ", layout left" : "");
   Contract::Tuning tuning{key, grid, {}, false};
   if (trial_tile) {
     tuning.tile = *trial_tile;
@@ -152,7 +164,8 @@ Index3 Setup::tile(const Grid& grid, const std::string& operation) {
     // One problem may hold fields of several ranks, so the sides are matched from x backwards.
     tuning.tile = {1, 1, 1};
     const auto given = static_cast<int>(context.tile.size());
-    for (int back = 0; back < grid.rank && (back < given || given == 1); ++back) tuning.tile[2 - back] = context.tile[std::max(0, given - 1 - back)];
+    for (int back = 0; back < grid.rank && (back < given || given == 1); ++back)
+      tuning.tile[2 - back] = context.tile[std::max(0, given - 1 - back)];
   } else if (const auto found = remembered_tile(space(), key)) {
     tuning.tile = *found;
     tuning.remembered = true;

@@ -54,7 +54,8 @@ struct Contract {
 /// A step's view of the problem while it is planned.
 class Setup {
  public:
-  Setup(Context& given_context, State& given_state, const Node& given_keys) : context(given_context), state(given_state), keys(given_keys) {}
+  Setup(Context& given_context, State& given_state, const Node& given_keys)
+      : context(given_context), state(given_state), keys(given_keys) {}
 
   const Space& space() const { return context.space; }
   /// The space for floating-point arithmetic, which may flush subnormal numbers.

@@ -8,7 +8,8 @@ Slabs::Slabs(Setup& setup, const Node& values, bool as_condition) : space_(setup
   FieldFormula formula = analyse_formula(setup, values);
   std::vector<FieldFormula> formulas;
   if (const Node* where = setup.keys.find("where")) {
-    FieldFormula mask = analyse_formula(setup, *where, {}, formula.fields.empty() ? std::nullopt : std::optional(formula.info.grid));
+    FieldFormula mask =
+        analyse_formula(setup, *where, {}, formula.fields.empty() ? std::nullopt : std::optional(formula.info.grid));
     formula.info.grid = mask.info.grid;
     mask.info.type = Type::boolean;
     formulas.push_back(std::move(mask));
@@ -40,8 +41,11 @@ Slabs::Slabs(Setup& setup, const Node& values, bool as_condition) : space_(setup
 void Slabs::each(const StepArguments& call, const std::function<void(const Array&, const bool*)>& visit) const {
   std::byte* mask = mask_bytes_ > 0 ? call.workspace + values_bytes_ : nullptr;
   for (const Box3 slab : Tiles<3>(grid_.box, slab_)) {
-    const Array out[2] = {{mask, Type::boolean, grid_.rank, slab, grid_.stride}, {call.workspace, type_, grid_.rank, slab, grid_.stride}};
-    if (kernel_) kernel_->run(call, {out + (mask != nullptr ? 0 : 1), out + (field_ ? 1 : 2)}, call.workspace + values_bytes_ + mask_bytes_);
+    const Array out[2] = {{mask, Type::boolean, grid_.rank, slab, grid_.stride},
+                          {call.workspace, type_, grid_.rank, slab, grid_.stride}};
+    if (kernel_)
+      kernel_->run(call, {out + (mask != nullptr ? 0 : 1), out + (field_ ? 1 : 2)},
+                   call.workspace + values_bytes_ + mask_bytes_);
     visit(field_ ? call.in[input_].piece(slab) : out[1], reinterpret_cast<const bool*>(mask));
   }
 }
@@ -53,7 +57,9 @@ Statistics Slabs::statistics(const StepArguments& call) const {
   std::optional<Statistics>& known = field ? call.state.fields[*field].statistics : unkept;
   if (known) return *known;
   Statistics total;
-  each(call, [&](const Array& values, const bool* mask) { total.merge(detail::statistics(space_, values, mask, call.workspace + workspace_bytes())); });
+  each(call, [&](const Array& values, const bool* mask) {
+    total.merge(detail::statistics(space_, values, mask, call.workspace + workspace_bytes()));
+  });
   known = total;
   return total;
 }

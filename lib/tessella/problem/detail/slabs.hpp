@@ -18,7 +18,9 @@ class Slabs {
   /// The field, if the cells are all of one.
   std::optional<int> whole_field() const { return kernel_ ? std::nullopt : field_; }
   std::string algorithm() const { return kernel_ ? kernel_->algorithm() + " formula, one pass" : "one pass"; }
-  std::size_t workspace_bytes() const { return values_bytes_ + mask_bytes_ + (kernel_ ? aligned(kernel_->workspace_bytes()) : 0); }
+  std::size_t workspace_bytes() const {
+    return values_bytes_ + mask_bytes_ + (kernel_ ? aligned(kernel_->workspace_bytes()) : 0);
+  }
 
   /// Calls `visit(values, mask)` with packed cells. The mask is null without a `where`.
   void each(const StepArguments& call, const std::function<void(const Array&, const bool*)>& visit) const;

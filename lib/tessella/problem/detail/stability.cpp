@@ -20,7 +20,8 @@ constexpr double slack = 1e-5;
 
 class TermCollector {
  public:
-  TermCollector(const Graph& graph, const std::vector<int>& fields, const State& state) : graph_(graph), fields_(fields), state_(state) {}
+  TermCollector(const Graph& graph, const std::vector<int>& fields, const State& state)
+      : graph_(graph), fields_(fields), state_(state) {}
 
   void collect(int id, double weight, bool scaled) {
     const GraphNode& node = graph_[id];
@@ -53,7 +54,9 @@ class TermCollector {
 
  private:
   double value(int node) {
-    const double result = graph_.value_of(node, [&](int scalar) { return static_cast<double>(state_.scalars[scalar].value.value_or(not_a_number<double>)); });
+    const double result = graph_.value_of(node, [&](int scalar) {
+      return static_cast<double>(state_.scalars[scalar].value.value_or(not_a_number<double>));
+    });
     linear &= std::isfinite(result);
     return result;
   }
@@ -71,14 +74,18 @@ std::vector<int> linear_fields(const std::vector<LinearStep>& body) {
   for (const LinearStep& step : body) {
     for (const int field : step.writes) {
       written.insert(field);
-      if (std::none_of(step.rules.begin(), step.rules.end(), [&](const LinearRule& rule) { return rule.field == field; })) other.insert(field);
+      if (std::none_of(step.rules.begin(), step.rules.end(),
+                       [&](const LinearRule& rule) { return rule.field == field; }))
+        other.insert(field);
     }
   }
   for (std::size_t before = 0; before != other.size();) {
     before = other.size();
     for (const LinearStep& step : body) {
       for (const LinearRule& rule : step.rules) {
-        if (std::any_of(rule.terms.begin(), rule.terms.end(), [&](const LinearTerm& term) { return other.contains(term.field); })) other.insert(rule.field);
+        if (std::any_of(rule.terms.begin(), rule.terms.end(),
+                        [&](const LinearTerm& term) { return other.contains(term.field); }))
+          other.insert(rule.field);
       }
     }
   }
@@ -129,7 +136,8 @@ class Analysis {
         std::fill(row.begin(), row.end(), 0);
         for (const LinearTerm& term : rule.terms) {
           if (!takes_part(term.field)) continue;
-          const Complex weight = (term.fixed + scale * term.scaled) * std::polar(1.0, std::numbers::pi / 8 * static_cast<double>(dot(turns, term.offset)));
+          const Complex weight = (term.fixed + scale * term.scaled) *
+                                 std::polar(1.0, std::numbers::pi / 8 * static_cast<double>(dot(turns, term.offset)));
           for (std::size_t i = 0; i < row.size(); ++i) row[i] += weight * before[place(term.field)][i];
         }
       }
@@ -156,7 +164,8 @@ double rounded(double value, int digits) {
 
 }  // namespace
 
-std::optional<LinearRule> linear_rule(const Graph& graph, int root, const std::vector<int>& fields, const State& state) {
+std::optional<LinearRule> linear_rule(const Graph& graph, int root, const std::vector<int>& fields,
+                                      const State& state) {
   TermCollector collector(graph, fields, state);
   collector.collect(root, 1, false);
   return collector.linear ? std::optional(collector.rule) : std::nullopt;
@@ -173,7 +182,9 @@ std::optional<Instability> find_instability(const std::vector<LinearStep>& body,
     for (const LinearRule& rule : body[step].rules) {
       for (const LinearTerm& term : rule.terms) {
         for (int axis = 0; axis < 3; ++axis) {
-          if (term.offset[axis] == 0 || !analysis.takes_part(rule.field) || !analysis.takes_part(term.field) || state.fields[term.field].array.box.extent(axis) == 1) continue;
+          if (term.offset[axis] == 0 || !analysis.takes_part(rule.field) || !analysis.takes_part(term.field) ||
+              state.fields[term.field].array.box.extent(axis) == 1)
+            continue;
           waves.begin[axis] = axis == 2 ? 0 : -7;  // a wave and its opposite grow alike
           waves.end[axis] = 9;
           if (first == nullptr) std::tie(first, first_step) = std::pair(&rule, step);
@@ -184,7 +195,8 @@ std::optional<Instability> find_instability(const std::vector<LinearStep>& body,
   const double growth = first != nullptr ? analysis.excess(waves, 1) : 0;
   if (growth == 0) return std::nullopt;
 
-  std::string message = text("this scheme is unstable: a wave in '", state.fields[first->field].name, "' has a growth factor of ", rounded(growth, 5), " a step");
+  std::string message = text("this scheme is unstable: a wave in '", state.fields[first->field].name,
+                             "' has a growth factor of ", rounded(growth, 5), " a step");
   double stable = 0;
   double unstable = 1;
   for (int round = 0; round < 16 && first->factor != 0; ++round) {
@@ -193,7 +205,8 @@ std::optional<Instability> find_instability(const std::vector<LinearStep>& body,
   }
   // Forward Euler with central advection, for one, has no limit but 0.
   if (stable > 0 && growth > 1 + 100 * slack && analysis.excess(waves, stable * 1.01) > 1 + 10 * slack) {
-    message += text("; the limit for its factor ", rounded(first->factor, 6), " is ", rounded(stable * first->factor, 4));
+    message +=
+        text("; the limit for its factor ", rounded(first->factor, 6), " is ", rounded(stable * first->factor, 4));
   }
   return Instability{first_step, message};
 }

@@ -13,7 +13,8 @@ namespace tessella::detail {
 /// field are sources, which do not change stability. `fields` numbers the graph's inputs.
 std::optional<LinearRule> linear_rule(const Graph& graph, int root, const std::vector<int>& fields, const State& state);
 
-/// What one step of a loop's body does. A field that it writes without a rule takes no part, nor do those that follow from it.
+/// What one step of a loop's body does. A field that it writes without a rule takes no part, nor do those that follow
+/// from it.
 struct LinearStep {
   std::vector<int> writes;
   std::vector<LinearRule> rules;

@@ -32,7 +32,9 @@ std::string State::describe(const Name& name) const {
 }
 
 void State::require_free(const std::string& name, const char* wanted) const {
-  if (!is_name(name)) fail("'", name, "' cannot name ", wanted, ": a name has letters, digits and _, begins with no digit, and is not and, or, not");
+  if (!is_name(name))
+    fail("'", name, "' cannot name ", wanted,
+         ": a name has letters, digits and _, begins with no digit, and is not and, or, not");
   std::optional<Name> taken;
   if (const auto found = names_.find(name); found != names_.end()) taken = found->second;
   for (const Loop& loop : loops) {
@@ -42,14 +44,16 @@ void State::require_free(const std::string& name, const char* wanted) const {
 }
 
 int State::claim_field(const std::string& name) {
-  if (const auto found = names_.find(name); found != names_.end() && found->second.is_field) return found->second.number;
+  if (const auto found = names_.find(name); found != names_.end() && found->second.is_field)
+    return found->second.number;
   require_free(name, "a field");
   fields.push_back({name});
   return (names_[name] = {true, static_cast<int>(fields.size()) - 1}).number;
 }
 
 int State::claim_scalar(const std::string& name, Scalar::Kind kind) {
-  if (const auto found = names_.find(name); found != names_.end() && !found->second.is_field && scalars[found->second.number].kind == kind) {
+  if (const auto found = names_.find(name);
+      found != names_.end() && !found->second.is_field && scalars[found->second.number].kind == kind) {
     return found->second.number;
   }
   require_free(name, kind == Scalar::Kind::parameter ? "a parameter" : "a result");
@@ -90,7 +94,8 @@ double State::scalar_value(int number) const {
 void State::set_result(int number, Value value) {
   if (!loops.empty() && !pass_) {
     LoopPass pass{passes_++, {}};
-    for (const Loop& loop : loops) pass.variables.emplace_back(scalars[loop.variable].name, scalar_value(loop.variable));
+    for (const Loop& loop : loops)
+      pass.variables.emplace_back(scalars[loop.variable].name, scalar_value(loop.variable));
     pass_ = std::make_shared<const LoopPass>(std::move(pass));
   }
   Scalar& scalar = scalars[number];

@@ -25,7 +25,8 @@ struct FieldInfo {
   FieldInfo part(const Box3& box) const {
     FieldInfo result = *this;
     result.grid.shape = box.extents();
-    for (int axis = 0; axis < 3; ++axis) result.grid.origin[axis] += static_cast<double>(box.begin[axis]) * grid.spacing[axis];
+    for (int axis = 0; axis < 3; ++axis)
+      result.grid.origin[axis] += static_cast<double>(box.begin[axis]) * grid.spacing[axis];
     return result;
   }
   std::size_t bytes() const { return static_cast<std::size_t>(volume(grid.shape)) * size_of(type); }
@@ -131,7 +132,8 @@ class State {
   void require_free(const std::string& name, const char* wanted) const;
 
   std::map<std::string, Name> names_;
-  std::map<std::pair<std::string, std::size_t>, int> loop_variables_;  ///< by name and depth, so that plans outlive a loop
+  std::map<std::pair<std::string, std::size_t>, int>
+      loop_variables_;  ///< by name and depth, so that plans outlive a loop
   Index passes_ = 0;
   std::shared_ptr<const LoopPass> pass_;
 };

@@ -22,9 +22,11 @@ std::string full_key(const Space& space, const std::string& key) {
 std::vector<Index3> candidates(const Space& space, const Array& array) {
   const Order order = memory_order(array);
   const Box3 box = order(array.box);
-  const auto rows = space.on_device() ? std::vector<Index>{32, 64, 128, 256, 1024} : std::vector<Index>{256, 4096, 65536};
+  const auto rows =
+      space.on_device() ? std::vector<Index>{32, 64, 128, 256, 1024} : std::vector<Index>{256, 4096, 65536};
   const auto sides = space.on_device() ? std::vector<Index3>{{1, 1}, {1, 4}, {1, 8}, {4, 2}, {4, 8}, {16, 8}, {64, 16}}
-                                       : std::vector<Index3>{{1, 16}, {1, 128}, {8, 8}, {8, 64}, {32, 32}, {128, 16}, {128, 64}, {1024, 32}, {1024, 128}};
+                                       : std::vector<Index3>{{1, 16},   {1, 128},  {8, 8},     {8, 64},    {32, 32},
+                                                             {128, 16}, {128, 64}, {1024, 32}, {1024, 128}};
   std::vector<Index3> tiles{{}};
   for (const Index row : rows) {
     for (const Index3& side : sides) {
@@ -43,7 +45,7 @@ std::uint64_t digest(const Space& space, const std::vector<Array>& arrays) {
     for (const Box3 slab : transfer.slabs(size_of(array.type))) {
       const Array piece = transfer.get(slab);
       visit_type(array.type, [&]<class T>(T) {
-        for (const T* cell = static_cast<const T*>(piece.data), *end = cell + slab.size(); cell != end; ++cell) {
+        for (const T *cell = static_cast<const T*>(piece.data), *end = cell + slab.size(); cell != end; ++cell) {
           std::uint64_t bits = is_nan(*cell) ? 1 : 0;
           if (!is_nan(*cell) && *cell != T{}) std::memcpy(&bits, cell, std::min(sizeof(T), sizeof bits));
           sum = (sum ^ sum >> 32 ^ bits) * 0x9e3779b97f4a7c15ULL + 1;
@@ -62,11 +64,13 @@ std::optional<Index3> remembered_tile(const Space& space, const std::string& key
   Index3 tile{};
   if (!stored || stored->size() != sizeof tile) return std::nullopt;
   std::memcpy(&tile, stored->data(), sizeof tile);
-  const bool valid = tile == Index3{} || std::all_of(tile.values, tile.values + 3, [](Index side) { return side >= 1; });
+  const bool valid =
+      tile == Index3{} || std::all_of(tile.values, tile.values + 3, [](Index side) { return side >= 1; });
   return valid ? std::optional(tile) : std::nullopt;
 }
 
-Ranking rank_tiles(const Space& space, const std::string& key, const std::vector<Array>& outputs, const Candidate& candidate) {
+Ranking rank_tiles(const Space& space, const std::string& key, const std::vector<Array>& outputs,
+                   const Candidate& candidate) {
   Ranking ranking{{}, key, outputs[0].rank, {}, {}, false};
   std::uint64_t expected = 0;
   for (const Index3& tile : candidates(space, outputs[0])) {
@@ -78,10 +82,13 @@ Ranking rank_tiles(const Space& space, const std::string& key, const std::vector
     ranking.trials.push_back({tile, median_seconds(space, run, 0.05), answer == expected});
   }
   const double default_seconds = ranking.trials[0].seconds;
-  std::sort(ranking.trials.begin(), ranking.trials.end(), [](const Trial& a, const Trial& b) { return a.seconds < b.seconds; });
-  const Trial& best = *std::find_if(ranking.trials.begin(), ranking.trials.end(), [](const Trial& trial) { return trial.agrees; });
+  std::sort(ranking.trials.begin(), ranking.trials.end(),
+            [](const Trial& a, const Trial& b) { return a.seconds < b.seconds; });
+  const Trial& best =
+      *std::find_if(ranking.trials.begin(), ranking.trials.end(), [](const Trial& trial) { return trial.agrees; });
   if (best.seconds < 0.97 * default_seconds) ranking.winner = best.tile;  // anything less is noise
-  ranking.stored = write_cached(topic, full_key(space, key), {reinterpret_cast<const char*>(&ranking.winner), sizeof ranking.winner});
+  ranking.stored = write_cached(topic, full_key(space, key),
+                                {reinterpret_cast<const char*>(&ranking.winner), sizeof ranking.winner});
   return ranking;
 }
 

@@ -33,6 +33,7 @@ struct Ranking {
 using Candidate = std::function<std::function<void()>(const Index3& tile)>;
 
 /// Times tiles that suit an array like `outputs[0]`, and remembers the best.
-Ranking rank_tiles(const Space& space, const std::string& key, const std::vector<Array>& outputs, const Candidate& candidate);
+Ranking rank_tiles(const Space& space, const std::string& key, const std::vector<Array>& outputs,
+                   const Candidate& candidate);
 
 }  // namespace tessella::detail

@@ -9,13 +9,15 @@ const std::vector<std::string> axis_names{"z", "y", "x"};
 
 FaceRule face_from(Setup& setup, const Node& node) {
   if (!node.is_map()) {
-    if (node.word == "constant" || node.word == "dirichlet" || node.word == "neumann") node.fail("'", node.word, "' needs a value, as in {", node.word, ": 0}");
+    if (node.word == "constant" || node.word == "dirichlet" || node.word == "neumann")
+      node.fail("'", node.word, "' needs a value, as in {", node.word, ": 0}");
     constexpr Rule rules[] = {Rule::reflect, Rule::mirror, Rule::nearest, Rule::periodic, Rule::periodic, Rule::ignore};
     return {rules[node.choice({"reflect", "mirror", "nearest", "periodic", "wrap", "ignore"}, "a boundary")]};
   }
   if (node.keys.size() != 1) node.fail("a face has one rule, but this has ", node.keys.size());
   constexpr Rule rules[] = {Rule::constant, Rule::dirichlet, Rule::neumann};
-  return {rules[node.keys[0].choice({"constant", "dirichlet", "neumann"}, "a boundary with a value")], setup.number(node.items[0], 0)};
+  return {rules[node.keys[0].choice({"constant", "dirichlet", "neumann"}, "a boundary with a value")],
+          setup.number(node.items[0], 0)};
 }
 
 std::array<FaceRule, 2> faces_from(Setup& setup, const Node& node) {
@@ -25,11 +27,13 @@ std::array<FaceRule, 2> faces_from(Setup& setup, const Node& node) {
   }
   if (node.items.size() != 2) node.fail("an axis has two faces, low and high, but this lists ", node.items.size());
   const std::array faces{face_from(setup, node.items[0]), face_from(setup, node.items[1])};
-  if ((faces[0].rule == Rule::periodic) != (faces[1].rule == Rule::periodic)) node.fail("periodic must stand on both faces of an axis");
+  if ((faces[0].rule == Rule::periodic) != (faces[1].rule == Rule::periodic))
+    node.fail("periodic must stand on both faces of an axis");
   return faces;
 }
 
-void gather(Setup& setup, const Node& node, int axis, SmallArray& into, const std::function<void(const Node&, long double)>& check) {
+void gather(Setup& setup, const Node& node, int axis, SmallArray& into,
+            const std::function<void(const Node&, long double)>& check) {
   if (axis == 3) {
     into.values.push_back(setup.number(node, 1));
     if (check) check(node, into.values.back());
@@ -43,9 +47,11 @@ void gather(Setup& setup, const Node& node, int axis, SmallArray& into, const st
 
 }  // namespace
 
-std::array<double, 3> per_axis(const Node& node, int rank, double fill, const std::function<double(const Node&)>& number) {
+std::array<double, 3> per_axis(const Node& node, int rank, double fill,
+                               const std::function<double(const Node&)>& number) {
   if (node.is_list() && static_cast<int>(node.items.size()) != rank) {
-    node.fail("this lists ", node.items.size(), node.items.size() == 1 ? " axis" : " axes", ", but the field has rank ", rank);
+    node.fail("this lists ", node.items.size(), node.items.size() == 1 ? " axis" : " axes", ", but the field has rank ",
+              rank);
   }
   std::array<double, 3> values{fill, fill, fill};
   for (int axis = 0; axis < rank; ++axis) values[3 - rank + axis] = number(node.is_list() ? node.items[axis] : node);
@@ -58,16 +64,20 @@ int axis_named(const Node& node, int rank) {
 
 Type type_from(const Node& node) {
   std::vector<std::string> names;
-  for (int type = 0; type <= static_cast<int>(Type::float64); ++type) names.push_back(type_name(static_cast<Type>(type)));
+  for (int type = 0; type <= static_cast<int>(Type::float64); ++type)
+    names.push_back(type_name(static_cast<Type>(type)));
   return static_cast<Type>(node.choice(names, "a type"));
 }
 
 FaceRules boundary_from(Setup& setup, const Node& node, int rank, FaceRules rules) {
   const auto is_axis = [](const Node& key) { return std::count(axis_names.begin(), axis_names.end(), key.word) > 0; };
   if (std::any_of(node.keys.begin(), node.keys.end(), is_axis)) {
-    for (std::size_t i = 0; i < node.keys.size(); ++i) rules[axis_named(node.keys[i], rank)] = faces_from(setup, node.items[i]);
+    for (std::size_t i = 0; i < node.keys.size(); ++i)
+      rules[axis_named(node.keys[i], rank)] = faces_from(setup, node.items[i]);
   } else if (node.is_list()) {
-    if (static_cast<int>(node.items.size()) != rank) node.fail("this lists ", node.items.size(), " axes, but the field has rank ", rank, "; write {x: [low, high]} for the faces of one axis");
+    if (static_cast<int>(node.items.size()) != rank)
+      node.fail("this lists ", node.items.size(), " axes, but the field has rank ", rank,
+                "; write {x: [low, high]} for the faces of one axis");
     for (int axis = 0; axis < rank; ++axis) rules[3 - rank + axis] = faces_from(setup, node.items[axis]);
   } else {
     std::fill(rules.end() - rank, rules.end(), faces_from(setup, node));
@@ -93,7 +103,8 @@ SmallArray nested_lists(Setup& setup, const Node& node, const std::function<void
 }
 
 std::shared_ptr<const SmallArray> lists_or_field(Setup& setup, const Node& node, long double (*stand_in)(Index)) {
-  if (node.is_scalar() && is_name(node.word)) return node.blame([&] { return setup.cells_of(setup.field(node), stand_in); });
+  if (node.is_scalar() && is_name(node.word))
+    return node.blame([&] { return setup.cells_of(setup.field(node), stand_in); });
   node.list("nested lists or a field's name");
   return std::make_shared<const SmallArray>(nested_lists(setup, node));
 }
@@ -104,8 +115,10 @@ void set_shape_from(Setup& setup, const Node& shape, Grid& grid) {
   grid.rank = static_cast<int>(lengths.size());
   grid.shape = {1, 1, 1};
   double cells = 1;
-  for (int axis = 0; axis < grid.rank; ++axis) cells *= static_cast<double>(grid.shape[3 - grid.rank + axis] = setup.fixed_whole(lengths[axis], 1, longest_axis));
-  if (cells > longest_axis) shape.fail("this shape needs at least ", bytes_text(cells), " of memory: more than is available on any machine");
+  for (int axis = 0; axis < grid.rank; ++axis)
+    cells *= static_cast<double>(grid.shape[3 - grid.rank + axis] = setup.fixed_whole(lengths[axis], 1, longest_axis));
+  if (cells > longest_axis)
+    shape.fail("this shape needs at least ", bytes_text(cells), " of memory: more than is available on any machine");
 }
 
 void set_positions_from(Setup& setup, const Node& map, Grid& grid) {

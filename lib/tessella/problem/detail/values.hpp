@@ -11,7 +11,8 @@ namespace tessella::detail {
 inline constexpr Index longest_axis = Index{1} << 56;
 
 /// One number for all axes, or a list with one for each. Axes that the rank lacks get `fill`.
-std::array<double, 3> per_axis(const Node& node, int rank, double fill, const std::function<double(const Node&)>& number);
+std::array<double, 3> per_axis(const Node& node, int rank, double fill,
+                               const std::function<double(const Node&)>& number);
 /// The padded axis that "z", "y" or "x" names.
 int axis_named(const Node& node, int rank);
 Type type_from(const Node& node);
@@ -22,7 +23,8 @@ FaceRules boundary_from(Setup& setup, const Node& node, int rank, FaceRules rule
 FaceRules step_boundary(Setup& setup, const FieldInfo& info);
 
 /// Nested lists. `check` sees each value with its node.
-SmallArray nested_lists(Setup& setup, const Node& node, const std::function<void(const Node&, long double)>& check = {});
+SmallArray nested_lists(Setup& setup, const Node& node,
+                        const std::function<void(const Node&, long double)>& check = {});
 /// Nested lists, or the name of a field.
 std::shared_ptr<const SmallArray> lists_or_field(Setup& setup, const Node& node, long double (*stand_in)(Index));
 
@@ -33,6 +35,8 @@ void set_shape_from(Setup& setup, const Node& shape, Grid& grid);
 void set_positions_from(Setup& setup, const Node& map, Grid& grid);
 
 /// The type of a floating-point result computed from cells of `type`.
-inline Type computed_type(Type type) { return size_of(type) <= 2 || type == Type::float32 ? Type::float32 : Type::float64; }
+inline Type computed_type(Type type) {
+  return size_of(type) <= 2 || type == Type::float32 ? Type::float32 : Type::float64;
+}
 
 }  // namespace tessella::detail

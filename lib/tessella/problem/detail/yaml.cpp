@@ -16,16 +16,22 @@ namespace {
 
 class Builder final : public YAML::EventHandler {
  public:
-  Builder(const std::string& source, bool numbered) : source_(std::make_shared<const std::string>(source)), numbered_(numbered) {
+  Builder(const std::string& source, bool numbered)
+      : source_(std::make_shared<const std::string>(source)), numbered_(numbered) {
     root.place = place({});
   }
 
-  Place place(const YAML::Mark& mark) const { return {source_, numbered_ ? std::max(mark.line, 0) + 1 : 0, std::max(mark.column, 0) + 1}; }
+  Place place(const YAML::Mark& mark) const {
+    return {source_, numbered_ ? std::max(mark.line, 0) + 1 : 0, std::max(mark.column, 0) + 1};
+  }
 
   void OnDocumentStart(const YAML::Mark& /*mark*/) override {}
   void OnDocumentEnd() override {}
-  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override { add({{Node::Kind::empty, place(mark)}, anchor}); }
-  void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor, const std::string& value) override {
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    add({{Node::Kind::empty, place(mark)}, anchor});
+  }
+  void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                const std::string& value) override {
     add({{Node::Kind::scalar, place(mark), value}, anchor, 1 + value.size() / 64});
   }
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
@@ -35,10 +41,12 @@ class Builder final : public YAML::EventHandler {
     require_depth(found->second.depth, mark);
     add({found->second.node, YAML::NullAnchor, found->second.nodes, found->second.depth});
   }
-  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor, YAML::EmitterStyle::value /*style*/) override {
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value /*style*/) override {
     open(Node::Kind::list, mark, anchor);
   }
-  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor, YAML::EmitterStyle::value /*style*/) override {
+  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value /*style*/) override {
     open(Node::Kind::map, mark, anchor);
   }
   void OnSequenceEnd() override { close(); }
@@ -59,10 +67,13 @@ class Builder final : public YAML::EventHandler {
 
   void count(std::size_t nodes, const YAML::Mark& mark) {
     copied_ += nodes;
-    if (copied_ > most_problem_nodes) Node{.place = place(mark)}.fail("anchors and aliases expand to more than the limit of ", most_problem_nodes, " values");
+    if (copied_ > most_problem_nodes)
+      Node{.place = place(mark)}.fail("anchors and aliases expand to more than the limit of ", most_problem_nodes,
+                                      " values");
   }
   void require_depth(std::size_t more, const YAML::Mark& mark) const {
-    if (open_.size() + more > deepest_problem) Node{.place = place(mark)}.fail("lists and maps nest deeper than the limit of ", deepest_problem);
+    if (open_.size() + more > deepest_problem)
+      Node{.place = place(mark)}.fail("lists and maps nest deeper than the limit of ", deepest_problem);
   }
 
   void open(Node::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
@@ -82,7 +93,8 @@ class Builder final : public YAML::EventHandler {
       anchors_[part.anchor] = part;
     }
     if (open_.empty()) {
-      if (root.kind != Node::Kind::empty && part.node.kind != Node::Kind::empty) part.node.fail("a second document begins here, but a problem file holds one");
+      if (root.kind != Node::Kind::empty && part.node.kind != Node::Kind::empty)
+        part.node.fail("a second document begins here, but a problem file holds one");
       if (part.node.kind != Node::Kind::empty) root = std::move(part.node);
       return;
     }
@@ -105,7 +117,9 @@ class Builder final : public YAML::EventHandler {
     std::map<std::string, Place> seen;
     for (const Node& key : map.keys) {
       const auto [first, added] = seen.try_emplace(key.word, key.place);
-      if (!added) key.fail("the key '", key.word, "' is repeated: it stands on line ", first->second.line, " and on line ", key.place.line);
+      if (!added)
+        key.fail("the key '", key.word, "' is repeated: it stands on line ", first->second.line, " and on line ",
+                 key.place.line);
     }
     Node* merge = map.find("<<");
     if (merge == nullptr) return;
@@ -135,10 +149,12 @@ class Builder final : public YAML::EventHandler {
 Node parse_yaml(const std::string& yaml, const std::string& source, bool numbered) {
   Builder builder(source, numbered);
   if (yaml.size() > largest_problem_bytes) {
-    builder.root.fail("the problem is larger than the limit of ", bytes_text(largest_problem_bytes), "; keep arrays in data files");
+    builder.root.fail("the problem is larger than the limit of ", bytes_text(largest_problem_bytes),
+                      "; keep arrays in data files");
   }
   const bool wide = yaml.starts_with("\xff\xfe") || yaml.starts_with("\xfe\xff");
-  if (!wide && yaml.find('\0') != std::string::npos) builder.root.fail("this is not a text file, so it is no problem file");
+  if (!wide && yaml.find('\0') != std::string::npos)
+    builder.root.fail("this is not a text file, so it is no problem file");
   std::istringstream stream(yaml);
   try {
     YAML::Parser parser(stream);
@@ -148,7 +164,9 @@ Node parse_yaml(const std::string& yaml, const std::string& source, bool numbere
     }
   } catch (const YAML::Exception& error) {
     const bool in_braces = error.msg == YAML::ErrorMsg::END_OF_MAP_FLOW;
-    Node{.place = builder.place(error.mark)}.fail("not valid YAML: ", error.msg, in_braces ? "; inside braces, a formula with commas or brackets needs quotes" : "");
+    Node{.place = builder.place(error.mark)}.fail(
+        "not valid YAML: ", error.msg,
+        in_braces ? "; inside braces, a formula with commas or brackets needs quotes" : "");
   }
   return std::move(builder.root);
 }
@@ -157,8 +175,10 @@ Node load_yaml(const std::filesystem::path& file) {
   std::ifstream stream(file, std::ios::binary);
   std::string yaml;
   char part[1 << 16];
-  while (yaml.size() <= largest_problem_bytes && stream.read(part, sizeof part).gcount() > 0) yaml.append(part, stream.gcount());
-  if (!stream.is_open() || stream.bad()) throw InputError(text(file.string(), ": cannot be read: ", std::strerror(errno)));
+  while (yaml.size() <= largest_problem_bytes && stream.read(part, sizeof part).gcount() > 0)
+    yaml.append(part, stream.gcount());
+  if (!stream.is_open() || stream.bad())
+    throw InputError(text(file.string(), ": cannot be read: ", std::strerror(errno)));
   return parse_yaml(yaml, file.string());
 }
 

@@ -16,7 +16,11 @@ Action plan_check(Setup& setup) {
 }  // namespace
 
 void define_check(StepDefinitions& steps) {
-  steps.push_back({"check", "fail the run unless a condition holds", {{"that", "a formula of results and parameters"}}, plan_check, true});
+  steps.push_back({"check",
+                   "fail the run unless a condition holds",
+                   {{"that", "a formula of results and parameters"}},
+                   plan_check,
+                   true});
 }
 
 }  // namespace tessella::detail

@@ -18,7 +18,8 @@ Action plan_compute(Setup& setup) {
 }  // namespace
 
 void define_compute(StepDefinitions& steps) {
-  steps.push_back({"compute", "make results from formulas of results, in order: {name: formula, ...}", {}, plan_compute});
+  steps.push_back(
+      {"compute", "make results from formulas of results, in order: {name: formula, ...}", {}, plan_compute});
 }
 
 }  // namespace tessella::detail

@@ -14,25 +14,36 @@ Action plan_crop(Setup& setup) {
     int axis = 3 - rank;
     per_axis(*given, rank, 0, [&](const Node& node) {
       corner[axis] = setup.fixed_whole(node, 0, longest_axis);
-      if (corner[axis] > in.grid.shape[axis]) node.fail("'", key, "' is ", corner[axis], " here, but the field has shape ", shape_text(in.grid.shape, rank));
+      if (corner[axis] > in.grid.shape[axis])
+        node.fail("'", key, "' is ", corner[axis], " here, but the field has shape ", shape_text(in.grid.shape, rank));
       return ++axis;
     });
   };
   read_corner("from", box.begin);
   read_corner("to", box.end);
-  if (box.empty()) fail("the crop from ", shape_text(box.begin, rank), " to ", shape_text(box.end, rank), " is empty; 'to' is exclusive");
+  if (box.empty())
+    fail("the crop from ", shape_text(box.begin, rank), " to ", shape_text(box.end, rank),
+         " is empty; 'to' is exclusive");
 
   const Node& output = setup.keys.at("output");
   const FieldInfo out = in.part(box).as(setup.kept_type(output, in.type));
   setup.write(output, out);
-  return {[box, space = setup.space(), tile = setup.job(in, out, "crop").tile](const StepArguments& call) { copy_cells(space, call.in[0].piece(box), call.out[0], tile); }, "rows"};
+  return {[box, space = setup.space(), tile = setup.job(in, out, "crop").tile](const StepArguments& call) {
+            copy_cells(space, call.in[0].piece(box), call.out[0], tile);
+          },
+          "rows"};
 }
 
 }  // namespace
 
 void define_crop(StepDefinitions& steps) {
-  steps.push_back({"crop", "keep a box of cells, at their positions",
-                   {input_key, output_key, {"from", "its first cell; default 0", false}, {"to", "its end, exclusive; default: the shape", false}}, plan_crop});
+  steps.push_back({"crop",
+                   "keep a box of cells, at their positions",
+                   {input_key,
+                    output_key,
+                    {"from", "its first cell; default 0", false},
+                    {"to", "its end, exclusive; default: the shape", false}},
+                   plan_crop});
 }
 
 }  // namespace tessella::detail

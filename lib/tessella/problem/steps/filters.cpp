@@ -7,7 +7,8 @@ namespace {
 
 /// `plan(job, edges)` makes the operation.
 template <class Planner>
-Action plan_filter(Setup& setup, const FieldInfo& in, const std::string& operation, const Node& blamed, const Planner& plan) {
+Action plan_filter(Setup& setup, const FieldInfo& in, const std::string& operation, const Node& blamed,
+                   const Planner& plan) {
   const Node& output = setup.keys.at("output");
   const bool wide = computed_type(in.type) == Type::float64 || setup.kept_type(output, Type::float32) == Type::float64;
   const FieldInfo out = in.as(wide ? Type::float64 : Type::float32);
@@ -23,7 +24,10 @@ Action plan_filter(Setup& setup, const FieldInfo& in, const std::string& operati
 Action plan_weights(Setup& setup, decltype(plan_correlation) plan) {
   const FieldInfo in = setup.input();
   const Node& given = setup.keys.at("weights");
-  const auto weights = given.blame([&] { return lists_or_field(setup, given, [](Index number) { return 1.0L + static_cast<long double>(number * number % 7); }); });
+  const auto weights = given.blame([&] {
+    return lists_or_field(setup, given,
+                          [](Index number) { return 1.0L + static_cast<long double>(number * number % 7); });
+  });
   return plan_filter(setup, in, "weights of shape " + shape_text(weights->shape, weights->rank), given,
                      [&](const Job& job, const FilterEdges& edges) { return plan(job, *weights, edges); });
 }
@@ -31,7 +35,8 @@ Action plan_weights(Setup& setup, decltype(plan_correlation) plan) {
 Action plan_blur(Setup& setup) {
   const FieldInfo in = setup.input();
   const Node& given = setup.keys.at("sigma");
-  const auto sigma = per_axis(given, in.grid.rank, 0, [&](const Node& node) { return static_cast<double>(setup.fixed_number(node)); });
+  const auto sigma =
+      per_axis(given, in.grid.rank, 0, [&](const Node& node) { return static_cast<double>(setup.fixed_number(node)); });
   return plan_filter(setup, in, "gaussian of sigma " + numbers_text(sigma, in.grid.rank), given,
                      [&](const Job& job, const FilterEdges& edges) { return plan_gaussian(job, sigma, edges); });
 }
@@ -40,9 +45,14 @@ Action plan_blur(Setup& setup) {
 
 void define_filters(StepDefinitions& steps) {
   const std::vector<Key> keys{input_key, output_key, {"weights", "nested lists, or a field"}, boundary_key};
-  steps.push_back({"correlate", "a weighted sum of each cell's neighbours", keys, [](Setup& setup) { return plan_weights(setup, plan_correlation); }});
-  steps.push_back({"convolve", "the same, with the weights reversed", keys, [](Setup& setup) { return plan_weights(setup, plan_convolution); }});
-  steps.push_back({"gaussian", "blur by a Gaussian that is cut at 4 sigma", {input_key, output_key, {"sigma", "in cells: one number, or one for each axis"}, boundary_key}, plan_blur});
+  steps.push_back({"correlate", "a weighted sum of each cell's neighbours", keys,
+                   [](Setup& setup) { return plan_weights(setup, plan_correlation); }});
+  steps.push_back({"convolve", "the same, with the weights reversed", keys,
+                   [](Setup& setup) { return plan_weights(setup, plan_convolution); }});
+  steps.push_back({"gaussian",
+                   "blur by a Gaussian that is cut at 4 sigma",
+                   {input_key, output_key, {"sigma", "in cells: one number, or one for each axis"}, boundary_key},
+                   plan_blur});
 }
 
 }  // namespace tessella::detail

@@ -27,7 +27,8 @@ std::vector<double> listed_edges(Setup& setup, const Node& bins) {
   for (const Node& item : bins.items) {
     const double least = edges.empty() ? std::numeric_limits<double>::lowest() : edges.back();
     edges.push_back(static_cast<double>(setup.number(item, least)));
-    if (!(edges.back() >= least) || std::isinf(edges.back())) item.fail("the edges of bins are finite and rise, but this one is ", edges.back());
+    if (!(edges.back() >= least) || std::isinf(edges.back()))
+      item.fail("the edges of bins are finite and rise, but this one is ", edges.back());
   }
   if (edges.size() < 2) bins.fail("a list of edges needs at least two");
   if (setup.keys.find("range") != nullptr) setup.keys.key("range").fail("'range' has no use beside a list of edges");
@@ -35,16 +36,19 @@ std::vector<double> listed_edges(Setup& setup, const Node& bins) {
 }
 
 std::vector<double> edges_over_range(Setup& setup, const Node& range, Index bins, Type type) {
-  if (range.list("[low, high]").size() != 2) range.fail("a range is [low, high], but this has ", range.items.size(), " values");
+  if (range.list("[low, high]").size() != 2)
+    range.fail("a range is [low, high], but this has ", range.items.size(), " values");
   const auto low = static_cast<double>(setup.number(range.items[0], -1e30));
   const auto high = static_cast<double>(setup.number(range.items[1], std::max(low, 1e30)));
-  if (!(low <= high) || !std::isfinite(high - low)) range.fail("a range is finite and rises, but this runs from ", low, " to ", high);
+  if (!(low <= high) || !std::isfinite(high - low))
+    range.fail("a range is finite and rises, but this runs from ", low, " to ", high);
   return even_edges(low, high, bins, type);
 }
 
 std::vector<double> edges_over_cells(const Statistics& cells, Index bins, Type type) {
   if (cells.cells == 0) return even_edges(0, 1, bins, type);
-  if (!is_float(type)) return even_edges(static_cast<double>(cells.whole_least), static_cast<double>(cells.whole_most), bins, type);
+  if (!is_float(type))
+    return even_edges(static_cast<double>(cells.whole_least), static_cast<double>(cells.whole_most), bins, type);
   if (!cells.finite()) fail("the cells are not all finite, so the histogram needs a 'range' or a 'where'");
   return even_edges(cells.least, cells.most, bins, type);
 }
@@ -61,20 +65,29 @@ Action plan_histogram(Setup& setup) {
   const int result = setup.result(setup.keys.at("name"), "", Scalar::Kind::histogram);
   const Space space = setup.space();
   return {[=](const StepArguments& call) {
-            Histogram histogram{edges.empty() ? edges_over_cells(slabs.statistics(call), bins, slabs.type()) : edges, std::vector<Index>(bins)};
+            Histogram histogram{edges.empty() ? edges_over_cells(slabs.statistics(call), bins, slabs.type()) : edges,
+                                std::vector<Index>(bins)};
             slabs.each(call, [&](const Array& values, const bool* mask) {
-              count_bins(space, values, mask, histogram.edges, histogram.counts, call.workspace + slabs.workspace_bytes());
+              count_bins(space, values, mask, histogram.edges, histogram.counts,
+                         call.workspace + slabs.workspace_bytes());
             });
             call.state.set_result(result, {0, {}, std::make_shared<const Histogram>(std::move(histogram))});
-          }, slabs.algorithm(), slabs.workspace_bytes() + std::max(statistics_workspace(space), histogram_workspace(space, bins))};
+          },
+          slabs.algorithm(),
+          slabs.workspace_bytes() + std::max(statistics_workspace(space), histogram_workspace(space, bins))};
 }
 
 }  // namespace
 
 void define_histogram(StepDefinitions& steps) {
-  steps.push_back({"histogram", "count cells by value, as numpy.histogram does",
-                   {name_key, input_key, {"bins", "their number (default 10), or a list of their edges", false},
-                    {"range", "[low, high]; default: that of the cells", false}, {"where", "a condition that picks the cells", false}, every_key},
+  steps.push_back({"histogram",
+                   "count cells by value, as numpy.histogram does",
+                   {name_key,
+                    input_key,
+                    {"bins", "their number (default 10), or a list of their edges", false},
+                    {"range", "[low, high]; default: that of the cells", false},
+                    {"where", "a condition that picks the cells", false},
+                    every_key},
                    plan_histogram});
 }
 

@@ -10,9 +10,12 @@ Action plan_step(Setup& setup, Morph morph, const std::string& name) {
   const FieldInfo in = setup.input();
   const Node& element = keys.at("element");
   Morphology what{morph, element_from(setup, element, in.grid), step_boundary(setup, in)};
-  if (const Node* iterations = keys.find("iterations")) what.iterations = setup.fixed_whole(*iterations, 1, most_iterations);
-  if (const Node* nan = keys.find("nan")) what.nan = static_cast<Nan>(nan->choice({"propagate", "skip"}, "a rule for NaN"));
-  if (const Node* extent = keys.find("extent")) what.extent = static_cast<Extent>(extent->choice({"same", "valid"}, "an extent"));
+  if (const Node* iterations = keys.find("iterations"))
+    what.iterations = setup.fixed_whole(*iterations, 1, most_iterations);
+  if (const Node* nan = keys.find("nan"))
+    what.nan = static_cast<Nan>(nan->choice({"propagate", "skip"}, "a rule for NaN"));
+  if (const Node* extent = keys.find("extent"))
+    what.extent = static_cast<Extent>(extent->choice({"same", "valid"}, "an extent"));
   if (const Node* reflect = keys.find("reflect_element")) what.reflect_element = reflect->flag();
 
   const Node* boundary = keys.find("boundary");
@@ -20,7 +23,8 @@ Action plan_step(Setup& setup, Morph morph, const std::string& name) {
   return element.blame([&] {
     const FieldInfo out = in.part(result_box(what, in.grid.shape, in.grid.rank, in.type));
     setup.write(keys.at("output"), out);
-    return action_of(plan_whole_morphology(setup.job(in, out, name + " by " + element_text(what.element, in.grid.rank)), what));
+    return action_of(
+        plan_whole_morphology(setup.job(in, out, name + " by " + element_text(what.element, in.grid.rank)), what));
   });
 }
 
@@ -28,15 +32,19 @@ Action plan_step(Setup& setup, Morph morph, const std::string& name) {
 
 void define_morphology(StepDefinitions& steps) {
   const std::vector<Key> keys = {
-      input_key, output_key,
-      {"element", "{box: n}, {ball: r}, {diamond: r}, {footprint: ...}, {heights: ...}, {rolling_ball: r} or {paraboloid: a}"},
+      input_key,
+      output_key,
+      {"element",
+       "{box: n}, {ball: r}, {diamond: r}, {footprint: ...}, {heights: ...}, {rolling_ball: r} or {paraboloid: a}"},
       boundary_key,
       {"iterations", "how often each dilation or erosion is applied; default 1", false},
       {"nan", "propagate (default) or skip", false},
       {"extent", "same (default), or valid: only the cells whose window lies inside", false},
       {"reflect_element", "false makes a dilation read f[x + k], as OpenCV does; default true", false}};
   const auto define = [&](const std::string& name, Morph morph, const char* summary, int key_count) {
-    steps.push_back({name, summary, {keys.begin(), keys.begin() + key_count}, [=](Setup& setup) { return plan_step(setup, morph, name); }});
+    steps.push_back({name, summary, {keys.begin(), keys.begin() + key_count}, [=](Setup& setup) {
+                       return plan_step(setup, morph, name);
+                     }});
   };
   define("dilate", Morph::dilate, "the greatest of the cells under an element, plus its heights", 8);
   define("erode", Morph::erode, "the least of the cells under an element, less its heights", 8);

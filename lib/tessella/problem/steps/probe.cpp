@@ -10,8 +10,10 @@ Action plan_probe(Setup& setup) {
   const auto indices = per_axis(at, grid.rank, 0, [&](const Node& node) {
     const Index index = setup.whole(node, 0, longest_axis);
     // An index from a result that does not exist yet stands in as 1.
-    const bool unknown = !setup.space().can_run() && !setup.contract.values.empty() && !setup.contract.values.back().second;
-    if (index >= grid.shape[axis++] && !unknown) node.fail("index ", index, " lies outside the field, which has shape ", shape_text(grid.shape, grid.rank));
+    const bool unknown =
+        !setup.space().can_run() && !setup.contract.values.empty() && !setup.contract.values.back().second;
+    if (index >= grid.shape[axis++] && !unknown)
+      node.fail("index ", index, " lies outside the field, which has shape ", shape_text(grid.shape, grid.rank));
     return static_cast<double>(index);
   });
   const Index3 cell{static_cast<Index>(indices[0]), static_cast<Index>(indices[1]), static_cast<Index>(indices[2])};
@@ -19,7 +21,8 @@ Action plan_probe(Setup& setup) {
     const Array& field = call.in[0];
     visit_type(field.type, [&]<class T>(T value) {
       space.download(&value, field.address(cell), sizeof value);
-      call.state.set_result(result, std::is_floating_point_v<T> ? Value{static_cast<double>(value)} : Value::of_whole(convert<Int128>(value)));
+      call.state.set_result(result, std::is_floating_point_v<T> ? Value{static_cast<double>(value)}
+                                                                : Value::of_whole(convert<Int128>(value)));
     });
   }};
 }
@@ -27,7 +30,10 @@ Action plan_probe(Setup& setup) {
 }  // namespace
 
 void define_probe(StepDefinitions& steps) {
-  steps.push_back({"probe", "make a result from one cell", {name_key, {"field", "the field to read"}, {"at", "the cell's indices"}, every_key}, plan_probe});
+  steps.push_back({"probe",
+                   "make a result from one cell",
+                   {name_key, {"field", "the field to read"}, {"at", "the cell's indices"}, every_key},
+                   plan_probe});
 }
 
 }  // namespace tessella::detail

@@ -6,20 +6,20 @@
 namespace tessella::detail {
 namespace {
 
-const std::vector<Key> reductions = {
-    {"sum", "a formula to add up; exact for a bare integer field", false},
-    {"mean", "a formula to average", false},
-    {"min", "a formula whose least value is wanted", false},
-    {"max", "a formula whose greatest value is wanted", false},
-    {"norm2", "a formula whose root of the sum of squares is wanted", false},
-    {"count", "a formula whose non-zero cells are counted", false}};
+const std::vector<Key> reductions = {{"sum", "a formula to add up; exact for a bare integer field", false},
+                                     {"mean", "a formula to average", false},
+                                     {"min", "a formula whose least value is wanted", false},
+                                     {"max", "a formula whose greatest value is wanted", false},
+                                     {"norm2", "a formula whose root of the sum of squares is wanted", false},
+                                     {"count", "a formula whose non-zero cells are counted", false}};
 
 Value pick(const std::string& kind, const Statistics& total, bool real) {
   if (kind == "count") return Value::of_whole(total.non_zero);
   if (kind == "norm2") return {std::sqrt(total.squares)};
   if (kind == "sum") return real ? Value{total.sum} : Value::of_whole(total.whole_sum);
   if (total.cells == 0 || total.has_nan()) return {not_a_number<double>};
-  if (kind == "mean") return {(real ? total.sum : static_cast<double>(total.whole_sum)) / static_cast<double>(total.cells)};
+  if (kind == "mean")
+    return {(real ? total.sum : static_cast<double>(total.whole_sum)) / static_cast<double>(total.cells)};
   if (real) return {kind == "min" ? total.least : total.most};
   return Value::of_whole(kind == "min" ? total.whole_least : total.whole_most);
 }
@@ -32,18 +32,22 @@ std::optional<Action> plan_dot(Setup& setup, const Node& node) {
     const auto name = part.kind == Expression::Kind::name ? setup.state.find(part.name) : std::nullopt;
     return name && name->is_field && setup.state.fields[name->number].array.type == Type::float64;
   };
-  if (parts.size() != 3 || parts[2].op != Op::multiply || !is_wide_field(parts[0]) || !is_wide_field(parts[1])) return std::nullopt;
+  if (parts.size() != 3 || parts[2].op != Op::multiply || !is_wide_field(parts[0]) || !is_wide_field(parts[1]))
+    return std::nullopt;
   for (const int field : formula.fields) setup.read(field);
   return Action{[space = setup.space(), result = setup.result(setup.keys.at("name"))](const StepArguments& call) {
-                  call.state.set_result(result, {dot_product(space, call.in.front().at<double>({}), call.in.back().at<double>({}), call.in[0].box.size())});
-                }, "Kokkos Kernels dot"};
+                  call.state.set_result(result, {dot_product(space, call.in.front().at<double>({}),
+                                                             call.in.back().at<double>({}), call.in[0].box.size())});
+                },
+                "Kokkos Kernels dot"};
 }
 
 Action plan_reduce(Setup& setup) {
   std::string kind;
   for (const Key& key : reductions) {
     if (setup.keys.find(key.name) == nullptr) continue;
-    if (!kind.empty()) setup.keys.key(key.name).fail("a reduce makes one result, but this has '", kind, "' and '", key.name, "'");
+    if (!kind.empty())
+      setup.keys.key(key.name).fail("a reduce makes one result, but this has '", kind, "' and '", key.name, "'");
     kind = key.name;
   }
   if (kind.empty()) fail("reduce needs one of sum, mean, min, max, norm2 and count");
@@ -54,7 +58,8 @@ Action plan_reduce(Setup& setup) {
   const Slabs slabs(setup, formula, kind == "count");
   return {[slabs, kind, result = setup.result(setup.keys.at("name"))](const StepArguments& call) {
             call.state.set_result(result, pick(kind, slabs.statistics(call), is_float(slabs.type())));
-          }, slabs.algorithm(), slabs.workspace_bytes() + statistics_workspace(setup.space())};
+          },
+          slabs.algorithm(), slabs.workspace_bytes() + statistics_workspace(setup.space())};
 }
 
 }  // namespace
@@ -63,7 +68,8 @@ void define_reduce(StepDefinitions& steps) {
   std::vector<Key> keys{name_key};
   keys.insert(keys.end(), reductions.begin(), reductions.end());
   keys.insert(keys.end(), {{"where", "a condition that picks the cells", false}, every_key});
-  steps.push_back({"reduce", "make a result from all cells, with one of sum, mean, min, max, norm2 and count", keys, plan_reduce});
+  steps.push_back(
+      {"reduce", "make a result from all cells, with one of sum, mean, min, max, norm2 and count", keys, plan_reduce});
 }
 
 }  // namespace tessella::detail

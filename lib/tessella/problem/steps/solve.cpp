@@ -11,9 +11,11 @@ struct Coefficient {
   std::shared_ptr<FormulaKernel> kernel;
   double fallback;
 
-  Coefficient(Setup& setup, const char* key, const FieldInfo& unknown, double otherwise) : cells(setup.geometry(unknown.as(Type::float64))), fallback(otherwise) {
+  Coefficient(Setup& setup, const char* key, const FieldInfo& unknown, double otherwise)
+      : cells(setup.geometry(unknown.as(Type::float64))), fallback(otherwise) {
     if (const Node* node = setup.keys.find(key)) {
-      kernel = std::make_shared<FormulaKernel>(setup, std::vector{analyse_formula(setup, *node, unknown.as(Type::float64))});
+      kernel =
+          std::make_shared<FormulaKernel>(setup, std::vector{analyse_formula(setup, *node, unknown.as(Type::float64))});
     }
   }
 
@@ -45,11 +47,13 @@ std::vector<int> result_numbers(Setup& setup, int rank) {
 Action plan_solve(Setup& setup) {
   const Node& unknown = setup.keys.at("unknown");
   const FieldInfo info = setup.input("unknown");
-  if (!is_float(info.type)) unknown.fail("the unknown is float32 or float64, but '", unknown.word, "' is ", type_name(info.type));
+  if (!is_float(info.type))
+    unknown.fail("the unknown is float32 or float64, but '", unknown.word, "' is ", type_name(info.type));
   const SolveOptions defaults;
   Diffusion problem{{}, {}, {}, info.rules, info.grid.spacing, defaults.tolerance, defaults.max_iterations};
   unknown.blame([&] { check_diffusion(problem); });
-  if (const Node* most = setup.keys.find("max_iterations")) problem.max_iterations = setup.whole(*most, 1, Index{1} << 53);
+  if (const Node* most = setup.keys.find("max_iterations"))
+    problem.max_iterations = setup.whole(*most, 1, Index{1} << 53);
   if (const Node* tolerance = setup.keys.find("tolerance")) {
     problem.tolerance = static_cast<double>(setup.number(*tolerance, defaults.tolerance));
     tolerance->blame([&] { check_diffusion(problem); });
@@ -59,7 +63,8 @@ Action plan_solve(Setup& setup) {
   setup.contract.tuning.reset();  // the formulas are too small a part of the time
   setup.write(unknown, info);
 
-  const auto run = [problem, k, source, space = setup.space(), results = result_numbers(setup, info.grid.rank)](const StepArguments& call) {
+  const auto run = [problem, k, source, space = setup.space(),
+                    results = result_numbers(setup, info.grid.rank)](const StepArguments& call) {
     std::byte* scratch = call.workspace + k.bytes() + source.bytes();
     Diffusion own = problem;
     own.start = call.in[0];
@@ -69,23 +74,27 @@ Action plan_solve(Setup& setup) {
     if (results.empty()) return;
     call.state.set_result(results[0], Value::of_whole(found.iterations));
     call.state.set_result(results[1], {found.residual});
-    for (std::size_t face = 0; face + 2 < results.size(); ++face) call.state.set_result(results[face + 2], {found.flux[face / 2][face % 2]});
+    for (std::size_t face = 0; face + 2 < results.size(); ++face)
+      call.state.set_result(results[face + 2], {found.flux[face / 2][face % 2]});
   };
-  const std::size_t scratch = std::max({diffusion_workspace(setup.space(), volume(info.grid.shape)), k.scratch_bytes(), source.scratch_bytes()});
+  const std::size_t scratch = std::max(
+      {diffusion_workspace(setup.space(), volume(info.grid.shape)), k.scratch_bytes(), source.scratch_bytes()});
   return {run, "Jacobi conjugate gradients", k.bytes() + source.bytes() + scratch};
 }
 
 }  // namespace
 
 void define_solve(StepDefinitions& steps) {
-  steps.push_back({"solve", "find u with -div(k grad u) = source, under u's boundary",
-                   {{"unknown", "the field u; its values are the first guess"},
-                    {"source", "a formula; default 0", false},
-                    {"conductivity", "a formula for k; default 1", false},
-                    {"tolerance", "of the residual, relative to the right side; default 1e-8", false},
-                    {"max_iterations", "default 100000", false},
-                    {"name", "s gives the results s_iterations, s_residual and the outward fluxes s_x_low, s_x_high, ...", false}},
-                   plan_solve});
+  steps.push_back(
+      {"solve",
+       "find u with -div(k grad u) = source, under u's boundary",
+       {{"unknown", "the field u; its values are the first guess"},
+        {"source", "a formula; default 0", false},
+        {"conductivity", "a formula for k; default 1", false},
+        {"tolerance", "of the residual, relative to the right side; default 1e-8", false},
+        {"max_iterations", "default 100000", false},
+        {"name", "s gives the results s_iterations, s_residual and the outward fluxes s_x_low, s_x_high, ...", false}},
+       plan_solve});
 }
 
 }  // namespace tessella::detail

@@ -12,7 +12,10 @@ namespace {
 class FiniteWatch {
  public:
   FiniteWatch(Setup& setup, std::vector<const Node*> names)
-      : space_(setup.space()), warn_(setup.context.warn), names_(std::move(names)), first_(names_.size(), never),
+      : space_(setup.space()),
+        warn_(setup.context.warn),
+        names_(std::move(names)),
+        first_(names_.size(), never),
         memory_(space_.allocate("tessella::watch", bytes())) {
     if (memory_) space_.upload(memory_.get(), first_.data(), bytes());
   }
@@ -23,7 +26,8 @@ class FiniteWatch {
     space_.download(first_.data(), memory_.get(), bytes());
     for (std::size_t i = 0; i < names_.size(); ++i) {
       if (first_[i] == never || !reported_.insert(i).second) continue;
-      warn_(text(names_[i]->place.text(), ": warning: '", names_[i]->word, "' is not finite: it holds an infinity or a NaN at step ", first_[i]));
+      warn_(text(names_[i]->place.text(), ": warning: '", names_[i]->word,
+                 "' is not finite: it holds an infinity or a NaN at step ", first_[i]));
     }
   }
 
@@ -46,7 +50,8 @@ struct Group {
   std::set<int> fields;
 
   bool takes(const FieldFormula& formula) const {
-    return formula.info.grid == formulas[0].info.grid && formulas.size() < most_outputs && fields.size() + formula.fields.size() <= most_inputs;
+    return formula.info.grid == formulas[0].info.grid && formulas.size() < most_outputs &&
+           fields.size() + formula.fields.size() <= most_inputs;
   }
 };
 
@@ -66,7 +71,8 @@ Action plan_update(Setup& setup) {
       copies.emplace_back(&name, std::move(formula));
       continue;
     }
-    const auto found = std::find_if(groups.begin(), groups.end(), [&](const Group& group) { return group.takes(formula); });
+    const auto found =
+        std::find_if(groups.begin(), groups.end(), [&](const Group& group) { return group.takes(formula); });
     Group& group = found != groups.end() ? *found : groups.emplace_back();
     group.names.push_back(&name);
     group.fields.insert(formula.fields.begin(), formula.fields.end());
@@ -77,8 +83,10 @@ Action plan_update(Setup& setup) {
   std::vector<Part> parts;
   std::vector<const Node*> computed;
   for (const Group& group : groups) {
-    const Part& part = parts.emplace_back(Part{std::make_shared<FormulaKernel>(setup, group.formulas), computed.size(), group.names.size()});
-    for (std::size_t i = 0; i < group.names.size(); ++i) setup.write(*computed.emplace_back(group.names[i]), group.formulas[i].info);
+    const Part& part = parts.emplace_back(
+        Part{std::make_shared<FormulaKernel>(setup, group.formulas), computed.size(), group.names.size()});
+    for (std::size_t i = 0; i < group.names.size(); ++i)
+      setup.write(*computed.emplace_back(group.names[i]), group.formulas[i].info);
     for (LinearRule rule : part.kernel->linear()) {
       rule.field = setup.contract.writes[part.first_output + rule.field].field;
       action.linear.push_back(rule);
@@ -95,7 +103,8 @@ Action plan_update(Setup& setup) {
   if (watch) action.after_loop = [watch] { watch->report(); };
   action.run = [parts, watch, on_host = !setup.space().on_device()](const StepArguments& call) {
     for (const Part& part : parts) {
-      part.kernel->run(call, call.out.subspan(part.first_output, part.outputs), call.workspace, watch ? watch->at(part.first_output, call.state.step().value_or(0)) : Watch{});
+      part.kernel->run(call, call.out.subspan(part.first_output, part.outputs), call.workspace,
+                       watch ? watch->at(part.first_output, call.state.step().value_or(0)) : Watch{});
     }
     if (watch && on_host) watch->report();
   };

@@ -28,7 +28,8 @@ Action plan_field_file(Setup& setup, const FileName& name) {
               format.write(output, transfer, written);
               output.commit();
             });
-          }, format.name};
+          },
+          format.name};
 }
 
 Action plan_results_file(Setup& setup, const FileName& name) {
@@ -38,7 +39,8 @@ Action plan_results_file(Setup& setup, const FileName& name) {
   for (const Node& item : listed.is_list() ? listed.items : std::vector{listed}) {
     const auto found = setup.state.find(item.scalar("a result's name"));
     if (!found) item.fail("unknown result '", item.word, "'", suggestion(item.word, setup.state.all_names()));
-    if (found->is_field || setup.state.scalars[found->number].kind < Scalar::Kind::result) item.fail("'", item.word, "' is ", setup.state.describe(*found), ", not a result");
+    if (found->is_field || setup.state.scalars[found->number].kind < Scalar::Kind::result)
+      item.fail("'", item.word, "' is ", setup.state.describe(*found), ", not a result");
     has_histogram |= setup.state.scalars[found->number].kind == Scalar::Kind::histogram;
     results.push_back(found->number);
   }
@@ -47,11 +49,13 @@ Action plan_results_file(Setup& setup, const FileName& name) {
   const std::string extension = lower_case(name.example(setup.state).extension().string());
   const Node* format = setup.keys.find("format");
   if (format != nullptr) format->choice({"csv"}, "a format for results");
-  if (format == nullptr && extension != ".csv" && extension != ".txt") setup.keys.at("file").fail("results go to CSV, so the file's name ends in .csv");
+  if (format == nullptr && extension != ".csv" && extension != ".txt")
+    setup.keys.at("file").fail("results go to CSV, so the file's name ends in .csv");
   return {[name, results](const StepArguments& call) {
             const Path path = name(call.state);
             with_path(path, [&] { write_text(path, results_table(call.state, results)); });
-          }, "csv"};
+          },
+          "csv"};
 }
 
 Action plan_write(Setup& setup) {
@@ -64,10 +68,15 @@ Action plan_write(Setup& setup) {
 }  // namespace
 
 void define_write(StepDefinitions& steps) {
-  steps.push_back({"write", "write a field or results to a file, whole or not at all",
-                   {{"field", "the field to write", false}, {"results", "the names of results to write as CSV", false},
+  steps.push_back({"write",
+                   "write a field or results to a file, whole or not at all",
+                   {{"field", "the field to write", false},
+                    {"results", "the names of results to write as CSV", false},
                     {"file", "relative to the output folder; {step}, {step:04} and loop variables may stand in it"},
-                    {"format", "where the extension does not tell", false}, every_key}, plan_write, true});
+                    {"format", "where the extension does not tell", false},
+                    every_key},
+                   plan_write,
+                   true});
 }
 
 }  // namespace tessella::detail

@@ -9,7 +9,8 @@ namespace tessella::detail {
 namespace {
 
 template <class T, class Exec>
-using Vector = Kokkos::View<T*, Kokkos::Device<Exec, typename Exec::memory_space>, Kokkos::MemoryTraits<Kokkos::Unmanaged>>;
+using Vector =
+    Kokkos::View<T*, Kokkos::Device<Exec, typename Exec::memory_space>, Kokkos::MemoryTraits<Kokkos::Unmanaged>>;
 
 }  // namespace
 
@@ -17,7 +18,8 @@ double dot_product(const Space& space, const double* a, const double* b, Index c
   double sum = 0;
   visit_space(space, [&]<class Exec>(const Exec& exec) {
     using Input = Vector<const double, Exec>;
-    sum = on_instance(exec, [&](const auto&... instance) { return KokkosBlas::dot(instance..., Input(a, count), Input(b, count)); });
+    sum = on_instance(
+        exec, [&](const auto&... instance) { return KokkosBlas::dot(instance..., Input(a, count), Input(b, count)); });
   });
   return sum;
 }

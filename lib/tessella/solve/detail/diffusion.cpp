@@ -13,7 +13,8 @@ namespace {
 
 class ConjugateGradients {
  public:
-  ConjugateGradients(const Space& space, const System& system) : space_(space), system_(system), count_(system.edges.box().size()) {}
+  ConjugateGradients(const Space& space, const System& system)
+      : space_(space), system_(system), count_(system.edges.box().size()) {}
 
   SolveResult run(double tolerance, Index max_iterations) {
     const double right = std::sqrt(dot(system_.work[2], system_.work[2]));
@@ -30,10 +31,14 @@ class ConjugateGradients {
       result.residual = norm(residual_) / right;
       if (result.residual <= tolerance) return result;
       if (result.iterations >= max_iterations || !(result.residual < before / 2)) {
-        fail("solve did not converge: after ", result.iterations, " iterations the residual is ", static_cast<float>(result.residual), " of the right side, and the tolerance is ", tolerance,
-             result.iterations >= max_iterations ? "; raise max_iterations" : "; rounding allows no less, so raise the tolerance");
+        fail("solve did not converge: after ", result.iterations, " iterations the residual is ",
+             static_cast<float>(result.residual), " of the right side, and the tolerance is ", tolerance,
+             result.iterations >= max_iterations ? "; raise max_iterations"
+                                                 : "; rounding allows no less, so raise the tolerance");
       }
-      result.iterations += iterate(result.residual * right, 0.9 * std::max(tolerance * right, 1e-15 * result.residual * right), max_iterations - result.iterations);
+      result.iterations +=
+          iterate(result.residual * right, 0.9 * std::max(tolerance * right, 1e-15 * result.residual * right),
+                  max_iterations - result.iterations);
     }
   }
 
@@ -77,20 +82,26 @@ class ConjugateGradients {
   double* product_ = system_.work[2];
 };
 
-std::size_t vector_bytes(Index cells) { return aligned(cells * sizeof(double)) + 5 * alignment; }  // so that their cache sets differ
+std::size_t vector_bytes(Index cells) {
+  return aligned(cells * sizeof(double)) + 5 * alignment;
+}  // so that their cache sets differ
 
 }  // namespace
 
 void check_diffusion(const Diffusion& problem) {
-  if (has_rule(problem.rules, Rule::ignore)) fail("the boundary 'ignore' is for morphology; for a closed face, use reflect");
-  if (!(problem.tolerance > 0 && problem.tolerance < 1)) fail("the tolerance lies between 0 and 1, but it is ", problem.tolerance);
+  if (has_rule(problem.rules, Rule::ignore))
+    fail("the boundary 'ignore' is for morphology; for a closed face, use reflect");
+  if (!(problem.tolerance > 0 && problem.tolerance < 1))
+    fail("the tolerance lies between 0 and 1, but it is ", problem.tolerance);
   if (problem.max_iterations < 1) fail("max_iterations is at least 1, not ", problem.max_iterations);
   for (const double spacing : problem.spacing) {
     if (!(spacing > 0) || std::isinf(spacing)) fail("a spacing is positive and finite, not ", spacing);
   }
 }
 
-std::size_t diffusion_workspace(const Space& space, Index cells) { return System::vectors * vector_bytes(cells) + statistics_workspace(space); }
+std::size_t diffusion_workspace(const Space& space, Index cells) {
+  return System::vectors * vector_bytes(cells) + statistics_workspace(space);
+}
 
 SolveResult solve_diffusion(const Space& space, const Diffusion& problem, const Array& out, std::byte* workspace) {
   check_diffusion(problem);
@@ -99,10 +110,20 @@ SolveResult solve_diffusion(const Space& space, const Diffusion& problem, const 
   if (out.box.empty()) return {};
   const Order order = memory_order(out);
   const Spacing spacing = order(problem.spacing);
-  const auto next = [&] { return reinterpret_cast<double*>(std::exchange(workspace, workspace + vector_bytes(out.box.size()))); };
-  const System system{problem.start.in_order(order), problem.conductivity.in_order(order), problem.source.in_order(order),
-                      make_edges(problem.rules, out.box.end, problem.spacing).in_order(order), {spacing[0], spacing[1], spacing[2]},
-                      packed_array(nullptr, Type::float64, 3, order(out.box)).stride, {next(), next(), next()}, next(), next(), next(), {next(), next(), next()},
+  const auto next = [&] {
+    return reinterpret_cast<double*>(std::exchange(workspace, workspace + vector_bytes(out.box.size())));
+  };
+  const System system{problem.start.in_order(order),
+                      problem.conductivity.in_order(order),
+                      problem.source.in_order(order),
+                      make_edges(problem.rules, out.box.end, problem.spacing).in_order(order),
+                      {spacing[0], spacing[1], spacing[2]},
+                      packed_array(nullptr, Type::float64, 3, order(out.box)).stride,
+                      {next(), next(), next()},
+                      next(),
+                      next(),
+                      next(),
+                      {next(), next(), next()},
                       reinterpret_cast<Index*>(next())};
   if (!assemble(space, system)) fail("a conductivity is negative or not finite");
   SolveResult result = ConjugateGradients(space, system).run(problem.tolerance, problem.max_iterations);
@@ -110,7 +131,9 @@ SolveResult solve_diffusion(const Space& space, const Diffusion& problem, const 
   for (int axis = 0; axis < out.rank; ++axis) {
     for (int side = 0; side < 2; ++side) {
       const Index cells = face_fluxes(space, system, order.inverse().logical[3 - out.rank + axis], side);
-      result.flux[axis][side] = statistics(space, packed_array(system.work[0], Type::float64, 1, {{}, {1, 1, cells}}), nullptr, workspace).sum;
+      result.flux[axis][side] =
+          statistics(space, packed_array(system.work[0], Type::float64, 1, {{}, {1, 1, cells}}), nullptr, workspace)
+              .sum;
     }
   }
   copy_cells(space, packed_array(system.solution, Type::float64, out.rank, out.box, order), out);

@@ -1,8 +1,8 @@
 #pragma once
 #include "tessella/solve/detail/diffusion.hpp"
 
-// The finite-volume system A u = b of a diffusion problem, without a matrix. It is scaled to S A S y = S b, u = S y, with
-// a unit diagonal, which is Jacobi's preconditioner at no cost in an iteration.
+// The finite-volume system A u = b of a diffusion problem, without a matrix. It is scaled to S A S y = S b, u = S y,
+// with a unit diagonal, which is Jacobi's preconditioner at no cost in an iteration.
 namespace tessella::detail {
 
 /// All in memory order. The vectors are packed.

@@ -13,9 +13,13 @@ struct FaceLaw {
 };
 
 struct Cells : System {
-  KOKKOS_FORCEINLINE_FUNCTION static double read(const Array& array, const Index3& cell) { return load_as<double>(array.data, array.type, array.offset(cell)); }
+  KOKKOS_FORCEINLINE_FUNCTION static double read(const Array& array, const Index3& cell) {
+    return load_as<double>(array.data, array.type, array.offset(cell));
+  }
   KOKKOS_FORCEINLINE_FUNCTION Index place(const Index3& cell) const { return dot(cell, stride); }
-  KOKKOS_FORCEINLINE_FUNCTION bool at_face(const Index3& cell, int axis, int side) const { return cell[axis] == (side == 0 ? 0 : edges.axes[axis].length - 1); }
+  KOKKOS_FORCEINLINE_FUNCTION bool at_face(const Index3& cell, int axis, int side) const {
+    return cell[axis] == (side == 0 ? 0 : edges.axes[axis].length - 1);
+  }
   KOKKOS_FORCEINLINE_FUNCTION Index3 beside(Index3 cell, int axis, int side) const {
     const Index step = at_face(cell, axis, side) ? 1 - edges.axes[axis].length : 1;
     cell[axis] += side == 0 ? -step : step;
@@ -27,7 +31,8 @@ struct Cells : System {
     double part = 1;
     for (int axis = 0; axis < 3; ++axis) {
       const AxisEdges& edge = edges.axes[axis];
-      const bool cut = (edge.low == Rule::mirror && at_face(cell, axis, 0)) || (edge.high == Rule::mirror && at_face(cell, axis, 1));
+      const bool cut =
+          (edge.low == Rule::mirror && at_face(cell, axis, 0)) || (edge.high == Rule::mirror && at_face(cell, axis, 1));
       if (cut && axis != without && edge.length > 1) part /= 2;
     }
     return part;
@@ -93,7 +98,8 @@ struct Unite : Cells {
     for (int axis = 0; axis < 3; ++axis) {
       if (links[axis][place(cell)] == 0) continue;
       for (Index a = root(place(cell)), b = root(place(beside(cell, axis, 1))); a != b; a = root(a), b = root(b)) {
-        if (Kokkos::atomic_compare_exchange(regions + greater(a, b), greater(a, b), lesser(a, b)) == greater(a, b)) break;
+        if (Kokkos::atomic_compare_exchange(regions + greater(a, b), greater(a, b), lesser(a, b)) == greater(a, b))
+          break;
       }
     }
   }
@@ -182,7 +188,8 @@ struct Shortfall : Cells {
 
 struct RestoreMeans : Cells {
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& cell) const {
-    if (const Index region = regions[place(cell)]; region != anchored) solution[place(cell)] += work[0][region] / work[1][region];
+    if (const Index region = regions[place(cell)]; region != anchored)
+      solution[place(cell)] += work[0][region] / work[1][region];
   }
 };
 
@@ -195,7 +202,8 @@ struct Fluxes : Cells {
     const Index3 other = beside(cell, axis, side);
     const FaceLaw outer = law(cell, axis, side);
     const double across = link(side == 0 ? other : cell, axis);
-    const double flux = (outer.slope > 0 ? outer.slope * u : 0) - outer.offset + (across > 0 ? across * (u - solution[place(other)]) : 0);
+    const double flux = (outer.slope > 0 ? outer.slope * u : 0) - outer.offset +
+                        (across > 0 ? across * (u - solution[place(other)]) : 0);
     *face.at<double>(cell) = flux * spacing[0] * spacing[1] * spacing[2];
   }
 };
@@ -232,9 +240,13 @@ bool assemble(const Space& space, const System& system) {
   return true;
 }
 
-void multiply(const Space& space, const System& system, const double* x, double* y) { on_grid(space, Multiply{{system}, x, y}); }
+void multiply(const Space& space, const System& system, const double* x, double* y) {
+  on_grid(space, Multiply{{system}, x, y});
+}
 
-void unscale(const Space& space, const System& system, const double* x, double* y) { on_grid(space, Unscale{{{system}, x, y}}); }
+void unscale(const Space& space, const System& system, const double* x, double* y) {
+  on_grid(space, Unscale{{{system}, x, y}});
+}
 
 void finish(const Space& space, const System& system) {
   on_grid(space, Shortfall{{system}});
@@ -246,7 +258,8 @@ Index face_fluxes(const Space& space, const System& system, int axis, int side) 
   Box3 face = system.edges.box();
   face.begin[axis] = side == 0 ? 0 : face.end[axis] - 1;
   face.end[axis] = face.begin[axis] + 1;
-  for_cells("tessella::solve", space, face, {}, Fluxes{{system}, packed_array(system.work[0], Type::float64, 3, face), axis, side});
+  for_cells("tessella::solve", space, face, {},
+            Fluxes{{system}, packed_array(system.work[0], Type::float64, 3, face), axis, side});
   return face.size();
 }
 

@@ -56,13 +56,16 @@ template <class T, bool InRows>
 class AxisFilter final : public Operation {
  public:
   AxisFilter(Space space, const Order& order, const Edges& edges, const AxisWeights& line)
-      : space_(std::move(space)), order_(order), filter_{edges.axes[line.axis], nullptr, line.first, static_cast<int>(line.weights.size())} {
+      : space_(std::move(space)),
+        order_(order),
+        filter_{edges.axes[line.axis], nullptr, line.first, static_cast<int>(line.weights.size())} {
     const std::size_t place = tables_.add(std::vector<T>(line.weights.begin(), line.weights.end()));
     tables_.send(space_);
     filter_.weights = tables_.at<T>(place);
   }
   void run(const Array& in, const Array& out, std::byte* /*workspace*/) const override {
-    filter_lines<InRows>("tessella::stencil::axis_filter", space_, in.in_order(order_), out.in_order(order_), filter_.edges.length, filter_);
+    filter_lines<InRows>("tessella::stencil::axis_filter", space_, in.in_order(order_), out.in_order(order_),
+                         filter_.edges.length, filter_);
   }
   std::string algorithm() const override { return "lines"; }
 
@@ -75,7 +78,8 @@ class AxisFilter final : public Operation {
 
 }  // namespace
 
-OperationPtr plan_axis_filter_on_device(const Space& space, const Order& order, Type type, const Edges& edges, const AxisWeights& line) {
+OperationPtr plan_axis_filter_on_device(const Space& space, const Order& order, Type type, const Edges& edges,
+                                        const AxisWeights& line) {
   // A zero weight must not meet an infinite cell.
   if (std::find(line.weights.begin(), line.weights.end(), 0.0) != line.weights.end()) return nullptr;
   const int axis = order.inverse().logical[line.axis];

@@ -29,7 +29,8 @@ class WeightedStage final : public Operation {
  public:
   WeightedStage(const Job& job, Type from, const Edges& edges, Taps taps) {
     const auto terms = static_cast<int>(taps.reads.size());
-    kernel_ = plan_linear({job.space, working_order(job), job.shape, job.tile, {{from, edges}}, {job.out.type}}, taps.reads, {terms, 0, 0});
+    kernel_ = plan_linear({job.space, working_order(job), job.shape, job.tile, {{from, edges}}, {job.out.type}},
+                          taps.reads, {terms, 0, 0});
     taps.weights.insert(taps.weights.end(), {1, 0});
     weights_ = tables_.add(taps.weights);
     tables_.send(job.space);
@@ -49,7 +50,9 @@ class WeightedStage final : public Operation {
 class Zeros final : public Operation {
  public:
   explicit Zeros(Space space) : space_(std::move(space)) {}
-  void run(const Array& /*in*/, const Array& out, std::byte* /*workspace*/) const override { fill_cells(space_, out, 0); }
+  void run(const Array& /*in*/, const Array& out, std::byte* /*workspace*/) const override {
+    fill_cells(space_, out, 0);
+  }
   std::string algorithm() const override { return "fill"; }
 
  private:
@@ -74,11 +77,14 @@ OperationPtr plan_separable(const Job& job, Edges edges, const std::vector<AxisW
     Box3 reach = no_reach;
     reach.begin[line.axis] = line.first;
     reach.end[line.axis] = line.first + static_cast<Index>(line.weights.size());
-    each_cell(reach, [&](const Index3& offset) { taps.add(offset, line.weights[offset[line.axis] - line.first], job.out.type); });
+    each_cell(reach, [&](const Index3& offset) {
+      taps.add(offset, line.weights[offset[line.axis] - line.first], job.out.type);
+    });
     const Type from = stages.empty() ? job.in.type : job.out.type;
     OperationPtr tuned;
     if constexpr (has_device) {
-      if (job.space.on_device() && from == job.out.type) tuned = plan_axis_filter_on_device(job.space, working_order(job), from, edges, line);
+      if (job.space.on_device() && from == job.out.type)
+        tuned = plan_axis_filter_on_device(job.space, working_order(job), from, edges, line);
     }
     stages.push_back(tuned ? Stage{tuned, job.out.type, reach} : weighted_stage(job, from, edges, std::move(taps)));
     // The later axes' ghost cells have been through this filter too.
@@ -95,7 +101,8 @@ OperationPtr plan_separable(const Job& job, Edges edges, const std::vector<AxisW
 std::vector<AxisWeights> factors(const Array& table, Type type) {
   const auto weight = [&](const Index3& offset) { return *table.at<double>(offset); };
   Index3 pivot = table.box.begin;
-  each_cell(table.box, [&](const Index3& offset) { pivot = std::abs(weight(offset)) > std::abs(weight(pivot)) ? offset : pivot; });
+  each_cell(table.box,
+            [&](const Index3& offset) { pivot = std::abs(weight(offset)) > std::abs(weight(pivot)) ? offset : pivot; });
   std::vector<AxisWeights> lines;
   for (int axis = 0; axis < 3; ++axis) {
     if (table.box.extent(axis) == 1) continue;
@@ -106,7 +113,8 @@ std::vector<AxisWeights> factors(const Array& table, Type type) {
     }
     lines.push_back(line);
   }
-  const double tolerance = 4 * (type == Type::float32 ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon());
+  const double tolerance =
+      4 * (type == Type::float32 ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon());
   bool agree = true;
   each_cell(table.box, [&](const Index3& offset) {
     double product = 1;
@@ -140,21 +148,28 @@ OperationPtr plan_weights(const Job& job, const SmallArray& given, const FilterE
 }  // namespace
 
 void check_filter_boundary(const FaceRules& rules) {
-  if (has_rule(rules, Rule::ignore)) fail("the boundary 'ignore' is for morphology; a filter needs a value for each neighbour");
+  if (has_rule(rules, Rule::ignore))
+    fail("the boundary 'ignore' is for morphology; a filter needs a value for each neighbour");
 }
 
-OperationPtr plan_correlation(const Job& job, const SmallArray& weights, const FilterEdges& edges) { return plan_weights(job, weights, edges, false); }
+OperationPtr plan_correlation(const Job& job, const SmallArray& weights, const FilterEdges& edges) {
+  return plan_weights(job, weights, edges, false);
+}
 
-OperationPtr plan_convolution(const Job& job, const SmallArray& weights, const FilterEdges& edges) { return plan_weights(job, weights, edges, true); }
+OperationPtr plan_convolution(const Job& job, const SmallArray& weights, const FilterEdges& edges) {
+  return plan_weights(job, weights, edges, true);
+}
 
 OperationPtr plan_gaussian(const Job& job, const std::array<double, 3>& sigma, const FilterEdges& edges) {
   std::vector<AxisWeights> lines;
   for (int axis = 0; axis < 3; ++axis) {
-    if (!(sigma[axis] >= 0 && sigma[axis] <= widest_sigma)) fail("sigma runs from 0 to ", widest_sigma, ", but it is ", sigma[axis]);
+    if (!(sigma[axis] >= 0 && sigma[axis] <= widest_sigma))
+      fail("sigma runs from 0 to ", widest_sigma, ", but it is ", sigma[axis]);
     const auto radius = static_cast<Index>(std::floor(4 * sigma[axis] + 0.5));
     if (radius == 0) continue;
     AxisWeights line{axis, -radius, {}};
-    for (Index d = -radius; d <= radius; ++d) line.weights.push_back(std::exp(-0.5 * std::pow(static_cast<double>(d) / sigma[axis], 2)));
+    for (Index d = -radius; d <= radius; ++d)
+      line.weights.push_back(std::exp(-0.5 * std::pow(static_cast<double>(d) / sigma[axis], 2)));
     const double sum = std::accumulate(line.weights.begin(), line.weights.end(), 0.0);
     for (double& weight : line.weights) weight /= sum;
     lines.push_back(line);

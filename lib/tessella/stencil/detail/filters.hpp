@@ -24,7 +24,9 @@ struct AxisWeights {
   std::vector<double> weights;
 };
 
-/// For an input of the output's type, with unit stride on the innermost axis of `order`. Null if the weights are too many.
-OperationPtr plan_axis_filter_on_device(const Space& space, const Order& order, Type type, const Edges& edges, const AxisWeights& line);
+/// For an input of the output's type, with unit stride on the innermost axis of `order`. Null if the weights are too
+/// many.
+OperationPtr plan_axis_filter_on_device(const Space& space, const Order& order, Type type, const Edges& edges,
+                                        const AxisWeights& line);
 
 }  // namespace tessella::detail

@@ -14,7 +14,8 @@ struct FillGhosts {
     const Ghost z = edges.axes[0].ghost(cell[0]);
     const Ghost y = edges.axes[1].ghost(cell[1]);
     const Ghost x = edges.axes[2].ghost(cell[2]);
-    store_as(out.data, out.type, out.offset(cell), edges.apply(z, y, x, load_as<T>(in.data, in.type, in.offset({z.index, y.index, x.index}))));
+    store_as(out.data, out.type, out.offset(cell),
+             edges.apply(z, y, x, load_as<T>(in.data, in.type, in.offset({z.index, y.index, x.index}))));
   }
 };
 
@@ -32,7 +33,8 @@ void copy_with_ghosts(const Space& space, const Array& in, const Edges& edges, c
     for (const Box3& side : {low, high}) {
       if (side.empty()) continue;
       visit_carrier(exact_carrier(in.type), [&]<class T>(T) {
-        for_cells("tessella::stencil::ghosts", space, order(side), {}, FillGhosts<T>{in.in_order(order), out.in_order(order), edges.in_order(order)});
+        for_cells("tessella::stencil::ghosts", space, order(side), {},
+                  FillGhosts<T>{in.in_order(order), out.in_order(order), edges.in_order(order)});
       });
     }
   }

@@ -11,7 +11,11 @@ class LinearRows final : public GridKernel {
 
  public:
   LinearRows(const GridJob& job, const std::vector<Read>& reads, const WeightedSum& sum)
-      : space_(job.space), order_(job.order), reader_(job, reads, longest), sum_(sum), wide_(reads.front().wide),
+      : space_(job.space),
+        order_(job.order),
+        reader_(job, reads, longest),
+        sum_(sum),
+        wide_(reads.front().wide),
         table_bytes_(aligned((sum.terms + 2) * sizeof(double))) {}
 
   void run(const GridCall& call) const override {
@@ -28,7 +32,8 @@ class LinearRows final : public GridKernel {
       bool finite = true;
       reader_.each_part(tile, [&](const Index3& first, Index count) {
         reader_.read(call.in, first, count, scratch, terms);
-        finite &= sum_row({sum_, wide_, terms, weights, direct ? static_cast<void*>(out.address(first)) : buffer, count, streams});
+        finite &= sum_row(
+            {sum_, wide_, terms, weights, direct ? static_cast<void*>(out.address(first)) : buffer, count, streams});
         if (!direct) convert_row(buffer, real, 1, out.address(first), out.type, 1, count);
       });
       if (streams) finish_streaming();

@@ -32,8 +32,9 @@ class LinearPacks final : public GridKernel {
  private:
   template <class T, int Cells>
   void launch(const GridCall& call) const {
-    plan_.launch<Cells>("tessella::stencil::linear", call, tables_,
-                        [&](const PackReader<Cells>& reader) { return LinearKernel<T, Cells>{reader, sum_}; });
+    plan_.launch<Cells>("tessella::stencil::linear", call, tables_, [&](const PackReader<Cells>& reader) {
+      return LinearKernel<T, Cells>{reader, sum_};
+    });
   }
 
   Tables tables_;

@@ -46,9 +46,11 @@ struct PackReader {
       return;
     }
     for (int i = 0; i < Cells; ++i) {
-      const T value = out_geometry.box.contains(cell(first, i)) ? load_one<T>(input, data, cell(first, i) + read.offset) : T{};
+      const T value =
+          out_geometry.box.contains(cell(first, i)) ? load_one<T>(input, data, cell(first, i) + read.offset) : T{};
       TESSELLA_UNROLL
-      for (int place = 0; place < Cells; ++place) values[place] = place == i ? value : values[place];  // stays in registers
+      for (int place = 0; place < Cells; ++place)
+        values[place] = place == i ? value : values[place];  // stays in registers
     }
   }
 
@@ -72,14 +74,16 @@ struct PackReader {
     const Ghost y = input.edges.axes[1].ghost(at[1]);
     const Ghost x = input.edges.axes[2].ghost(at[2]);
     const bool constant = z.sign == 0 || y.sign == 0 || x.sign == 0;
-    return input.edges.apply(z, y, x, constant ? T{} : load_as<T>(data, input.type, in_geometry.offset({z.index, y.index, x.index})));
+    return input.edges.apply(
+        z, y, x, constant ? T{} : load_as<T>(data, input.type, in_geometry.offset({z.index, y.index, x.index})));
   }
 };
 
 /// The planned part of a PackReader.
 class PackPlan {
  public:
-  PackPlan(const GridJob& job, std::vector<Read> reads, Tables& tables) : job_(job), reach_(job.order(reach_of(reads))) {
+  PackPlan(const GridJob& job, std::vector<Read> reads, Tables& tables)
+      : job_(job), reach_(job.order(reach_of(reads))) {
     std::vector<GridInput> inputs = job.inputs;
     for (GridInput& input : inputs) input.edges = input.edges.in_order(job.order);
     for (Read& read : reads) read.offset = job.order(read.offset);
@@ -107,7 +111,8 @@ class PackPlan {
     reader.along[axis] = axis == 2 ? threads.end[2] : 1;
     reader.spread = {1, 1, 1};
     if (axis < 2) reader.spread[axis] = Cells;
-    reader.interior = intersection(box, {Index3{} - reach_.begin, job_.order(job_.shape) - reach_.end + Index3{1, 1, 1}});
+    reader.interior =
+        intersection(box, {Index3{} - reach_.begin, job_.order(job_.shape) - reach_.end + Index3{1, 1, 1}});
     reader.interior.end[axis] -= (Cells - 1) * reader.along[axis];
     reader.inputs = tables.at<GridInput>(inputs_);
     reader.outputs = tables.at<Type>(outputs_);
@@ -125,7 +130,8 @@ class PackPlan {
 
 /// A WeightedSum on a pack. `term(number, values)` fetches a term.
 template <class T, int Cells, class Term>
-KOKKOS_FORCEINLINE_FUNCTION void sum_pack(const WeightedSum& sum, const double* uniforms, T (&sums)[Cells], const Term& term) {
+KOKKOS_FORCEINLINE_FUNCTION void sum_pack(const WeightedSum& sum, const double* uniforms, T (&sums)[Cells],
+                                          const Term& term) {
   const double* weights = uniforms + sum.weights;
   TESSELLA_UNROLL
   for (int i = 0; i < Cells; ++i) sums[i] = 0;

@@ -24,7 +24,9 @@ Index3 cache_tile(const GridJob& job, const Box3& reach) {
 RowReader::RowReader(const GridJob& job, const std::vector<Read>& reads, Index longest)
     : order_(job.order), longest_(longest), tile_(cache_tile(job, job.order(reach_of(reads)))) {
   for (const GridInput& input : job.inputs) edges_.push_back(input.edges.in_order(order_));
-  const auto row_of = [](const Read& read) { return std::tuple(read.field, read.wide, read.offset[0], read.offset[1]); };
+  const auto row_of = [](const Read& read) {
+    return std::tuple(read.field, read.wide, read.offset[0], read.offset[1]);
+  };
   std::vector<Read> turned = reads;
   for (Read& read : turned) read.offset = order_(read.offset);
   std::vector<int> numbers(reads.size());
@@ -47,7 +49,8 @@ RowReader::RowReader(const GridJob& job, const std::vector<Read>& reads, Index l
 }
 
 template <class T>
-const void* RowReader::fetch(const Source& source, const Array& field, const Index3& first, Index count, std::byte* scratch) const {
+const void* RowReader::fetch(const Source& source, const Array& field, const Index3& first, Index count,
+                             std::byte* scratch) const {
   const Edges& edges = edges_[source.first.field];
   const Index3 cell = first + source.first.offset;
   const Ghost z = edges.axes[0].ghost(cell[0]);
@@ -61,11 +64,13 @@ const void* RowReader::fetch(const Source& source, const Array& field, const Ind
   T* row = reinterpret_cast<T*>(scratch + source.buffer);
   const bool constant = z.sign == 0 || y.sign == 0;
   if (low < high && !constant) load_row(field, {z.index, y.index, low}, high - low, row + (low - begin));
-  for (Index x = low; !plain && x < high; ++x) row[x - begin] = edges.apply(z, y, {x, 1, 0}, constant ? T{} : row[x - begin]);
+  for (Index x = low; !plain && x < high; ++x)
+    row[x - begin] = edges.apply(z, y, {x, 1, 0}, constant ? T{} : row[x - begin]);
   const auto outside = [&](Index from, Index to) {
     for (Index at = from; at < to; ++at) {
       const Ghost x = edges.axes[2].ghost(at);
-      const T value = constant || x.sign == 0 ? T{} : load_as<T>(field.data, field.type, field.offset({z.index, y.index, x.index}));
+      const T value =
+          constant || x.sign == 0 ? T{} : load_as<T>(field.data, field.type, field.offset({z.index, y.index, x.index}));
       row[at - begin] = plain ? x(value) : edges.apply(z, y, x, value);
     }
   };
@@ -74,10 +79,12 @@ const void* RowReader::fetch(const Source& source, const Array& field, const Ind
   return row;
 }
 
-void RowReader::read(std::span<const Array> in, const Index3& first, Index count, std::byte* scratch, const void** rows) const {
+void RowReader::read(std::span<const Array> in, const Index3& first, Index count, std::byte* scratch,
+                     const void** rows) const {
   for (const Source& source : sources_) {
     const Array field = in[source.first.field].in_order(order_);
-    const void* row = source.first.wide ? fetch<double>(source, field, first, count, scratch) : fetch<float>(source, field, first, count, scratch);
+    const void* row = source.first.wide ? fetch<double>(source, field, first, count, scratch)
+                                        : fetch<float>(source, field, first, count, scratch);
     for (const auto& [number, bytes] : source.readers) rows[number] = static_cast<const std::byte*>(row) + bytes;
   }
 }

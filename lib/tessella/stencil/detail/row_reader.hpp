@@ -39,7 +39,8 @@ class RowReader {
   };
 
   template <class T>
-  const void* fetch(const Source& source, const Array& field, const Index3& first, Index count, std::byte* scratch) const;
+  const void* fetch(const Source& source, const Array& field, const Index3& first, Index count,
+                    std::byte* scratch) const;
 
   Order order_;
   Index longest_;

@@ -33,7 +33,8 @@ HWY_INLINE bool sum_vectors(D d, const RowSum& row, Index& i, Index end) {
         const auto weight = hn::Set(d, weights[term]);
         const T* cells = static_cast<const T*>(terms[term]) + i;
         TESSELLA_UNROLL
-        for (int way = 0; way < Ways; ++way) sums[way] = hn::MulAdd(weight, hn::LoadU(d, cells + way * lanes), sums[way]);
+        for (int way = 0; way < Ways; ++way)
+          sums[way] = hn::MulAdd(weight, hn::LoadU(d, cells + way * lanes), sums[way]);
       }
       const auto last = hn::Set(d, weights[sum.terms + part]);
       TESSELLA_UNROLL
@@ -54,7 +55,8 @@ HWY_INLINE bool sum_vectors(D d, const RowSum& row, Index& i, Index end) {
   return hn::AllFalse(d, hn::IsNaN(poison));
 }
 
-/// Sums the cells from `i` to `end` through the cache. A short rest is covered by a vector that overlaps its neighbours.
+/// Sums the cells from `i` to `end` through the cache. A short rest is covered by a vector that overlaps its
+/// neighbours.
 template <class T>
 bool sum_cached(const RowSum& row, Index i, Index end) {
   const hn::ScalableTag<T> d;
@@ -73,7 +75,8 @@ template <class T>
 bool sum_cells(const RowSum& row) {
   constexpr Index line = 64 / sizeof(T);
   if (!row.streams || row.count < 8 * line) return sum_cached<T>(row, 0, row.count);
-  const Index head = (line - static_cast<Index>(reinterpret_cast<std::uintptr_t>(row.result) / sizeof(T)) % line) % line;
+  const Index head =
+      (line - static_cast<Index>(reinterpret_cast<std::uintptr_t>(row.result) / sizeof(T)) % line) % line;
   const Index end = head + (row.count - head) / line * line;
   bool finite = head == 0 || sum_cached<T>(row, 0, head);
   Index i = head;
@@ -92,7 +95,8 @@ bool finite_cells(const T* cells, Index count) {
 }
 
 bool finite_any(const void* row, bool wide, Index count) {
-  return wide ? finite_cells(static_cast<const double*>(row), count) : finite_cells(static_cast<const float*>(row), count);
+  return wide ? finite_cells(static_cast<const double*>(row), count)
+              : finite_cells(static_cast<const float*>(row), count);
 }
 
 }  // namespace tessella::detail::HWY_NAMESPACE

@@ -10,7 +10,8 @@ Face<long double> face_of(const AxisEdges& axis, bool high, long double constant
   const Rule rule = high ? axis.high : axis.low;
   const Index outside = high ? axis.length : -1;
   const Index first = axis.step(outside, rule == Rule::constant ? Rule::nearest : rule);
-  const Index step = rule == Rule::periodic ? 1 : (rule == Rule::nearest || rule == Rule::constant || axis.length == 1 ? 0 : -1);
+  const Index step =
+      rule == Rule::periodic ? 1 : (rule == Rule::nearest || rule == Rule::constant || axis.length == 1 ? 0 : -1);
   Face<long double> face{step, first - step * outside};
   const double value = high ? axis.high_value : axis.low_value;
   if (rule == Rule::constant) return {face.step, face.image, 0, constant};
@@ -21,10 +22,13 @@ Face<long double> face_of(const AxisEdges& axis, bool high, long double constant
 
 }  // namespace
 
-StencilSource stencil_source(const Space& space, const Array& in, const FaceRules& rules, const Spacing& spacing, Index reach, const Order& order, bool overlaps) {
+StencilSource stencil_source(const Space& space, const Array& in, const FaceRules& rules, const Spacing& spacing,
+                             Index reach, const Order& order, bool overlaps) {
   const Edges edges = make_edges(rules, in.box.end, spacing);
-  if (edges.has(Rule::ignore)) fail("the boundary 'ignore' is for morphology; a stencil needs a value for each neighbour");
-  if (!is_float(in.type) && (edges.has(Rule::dirichlet) || edges.has(Rule::neumann))) fail("dirichlet and neumann boundaries need floating-point cells, not ", type_name(in.type));
+  if (edges.has(Rule::ignore))
+    fail("the boundary 'ignore' is for morphology; a stencil needs a value for each neighbour");
+  if (!is_float(in.type) && (edges.has(Rule::dirichlet) || edges.has(Rule::neumann)))
+    fail("dirichlet and neumann boundaries need floating-point cells, not ", type_name(in.type));
   StencilSource source{in, {}, nullptr};
   bool settles = true;
   Box3 padded = in.box;
@@ -34,7 +38,8 @@ StencilSource stencil_source(const Space& space, const Array& in, const FaceRule
     padded.end[axis] += reach;
   }
   if (settles && !overlaps && has_rows(in, order)) {
-    for (int face = 0; face < 6; ++face) source.faces[face / 2][face % 2] = face_of(edges.axes[face / 2], face % 2 == 1, rules[face / 2][face % 2].value);
+    for (int face = 0; face < 6; ++face)
+      source.faces[face / 2][face % 2] = face_of(edges.axes[face / 2], face % 2 == 1, rules[face / 2][face % 2].value);
     return source;
   }
   source.array = packed_array(nullptr, in.type, in.rank, padded, order);

@@ -16,7 +16,8 @@ struct StencilSource {
 
 /// The input as a stencil's kernel needs it: with unit stride on the innermost axis of `order`, apart from the outputs,
 /// and with faces that one reflection settles. Any other input is copied, with its ghost cells.
-StencilSource stencil_source(const Space& space, const Array& in, const FaceRules& rules, const Spacing& spacing, Index reach, const Order& order, bool overlaps);
+StencilSource stencil_source(const Space& space, const Array& in, const FaceRules& rules, const Spacing& spacing,
+                             Index reach, const Order& order, bool overlaps);
 
 /// Fills `out`, whose box reaches beyond the grid.
 void copy_with_ghosts(const Space& space, const Array& in, const Edges& edges, const Array& out);

@@ -27,10 +27,12 @@ struct StencilKernel {
     const auto value = f(NeighboursAccess::make<Rank>(inputs, shape, turned<Fast>(cell), {Fast, Checked, lane})...);
     Results results;
     if constexpr (std::is_convertible_v<decltype(value), Out>) {
-      static_assert(Outputs == 1, "tessella: a stencil with several outputs returns a Kokkos::Array with a value for each");
+      static_assert(Outputs == 1,
+                    "tessella: a stencil with several outputs returns a Kokkos::Array with a value for each");
       results[0] = static_cast<Out>(value);
     } else {
-      static_assert(sizeof(value) == Outputs * sizeof(value[0]), "tessella: a stencil returns one value for each output");
+      static_assert(sizeof(value) == Outputs * sizeof(value[0]),
+                    "tessella: a stencil returns one value for each output");
       TESSELLA_UNROLL
       for (int i = 0; i < Outputs; ++i) results[i] = static_cast<Out>(value[i]);
     }
@@ -42,7 +44,9 @@ struct StencilKernel {
 
   /// Computes the cells from `begin` to `end` of the row part that starts at `first`.
   template <unsigned Checked>
-  __attribute__((noinline, flatten)) void compute_row(Index3 first, Index begin, Index end, Out (*__restrict rows)[part], const StencilInput<In>&... inputs) const {
+  __attribute__((noinline, flatten)) void compute_row(Index3 first, Index begin, Index end,
+                                                      Out (*__restrict rows)[part],
+                                                      const StencilInput<In>&... inputs) const {
     TESSELLA_INDEPENDENT
     for (Index x = begin; x < end; ++x) {
       const Results results = compute<Checked>({first[0], first[1], x}, -1, inputs...);
@@ -54,12 +58,14 @@ struct StencilKernel {
   void compute_tile(const Box3& tile, bool streams, const StencilInput<In>&... inputs) const {
     alignas(64) Rows rows;
     each_row(tile, [&](Index3 first) {
-      const bool inside = first[0] >= interior.begin[0] && first[0] < interior.end[0] && first[1] >= interior.begin[1] && first[1] < interior.end[1];
+      const bool inside = first[0] >= interior.begin[0] && first[0] < interior.end[0] &&
+                          first[1] >= interior.begin[1] && first[1] < interior.end[1];
       for (; first[2] < tile.end[2]; first[2] += part) {
         const Index end = lesser(first[2] + part, tile.end[2]);
         const Index low = std::clamp(interior.begin[2], first[2], end);
         const Index high = std::clamp(interior.end[2], low, end);
-        inside ? compute_row<0>(first, low, high, rows, inputs...) : compute_row<outer_axes>(first, low, high, rows, inputs...);
+        inside ? compute_row<0>(first, low, high, rows, inputs...)
+               : compute_row<outer_axes>(first, low, high, rows, inputs...);
         if (first[2] < low) compute_row<all_axes>(first, first[2], low, rows, inputs...);
         if (high < end) compute_row<all_axes>(first, high, end, rows, inputs...);
         for (int i = 0; i < Outputs; ++i) {
@@ -82,15 +88,18 @@ struct StencilKernel {
   KOKKOS_FORCEINLINE_FUNCTION void store_pack(const Index3& first, const Results (&results)[pack_cells]) const {
     TESSELLA_UNROLL
     for (int i = 0; i < Outputs; ++i) {
-      *reinterpret_cast<Pack<Out, pack_cells>*>(out[i].at(first)) = {results[0][i], results[1][i], results[2][i], results[3][i]};
+      *reinterpret_cast<Pack<Out, pack_cells>*>(out[i].at(first)) = {results[0][i], results[1][i], results[2][i],
+                                                                     results[3][i]};
     }
   }
 
   template <unsigned Checked>
-  KOKKOS_FORCEINLINE_FUNCTION void compute_column(const Index3& first, const Index3& along, const StencilInput<In>&... inputs) const {
+  KOKKOS_FORCEINLINE_FUNCTION void compute_column(const Index3& first, const Index3& along,
+                                                  const StencilInput<In>&... inputs) const {
     Results results[cells];
     TESSELLA_UNROLL
-    for (int i = 0; i < cells; ++i) results[i] = compute<Checked>(first + Index3{i * along[0], i * along[1], i * along[2]}, -1, inputs...);
+    for (int i = 0; i < cells; ++i)
+      results[i] = compute<Checked>(first + Index3{i * along[0], i * along[1], i * along[2]}, -1, inputs...);
     TESSELLA_UNROLL
     for (int i = 0; i < cells; ++i) store(first + Index3{i * along[0], i * along[1], i * along[2]}, results[i]);
   }
@@ -118,7 +127,8 @@ struct StencilThread {
       } else if (last[axis] < box.end[axis]) {
         kernel.template compute_column<Kernel::all_axes>(first, along, inputs...);
       } else {
-        for (; first[axis] < box.end[axis]; first = first + along) kernel.store(first, kernel.template compute<Kernel::all_axes>(first, -1, inputs...));
+        for (; first[axis] < box.end[axis]; first = first + along)
+          kernel.store(first, kernel.template compute<Kernel::all_axes>(first, -1, inputs...));
       }
     });
   }
@@ -138,10 +148,13 @@ struct PackThread {
     TESSELLA_UNROLL
     for (int plane = 0; plane < planes; ++plane) {
       TESSELLA_UNROLL
-      for (int lane = 0; lane < pack_cells; ++lane) results[plane][lane] = kernel.template compute<Checked>(first + Index3{axis == 0 ? plane : 0, axis == 1 ? plane : 0, lane}, lane, inputs...);
+      for (int lane = 0; lane < pack_cells; ++lane)
+        results[plane][lane] = kernel.template compute<Checked>(
+            first + Index3{axis == 0 ? plane : 0, axis == 1 ? plane : 0, lane}, lane, inputs...);
     }
     TESSELLA_UNROLL
-    for (int plane = 0; plane < planes; ++plane) kernel.store_pack(first + Index3{axis == 0 ? plane : 0, axis == 1 ? plane : 0, 0}, results[plane]);
+    for (int plane = 0; plane < planes; ++plane)
+      kernel.store_pack(first + Index3{axis == 0 ? plane : 0, axis == 1 ? plane : 0, 0}, results[plane]);
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& thread) const {
@@ -150,7 +163,8 @@ struct PackThread {
     const Box3& inside = kernel.interior;
     kernel.in.unpack([&](const auto&... inputs) {
       // A row's ends are always checked, so the threads of a warp take one branch.
-      if (first[0] >= inside.begin[0] && first[1] >= inside.begin[1] && first[1 - axis] < inside.end[1 - axis] && first[axis] + planes <= inside.end[axis]) {
+      if (first[0] >= inside.begin[0] && first[1] >= inside.begin[1] && first[1 - axis] < inside.end[1 - axis] &&
+          first[axis] + planes <= inside.end[axis]) {
         compute<1U << Fast>(first, inputs...);
       } else {
         compute<Kernel::all_axes>(first, inputs...);
@@ -161,7 +175,8 @@ struct PackThread {
 
 template <class T>
 bool has_whole_packs(const T* data, const Index3& stride) {
-  return stride[2] == 1 && stride[1] % pack_cells == 0 && stride[0] % pack_cells == 0 && reinterpret_cast<std::uintptr_t>(data) % (pack_cells * sizeof(T)) == 0;
+  return stride[2] == 1 && stride[1] % pack_cells == 0 && stride[0] % pack_cells == 0 &&
+         reinterpret_cast<std::uintptr_t>(data) % (pack_cells * sizeof(T)) == 0;
 }
 
 template <int Reach, int Rank, int Fast, int Outputs, class Exec, class F, class Out, class... In>
@@ -173,17 +188,23 @@ void run_stencil(const std::string& label, const Exec& exec, const Index3& shape
   const Kernel kernel{f, {in...}, out, shape, inside};
   if constexpr (runs_on_host<Exec>) {
     const bool streams = box.end[2] >= 128 && worth_streaming(box.size() * sizeof(Out) * Outputs);
-    const Index3 tile = stencil_tile(box.end, wanted, {2 * Reach + 1, 2 * Reach + 1, 1}, (Index{sizeof(In)} + ...), workers_of(exec));
+    const Index3 tile =
+        stencil_tile(box.end, wanted, {2 * Reach + 1, 2 * Reach + 1, 1}, (Index{sizeof(In)} + ...), workers_of(exec));
     launch_tiles(label, exec, box, tile, [&](const Box3& part) { kernel.compute_tile(part, streams, in...); });
   } else {
     using Packs = PackThread<Rank, Fast, Kernel>;
-    bool packs = box.end[2] % pack_cells == 0 && box.end[Packs::axis] >= Packs::planes && (has_whole_packs(in.data, turned<Fast>(in.stride)) && ...);
+    bool packs = box.end[2] % pack_cells == 0 && box.end[Packs::axis] >= Packs::planes &&
+                 (has_whole_packs(in.data, turned<Fast>(in.stride)) && ...);
     for (int i = 0; i < Outputs; ++i) packs &= has_whole_packs(out[i].data, out[i].stride);
     if (packs) {
       Index3 share{1, 1, pack_cells};
       share[Packs::axis] = Packs::planes;
-      const Index3 block = wanted[2] > 0 ? Tiles<3>({{}, wanted}, share).counts() : (Rank == 3 && box.end[2] >= 128 ? Index3{1, 8, 32} : Index3{});
-      return launch_threads<sizeof...(In) * sizeof(Out) <= 4 ? 3 : 2>(label, exec, {{}, Tiles<3>(box, share).counts()}, block, Packs{kernel, box.end[Packs::axis] - Packs::planes});
+      const Index3 block = wanted[2] > 0 ? Tiles<3>({{}, wanted}, share).counts()
+                                         : (Rank == 3 && box.end[2] >= 128 ? Index3{1, 8, 32} : Index3{});
+      return launch_threads < sizeof...(In) * sizeof(Out) <= 4
+                 ? 3
+                 : 2 > (label, exec, {{}, Tiles<3>(box, share).counts()}, block,
+                        Packs{kernel, box.end[Packs::axis] - Packs::planes});
     }
     constexpr int axis = 3 - Rank;
     Box3 threads = box;
