@@ -111,7 +111,7 @@ double time_window(const Bench& bench, const Exec& exec, const Index3& shape, co
   const WindowMax<decltype(in.view)> kernel{in.view, out.view, tables.at<Index3>(place),
                                             static_cast<int>(offsets.size())};
   // Parts are whole rows of the leading planes; a GPU needs many to be busy.
-  return scaled_seconds(bench.space, bench.space.on_device() ? 512 : 2, shape[0] * shape[1], [&](Index rows) {
+  return scaled_seconds(bench.space, bench.space.on_device() ? 2048 : 2, shape[0] * shape[1], [&](Index rows) {
     launch(exec, {}, {std::max<Index>(1, rows / shape[1]), std::min(rows, shape[1]), shape[2]}, kernel);
   });
 }

@@ -57,6 +57,16 @@ TEST(Morphology, Boxes) {
   EXPECT_TRUE(trials.used("running maxima"));
 }
 
+TEST(Morphology, SmallBoxesOnRowsOfWholePacks) {
+  Trials trials(10);
+  for_ranks_and_types(6, [&](int rank, Type type) {
+    Index3 shape = trials.random.shape(rank, {20, 11, 3});
+    shape[2] *= 16;
+    trials.expect(trials.random.cells(rank, shape, type, trials.random.chance(0.4)), type,
+                  trials.single(trials.box(trials.random.shape(rank, {3, 3, 3}), rank), rank, type), {Kernels::best, Kernels::best});
+  });
+}
+
 TEST(Morphology, LongLinesOnEachAxis) {
   Trials trials(5);
   for (int axis = 0; axis < 3; ++axis) {

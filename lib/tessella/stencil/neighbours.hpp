@@ -2,7 +2,7 @@
 
 #include <type_traits>
 
-#include "tessella/core/detail/packs.hpp"
+#include "tessella/core/box.hpp"
 
 namespace tessella {
 namespace detail {
@@ -16,6 +16,16 @@ struct Face {
   T sign = 1;
   T shift = 0;
   T slope = 0;
+
+  TESSELLA_INLINE Index leads_to(Index index) const { return step * index + image; }
+
+  TESSELLA_INLINE T ghost(Index index, T value) const {
+    if constexpr (std::is_floating_point_v<T>) {
+      return (sign == 0 ? T{} : value) * sign + (shift + slope * static_cast<T>(static_cast<int>(leads_to(index) - index)));
+    } else {
+      return sign == 0 ? shift : value;
+    }
+  }
 };
 
 /// A stencil's input, in logical order.
@@ -24,16 +34,16 @@ struct StencilInput {
   const T* data;
   Index3 stride;
   Face<T> faces[3][2];
+  bool alters;  ///< whether some face does more than copy cells
 };
 
-/// What is known of a cell when its stencil is compiled.
+/// Where a cell's neighbours lie. All but `centre` and the input's own strides are constants once a stencil is inlined.
+template <class T>
 struct Siting {
-  int fast;          ///< the axis with unit stride
+  const T* centre;
+  Index3 stride;
   unsigned checked;  ///< a bit for each axis on which a neighbour may lie outside
-  int lane = -1;     ///< its place in an aligned pack, if rows consist of whole packs
 };
-
-inline constexpr int pack_cells = 4;
 
 struct NeighboursAccess;
 
@@ -48,16 +58,11 @@ class Neighbours {
   TESSELLA_INLINE T operator()(Int... given) const {
     static_assert(sizeof...(Int) == Rank, "tessella: a neighbour takes one offset for each axis");
     const Index offsets[] = {static_cast<Index>(given)...};
-    const T* row = row_;
-    TESSELLA_UNROLL
-    for (int axis = 3 - Rank; axis < 3; ++axis)
-      row += axis == at_.fast ? 0 : step(axis, offsets[axis - 3 + Rank]) * input_.stride[axis];
-    const Index along = offsets[at_.fast - 3 + Rank];
-    T value =
-        in_pack(along)
-            ? (*reinterpret_cast<const detail::Pack<T, detail::pack_cells>*>(row))[static_cast<int>(at_.lane + along)]
-            : row[(at_.lane < 0 ? 0 : at_.lane) + step(at_.fast, along)];
-    TESSELLA_UNROLL
+    const T* cell = at_.centre;
+TESSELLA_UNROLL
+for (int axis = 3 - Rank; axis < 3; ++axis) cell += step(axis, offsets[axis - 3 + Rank]) * at_.stride[axis];
+T value = *cell;
+TESSELLA_UNROLL
     for (int axis = 3 - Rank; axis < 3; ++axis) value = ghost(axis, offsets[axis - 3 + Rank], value);
     return value;
   }
@@ -68,22 +73,13 @@ class Neighbours {
  private:
   friend struct detail::NeighboursAccess;
 
-  // Once the lambda is inlined, `at_` and the offsets are constants, and most of this folds away.
   TESSELLA_INLINE Neighbours(const detail::StencilInput<T>& input, const detail::Index3& shape,
-                             const detail::Index3& cell, const detail::Siting& at)
-      : input_(input), shape_(shape), cell_(cell), row_(input.data), at_(at) {
-    TESSELLA_UNROLL
-    for (int axis = 3 - Rank; axis < 3; ++axis)
-      row_ += axis == at.fast ? cell[axis] - (at.lane < 0 ? 0 : at.lane) : cell[axis] * input.stride[axis];
-  }
+const detail::Index3& cell, const detail::Siting<T>& at)
+: input_(input), shape_(shape), cell_(cell), at_(at) {}
 
-  TESSELLA_INLINE bool in_pack(Index offset) const {
-    return at_.lane >= 0 && at_.lane + offset >= 0 && at_.lane + offset < detail::pack_cells;
-  }
-  TESSELLA_INLINE bool may_leave(int axis, Index offset) const {
-    return (at_.checked >> axis & 1U) != 0 && offset != 0 && !(axis == at_.fast && in_pack(offset));
-  }
-  TESSELLA_INLINE bool leaves(int axis, Index offset) const {
+TESSELLA_INLINE bool may_leave(int axis, Index offset) const { return (at_.checked >> axis & 1U) != 0 && offset != 0; }
+
+TESSELLA_INLINE bool leaves(int axis, Index offset) const {
     return offset < 0 ? cell_[axis] + offset < 0 : cell_[axis] + offset >= shape_[axis];
   }
   TESSELLA_INLINE detail::Face<T> face(int axis, Index offset) const {
@@ -93,28 +89,19 @@ class Neighbours {
   TESSELLA_INLINE Index step(int axis, Index offset) const {
     if (!may_leave(axis, offset)) return offset;
     const detail::Face<T> rule = face(axis, offset);
-    return leaves(axis, offset) ? rule.step * (cell_[axis] + offset) + rule.image - cell_[axis] : offset;
+    return leaves(axis, offset) ? rule.leads_to(cell_[axis] + offset) - cell_[axis] : offset;
   }
 
   TESSELLA_INLINE T ghost(int axis, Index offset, T value) const {
     if (!may_leave(axis, offset)) return value;
-    const detail::Face<T> rule = face(axis, offset);
-    const bool outside = leaves(axis, offset);
-    const T sign = outside ? rule.sign : T{1};
-    if constexpr (std::is_floating_point_v<T>) {
-      const T shift =
-          outside ? rule.shift + rule.slope * static_cast<T>(static_cast<int>(step(axis, offset) - offset)) : T{};
-      return (sign == 0 ? T{} : value) * sign + shift;
-    } else {
-      return sign == 0 ? rule.shift : value;
-    }
-  }
+    const T altered = face(axis, offset).ghost(cell_[axis] + offset, value);
+return leaves(axis, offset) ? altered : value;
+}
 
-  const detail::StencilInput<T>& input_;
+const detail::StencilInput<T>& input_;
   const detail::Index3& shape_;
   detail::Index3 cell_;
-  const T* row_;  ///< the cell, or the first of its pack
-  detail::Siting at_;
+  detail::Siting<T> at_;
 };
 
 namespace detail {
@@ -122,7 +109,7 @@ namespace detail {
 struct NeighboursAccess {
   template <int Rank, class T>
   TESSELLA_INLINE static Neighbours<T, Rank> make(const StencilInput<T>& input, const Index3& shape, const Index3& cell,
-                                                  const Siting& at) {
+                                                  const Siting<T>& at) {
     return {input, shape, cell, at};
   }
 };

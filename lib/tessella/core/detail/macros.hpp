@@ -16,6 +16,12 @@
 #define TESSELLA_UNROLL _Pragma("GCC unroll 32")
 #endif
 
+#ifdef __CUDA_ARCH__
+#define TESSELLA_NO_UNROLL _Pragma("unroll 1")
+#else
+#define TESSELLA_NO_UNROLL
+#endif
+
 // Stands before a loop whose iterations do not depend on each other.
 #if defined(__CUDA_ARCH__) || defined(__clang__)
 #define TESSELLA_INDEPENDENT

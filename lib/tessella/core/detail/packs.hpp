@@ -64,6 +64,32 @@ TESSELLA_INLINE T load_constant(const T* address) {
     return *address;
 }
 
+/// Loads an aligned pack that the running kernel does not write. Left to itself, nvcc splits such loads into cells.
+template <int Count, class T>
+TESSELLA_INLINE Pack<T, Count> load_pack(const T* first) {
+#ifdef __CUDA_ARCH__
+  if constexpr (sizeof(T) * Count == 16 || sizeof(T) * Count == 8) {
+    const auto bits = __ldg(reinterpret_cast<const std::conditional_t<sizeof(T) * Count == 16, uint4, uint2>*>(first));
+    Pack<T, Count> pack;
+    memcpy(&pack, &bits, sizeof pack);
+    return pack;
+  } else
+#endif
+  return *reinterpret_cast<const Pack<T, Count>*>(first);
+}
+
+template <class T, int Count>
+TESSELLA_INLINE void store_pack(void* first, const Pack<T, Count>& pack) {
+#ifdef __CUDA_ARCH__
+  if constexpr (sizeof pack == 16) {
+    uint4 bits;
+    memcpy(&bits, &pack, sizeof pack);
+    __stwb(static_cast<uint4*>(first), bits);
+  } else
+#endif
+  *static_cast<Pack<T, Count>*>(first) = pack;
+}
+
 template <class Half, class Combine>
 TESSELLA_INLINE std::uint32_t on_halves(std::uint32_t a, std::uint32_t b, Combine combine) {
   const auto low = static_cast<std::uint16_t>(combine(static_cast<Half>(a), static_cast<Half>(b)));

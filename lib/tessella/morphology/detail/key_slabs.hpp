@@ -40,10 +40,10 @@ template <class Words>
 struct PackSlab {
   using Key = typename Words::Key;
   using Word = typename Words::Word;
-  /// Each thread has at least four loads under way.
-  static constexpr int each = Words::lanes >= 4 ? 1 : 4 / Words::lanes;
+  /// Each thread has at least 16 bytes under way.
+static constexpr int each = Words::bits == 1 ? 1 : 4;
 
-  Slab<Words> slab;
+Slab<Words> slab;
   Surround<Key> surround;
   Array in;
   Box3 needed;  ///< by all lanes
@@ -51,31 +51,44 @@ struct PackSlab {
   Shares<each> shares;
   Index lane_stride;
 
-  KOKKOS_FORCEINLINE_FUNCTION Key fetch(Index3 cell) const {
-    if (!needed.contains(cell)) return 0;
-    const int face = surround.resolve(cell);
-    return face >= 0 ? surround.face_value(face) : slab.code.encode(load_constant(in.at<Key>(cell)));
+  /// One lane of each word, wherever its cells lie.
+KOKKOS_FORCEINLINE_FUNCTION void fetch_lane(const Index3& thread, int lane, Word (&words)[each]) const {
+  Key cells[each];
+  int faces[each];
+  TESSELLA_UNROLL
+  for (int i = 0; i < each; ++i) {
+    Index3 cell = shares.cell(thread, i) + slab.split.shift(lane);
+    faces[i] = needed.contains(cell) ? surround.resolve(cell) : 0;
+    cells[i] = faces[i] < 0 ? load_constant(in.at<Key>(cell)) : Key{};
   }
+  TESSELLA_UNROLL
+  for (int i = 0; i < each; ++i)
+    words[i] |= Words::in_lane(faces[i] < 0 ? slab.code.encode(cells[i]) : surround.face_value(faces[i]), lane);
+}
 
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& thread) const {
-    Word words[each]{};
-    const Index3 first = shares.cell(thread, 0);
-    if (inside.contains(first) && inside.contains(shares.cell(thread, each - 1) + slab.split.shift(Words::lanes - 1))) {
-      TESSELLA_UNROLL
-      for (int i = 0; i < each; ++i) {
-        const Key* cells = in.at<Key>(shares.cell(thread, i));
-        TESSELLA_UNROLL
-        for (int lane = 0; lane < Words::lanes; ++lane)
-          words[i] |= Words::in_lane(slab.code.encode(load_constant(cells + lane * lane_stride)), lane);
-      }
-    } else {
-      TESSELLA_UNROLL
-      for (int i = 0; i < each; ++i) {
-        for (int lane = 0; lane < Words::lanes; ++lane)
-          words[i] |= Words::in_lane(fetch(shares.cell(thread, i) + slab.split.shift(lane)), lane);
-      }
-    }
+KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& thread) const {
+  Word words[each]{};
+  Index3 first = shares.cell(thread, 0);
+  const Index3 span = shares.cell(thread, each - 1) + slab.split.shift(Words::lanes - 1) - first;
+  // Most warps hold no end of a row, but each row has two, and a warp is as slow as its slowest thread.
+  if (span[2] == 0 && first[2] < needed.end[2]) {
+    if (const Folded x = surround.edges.axes[2].fold(first[2]); x.side < 0) first[2] = x.index;
+  }
+  if (inside.contains(first) && inside.contains(first + span)) {
+    const Key* cells = in.at<Key>(first);
+    const Index step = dot(shares.along, in.stride);
     TESSELLA_UNROLL
+    for (int i = 0; i < each; ++i) {
+      TESSELLA_UNROLL
+      for (int lane = 0; lane < Words::lanes; ++lane)
+        words[i] |= Words::in_lane(load_constant(cells + i * step + lane * lane_stride), lane);
+      words[i] = Words::encode(slab.code, words[i]);
+    }
+  } else {
+    TESSELLA_NO_UNROLL
+    for (int lane = 0; lane < Words::lanes; ++lane) fetch_lane(thread, lane, words);
+  }
+TESSELLA_UNROLL
     for (int i = 0; i < each; ++i) {
       if (const Index3 cell = shares.cell(thread, i); shares.holds(cell))
         slab.words[dot(cell - needed.begin, {slab.plane, slab.pitch, 1})] = words[i];

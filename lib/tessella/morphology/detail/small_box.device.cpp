@@ -2,6 +2,7 @@
 #include "tessella/core/detail/policy.hpp"
 #include "tessella/core/detail/views.hpp"
 #include "tessella/morphology/detail/flat.hpp"
+#include "tessella/morphology/detail/key_words.hpp"
 
 // A box of sides up to 3 in one pass. A thread marches through the planes with a few rows of one column in registers.
 namespace tessella::detail {
@@ -11,11 +12,11 @@ constexpr int rows = 4;
 constexpr int most_planes = 16;
 
 template <class Key>
-struct SmallBoxKernel {
-  KeyPass<Key> pass;
-  Array in, out;
+struct BoxThread {
+KeyPass<Key> pass;
+Array in, out;
 
-  /// Moves an index to the cell that it copies. Beyond a constant or ignored face that is the last cell, which the
+/// Moves an index to the cell that it copies. Beyond a constant or ignored face that is the last cell, which the
   /// window holds anyway; `floor` rises to the constant.
   template <int Axis>
   KOKKOS_FORCEINLINE_FUNCTION Index offset_of(Index index, Key& floor) const {
@@ -26,7 +27,16 @@ struct SmallBoxKernel {
     return (folded.index - in.box.begin[Axis]) * in.stride[Axis];
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION static Key window(Key a, Key b, Key c, Index side) {
+  };
+
+/// A thread has one column of cells.
+template <class Key>
+struct CellColumn : BoxThread<Key> {
+using BoxThread<Key>::pass;
+using BoxThread<Key>::in;
+using BoxThread<Key>::out;
+
+KOKKOS_FORCEINLINE_FUNCTION static Key window(Key a, Key b, Key c, Index side) {
     return greater(a, greater(side > 1 ? b : a, side > 2 ? c : a));
   }
 
@@ -37,20 +47,20 @@ struct SmallBoxKernel {
     Key column_floor = 0;
     Index columns[3];
     TESSELLA_UNROLL
-    for (int i = 0; i < 3; ++i) columns[i] = offset_of<2>(corner[2] + lesser<Index>(i, sides[2] - 1), column_floor);
+    for (int i = 0; i < 3; ++i) columns[i] = this->template offset_of<2>(corner[2] + lesser<Index>(i, sides[2] - 1), column_floor);
     Key floors[rows + 2];
     Index lines[rows + 2];
     TESSELLA_UNROLL
-    for (int i = 0; i < rows + 2; ++i) lines[i] = offset_of<1>(corner[1] + i, floors[i] = column_floor);
+    for (int i = 0; i < rows + 2; ++i) lines[i] = this->template offset_of<1>(corner[1] + i, floors[i] = column_floor);
 
     const auto planes = static_cast<int>(lesser<Index>(most_planes, out.box.end[0] - first[0]));
     const auto used_rows = static_cast<int>(lesser<Index>(rows, out.box.end[1] - first[1]));
-    Key* target = out.at<Key>(first);
+    Key* target = out.template at<Key>(first);
     Key newer[rows]{};
     Key older[rows]{};
     for (int z = 0; z < planes + sides[0] - 1; ++z) {
       Key plane_floor = 0;
-      const Key* plane = static_cast<const Key*>(in.data) + offset_of<0>(corner[0] + z, plane_floor);
+      const Key* plane = static_cast<const Key*>(in.data) + this->template offset_of<0>(corner[0] + z, plane_floor);
       Key across[rows + 2];
       TESSELLA_UNROLL
       for (int i = 0; i < rows + 2; ++i) {
@@ -72,23 +82,121 @@ struct SmallBoxKernel {
   }
 };
 
+/// A thread has a column of 16-byte packs. Rows consist of whole packs, and the box reaches one cell along them.
 template <class Key>
-class SmallBox final : public Operation {
+struct PackColumn : BoxThread<Key> {
+using BoxThread<Key>::pass;
+using BoxThread<Key>::in;
+using BoxThread<Key>::out;
+using Words = KeyWords<Key>;
+using Word = typename Words::Word;
+using Row = Pack<Word>;
+static constexpr int words = 16 / sizeof(Word);
+static constexpr int cells = 16 / sizeof(Key);
+
+KOKKOS_FORCEINLINE_FUNCTION static Word window(Word a, Word b, Word c, Index side) {
+  return Words::greatest(a, side > 1 ? b : a, side > 2 ? c : a);
+}
+
+/// The maxima along a row. `before` and `after` are the keys on either side of the pack.
+KOKKOS_FORCEINLINE_FUNCTION Row across(const Row& pack, Key before, Key after) const {
+  const Word has_before = pass.reach.begin[2] < 0 ? highest<Word> : 0;
+  const Word has_after = pass.reach.end[2] > 1 ? highest<Word> : 0;
+  Word keys[words + 2];
+  keys[0] = Words::in_lane(before, Words::lanes - 1);
+  keys[words + 1] = after;
+  TESSELLA_UNROLL
+  for (int i = 0; i < words; ++i) keys[i + 1] = Words::encode(pass.code, pack[i]);
+  Row result;
+  TESSELLA_UNROLL
+  for (int i = 0; i < words; ++i) {
+    result[i] = Words::greatest(Words::straddling(keys[i], keys[i + 1], Words::lanes - 1) & has_before, keys[i + 1],
+                                Words::straddling(keys[i + 1], keys[i + 2], 1) & has_after);
+  }
+  return result;
+}
+
+KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& thread) const {
+  const Index3 first = out.box.begin + Index3{thread[0] * most_planes, thread[1] * rows, thread[2] * cells};
+  const Index3 corner = first + pass.reach.begin;
+  const Index3 sides = pass.reach.extents();
+  const Index column = first[2] - in.box.begin[2];
+  Key floor_before = 0;
+  Key floor_after = 0;
+  const auto before = static_cast<int>(this->template offset_of<2>(corner[2], floor_before) - column);
+  const auto after = static_cast<int>(this->template offset_of<2>(corner[2] + cells + sides[2] - 2, floor_after) - column);
+  Key floors[rows + 2]{};
+  int lines[rows + 2];
+  TESSELLA_UNROLL
+  for (int i = 0; i < rows + 2; ++i) lines[i] = static_cast<int>(this->template offset_of<1>(corner[1] + i, floors[i]));
+
+  const auto planes = static_cast<int>(lesser<Index>(most_planes, out.box.end[0] - first[0]) + sides[0] - 1);
+  const auto used_rows = static_cast<int>(lesser<Index>(rows, out.box.end[1] - first[1]));
+  Key* target = out.template at<Key>(first);
+  Row newer[rows]{};
+  Row older[rows]{};
+  for (int z = 0; z < planes; ++z) {
+    Key plane_floor = 0;
+    const Key* plane = static_cast<const Key*>(in.data) + column + this->template offset_of<0>(corner[0] + z, plane_floor);
+    Row peaks[rows + 2];
+    TESSELLA_UNROLL
+    for (int i = 0; i < rows + 2; ++i) {
+      const Key* row = plane + lines[i];
+      peaks[i] = across(load_pack<words>(reinterpret_cast<const Word*>(row)),
+                        greater(floor_before, pass.code.encode(load_constant(row + before))),
+                        greater(floor_after, pass.code.encode(load_constant(row + after))));
+    }
+    TESSELLA_UNROLL
+    for (int i = 0; i < rows; ++i) {
+      const Word floor = Words::in_all_lanes(greater(plane_floor, CellColumn<Key>::window(floors[i], floors[i + 1], floors[i + 2], sides[1])));
+      Row result;
+      TESSELLA_UNROLL
+      for (int w = 0; w < words; ++w) {
+        const Word newest = Words::greatest(floor, floor, window(peaks[i][w], peaks[i + 1][w], peaks[i + 2][w], sides[1]));
+        result[w] = Words::decode(pass.code, window(newest, newer[i][w], older[i][w], sides[0]));
+        older[i][w] = newer[i][w];
+        newer[i][w] = newest;
+      }
+      if (z + 1 >= sides[0] && i < used_rows) store_pack(target + i * out.stride[1], result);
+    }
+    if (z + 1 >= sides[0]) target += out.stride[0];
+  }
+}
+};
+
+bool has_whole_packs(const Array& array, const Box3& box) {
+  const Index cells = 16 / size_of(array.type);
+  const Index3 first{array.box.begin[0], array.box.begin[1], box.begin[2]};
+  return box.extent(2) % cells == 0 && array.stride[1] % cells == 0 && array.stride[0] % cells == 0 &&
+         array.box.extent(1) * greater(array.stride[1], array.box.extent(2)) < highest<int> &&
+         reinterpret_cast<std::uintptr_t>(array.address(first)) % 16 == 0;
+}
+
+template <class Key> class SmallBox final : public Operation {
  public:
   explicit SmallBox(const Pass& pass)
       : space_(pass.space), order_(pass.order), tile_(pass.order(pass.tile)), keys_(key_pass<Key>(pass)) {}
 
   void run(const Array& in, const Array& out, std::byte* /*workspace*/) const override {
-    const Array target = out.in_order(order_);
-    const Box3 threads{{}, Tiles<3>(target.box, {most_planes, rows, 1}).counts()};
-    launch_threads<sizeof(Key) <= 4 ? 3 : 2>("tessella::morphology::box", device_of(space_), threads,
-                                             {ceil_div(tile_[0], most_planes), ceil_div(tile_[1], rows), tile_[2]},
-                                             SmallBoxKernel<Key>{keys_, in.in_order(order_), target});
-  }
-  std::string algorithm() const override { return "small box"; }
+    const BoxThread<Key> thread{keys_, in.in_order(order_), out.in_order(order_)};
+const Box3& box = thread.out.box;
+if (keys_.reach.begin[2] >= -1 && keys_.reach.end[2] <= 2 && has_whole_packs(thread.in, box) && has_whole_packs(thread.out, box)) {
+  return launch<2>(PackColumn<Key>{thread}, PackColumn<Key>::cells);
+}
+launch<sizeof(Key) <= 4 ? 3 : 2>(CellColumn<Key>{thread}, 1);
+}
+
+std::string algorithm() const override { return "small box"; }
 
  private:
-  Space space_;
+template <int MinBlocks, class Kernel>
+void launch(const Kernel& kernel, Index width) const {
+  const Index3 share{most_planes, rows, width};
+  const Index3 block{ceil_div(tile_[0], share[0]), ceil_div(tile_[1], share[1]), ceil_div(tile_[2], share[2])};
+  launch_threads<MinBlocks>("tessella::morphology::box", device_of(space_), {{}, Tiles<3>(kernel.out.box, share).counts()}, block, kernel);
+}
+
+Space space_;
   Order order_;
   Index3 tile_;
   KeyPass<Key> keys_;

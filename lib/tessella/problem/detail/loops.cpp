@@ -86,7 +86,7 @@ void Runner::run_repeat(Step& step) {
         }
       }
       met = rehearses() ? pass >= 2 && (plans == plans_made_ || plans_made_ > most_rehearsed_plans)
-                        : test && test->ready(state_) && (*test)(state_) != 0;
+                        : test && test->ready(state_) && std::abs((*test)(state_)) > 0;  // NaN is not true
     }
   } catch (const Error&) {
     if (!rehearses()) after_loop(step.body);

@@ -1,56 +1,9 @@
 #include "tessella/core/detail/line_teams.hpp"
 #include "tessella/stencil/detail/filters.hpp"
+#include "tessella/stencil/detail/weighted_line.hpp"
 
 namespace tessella::detail {
 namespace {
-
-/// Each staged cell that a thread reads serves this many weights.
-constexpr int slide = 4;
-
-template <class T>
-struct WeightedLine {
-  using Cell = T;
-  using Staged = T;
-  using Word = T;
-  static constexpr int lanes = 1;
-  static constexpr Index skipped = 0;
-
-  AxisEdges edges;
-  const T* weights;
-  Index first;
-  int length;
-
-  KOKKOS_FORCEINLINE_FUNCTION T staged(T value) const { return value; }
-  KOKKOS_FORCEINLINE_FUNCTION T outside(const T* cells, Index stride, Index at) const {
-    const Ghost ghost = edges.ghost(at);
-    return ghost(ghost.sign == 0 ? T{} : load_constant(cells + ghost.index * stride));
-  }
-  KOKKOS_FORCEINLINE_FUNCTION T merged(T a, T /*b*/) const { return a; }
-  KOKKOS_FORCEINLINE_FUNCTION T cell(T value, int /*lane*/) const { return value; }
-
-  template <int Step>
-  KOKKOS_FORCEINLINE_FUNCTION void run(const T* words, T (&results)[run_cells]) const {
-    TESSELLA_UNROLL
-    for (int i = 0; i < run_cells; ++i) results[i] = 0;
-    int tap = 0;
-    for (; tap + slide <= length; tap += slide, words += slide * Step) {
-      const Pack<T, slide> pack = *reinterpret_cast<const Pack<T, slide>*>(weights + tap);
-      TESSELLA_UNROLL
-      for (int i = 0; i < run_cells + slide - 1; ++i) {
-        const T value = words[i * Step];
-        TESSELLA_UNROLL
-        for (int n = 0; n < slide; ++n) {
-          if (i >= n && i - n < run_cells) results[i - n] = std::fma(pack[n], value, results[i - n]);
-        }
-      }
-    }
-    for (; tap < length; ++tap, words += Step) {
-      const T weight = weights[tap];
-      TESSELLA_UNROLL
-      for (int i = 0; i < run_cells; ++i) results[i] = std::fma(weight, words[i * Step], results[i]);
-    }
-  }
-};
 
 template <class T, bool InRows>
 class AxisFilter final : public Operation {
@@ -80,9 +33,8 @@ class AxisFilter final : public Operation {
 
 OperationPtr plan_axis_filter_on_device(const Space& space, const Order& order, Type type, const Edges& edges,
                                         const AxisWeights& line) {
-  // A zero weight must not meet an infinite cell.
-  if (std::find(line.weights.begin(), line.weights.end(), 0.0) != line.weights.end()) return nullptr;
-  const int axis = order.inverse().logical[line.axis];
+  if (line.has_zero()) return nullptr;
+const int axis = order.inverse().logical[line.axis];
   return visit_real(type, [&]<class T>(T) -> OperationPtr {
     const auto length = static_cast<Index>(line.weights.size());
     if (length > (axis == 2 ? LineShape<true, T>::longest_window : LineShape<false, T>::longest_window)) return nullptr;

@@ -1,4 +1,6 @@
 #pragma once
+
+#include <algorithm>
 #include "tessella/core/detail/edges.hpp"
 #include "tessella/core/detail/operation.hpp"
 #include "tessella/core/detail/small_array.hpp"
@@ -22,11 +24,18 @@ struct AxisWeights {
   int axis;
   Index first;
   std::vector<double> weights;
+
+/// A zero weight must not meet an infinite cell, so kernels that take every offset cannot serve.
+bool has_zero() const { return std::find(weights.begin(), weights.end(), 0.0) != weights.end(); }
 };
 
 /// For an input of the output's type, with unit stride on the innermost axis of `order`. Null if the weights are too
 /// many.
 OperationPtr plan_axis_filter_on_device(const Space& space, const Order& order, Type type, const Edges& edges,
                                         const AxisWeights& line);
+
+/// Two such filters in one pass over float32 cells. Null unless they are short, lie on the two inner axes of `order`,
+/// and meet only faces that copy cells.
+OperationPtr plan_plane_filter_on_device(const Space& space, const Order& order, const Edges& edges, const AxisWeights& first, const AxisWeights& second);
 
 }  // namespace tessella::detail
