@@ -26,7 +26,16 @@ struct Timing {
 Timing time_step(const Bench& bench, const std::string& fields, const std::string& step, int batch = 1);
 
 /// Calls of the library's templates, on float32 volumes unless the name says otherwise.
-enum class Call { copy, transform, for_each, change_layout, seven_point, gray_scott, reference_dilation };
+enum class Call {
+  copy,
+  transform,
+  for_each,
+  for_each_wide,
+  change_layout,
+  seven_point,
+  gray_scott,
+  reference_dilation
+};
 Timing time_call(const Bench& bench, Call call);
 
 /// The loops that a Kokkos user would write first, with the default policy.

@@ -47,6 +47,8 @@ double time_on_volumes(const Bench& bench, const Exec& exec, Layout /*layout*/, 
     case Call::transform: return time([&] { transform("tessella::bench", exec, in.view, out.view, AddOne()); });
     case Call::for_each:
       return time([&] { for_each("tessella::bench", exec, in.view, Increment<decltype(in.view)>{in.view}); });
+    case Call::for_each_wide:
+      return time([&] { for_each("tessella::bench", exec, in.view, Increment<decltype(in.view), Index>{in.view}); });
     case Call::seven_point:
       return time([&] { apply_stencil<1>("tessella::bench", exec, in.view, out.view, Boundary::reflect(), Heat()); });
     case Call::gray_scott: {

@@ -94,6 +94,7 @@ class Rows {
     add_call("x + 1 by transform", copy, plain(Plain::add_one), Call::transform);
     add_step("x + 1 by update", copy, plain(Plain::add_one), cells, "update: {a: a + 1}");
     add_call("x += 1 by for_each", copy, plain(Plain::increment), Call::for_each);
+    add_call("x += 1 by for_each, 64-bit indices", copy, plain(Plain::increment), Call::for_each_wide);
     add_step("permute (2, 1, 0)", copy, plain(Plain::permute), cells,
              "permute: {input: a, output: b, axes: [2, 1, 0]}");
     add_call("copy between layouts", copy, plain(Plain::permute), Call::change_layout);

@@ -52,8 +52,10 @@ double max_plus_rate(const detail::Space& space, detail::Type type) {
   constexpr int rounds = 20000;
   const double seconds = detail::median_seconds(space, [&] {
     space.for_tiles("tessella::bench::max_plus", {{}, {1, 1, space.workers()}}, {1, 1, 1},
-                    [&](const detail::Box3&, int) { HWY_DYNAMIC_DISPATCH(spin_any)
-                                                    (is_float(type), rounds); });
+                    [&](const detail::Box3&, int) {
+                      HWY_DYNAMIC_DISPATCH(spin_any)
+                      (is_float(type), rounds);
+                    });
   });
   return HWY_DYNAMIC_DISPATCH(spin_any)(is_float(type), 1) * rounds * space.workers() / seconds;
 }

@@ -54,10 +54,10 @@ struct RandomView {
   View view;
 };
 
-template <class View>
+template <class View, class Int = int>
 struct Increment {
   View x;
-  KOKKOS_FUNCTION void operator()(int i, int j, int k) const { x(i, j, k) += 1; }
+  KOKKOS_FUNCTION void operator()(Int i, Int j, Int k) const { x(i, j, k) += 1; }
 };
 
 }  // namespace tessella::app

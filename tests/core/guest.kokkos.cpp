@@ -22,9 +22,10 @@ Events watch(const Work& work) {
   events = {};
   tools::set_begin_parallel_for_callback(launched);
   tools::set_begin_parallel_reduce_callback(launched);
-  tools::set_allocate_data_callback([](Kokkos_Profiling_SpaceHandle, const char* label, const void*, std::uint64_t bytes) {
-if (bytes > 0) events.allocations.emplace_back(label);
-  });
+  tools::set_allocate_data_callback(
+      [](Kokkos_Profiling_SpaceHandle, const char* label, const void*, std::uint64_t bytes) {
+        if (bytes > 0) events.allocations.emplace_back(label);
+      });
   tools::set_begin_fence_callback([](const char* label, std::uint32_t, std::uint64_t*) {
     // Kokkos itself fences around each kernel for a tool's sake.
     if (std::string(label).find("Tool") == std::string::npos) events.fences.emplace_back(label);

@@ -63,7 +63,8 @@ TEST(Morphology, SmallBoxesOnRowsOfWholePacks) {
     Index3 shape = trials.random.shape(rank, {20, 11, 3});
     shape[2] *= 16;
     trials.expect(trials.random.cells(rank, shape, type, trials.random.chance(0.4)), type,
-                  trials.single(trials.box(trials.random.shape(rank, {3, 3, 3}), rank), rank, type), {Kernels::best, Kernels::best});
+                  trials.single(trials.box(trials.random.shape(rank, {3, 3, 3}), rank), rank, type),
+                  {Kernels::best, Kernels::best});
   });
 }
 

@@ -59,13 +59,17 @@ TEST(Filters, SeparableWeightsOnWidePlanes) {
   Random& random = trials.random;
   for (int i = 0; i < 24; ++i) {
     const int rank = 2 + i % 2;
-    const Cells in = random.cells(rank, {rank == 3 ? 33 : 1, random.between(32, rank == 3 ? 40 : 140), random.between(32, 140)}, Type::float32);
+    const Cells in = random.cells(
+        rank, {rank == 3 ? 33 : 1, random.between(32, rank == 3 ? 40 : 140), random.between(32, 140)}, Type::float32);
     const Index3 sides = rank == 3 ? Index3{3, 3, 4} : Index3{1, random.between(4, 34), random.between(4, 34)};
     Cells weights(rank, sides);
-    each_cell(weights.box(), [&](const Index3& k) { weights[k] = (1 + k[0]) * (1 + k[1] % 5) * (2 + k[2] % 3) / 64.0L; });
-    const FilterEdges edges{random.faces(rank, {Rule::reflect, Rule::mirror, Rule::nearest, Rule::periodic}, Type::int8), {1, 1, 1}};
-    trials.expect(in, Type::float32, Type::float32, correlated(in, weights, edges, 1),
-                  [&](const Job& job) { return plan_correlation(job, weights, edges); }, 1e-4);
+    each_cell(weights.box(),
+              [&](const Index3& k) { weights[k] = (1 + k[0]) * (1 + k[1] % 5) * (2 + k[2] % 3) / 64.0L; });
+    const FilterEdges edges{
+        random.faces(rank, {Rule::reflect, Rule::mirror, Rule::nearest, Rule::periodic}, Type::int8), {1, 1, 1}};
+    trials.expect(
+        in, Type::float32, Type::float32, correlated(in, weights, edges, 1),
+        [&](const Job& job) { return plan_correlation(job, weights, edges); }, 1e-4);
   }
 }
 

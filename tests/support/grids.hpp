@@ -39,7 +39,8 @@ std::pair<long double, long double> range_of(Type type);
 class Random {
  public:
   /// With --gtest_shuffle, the run's own seed counts too, so that --gtest_repeat tries new cases.
-explicit Random(unsigned seed) : engine_(seed + (GTEST_FLAG_GET(shuffle) ? 1000 * testing::UnitTest::GetInstance()->random_seed() : 0)) {}
+  explicit Random(unsigned seed)
+      : engine_(seed + (GTEST_FLAG_GET(shuffle) ? 1000 * testing::UnitTest::GetInstance()->random_seed() : 0)) {}
 
   Index between(Index least, Index most) {
     return least + static_cast<Index>(engine_() % static_cast<std::uint64_t>(most - least + 1));

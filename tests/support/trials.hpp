@@ -11,13 +11,16 @@ inline const std::vector<Rule> morphology_rules{Rule::reflect,  Rule::mirror,   
 
 inline std::string description(const Morphology& what, const Cells& in, Type type) {
   const Window window(what.element, in.rank, type);
-  std::string result = text("operation ", static_cast<int>(what.morph), ", reach ", shape_text(window.reach().begin, 3), " to ", shape_text(window.reach().end, 3), ", faces");
+  std::string result = text("operation ", static_cast<int>(what.morph), ", reach ", shape_text(window.reach().begin, 3),
+                            " to ", shape_text(window.reach().end, 3), ", faces");
   for (int face = 6 - 2 * in.rank; face < 6; ++face) {
     const FaceRule& rule = what.rules[face / 2][face % 2];
     result += text(" ", static_cast<int>(rule.rule), ":", rule.value);
   }
   if (window.reach().size() > 9 || in.values.size() > 9) return result;
-  each_cell(window.reach(), [&](const Index3& offset) { result += window.has(offset) ? text(", height ", window.height(offset)) : ", gap"; });
+  each_cell(window.reach(), [&](const Index3& offset) {
+    result += window.has(offset) ? text(", height ", window.height(offset)) : ", gap";
+  });
   for (const long double value : in.values) result += text(", cell ", value);
   return result;
 }
@@ -53,7 +56,7 @@ class Trials {
   /// Judges each of `kernels` by brute force.
   void expect(const Cells& in, Type type, Morphology what, const std::vector<Kernels>& kernels = {Kernels::best}) {
     const Cells expected = BruteForce(what, in.rank, type)(in);
-SCOPED_TRACE(description(what, in, type));
+    SCOPED_TRACE(description(what, in, type));
     for (const Kernels choice : kernels) {
       what.kernels = choice;
       expect(in, type, type, expected, [&](const Job& job) { return plan_morphology(job, what); });

@@ -33,8 +33,10 @@ void run_for_each(const std::string& label, const Exec& exec, const Box<Rank>& g
   if (box.empty()) return;
   if constexpr (runs_on_host<Exec>) {
     launch_tiles(label, exec, box, row_tile(box.extents(), tile, workers_of(exec)), [&f](const Box3& part) {
-      const F own = f;  // no store can alias a local copy, so its Views stay in registers
-      call_on_rows<Rank, Fast>(own, part);
+      with_wide_vectors([&] {
+        const F own = f;  // no store can alias a local copy, so its Views stay in registers
+        call_on_rows<Rank, Fast>(own, part);
+      });
     });
   } else {
     const EachThread<Rank, Fast, F> kernel{f, Shares<4>(box)};

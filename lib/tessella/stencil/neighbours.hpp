@@ -21,7 +21,8 @@ struct Face {
 
   TESSELLA_INLINE T ghost(Index index, T value) const {
     if constexpr (std::is_floating_point_v<T>) {
-      return (sign == 0 ? T{} : value) * sign + (shift + slope * static_cast<T>(static_cast<int>(leads_to(index) - index)));
+      return (sign == 0 ? T{} : value) * sign +
+             (shift + slope * static_cast<T>(static_cast<int>(leads_to(index) - index)));
     } else {
       return sign == 0 ? shift : value;
     }
@@ -59,10 +60,10 @@ class Neighbours {
     static_assert(sizeof...(Int) == Rank, "tessella: a neighbour takes one offset for each axis");
     const Index offsets[] = {static_cast<Index>(given)...};
     const T* cell = at_.centre;
-TESSELLA_UNROLL
-for (int axis = 3 - Rank; axis < 3; ++axis) cell += step(axis, offsets[axis - 3 + Rank]) * at_.stride[axis];
-T value = *cell;
-TESSELLA_UNROLL
+    TESSELLA_UNROLL
+    for (int axis = 3 - Rank; axis < 3; ++axis) cell += step(axis, offsets[axis - 3 + Rank]) * at_.stride[axis];
+    T value = *cell;
+    TESSELLA_UNROLL
     for (int axis = 3 - Rank; axis < 3; ++axis) value = ghost(axis, offsets[axis - 3 + Rank], value);
     return value;
   }
@@ -74,12 +75,14 @@ TESSELLA_UNROLL
   friend struct detail::NeighboursAccess;
 
   TESSELLA_INLINE Neighbours(const detail::StencilInput<T>& input, const detail::Index3& shape,
-const detail::Index3& cell, const detail::Siting<T>& at)
-: input_(input), shape_(shape), cell_(cell), at_(at) {}
+                             const detail::Index3& cell, const detail::Siting<T>& at)
+      : input_(input), shape_(shape), cell_(cell), at_(at) {}
 
-TESSELLA_INLINE bool may_leave(int axis, Index offset) const { return (at_.checked >> axis & 1U) != 0 && offset != 0; }
+  TESSELLA_INLINE bool may_leave(int axis, Index offset) const {
+    return (at_.checked >> axis & 1U) != 0 && offset != 0;
+  }
 
-TESSELLA_INLINE bool leaves(int axis, Index offset) const {
+  TESSELLA_INLINE bool leaves(int axis, Index offset) const {
     return offset < 0 ? cell_[axis] + offset < 0 : cell_[axis] + offset >= shape_[axis];
   }
   TESSELLA_INLINE detail::Face<T> face(int axis, Index offset) const {
@@ -95,10 +98,10 @@ TESSELLA_INLINE bool leaves(int axis, Index offset) const {
   TESSELLA_INLINE T ghost(int axis, Index offset, T value) const {
     if (!may_leave(axis, offset)) return value;
     const T altered = face(axis, offset).ghost(cell_[axis] + offset, value);
-return leaves(axis, offset) ? altered : value;
-}
+    return leaves(axis, offset) ? altered : value;
+  }
 
-const detail::StencilInput<T>& input_;
+  const detail::StencilInput<T>& input_;
   const detail::Index3& shape_;
   detail::Index3 cell_;
   detail::Siting<T> at_;

@@ -45,10 +45,11 @@ class Chain final : public Operation {
 
   void run(const Array& in, const Array& out, std::byte* workspace) const override {
     std::byte* const slots[2] = {workspace, workspace + slot_bytes_[0]};
-    Array from = in;
+    Array from = with_unit_stride(in);
     for (std::size_t i = 0; i < stages_.size(); ++i) {
       const auto& [slot, box] = targets_[i];
-      const Array to = slot == in_output ? out : packed_array(slots[slot], stages_[i].type, out.rank, box, order_);
+      const Array to =
+          with_unit_stride(slot == in_output ? out : packed_array(slots[slot], stages_[i].type, out.rank, box, order_));
       stages_[i].kernel->run(from, to, slots[1] + slot_bytes_[1]);
       from = to;
     }
@@ -62,6 +63,12 @@ class Chain final : public Operation {
     int slot;
     Box3 box;
   };
+
+  /// A row of one cell may have any stride, but kernels count from the cells beside it as if that were 1.
+  Array with_unit_stride(Array array) const {
+    if (const int axis = order_.logical[2]; array.box.extent(axis) == 1) array.stride[axis] = 1;
+    return array;
+  }
 
   void place(const Job& job, const Edges& edges) {
     targets_.resize(stages_.size());

@@ -29,12 +29,13 @@ void transform_row(const F& given, Index count, bool streams, Out* out, const In
   const F f = given;
   if constexpr (std::is_trivial_v<Out> && 64 % sizeof(Out) == 0) {
     // Results gather in the first-level cache, and leave it without the output being read first.
-    constexpr Index part = 512 / sizeof(Out);
+    constexpr Index part = 1024 / sizeof(Out);
     for (Index done = 0, cells = 0; streams && done < count; done += cells) {
       alignas(64) Out results[part];
       cells = lesser(count - done,
                      part - static_cast<Index>(reinterpret_cast<std::uintptr_t>(out + done) % 64 / sizeof(Out)));
       for (Index i = 0; i < cells; ++i) results[i] = f(in[done + i]...);
+      (prefetch_bytes(in + done + 4 * part, cells * sizeof(In)), ...);
       stream_bytes(out + done, results, cells * sizeof(Out));
     }
     if (streams) return;
@@ -53,7 +54,8 @@ void transform_on_host(const std::string& label, const Exec& exec, const Index3&
     tile = {16, 16, 64};  // an input of another layout is crossed in blocks
   launch_tiles(label, exec, {{}, shape}, row_tile(shape, tile, workers_of(exec)), [&](const Box3& part) {
     each_row(part, [&](const Index3& first) {
-      if (rows) return transform_row(f, part.extent(2), streams, out.at(first), in.at(first)...);
+      if (rows)
+        return with_wide_vectors([&] { transform_row(f, part.extent(2), streams, out.at(first), in.at(first)...); });
       for (Index x = 0; x < part.extent(2); ++x)
         out.at(first)[x * out.stride[2]] = f(in.at(first)[x * in.stride[2]]...);
     });

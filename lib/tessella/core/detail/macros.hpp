@@ -22,6 +22,11 @@
 #define TESSELLA_NO_UNROLL
 #endif
 
+// A user's kernel is compiled with the user's flags, which mostly name no processor.
+#if defined(__x86_64__) && !defined(__AVX2__) && !defined(__CUDA_ARCH__)
+#define TESSELLA_ALSO_FOR_AVX2
+#endif
+
 // Stands before a loop whose iterations do not depend on each other.
 #if defined(__CUDA_ARCH__) || defined(__clang__)
 #define TESSELLA_INDEPENDENT

@@ -75,7 +75,7 @@ TESSELLA_INLINE Pack<T, Count> load_pack(const T* first) {
     return pack;
   } else
 #endif
-  return *reinterpret_cast<const Pack<T, Count>*>(first);
+    return *reinterpret_cast<const Pack<T, Count>*>(first);
 }
 
 template <class T, int Count>
@@ -87,7 +87,26 @@ TESSELLA_INLINE void store_pack(void* first, const Pack<T, Count>& pack) {
     __stwb(static_cast<uint4*>(first), bits);
   } else
 #endif
-  *static_cast<Pack<T, Count>*>(first) = pack;
+    *static_cast<Pack<T, Count>*>(first) = pack;
+}
+
+/// Starts to copy a cell to a team's fast memory without holding a register for it.
+TESSELLA_INLINE void copy_to_scratch(float* to, const float* from) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.ca.shared.global [%0], [%1], 4;"
+               :
+               : "r"(static_cast<unsigned>(__cvta_generic_to_shared(to))), "l"(from)
+               : "memory");
+#else
+  *to = *from;
+#endif
+}
+
+/// Waits for this thread's copies.
+TESSELLA_INLINE void finish_copies_to_scratch() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" : : : "memory");
+#endif
 }
 
 template <class Half, class Combine>

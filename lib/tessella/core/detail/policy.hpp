@@ -119,9 +119,9 @@ struct Shares {
   int axis;
 
   explicit Shares(const Box3& cells)
-      : box(cells),
-        threads{{}, cells.extents()},
-        axis(cells.extent(0) >= Cells ? 0 : (cells.extent(1) >= Cells ? 1 : 2)) {
+      : Shares(cells, cells.extent(0) >= Cells ? 0 : (cells.extent(1) >= Cells ? 1 : 2)) {}
+
+  Shares(const Box3& cells, int shared_axis) : box(cells), threads{{}, cells.extents()}, axis(shared_axis) {
     threads.end[axis] = ceil_div(threads.end[axis], Cells);
     along[axis] = axis == 2 ? threads.end[2] : 1;
     if (axis < 2) spread[axis] = Cells;

@@ -32,7 +32,10 @@ void store_row(const Array& array, const Index3& first, Index count, const T* ro
 
 /// Starts to fetch memory that a later row will need, so that the wait overlaps this row's work.
 inline void prefetch_bytes(const void* begin, Index bytes) {
-  for (Index line = 0; line < bytes; line += 64) __builtin_prefetch(static_cast<const char*>(begin) + line, 0, 2);
+  for (Index line = 0; line < bytes; line += 64) {
+    __builtin_prefetch(static_cast<const char*>(begin) + line, 0, 2);
+    asm volatile("");  // or GCC finds that this function has no effect, and drops its calls
+  }
 }
 
 /// Fetches the rows that a kernel will read next, a few cache lines at a time between its arithmetic.

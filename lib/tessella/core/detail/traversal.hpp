@@ -104,6 +104,22 @@ KOKKOS_FORCEINLINE_FUNCTION void call_at_cell(const F& f, const Index3& cell, Ex
   call_at<Rank, Fast>(f, static_cast<Int>(cell[0]), static_cast<Int>(cell[1]), static_cast<Int>(cell[2]), extra...);
 }
 
+#ifdef TESSELLA_ALSO_FOR_AVX2
+template <class Work>
+__attribute__((target("avx2"), flatten)) void call_with_avx2(const Work& work) {
+  work();
+}
+#endif
+
+/// On the host: calls `work`, compiled for wide vectors if the processor has them. No multiply-add is fused for that.
+template <class Work>
+void with_wide_vectors(const Work& work) {
+#ifdef TESSELLA_ALSO_FOR_AVX2
+  if (__builtin_cpu_supports("avx2")) return call_with_avx2(work);
+#endif
+  work();
+}
+
 /// One thread's vector loops over a box in memory order.
 template <int Rank, int Fast, class F>
 KOKKOS_FORCEINLINE_FUNCTION void call_on_rows(const F& f, const Box3& box) {

@@ -122,32 +122,41 @@ class RowEvaluator final : public GridKernel {
     const Order logical = job_.order.inverse();
     const int row_axis = job_.order.logical[2];
     const Index3 numbers = numbering(job_.shape);
+    const Index cells_an_action = ceil_div(lesser(longest, tile.extent(2)), greater<Index>(1, std::ssize(actions_)));
 
-    reader_.each_part(tile, [&](const Index3& first, Index count) {
-      const Index3 cell = logical(first);
-      reader_.read(call.in, first, count, scratch, rows);
-      for (const Action& action : actions_) {
-        const Instruction& instruction = action.instruction;
-        void* result =
-            action.output >= 0 ? call.out[action.output].address(cell) : registers + instruction.result * row_bytes;
-        if (action.op != nullptr) {
-          action.op(rows[action.rows[0]], rows[action.rows[1]], rows[action.rows[2]], result, count);
-        } else if (instruction.op == Op::sum) {
-          std::transform(action.rows.begin(), action.rows.end(), terms, [&](int row) { return rows[row]; });
-          const bool finite = sum_row({instruction.sum, instruction.wide, terms, call.workspace + action.weights,
-                                       result, count, streams && action.output >= 0});
-          if (!finite && action.output >= 0 && call.watch.first != nullptr) note_non_finite(call.watch, action.output);
-        } else if (instruction.op == Op::narrow) {
-          convert_row(rows[action.rows[0]], Type::float64, 1, result, Type::float32, 1, count);
-        } else if (instruction.op == Op::index) {
-          index_row(cell[instruction.axis], instruction.axis == row_axis ? 1 : 0, static_cast<double*>(result), count);
-        } else {
-          random_row(call.uniforms[instruction.operands[0].number], dot(cell, numbers), numbers[row_axis],
-                     static_cast<double*>(result), count);
-        }
-      }
-      store(call, rows, cell, count, streams);
-    });
+    reader_.each_part(
+        call.in, tile, scratch, rows, [&](const Index3& first, Index count, std::span<const void*> upcoming) {
+          const Index3 cell = logical(first);
+          for (const Action& action : actions_) {
+            // Each action fetches a share, so that the waits overlap the arithmetic.
+            for (std::size_t field = 0; field < upcoming.size(); ++field) {
+              const Index share = round_up(cells_an_action * size_of(call.in[field].type), 64);
+              prefetch_bytes(static_cast<const std::byte*>(upcoming[field]) + (&action - actions_.data()) * share,
+                             share);
+            }
+            const Instruction& instruction = action.instruction;
+            void* result =
+                action.output >= 0 ? call.out[action.output].address(cell) : registers + instruction.result * row_bytes;
+            if (action.op != nullptr) {
+              action.op(rows[action.rows[0]], rows[action.rows[1]], rows[action.rows[2]], result, count);
+            } else if (instruction.op == Op::sum) {
+              std::transform(action.rows.begin(), action.rows.end(), terms, [&](int row) { return rows[row]; });
+              const bool finite = sum_row({instruction.sum, instruction.wide, terms, call.workspace + action.weights,
+                                           result, count, streams && action.output >= 0});
+              if (!finite && action.output >= 0 && call.watch.first != nullptr)
+                note_non_finite(call.watch, action.output);
+            } else if (instruction.op == Op::narrow) {
+              convert_row(rows[action.rows[0]], Type::float64, 1, result, Type::float32, 1, count);
+            } else if (instruction.op == Op::index) {
+              index_row(cell[instruction.axis], instruction.axis == row_axis ? 1 : 0, static_cast<double*>(result),
+                        count);
+            } else {
+              random_row(call.uniforms[instruction.operands[0].number], dot(cell, numbers), numbers[row_axis],
+                         static_cast<double*>(result), count);
+            }
+          }
+          store(call, rows, cell, count, streams);
+        });
     if (streams) finish_streaming();
   }
 

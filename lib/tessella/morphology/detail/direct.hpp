@@ -53,14 +53,7 @@ class DirectTable {
  public:
   DirectTable(const Pass& pass, Tables& tables, bool with_heights = true) {
     const Window window = pass.window.in_order(pass.order);
-    std::vector<T> heights;
-    if (with_heights) {
-      heights.reserve(window.reach().size());
-      each_cell(window.reach(), [&](const Index3& offset) {
-        heights.push_back(window.has(offset) ? pass.height_in<T>(window.height(offset)) : Direct<T>::gap);
-      });
-    }
-    place_ = tables.add(heights);
+    place_ = tables.add(with_heights ? pass.heights_in(window.reach(), Direct<T>::gap) : std::vector<T>());
     const auto surround = make_surround(pass.rules, pass.shape, pass.order, pass.erodes ? highest<T> : lowest<T>,
                                         [](long double value) { return static_cast<T>(value); });
     direct_ = {{}, surround, window.reach(), nullptr, pass.erodes, pass.nan == Nan::skip};

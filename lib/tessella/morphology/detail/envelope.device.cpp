@@ -145,16 +145,17 @@ struct Lower : Batch<T> {
     TESSELLA_UNROLL
     for (int i = 0; i < block_cells; ++i) block.best[i] = this->rule.finished(block.best[i]);
     T* const target = static_cast<T*>(out.data) + offset;
-if (out.type == type_of<T>() && step == 1 && low == 0 && high == block_cells && reinterpret_cast<std::uintptr_t>(target) % 16 == 0) {
-  constexpr int in_pack = 16 / sizeof(T);
-  TESSELLA_UNROLL
-  for (int first_in_pack = 0; first_in_pack < block_cells; first_in_pack += in_pack) {
-    Pack<T> pack;
-    TESSELLA_UNROLL
-    for (int i = 0; i < in_pack; ++i) pack[i] = block.best[first_in_pack + i];
-    store_pack(target + first_in_pack, pack);
-  }
-} else if (out.type == type_of<T>()) {
+    if (out.type == type_of<T>() && step == 1 && low == 0 && high == block_cells &&
+        reinterpret_cast<std::uintptr_t>(target) % 16 == 0) {
+      constexpr int in_pack = 16 / sizeof(T);
+      TESSELLA_UNROLL
+      for (int first_in_pack = 0; first_in_pack < block_cells; first_in_pack += in_pack) {
+        Pack<T> pack;
+        TESSELLA_UNROLL
+        for (int i = 0; i < in_pack; ++i) pack[i] = block.best[first_in_pack + i];
+        store_pack(target + first_in_pack, pack);
+      }
+    } else if (out.type == type_of<T>()) {
       TESSELLA_UNROLL
       for (int i = 0; i < block_cells; ++i) {
         if (i >= low && i < high) target[i * step] = block.best[i];

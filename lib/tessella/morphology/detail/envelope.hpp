@@ -81,26 +81,31 @@ struct StagedLine {
       searching = false;
       TESSELLA_UNROLL
       for (int side = 0; side < 2; ++side) {
-        const Index block = next[side];
-        if (block < 0 || block >= blocks) continue;
-        const Index apart = side == 0 ? own - block : block - own;
-        const auto gap = static_cast<T>(apart == 0 ? 0 : (apart - 1) * block_cells + 1);
-        const T rise = weight * (gap * gap);
-        if (apart > 0 && !(floor + rise < worst)) continue;
+        // Finding a block is a loop of its own, so that the threads of a warp take theirs in together.
+        const Index block = next_useful(own, side, next[side], floor, weight, worst);
+        next[side] = block < 0 ? block : block + (side == 0 ? -1 : 1);
+        if (block < 0) continue;
         searching = true;
-        Index passed = 1;
-        if (apart == 0 || tree[block * node_stride] + rise < worst) {
-          worst = best.lower(cells + block * block_stride, cell_stride, weight,
-                             static_cast<T>((own - block) * block_cells));
-        } else {
-          passed = skippable(block, side == 0 ? block + 1 : block, rise, worst);
-        }
-        next[side] += side == 0 ? -passed : passed;
+        worst =
+            best.lower(cells + block * block_stride, cell_stride, weight, static_cast<T>((own - block) * block_cells));
       }
     }
   }
 
  private:
+  /// The nearest block on that side, from `block` on, that may lower `worst`; or -1.
+  TESSELLA_INLINE Index next_useful(Index own, int side, Index block, T floor, T weight, T worst) const {
+    while (block >= 0 && block < blocks) {
+      if (block == own) return block;
+      const auto gap = static_cast<T>(((side == 0 ? own - block : block - own) - 1) * block_cells + 1);
+      const T rise = weight * (gap * gap);
+      if (!(floor + rise < worst)) break;
+      if (tree[block * node_stride] + rise < worst) return block;
+      block += (side == 0 ? -1 : 1) * skippable(block, side == 0 ? block + 1 : block, rise, worst);
+    }
+    return -1;
+  }
+
   /// The blocks of the largest subtree that begins at `block`, seen from the output, and cannot lower `worst`.
   TESSELLA_INLINE Index skippable(Index block, Index border, T rise, T worst) const {
     Index passed = 1;

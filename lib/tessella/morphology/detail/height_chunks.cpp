@@ -14,7 +14,7 @@ constexpr std::size_t fewest_taps_to_prune = 96;
 /// Sorts into buckets of height, in linear time. The bounds are exact whatever the order, so near enough is enough.
 template <class Real>
 std::vector<Tap<Real>> by_descending_height(const std::vector<Tap<Real>>& taps, Real low, Real high) {
-  const std::size_t buckets = taps.size() / 4;
+  const std::size_t buckets = taps.size() / 8;
   const double scale = high > low ? std::min(static_cast<double>(buckets - 1) / (double{high} - low), 1e300) : 0;
   const auto bucket = [&](const Tap<Real>& tap) { return static_cast<int>((double{high} - tap.height) * scale); };
   std::vector<int> starts(buckets + 1);
@@ -36,11 +36,12 @@ std::vector<Tap<Real>> by_descending_height(const std::vector<Tap<Real>>& taps, 
 template <class Real>
 void rank_taps(Chunk<Real>& chunk, bool prunes) {
   Real high = lowest<Real>;
-  chunk.lowest_height = highest<Real>;
+  Real low = highest<Real>;
   for (const auto& tap : chunk.taps) {
     high = greater(high, tap.height);
-    chunk.lowest_height = lesser(chunk.lowest_height, tap.height);
+    low = lesser(low, tap.height);
   }
+  chunk.lowest_height = low;
   chunk.bounds = {high};
   if (!prunes || chunk.taps.size() < fewest_taps_to_prune) return;
 
@@ -49,9 +50,9 @@ void rank_taps(Chunk<Real>& chunk, bool prunes) {
   chunk.ranked = by_descending_height(chunk.taps, chunk.lowest_height, high);
   chunk.bounds.assign(batches + 1, lowest<Real>);
   Real bound = lowest<Real>;
-  for (std::size_t i = chunk.ranked.size(); i-- > 0;) {
-    bound = greater(bound, chunk.ranked[i].height);
-    if (i % batch_taps == 0 && i / batch_taps <= batches) chunk.bounds[i / batch_taps] = bound;
+  for (std::size_t batch = batches + 1, end = chunk.ranked.size(); batch-- > 0; end = batch * batch_taps) {
+    for (std::size_t i = batch * batch_taps; i < end; ++i) bound = greater(bound, chunk.ranked[i].height);
+    chunk.bounds[batch] = bound;
   }
   chunk.ranked.resize(batches * batch_taps);
   chunk.probe = static_cast<int>(std::clamp<std::size_t>(batches / 16, 1, 4));
@@ -79,12 +80,17 @@ std::vector<Chunk<Real>> make_chunks(const Pass& pass, const Index3& most, const
   std::vector<Chunk<Real>> chunks;
   for (const Box3 part : Tiles<3>(window.reach(), most)) {
     Chunk<Real> chunk{part, {}, {}, {}, 0, 0};
-    chunk.taps.reserve(part.size());
-    each_cell(part, [&](const Index3& offset) {
-      if (!window.has(offset)) return;
-      chunk.taps.push_back(
-          {static_cast<std::int32_t>(dot(offset - part.begin, stride)), pass.height_in<Real>(window.height(offset))});
+    const std::vector<Real> heights = pass.heights_in(part, not_a_number<Real>);
+    chunk.taps.resize(heights.size());
+    const Real* height = heights.data();
+    Tap<Real>* next = chunk.taps.data();
+    each_row(part, [&](const Index3& row) {
+      const auto first = static_cast<std::int32_t>(dot(row - part.begin, stride));
+      for (std::int32_t x = 0, length = static_cast<std::int32_t>(part.extent(2)); x < length; ++x, ++height) {
+        if (!is_nan(*height)) *next++ = {first + x, *height};
+      }
     });
+    chunk.taps.resize(next - chunk.taps.data());
     if (chunk.taps.empty()) continue;
     rank_taps(chunk, pass.prunes);
     chunks.push_back(std::move(chunk));

@@ -171,7 +171,9 @@ struct HeightKernel {
 
   /// The same for float outputs that are all positive already, two taps at a time.
   KOKKOS_FORCEINLINE_FUNCTION static void slide_positive(Best& best, const Word (&near)[slide_taps],
-                                                         Word (&far)[slide_taps], const Word* lanes, const Heights (&weights)[2]) { const auto lane = [&](int i) { return i < slide_taps ? near[i % slide_taps] : far[i % slide_taps]; };
+                                                         Word (&far)[slide_taps], const Word* lanes,
+                                                         const Heights (&weights)[2]) {
+    const auto lane = [&](int i) { return i < slide_taps ? near[i % slide_taps] : far[i % slide_taps]; };
     TESSELLA_UNROLL
     for (int tap = 0; tap < slide_taps; tap += 2) {
       const Heights& pack = weights[tap / 4];
@@ -203,20 +205,20 @@ struct HeightKernel {
       int left = run.length;
       if constexpr (std::is_same_v<Word, float>) {
         if (left >= 2 * slide_taps && !any_in_warp(!(least(best) > 0))) {
-  // Heights are loaded one slide before their use.
-  Heights even[2] = {load_pack<4>(weights), load_pack<4>(weights + 4)};
-  for (; left >= 2 * slide_taps; left -= 2 * slide_taps, lanes += 2 * slide_taps) {
-    prefetch_on_device(weights + heights_ahead);
-    const Heights odd[2] = {load_pack<4>(weights + 8), load_pack<4>(weights + 12)};
-    slide_positive(best, a, b, lanes, even);
-    weights += 2 * slide_taps;
-    even[0] = load_pack<4>(weights);
-    even[1] = load_pack<4>(weights + 4);
-    slide_positive(best, b, a, lanes + slide_taps, odd);
-  }
-}
-}
-for (; left >= 2 * slide_taps; left -= 2 * slide_taps, lanes += 2 * slide_taps, weights += 2 * slide_taps) {
+          // Heights are loaded one slide before their use.
+          Heights even[2] = {load_pack<4>(weights), load_pack<4>(weights + 4)};
+          for (; left >= 2 * slide_taps; left -= 2 * slide_taps, lanes += 2 * slide_taps) {
+            prefetch_on_device(weights + heights_ahead);
+            const Heights odd[2] = {load_pack<4>(weights + 8), load_pack<4>(weights + 12)};
+            slide_positive(best, a, b, lanes, even);
+            weights += 2 * slide_taps;
+            even[0] = load_pack<4>(weights);
+            even[1] = load_pack<4>(weights + 4);
+            slide_positive(best, b, a, lanes + slide_taps, odd);
+          }
+        }
+      }
+      for (; left >= 2 * slide_taps; left -= 2 * slide_taps, lanes += 2 * slide_taps, weights += 2 * slide_taps) {
         prefetch_on_device(weights + heights_ahead);
         slide<Saturates, false>(best, a, b, lanes, weights, 0);
         slide<Saturates, false>(best, b, a, lanes + slide_taps, weights + slide_taps, 0);

@@ -91,13 +91,15 @@ class DeviceHeightTiles final : public Operation {
     const auto size = [](const auto& table) { return static_cast<int>(table.size()); };
     for (const Chunk<Real>& part : parts) {
       const int first_run = size(runs);
-      for (const auto& tap : part.taps) {
-        if (size(runs) == first_run || runs.back().offset + runs.back().length != tap.offset) {
-          heights.resize(round_up(size(heights), slide_taps));
-          runs.push_back({tap.offset, 0, size(heights)});
-        }
-        ++runs.back().length;
-        heights.push_back(Lanes::word(tap.height));
+      for (auto tap = part.taps.begin(); tap != part.taps.end();) {
+        const auto last = std::adjacent_find(tap, part.taps.end(),
+                                             [](const auto& a, const auto& b) { return a.offset + 1 != b.offset; });
+        const auto end = last == part.taps.end() ? last : last + 1;
+        const TapRun& run = runs.emplace_back(TapRun{tap->offset, static_cast<int>(end - tap), size(heights)});
+        heights.resize(run.first_height + round_up(run.length, slide_taps));
+        std::transform(tap, end, heights.begin() + run.first_height,
+                       [](const auto& one) { return Lanes::word(one.height); });
+        tap = end;
       }
       chunks.push_back({part.reach, first_run, size(runs) - first_run, size(ranked), size(bounds),
                         size(part.bounds) - 1, part.probe, part.lowest_height});

@@ -41,54 +41,57 @@ struct PackSlab {
   using Key = typename Words::Key;
   using Word = typename Words::Word;
   /// Each thread has at least 16 bytes under way.
-static constexpr int each = Words::bits == 1 ? 1 : 4;
+  static constexpr int each = Words::bits == 1 ? 1 : 4;
 
-Slab<Words> slab;
+  Slab<Words> slab;
   Surround<Key> surround;
   Array in;
   Box3 needed;  ///< by all lanes
-  Box3 inside;  ///< of those, the cells that need no boundary
+  Box3 inside;  ///< the cells that the input holds
   Shares<each> shares;
   Index lane_stride;
 
   /// One lane of each word, wherever its cells lie.
-KOKKOS_FORCEINLINE_FUNCTION void fetch_lane(const Index3& thread, int lane, Word (&words)[each]) const {
-  Key cells[each];
-  int faces[each];
-  TESSELLA_UNROLL
-  for (int i = 0; i < each; ++i) {
-    Index3 cell = shares.cell(thread, i) + slab.split.shift(lane);
-    faces[i] = needed.contains(cell) ? surround.resolve(cell) : 0;
-    cells[i] = faces[i] < 0 ? load_constant(in.at<Key>(cell)) : Key{};
-  }
-  TESSELLA_UNROLL
-  for (int i = 0; i < each; ++i)
-    words[i] |= Words::in_lane(faces[i] < 0 ? slab.code.encode(cells[i]) : surround.face_value(faces[i]), lane);
-}
-
-KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& thread) const {
-  Word words[each]{};
-  Index3 first = shares.cell(thread, 0);
-  const Index3 span = shares.cell(thread, each - 1) + slab.split.shift(Words::lanes - 1) - first;
-  // Most warps hold no end of a row, but each row has two, and a warp is as slow as its slowest thread.
-  if (span[2] == 0 && first[2] < needed.end[2]) {
-    if (const Folded x = surround.edges.axes[2].fold(first[2]); x.side < 0) first[2] = x.index;
-  }
-  if (inside.contains(first) && inside.contains(first + span)) {
-    const Key* cells = in.at<Key>(first);
-    const Index step = dot(shares.along, in.stride);
+  KOKKOS_FORCEINLINE_FUNCTION void fetch_lane(const Index3& thread, int lane, Word (&words)[each]) const {
+    Key cells[each];
+    int faces[each];
     TESSELLA_UNROLL
     for (int i = 0; i < each; ++i) {
-      TESSELLA_UNROLL
-      for (int lane = 0; lane < Words::lanes; ++lane)
-        words[i] |= Words::in_lane(load_constant(cells + i * step + lane * lane_stride), lane);
-      words[i] = Words::encode(slab.code, words[i]);
+      Index3 cell = shares.cell(thread, i) + slab.split.shift(lane);
+      faces[i] = needed.contains(cell) ? surround.resolve(cell) : 0;
+      cells[i] = faces[i] < 0 ? load_constant(in.at<Key>(cell)) : Key{};
     }
-  } else {
-    TESSELLA_NO_UNROLL
-    for (int lane = 0; lane < Words::lanes; ++lane) fetch_lane(thread, lane, words);
+    TESSELLA_UNROLL
+    for (int i = 0; i < each; ++i)
+      words[i] |= Words::in_lane(faces[i] < 0 ? slab.code.encode(cells[i]) : surround.face_value(faces[i]), lane);
   }
-TESSELLA_UNROLL
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& thread) const {
+    Word words[each]{};
+    Index3 first = shares.cell(thread, 0);
+    const Index3 span = shares.cell(thread, each - 1) + slab.split.shift(Words::lanes - 1) - first;
+    // A thread's cells lie along one axis, so the boundaries of the other two are the same for them all.
+    TESSELLA_UNROLL
+    for (int axis = 0; axis < 3; ++axis) {
+      if (axis == shares.axis) continue;
+      if (const Folded folded = surround.edges.axes[axis].fold(first[axis]); folded.side < 0)
+        first[axis] = folded.index;
+    }
+    if (inside.contains(first) && inside.contains(first + span)) {
+      const Key* cells = in.at<Key>(first);
+      const Index step = dot(shares.along, in.stride);
+      TESSELLA_UNROLL
+      for (int i = 0; i < each; ++i) {
+        TESSELLA_UNROLL
+        for (int lane = 0; lane < Words::lanes; ++lane)
+          words[i] |= Words::in_lane(load_constant(cells + i * step + lane * lane_stride), lane);
+        words[i] = Words::encode(slab.code, words[i]);
+      }
+    } else {
+      TESSELLA_NO_UNROLL
+      for (int lane = 0; lane < Words::lanes; ++lane) fetch_lane(thread, lane, words);
+    }
+    TESSELLA_UNROLL
     for (int i = 0; i < each; ++i) {
       if (const Index3 cell = shares.cell(thread, i); shares.holds(cell))
         slab.words[dot(cell - needed.begin, {slab.plane, slab.pitch, 1})] = words[i];
@@ -141,11 +144,10 @@ class KeySlabs {
                              padded_[1] * padded_[2],
                              static_cast<unsigned>(padded_[2])};
       const Box3 needed = reached(part, keys_.reach);
-      const Shares<PackSlab<Words>::each> shares(reached(split.first(), keys_.reach));
-      launch_threads<4>(
-          "tessella::morphology::pack", device_of(space_), shares.threads, {},
-          PackSlab<Words>{slab, keys_.surround, source, needed, intersection(needed, keys_.surround.edges.box()),
-                          shares, dot(split.shift(1), source.stride)});
+      const Shares<PackSlab<Words>::each> shares(reached(split.first(), keys_.reach), axis_);
+      launch_threads<4>("tessella::morphology::pack", device_of(space_), shares.threads, {},
+                        PackSlab<Words>{slab, keys_.surround, source, needed, source.box, shares,
+                                        dot(split.shift(1), source.stride)});
       const Index3 results = split.first().extents();
       compute(slab, results[0], (results[1] - 1) * padded_[2] + results[2]);
     }

@@ -19,23 +19,23 @@ struct KeyWords {
 
   TESSELLA_INLINE static Word in_all_lanes(Key key) { return key * (highest<Word> / lane_of(highest<Word>, 0)); }
 
-/// The word that begins at `lane` of `low`, from 0 to `lanes`, and goes on in `high`.
-TESSELLA_INLINE static Word straddling(Word low, Word high, int lane) {
-  if constexpr (lanes == 1) {
-    return lane == 0 ? low : high;
-  } else {
-    return static_cast<Word>((std::uint64_t{high} << 32 | low) >> lane * Bits);
+  /// The word that begins at `lane` of `low`, from 0 to `lanes`, and goes on in `high`.
+  TESSELLA_INLINE static Word straddling(Word low, Word high, int lane) {
+    if constexpr (lanes == 1) {
+      return lane == 0 ? low : high;
+    } else {
+      return static_cast<Word>((std::uint64_t{high} << 32 | low) >> lane * Bits);
+    }
   }
-}
 
-TESSELLA_INLINE static Word encode(const KeyCode<Key>& code, Word cells) {
-  return lanes == 1 ? code.encode(static_cast<Key>(cells)) : cells ^ in_all_lanes(code.flip);
-}
-TESSELLA_INLINE static Word decode(const KeyCode<Key>& code, Word keys) {
-  return lanes == 1 ? code.decode(static_cast<Key>(keys)) : keys ^ in_all_lanes(code.flip);
-}
+  TESSELLA_INLINE static Word encode(const KeyCode<Key>& code, Word cells) {
+    return lanes == 1 ? code.encode(static_cast<Key>(cells)) : cells ^ in_all_lanes(code.flip);
+  }
+  TESSELLA_INLINE static Word decode(const KeyCode<Key>& code, Word keys) {
+    return lanes == 1 ? code.decode(static_cast<Key>(keys)) : keys ^ in_all_lanes(code.flip);
+  }
 
-/// The greatest of some words, lane by lane. There is no instruction for four bytes, but the one for two halves
+  /// The greatest of some words, lane by lane. There is no instruction for four bytes, but the one for two halves
   /// orders their upper bytes whatever the lower ones hold.
   struct Peak {
     Word upper = 0;
@@ -55,13 +55,13 @@ TESSELLA_INLINE static Word decode(const KeyCode<Key>& code, Word keys) {
   };
 
   TESSELLA_INLINE static Word greatest(Word a, Word b, Word c) {
-  Peak peak{a, static_cast<Word>(a << 8)};
-  peak.raise(b);
-  peak.raise(c);
-  return peak.word();
-}
+    Peak peak{a, static_cast<Word>(a << 8)};
+    peak.raise(b);
+    peak.raise(c);
+    return peak.word();
+  }
 
-/// Joins the upper bytes of the halves of two words.
+  /// Joins the upper bytes of the halves of two words.
   TESSELLA_INLINE static Word upper_bytes(Word odd, Word even) {
     return (odd & 0xff00ff00U) | (even >> 8 & 0x00ff00ffU);
   }

@@ -25,6 +25,16 @@ struct Pass {
   bool prunes = true;
   int rank = 3;
 
+  /// The heights of a part of the window, both in memory order.
+  template <class T>
+  std::vector<T> heights_in(const Box3& part, T gap) const {
+    const Window turned = window.in_order(order);
+    if (is_float(in_type))
+      return turned.heights_in(part, gap, [](long double height) { return static_cast<T>(height); });
+    return turned.heights_in(part, gap,
+                             [this](long double height) { return height_in<T>(std::isfinite(height) ? height : 0); });
+  }
+
   /// A height in `T`. Beyond the limit every integer sum saturates, so cutting heights there changes no result.
   template <class T>
   T height_in(long double height) const {

@@ -13,10 +13,10 @@ constexpr int most_planes = 16;
 
 template <class Key>
 struct BoxThread {
-KeyPass<Key> pass;
-Array in, out;
+  KeyPass<Key> pass;
+  Array in, out;
 
-/// Moves an index to the cell that it copies. Beyond a constant or ignored face that is the last cell, which the
+  /// Moves an index to the cell that it copies. Beyond a constant or ignored face that is the last cell, which the
   /// window holds anyway; `floor` rises to the constant.
   template <int Axis>
   KOKKOS_FORCEINLINE_FUNCTION Index offset_of(Index index, Key& floor) const {
@@ -26,17 +26,16 @@ Array in, out;
       floor = greater(floor, folded.side == 0 ? pass.surround.outside[2 * Axis] : pass.surround.outside[2 * Axis + 1]);
     return (folded.index - in.box.begin[Axis]) * in.stride[Axis];
   }
-
-  };
+};
 
 /// A thread has one column of cells.
 template <class Key>
 struct CellColumn : BoxThread<Key> {
-using BoxThread<Key>::pass;
-using BoxThread<Key>::in;
-using BoxThread<Key>::out;
+  using BoxThread<Key>::pass;
+  using BoxThread<Key>::in;
+  using BoxThread<Key>::out;
 
-KOKKOS_FORCEINLINE_FUNCTION static Key window(Key a, Key b, Key c, Index side) {
+  KOKKOS_FORCEINLINE_FUNCTION static Key window(Key a, Key b, Key c, Index side) {
     return greater(a, greater(side > 1 ? b : a, side > 2 ? c : a));
   }
 
@@ -47,7 +46,8 @@ KOKKOS_FORCEINLINE_FUNCTION static Key window(Key a, Key b, Key c, Index side) {
     Key column_floor = 0;
     Index columns[3];
     TESSELLA_UNROLL
-    for (int i = 0; i < 3; ++i) columns[i] = this->template offset_of<2>(corner[2] + lesser<Index>(i, sides[2] - 1), column_floor);
+    for (int i = 0; i < 3; ++i)
+      columns[i] = this->template offset_of<2>(corner[2] + lesser<Index>(i, sides[2] - 1), column_floor);
     Key floors[rows + 2];
     Index lines[rows + 2];
     TESSELLA_UNROLL
@@ -82,121 +82,155 @@ KOKKOS_FORCEINLINE_FUNCTION static Key window(Key a, Key b, Key c, Index side) {
   }
 };
 
-/// A thread has a column of 16-byte packs. Rows consist of whole packs, and the box reaches one cell along them.
-template <class Key>
+/// A thread has a column of 16-byte packs, and the box reaches one cell along the rows. Unless rows consist of `Whole`
+/// packs, a key fills a word, and the last thread repeats some of its neighbour's cells.
+template <class Key, bool Whole>
 struct PackColumn : BoxThread<Key> {
-using BoxThread<Key>::pass;
-using BoxThread<Key>::in;
-using BoxThread<Key>::out;
-using Words = KeyWords<Key>;
-using Word = typename Words::Word;
-using Row = Pack<Word>;
-static constexpr int words = 16 / sizeof(Word);
-static constexpr int cells = 16 / sizeof(Key);
+  using BoxThread<Key>::pass;
+  using BoxThread<Key>::in;
+  using BoxThread<Key>::out;
+  using Words = KeyWords<Key>;
+  using Word = typename Words::Word;
+  using Row = Pack<Word>;
+  static constexpr int words = 16 / sizeof(Word);
+  static constexpr int cells = 16 / sizeof(Key);
 
-KOKKOS_FORCEINLINE_FUNCTION static Word window(Word a, Word b, Word c, Index side) {
-  return Words::greatest(a, side > 1 ? b : a, side > 2 ? c : a);
-}
-
-/// The maxima along a row. `before` and `after` are the keys on either side of the pack.
-KOKKOS_FORCEINLINE_FUNCTION Row across(const Row& pack, Key before, Key after) const {
-  const Word has_before = pass.reach.begin[2] < 0 ? highest<Word> : 0;
-  const Word has_after = pass.reach.end[2] > 1 ? highest<Word> : 0;
-  Word keys[words + 2];
-  keys[0] = Words::in_lane(before, Words::lanes - 1);
-  keys[words + 1] = after;
-  TESSELLA_UNROLL
-  for (int i = 0; i < words; ++i) keys[i + 1] = Words::encode(pass.code, pack[i]);
-  Row result;
-  TESSELLA_UNROLL
-  for (int i = 0; i < words; ++i) {
-    result[i] = Words::greatest(Words::straddling(keys[i], keys[i + 1], Words::lanes - 1) & has_before, keys[i + 1],
-                                Words::straddling(keys[i + 1], keys[i + 2], 1) & has_after);
+  KOKKOS_FORCEINLINE_FUNCTION static Word window(Word a, Word b, Word c, Index side) {
+    return Words::greatest(a, side > 1 ? b : a, side > 2 ? c : a);
   }
-  return result;
-}
 
-KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& thread) const {
-  const Index3 first = out.box.begin + Index3{thread[0] * most_planes, thread[1] * rows, thread[2] * cells};
-  const Index3 corner = first + pass.reach.begin;
-  const Index3 sides = pass.reach.extents();
-  const Index column = first[2] - in.box.begin[2];
-  Key floor_before = 0;
-  Key floor_after = 0;
-  const auto before = static_cast<int>(this->template offset_of<2>(corner[2], floor_before) - column);
-  const auto after = static_cast<int>(this->template offset_of<2>(corner[2] + cells + sides[2] - 2, floor_after) - column);
-  Key floors[rows + 2]{};
-  int lines[rows + 2];
-  TESSELLA_UNROLL
-  for (int i = 0; i < rows + 2; ++i) lines[i] = static_cast<int>(this->template offset_of<1>(corner[1] + i, floors[i]));
-
-  const auto planes = static_cast<int>(lesser<Index>(most_planes, out.box.end[0] - first[0]) + sides[0] - 1);
-  const auto used_rows = static_cast<int>(lesser<Index>(rows, out.box.end[1] - first[1]));
-  Key* target = out.template at<Key>(first);
-  Row newer[rows]{};
-  Row older[rows]{};
-  for (int z = 0; z < planes; ++z) {
-    Key plane_floor = 0;
-    const Key* plane = static_cast<const Key*>(in.data) + column + this->template offset_of<0>(corner[0] + z, plane_floor);
-    Row peaks[rows + 2];
-    TESSELLA_UNROLL
-    for (int i = 0; i < rows + 2; ++i) {
-      const Key* row = plane + lines[i];
-      peaks[i] = across(load_pack<words>(reinterpret_cast<const Word*>(row)),
-                        greater(floor_before, pass.code.encode(load_constant(row + before))),
-                        greater(floor_after, pass.code.encode(load_constant(row + after))));
-    }
-    TESSELLA_UNROLL
-    for (int i = 0; i < rows; ++i) {
-      const Word floor = Words::in_all_lanes(greater(plane_floor, CellColumn<Key>::window(floors[i], floors[i + 1], floors[i + 2], sides[1])));
-      Row result;
+  KOKKOS_FORCEINLINE_FUNCTION static Row load(const Key* first) {
+    if constexpr (Whole) {
+      return load_pack<words>(reinterpret_cast<const Word*>(first));
+    } else {
+      Row row;
       TESSELLA_UNROLL
-      for (int w = 0; w < words; ++w) {
-        const Word newest = Words::greatest(floor, floor, window(peaks[i][w], peaks[i + 1][w], peaks[i + 2][w], sides[1]));
-        result[w] = Words::decode(pass.code, window(newest, newer[i][w], older[i][w], sides[0]));
-        older[i][w] = newer[i][w];
-        newer[i][w] = newest;
-      }
-      if (z + 1 >= sides[0] && i < used_rows) store_pack(target + i * out.stride[1], result);
+      for (int i = 0; i < words; ++i) row[i] = load_constant(first + i);
+      return row;
     }
-    if (z + 1 >= sides[0]) target += out.stride[0];
   }
-}
+
+  KOKKOS_FORCEINLINE_FUNCTION static void store(Key* first, const Row& row) {
+    if constexpr (Whole) {
+      store_pack(first, row);
+    } else {
+      TESSELLA_UNROLL
+      for (int i = 0; i < words; ++i) first[i] = row[i];
+    }
+  }
+
+  /// The maxima along a row. `before` and `after` are the keys on either side of the pack.
+  KOKKOS_FORCEINLINE_FUNCTION Row across(const Row& pack, Key before, Key after) const {
+    const Word has_before = pass.reach.begin[2] < 0 ? highest<Word> : 0;
+    const Word has_after = pass.reach.end[2] > 1 ? highest<Word> : 0;
+    Word keys[words + 2];
+    keys[0] = Words::in_lane(before, Words::lanes - 1);
+    keys[words + 1] = after;
+    TESSELLA_UNROLL
+    for (int i = 0; i < words; ++i) keys[i + 1] = Words::encode(pass.code, pack[i]);
+    Row result;
+    TESSELLA_UNROLL
+    for (int i = 0; i < words; ++i) {
+      result[i] = Words::greatest(Words::straddling(keys[i], keys[i + 1], Words::lanes - 1) & has_before, keys[i + 1],
+                                  Words::straddling(keys[i + 1], keys[i + 2], 1) & has_after);
+    }
+    return result;
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& thread) const {
+    const Index3 first = out.box.begin + Index3{thread[0] * most_planes, thread[1] * rows,
+                                                lesser(thread[2] * cells, out.box.extent(2) - cells)};
+    const Index3 corner = first + pass.reach.begin;
+    const Index3 sides = pass.reach.extents();
+    const Index column = first[2] - in.box.begin[2];
+    Key floor_before = 0;
+    Key floor_after = 0;
+    const auto before = static_cast<int>(this->template offset_of<2>(corner[2], floor_before) - column);
+    const auto after =
+        static_cast<int>(this->template offset_of<2>(corner[2] + cells + sides[2] - 2, floor_after) - column);
+    Key floors[rows + 2]{};
+    int lines[rows + 2];
+    TESSELLA_UNROLL
+    for (int i = 0; i < rows + 2; ++i)
+      lines[i] = static_cast<int>(this->template offset_of<1>(corner[1] + i, floors[i]));
+
+    const auto planes = static_cast<int>(lesser<Index>(most_planes, out.box.end[0] - first[0]) + sides[0] - 1);
+    const auto used_rows = static_cast<int>(lesser<Index>(rows, out.box.end[1] - first[1]));
+    Key* target = out.template at<Key>(first);
+    Row newer[rows]{};
+    Row older[rows]{};
+    for (int z = 0; z < planes; ++z) {
+      Key plane_floor = 0;
+      const Key* plane =
+          static_cast<const Key*>(in.data) + column + this->template offset_of<0>(corner[0] + z, plane_floor);
+      Row peaks[rows + 2];
+      TESSELLA_UNROLL
+      for (int i = 0; i < rows + 2; ++i) {
+        const Key* row = plane + lines[i];
+        peaks[i] = across(load(row), greater(floor_before, pass.code.encode(load_constant(row + before))),
+                          greater(floor_after, pass.code.encode(load_constant(row + after))));
+      }
+      TESSELLA_UNROLL
+      for (int i = 0; i < rows; ++i) {
+        const Word floor = Words::in_all_lanes(
+            greater(plane_floor, CellColumn<Key>::window(floors[i], floors[i + 1], floors[i + 2], sides[1])));
+        Row result;
+        TESSELLA_UNROLL
+        for (int w = 0; w < words; ++w) {
+          const Word newest =
+              Words::greatest(floor, floor, window(peaks[i][w], peaks[i + 1][w], peaks[i + 2][w], sides[1]));
+          result[w] = Words::decode(pass.code, window(newest, newer[i][w], older[i][w], sides[0]));
+          older[i][w] = newer[i][w];
+          newer[i][w] = newest;
+        }
+        if (z + 1 >= sides[0] && i < used_rows) store(target + i * out.stride[1], result);
+      }
+      if (z + 1 >= sides[0]) target += out.stride[0];
+    }
+  }
 };
 
 bool has_whole_packs(const Array& array, const Box3& box) {
   const Index cells = 16 / size_of(array.type);
   const Index3 first{array.box.begin[0], array.box.begin[1], box.begin[2]};
   return box.extent(2) % cells == 0 && array.stride[1] % cells == 0 && array.stride[0] % cells == 0 &&
-         array.box.extent(1) * greater(array.stride[1], array.box.extent(2)) < highest<int> &&
+
          reinterpret_cast<std::uintptr_t>(array.address(first)) % 16 == 0;
 }
 
-template <class Key> class SmallBox final : public Operation {
+template <class Key>
+class SmallBox final : public Operation {
  public:
   explicit SmallBox(const Pass& pass)
       : space_(pass.space), order_(pass.order), tile_(pass.order(pass.tile)), keys_(key_pass<Key>(pass)) {}
 
   void run(const Array& in, const Array& out, std::byte* /*workspace*/) const override {
     const BoxThread<Key> thread{keys_, in.in_order(order_), out.in_order(order_)};
-const Box3& box = thread.out.box;
-if (keys_.reach.begin[2] >= -1 && keys_.reach.end[2] <= 2 && has_whole_packs(thread.in, box) && has_whole_packs(thread.out, box)) {
-  return launch<2>(PackColumn<Key>{thread}, PackColumn<Key>::cells);
-}
-launch<sizeof(Key) <= 4 ? 3 : 2>(CellColumn<Key>{thread}, 1);
-}
+    const Box3& box = thread.out.box;
+    constexpr Index cells = 16 / sizeof(Key);
+    const bool near = keys_.reach.begin[2] >= -1 && keys_.reach.end[2] <= 2;
+    const bool small_planes =
+        thread.in.box.extent(1) * greater(thread.in.stride[1], thread.in.box.extent(2)) < highest<int>;
+    if (near && small_planes && box.extent(2) >= cells) {
+      if (has_whole_packs(thread.in, box) && has_whole_packs(thread.out, box))
+        return launch<2>(PackColumn<Key, true>{thread}, cells);
+      if constexpr (sizeof(Key) == 4) return launch<2>(PackColumn<Key, false>{thread}, cells);
+    }
+    launch<sizeof(Key) <= 4 ? 3 : 2>(CellColumn<Key>{thread}, 1);
+  }
 
-std::string algorithm() const override { return "small box"; }
+  std::string algorithm() const override { return "small box"; }
 
  private:
-template <int MinBlocks, class Kernel>
-void launch(const Kernel& kernel, Index width) const {
-  const Index3 share{most_planes, rows, width};
-  const Index3 block{ceil_div(tile_[0], share[0]), ceil_div(tile_[1], share[1]), ceil_div(tile_[2], share[2])};
-  launch_threads<MinBlocks>("tessella::morphology::box", device_of(space_), {{}, Tiles<3>(kernel.out.box, share).counts()}, block, kernel);
-}
+  template <int MinBlocks, class Kernel>
+  void launch(const Kernel& kernel, Index width) const {
+    const Index3 share{most_planes, rows, width};
+    const Index3 block{ceil_div(tile_[0], share[0]), ceil_div(tile_[1], share[1]), ceil_div(tile_[2], share[2])};
+    launch_threads<MinBlocks>("tessella::morphology::box", device_of(space_),
+                              {{}, Tiles<3>(kernel.out.box, share).counts()}, block, kernel);
+  }
 
-Space space_;
+  Space space_;
   Order order_;
   Index3 tile_;
   KeyPass<Key> keys_;

@@ -39,6 +39,12 @@ Index3 shape_of(const ElementSpec& spec, int rank) {
   return shape;
 }
 
+void require_whole(long double height, Type type) {
+  if (is_nan(height) || (height == std::rint(height) && !std::isinf(height))) return;
+  fail("the height ", height, " is not a whole number, but the array is ", type_name(type),
+       "; use a float type such as float32");
+}
+
 /// The sum that is at most 1 inside a ball or a diamond.
 double level(Kind kind, const Index3& offset, const std::array<double, 3>& radii) {
   double sum = 0;
@@ -115,21 +121,27 @@ void Window::trim(Type type) {
   count_ = 0;
   long double low = highest<long double>;
   long double high = lowest<long double>;
-  each_cell(declared_, [&](const Index3& offset) {
-    if (!has(offset)) return;
-    ++count_;
-    for (int axis = 0; axis < 3; ++axis) {
-      used.begin[axis] = std::min(used.begin[axis], offset[axis]);
-      used.end[axis] = std::max(used.end[axis], offset[axis] + 1);
+  const Index length = declared_.extent(2);
+  each_row(declared_, [&](const Index3& row) {
+    const std::uint8_t* members = is_full() ? nullptr : members_->data() + place(row);
+    const long double* heights = is_flat() ? nullptr : heights_->data() + place(row);
+    Box3 kept{row + Index3{0, 0, length}, row + Index3{1, 1, 0}};
+    for (Index x = 0; x < length; ++x) {
+      if (members != nullptr && members[x] == 0) continue;
+      ++count_;
+      kept.begin[2] = std::min(kept.begin[2], row[2] + x);
+      kept.end[2] = row[2] + x + 1;
+      const long double value = heights != nullptr ? heights[x] : 0;
+      if (!is_float(type)) require_whole(value, type);
+      if (value >= low && value <= high) continue;
+      if (is_nan(value)) fail("a height is NaN; leave that cell out with a footprint");
+      low = std::min(low, value);
+      high = std::max(high, value);
     }
-    const long double value = height(offset);
-    if (is_nan(value)) fail("a height is NaN; leave that cell out with a footprint");
-    if (!is_float(type) && (value != std::rint(value) || std::isinf(value))) {
-      fail("the height ", value, " is not a whole number, but the array is ", type_name(type),
-           "; use a float type such as float32");
+    for (int axis = 0; axis < 3 && !kept.empty(); ++axis) {
+      used.begin[axis] = std::min(used.begin[axis], kept.begin[axis]);
+      used.end[axis] = std::max(used.end[axis], kept.end[axis]);
     }
-    low = std::min(low, value);
-    high = std::max(high, value);
   });
   if (count_ == 0) fail("the footprint is empty: none of its cells is non-zero");
   reach_ = used;

@@ -31,6 +31,25 @@ class Window {
   bool has(const Index3& offset) const { return is_full() || (*members_)[place(offset)] != 0; }
   long double height(const Index3& offset) const { return is_flat() ? 0 : (*heights_)[place(offset)]; }
 
+  /// The heights of a box of offsets within `reach()` in row-major order, with `gap` for those that are no members.
+  template <class T, class Convert>
+  std::vector<T> heights_in(const Box3& part, T gap, const Convert& convert) const {
+    std::vector<T> result(part.size());
+    const Index length = part.extent(2);
+    const Index step = stride_[2];
+    T* next = result.data();
+    each_row(part, [&](const Index3& row) {
+      if (!is_flat()) {
+        const long double* heights = heights_->data() + place(row);
+        for (Index x = 0; x < length; ++x) next[x] = convert(heights[x * step]);
+      }
+      for (Index x = 0; x < length && !is_full(); ++x)
+        next[x] = (*members_)[place(row) + x * step] != 0 ? next[x] : gap;
+      next += length;
+    });
+    return result;
+  }
+
   Window flipped() const;
   Window in_order(const Order& order) const;
 

@@ -34,7 +34,7 @@ class AxisFilter final : public Operation {
 OperationPtr plan_axis_filter_on_device(const Space& space, const Order& order, Type type, const Edges& edges,
                                         const AxisWeights& line) {
   if (line.has_zero()) return nullptr;
-const int axis = order.inverse().logical[line.axis];
+  const int axis = order.inverse().logical[line.axis];
   return visit_real(type, [&]<class T>(T) -> OperationPtr {
     const auto length = static_cast<Index>(line.weights.size());
     if (length > (axis == 2 ? LineShape<true, T>::longest_window : LineShape<false, T>::longest_window)) return nullptr;

@@ -79,7 +79,8 @@ Box3 reach_of(std::span<const AxisWeights> lines) {
 }
 
 /// A stage for the leading lines, and how many of them it takes.
-std::pair<Stage, std::size_t> line_stage(const Job& job, Type from, const Edges& edges, std::span<const AxisWeights> lines) {
+std::pair<Stage, std::size_t> line_stage(const Job& job, Type from, const Edges& edges,
+                                         std::span<const AxisWeights> lines) {
   const AxisWeights& line = lines.front();
   const Box3 reach = reach_of(lines.first(1));
   if constexpr (has_device) {
@@ -88,11 +89,14 @@ std::pair<Stage, std::size_t> line_stage(const Job& job, Type from, const Edges&
         if (auto both = plan_plane_filter_on_device(job.space, working_order(job), edges, line, lines[1]))
           return {{both, from, reach_of(lines.first(2))}, 2};
       }
-      if (auto one = plan_axis_filter_on_device(job.space, working_order(job), from, edges, line)) return {{one, from, reach}, 1};
+      if (auto one = plan_axis_filter_on_device(job.space, working_order(job), from, edges, line))
+        return {{one, from, reach}, 1};
     }
   }
   Taps taps;
-  each_cell(reach, [&](const Index3& offset) { taps.add(offset, line.weights[offset[line.axis] - line.first], job.out.type); });
+  each_cell(reach, [&](const Index3& offset) {
+    taps.add(offset, line.weights[offset[line.axis] - line.first], job.out.type);
+  });
   return {weighted_stage(job, from, edges, std::move(taps)), 1};
 }
 
@@ -100,21 +104,21 @@ std::pair<Stage, std::size_t> line_stage(const Job& job, Type from, const Edges&
 OperationPtr plan_separable(const Job& job, Edges edges, const std::vector<AxisWeights>& lines) {
   std::vector<Stage> stages;
   for (std::size_t next = 0; next < lines.size();) {
-  const auto rest = std::span(lines).subspan(next);
-  const Type from = stages.empty() ? job.in.type : job.out.type;
-  const auto [stage, taken] = line_stage(job, from, edges, rest);
-  stages.push_back(stage);
-  // The later axes' ghost cells have been through these filters too.
-  for (const AxisWeights& line : rest.first(taken)) {
-    const double gain = std::accumulate(line.weights.begin(), line.weights.end(), 0.0);
-    for (AxisEdges& axis : edges.axes) {
-      axis.low_value *= gain;
-      axis.high_value *= gain;
+    const auto rest = std::span(lines).subspan(next);
+    const Type from = stages.empty() ? job.in.type : job.out.type;
+    const auto [stage, taken] = line_stage(job, from, edges, rest);
+    stages.push_back(stage);
+    // The later axes' ghost cells have been through these filters too.
+    for (const AxisWeights& line : rest.first(taken)) {
+      const double gain = std::accumulate(line.weights.begin(), line.weights.end(), 0.0);
+      for (AxisEdges& axis : edges.axes) {
+        axis.low_value *= gain;
+        axis.high_value *= gain;
+      }
     }
+    next += taken;
   }
-  next += taken;
-}
-return plan_chain(job, edges, std::move(stages), "separable");
+  return plan_chain(job, edges, std::move(stages), "separable");
 }
 
 /// The factors of the weights, if they are a product to within the precision of `type`.

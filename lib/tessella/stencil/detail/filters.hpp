@@ -25,8 +25,8 @@ struct AxisWeights {
   Index first;
   std::vector<double> weights;
 
-/// A zero weight must not meet an infinite cell, so kernels that take every offset cannot serve.
-bool has_zero() const { return std::find(weights.begin(), weights.end(), 0.0) != weights.end(); }
+  /// A zero weight must not meet an infinite cell, so kernels that take every offset cannot serve.
+  bool has_zero() const { return std::find(weights.begin(), weights.end(), 0.0) != weights.end(); }
 };
 
 /// For an input of the output's type, with unit stride on the innermost axis of `order`. Null if the weights are too
@@ -36,6 +36,7 @@ OperationPtr plan_axis_filter_on_device(const Space& space, const Order& order, 
 
 /// Two such filters in one pass over float32 cells. Null unless they are short, lie on the two inner axes of `order`,
 /// and meet only faces that copy cells.
-OperationPtr plan_plane_filter_on_device(const Space& space, const Order& order, const Edges& edges, const AxisWeights& first, const AxisWeights& second);
+OperationPtr plan_plane_filter_on_device(const Space& space, const Order& order, const Edges& edges,
+                                         const AxisWeights& first, const AxisWeights& second);
 
 }  // namespace tessella::detail

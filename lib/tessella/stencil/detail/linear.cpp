@@ -30,12 +30,13 @@ class LinearRows final : public GridKernel {
       auto* terms = reinterpret_cast<const void**>(scratch + reader_.scratch_bytes());
       double buffer[longest];
       bool finite = true;
-      reader_.each_part(tile, [&](const Index3& first, Index count) {
-        reader_.read(call.in, first, count, scratch, terms);
-        finite &= sum_row(
-            {sum_, wide_, terms, weights, direct ? static_cast<void*>(out.address(first)) : buffer, count, streams});
-        if (!direct) convert_row(buffer, real, 1, out.address(first), out.type, 1, count);
-      });
+      reader_.each_part(
+          call.in, tile, scratch, terms, [&](const Index3& first, Index count, std::span<const void*> upcoming) {
+            for (const void* other : upcoming.subspan(1)) prefetch_bytes(other, count * size_of(real));
+            finite &= sum_row({sum_, wide_, terms, weights, direct ? static_cast<void*>(out.address(first)) : buffer,
+                               count, streams, upcoming[0]});
+            if (!direct) convert_row(buffer, real, 1, out.address(first), out.type, 1, count);
+          });
       if (streams) finish_streaming();
       if (!finite && call.watch.first != nullptr) note_non_finite(call.watch, 0);
     });

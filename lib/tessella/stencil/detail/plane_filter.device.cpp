@@ -13,7 +13,8 @@ constexpr int side = 64;
 constexpr int most_lines = 96;
 /// Odd, so that the threads of a warp read different banks whichever way the lines run.
 constexpr int pitch = most_lines + 1;
-constexpr int most_threads = most_lines * side / run_cells;
+constexpr int runs = side / run_cells;  ///< in a line
+constexpr int most_threads = most_lines * runs;
 
 template <bool RowsFirst>
 struct PlaneKernel {
@@ -21,37 +22,30 @@ struct PlaneKernel {
   Array in, out;
   Tiles<3> tiles;
 
-  KOKKOS_FORCEINLINE_FUNCTION void stage(const Box3& tile, int thread, int threads, float* cells) const {
-    constexpr int batch = 4;
-    constexpr int parts = most_lines / 32;
-    const int rows = static_cast<int>(tile.extent(1)) + down.length - 1;
-    const int width = static_cast<int>(tile.extent(2)) + along.length - 1;
-    const int lane = thread % 32;
-    const int warps = threads / 32;
-    const float* columns[parts];
-    TESSELLA_UNROLL
-    for (int part = 0; part < parts; ++part) {
-      const Index x = tile.begin[2] + along.first + lesser(lane + 32 * part, width - 1);
-      columns[part] = in.at<float>({tile.begin[0], in.box.begin[1], along.edges.fold(x).index});
-    }
-    const Index top = tile.begin[1] + down.first;
-    const bool inside = top >= 0 && top + rows <= down.edges.length;
-    for (int first = thread / 32; first < rows; first += batch * warps) {
-      float loaded[batch][parts];
-      TESSELLA_UNROLL
-      for (int n = 0; n < batch; ++n) {
-        const Index y = top + lesser(first + n * warps, rows - 1);
-        const Index row = ((inside ? y : down.edges.fold(y).index) - in.box.begin[1]) * in.stride[1];
-        TESSELLA_UNROLL
-        for (int part = 0; part < parts; ++part) loaded[n][part] = load_constant(columns[part] + row);
+  /// A thread walks down a quarter of one column.
+  KOKKOS_FORCEINLINE_FUNCTION void stage(const Index3& corner, int rows, int columns, int thread, float* cells) const {
+    constexpr int batch = 10;
+    const int part = thread / columns;
+    const int column = thread - part * columns;
+    const int share = (rows + runs - 1) / runs;
+    const int end = lesser(rows, (part + 1) * share);
+    const Index top = corner[1] + down.first;
+    const float* origin = in.at<float>({corner[0], 0, along.edges.fold(corner[2] + along.first + column).index});
+    const Index stride = in.stride[1];
+    for (int row = part * share; row < end;) {
+      const Index y = top + row;
+      float* staged = cells + row * pitch + column;
+      if (row + batch > end || y < 0 || y + batch > down.edges.length) {
+        copy_to_scratch(staged, origin + down.edges.fold(y).index * stride);
+        ++row;
+        continue;
       }
+      const float* cell = origin + y * stride;
       TESSELLA_UNROLL
-      for (int n = 0; n < batch; ++n) {
-        TESSELLA_UNROLL
-        for (int part = 0; part < parts; ++part)
-          cells[lesser(first + n * warps, rows - 1) * pitch + lane + 32 * part] = loaded[n][part];
-      }
+      for (int n = 0; n < batch; ++n, cell += stride) copy_to_scratch(staged + n * pitch, cell);
+      row += batch;
     }
+    finish_copies_to_scratch();
   }
 
   /// Filters `lines` rows or columns in place.
@@ -62,9 +56,9 @@ struct PlaneKernel {
     float* mine = cells + (team.team_rank() - run * lines) * (InRows ? pitch : 1) + run * run_cells * step;
     float results[run_cells];
     team.team_barrier();
-    if (run < side / run_cells) (InRows ? along : down).template run<step>(mine, results);
+    if (run < runs) (InRows ? along : down).template run<step>(mine, results);
     team.team_barrier();
-    if (run >= side / run_cells) return;
+    if (run >= runs) return;
     TESSELLA_UNROLL
     for (int i = 0; i < run_cells; ++i) mine[i * step] = results[i];
   }
@@ -72,20 +66,21 @@ struct PlaneKernel {
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const TeamOf<DeviceExec>& team) const {
     float* cells = team_scratch<float>(team, (side + down.length - 1) * pitch);
     const Box3 tile = tiles[team.league_rank()];
-    stage(tile, team.team_rank(), team.team_size(), cells);
+    const auto height = static_cast<int>(tile.extent(1));
+    const auto width = static_cast<int>(tile.extent(2));
+    float* const corner = out.at<float>(tile.begin);
+    stage(tile.begin, height + down.length - 1, width + along.length - 1, team.team_rank(), cells);
     filter<RowsFirst>(team, side + (RowsFirst ? down : along).length - 1, cells);
     filter<!RowsFirst>(team, side, cells);
     team.team_barrier();
 
-    constexpr int rows_at_once = side / run_cells;
     const int x = team.team_rank() % side;
-    const int y = team.team_rank() / side;
-    if (x >= tile.extent(2) || y >= rows_at_once) return;
-    float* target = out.at<float>(tile.begin + Index3{0, y, x});
-    const int rows = static_cast<int>(tile.extent(1)) - y;
+    const int y = team.team_rank() / side * run_cells;
+    if (x >= width) return;
+    float* target = corner + y * out.stride[1] + x;
     TESSELLA_UNROLL
-    for (int i = 0; i < side; i += rows_at_once, target += rows_at_once * out.stride[1]) {
-      if (i < rows) *target = cells[(y + i) * pitch + x];
+    for (int i = 0; i < run_cells; ++i, target += out.stride[1]) {
+      if (y + i < height) *target = cells[(y + i) * pitch + x];
     }
   }
 };
@@ -95,11 +90,14 @@ class PlaneFilter final : public Operation {
  public:
   PlaneFilter(Space space, const Order& order, const Edges& edges, const AxisWeights& down, const AxisWeights& along)
       : space_(std::move(space)), order_(order) {
-    const auto add = [&](const AxisWeights& line) { return tables_.add(std::vector<float>(line.weights.begin(), line.weights.end())); };
+    const auto add = [&](const AxisWeights& line) {
+      return tables_.add(std::vector<float>(line.weights.begin(), line.weights.end()));
+    };
     const std::size_t places[] = {add(down), add(along)};
     tables_.send(space_);
     const auto filter = [&](const AxisWeights& line, std::size_t place) {
-      return WeightedLine<float>{edges.axes[line.axis], tables_.at<float>(place), line.first, static_cast<int>(line.weights.size())};
+      return WeightedLine<float>{edges.axes[line.axis], tables_.at<float>(place), line.first,
+                                 static_cast<int>(line.weights.size())};
     };
     down_ = filter(down, places[0]);
     along_ = filter(along, places[1]);
@@ -108,9 +106,10 @@ class PlaneFilter final : public Operation {
   void run(const Array& in, const Array& out, std::byte* /*workspace*/) const override {
     const Array target = out.in_order(order_);
     const Tiles<3> tiles(target.box, {1, side, side});
-    const int lines = side + (RowsFirst ? down_ : along_).length - 1;
-    launch_teams<most_threads, 4>("tessella::stencil::plane_filter", device_of(space_), tiles.size(), round_up(lines * side / run_cells, 32),
-        (side + down_.length - 1) * pitch * Index{sizeof(float)}, PlaneKernel<RowsFirst>{down_, along_, in.in_order(order_), target, tiles});
+    const int lines = side + greater(down_.length, along_.length) - 1;
+    launch_teams<most_threads, 3>("tessella::stencil::plane_filter", device_of(space_), tiles.size(),
+                                  round_up(lines * runs, 32), (side + down_.length - 1) * pitch * Index{sizeof(float)},
+                                  PlaneKernel<RowsFirst>{down_, along_, in.in_order(order_), target, tiles});
   }
 
   std::string algorithm() const override { return "planes"; }
@@ -124,10 +123,12 @@ class PlaneFilter final : public Operation {
 
 }  // namespace
 
-OperationPtr plan_plane_filter_on_device(const Space& space, const Order& order, const Edges& edges, const AxisWeights& first, const AxisWeights& second) {
+OperationPtr plan_plane_filter_on_device(const Space& space, const Order& order, const Edges& edges,
+                                         const AxisWeights& first, const AxisWeights& second) {
   for (const AxisWeights* line : {&first, &second}) {
     const AxisEdges& axis = edges.axes[line->axis];
-    if (line->axis == order.logical[0] || line->has_zero() || side + std::ssize(line->weights) - 1 > most_lines || !axis.copies() || axis.length < side / 2)
+    if (line->axis == order.logical[0] || line->has_zero() || side + std::ssize(line->weights) - 1 > most_lines ||
+        !axis.copies() || axis.length < side / 2)
       return nullptr;
   }
   if (first.axis == order.logical[2]) return std::make_shared<PlaneFilter<true>>(space, order, edges, second, first);

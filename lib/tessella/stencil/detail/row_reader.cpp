@@ -13,6 +13,10 @@ namespace {
 /// Reads further apart than this do not share a buffer.
 constexpr Index widest_span = 256;
 
+constexpr Index cursor_bytes = 64;
+/// Prefetching runs this far ahead.
+constexpr Index bytes_ahead = 4096;
+
 Index3 cache_tile(const GridJob& job, const Box3& reach) {
   Index cell_bytes = 0;
   for (const GridInput& input : job.inputs) cell_bytes += size_of(input.type);
@@ -24,6 +28,8 @@ Index3 cache_tile(const GridJob& job, const Box3& reach) {
 RowReader::RowReader(const GridJob& job, const std::vector<Read>& reads, Index longest)
     : order_(job.order), longest_(longest), tile_(cache_tile(job, job.order(reach_of(reads)))) {
   for (const GridInput& input : job.inputs) edges_.push_back(input.edges.in_order(order_));
+  const Box3 reach = order_(reach_of(reads));
+  steady_ = {-reach.begin[1], order_(job.shape)[1] - reach.end[1] + 1};
   const auto row_of = [](const Read& read) {
     return std::tuple(read.field, read.wide, read.offset[0], read.offset[1]);
   };
@@ -39,7 +45,7 @@ RowReader::RowReader(const GridJob& job, const std::vector<Read>& reads, Index l
     if (sources_.empty() || row_of(sources_.back().first) != row_of(read) ||
         read.offset[2] - sources_.back().first.offset[2] > widest_span) {
       sources_.push_back({read, 0, scratch_bytes_});
-      scratch_bytes_ += aligned((longest + widest_span) * (read.wide ? 8 : 4)) + 64;
+      scratch_bytes_ += cursor_bytes + aligned((longest + widest_span) * (read.wide ? 8 : 4)) + 128;
     }
     Source& source = sources_.back();
     source.span = read.offset[2] - source.first.offset[2];
@@ -49,43 +55,71 @@ RowReader::RowReader(const GridJob& job, const std::vector<Read>& reads, Index l
 }
 
 template <class T>
-const void* RowReader::fetch(const Source& source, const Array& field, const Index3& first, Index count,
-                             std::byte* scratch) const {
-  const Edges& edges = edges_[source.first.field];
-  const Index3 cell = first + source.first.offset;
-  const Ghost z = edges.axes[0].ghost(cell[0]);
-  const Ghost y = edges.axes[1].ghost(cell[1]);
-  const Index begin = cell[2];
-  const Index end = begin + count + source.span;
-  const auto [low, high] = inside_part(edges.axes[2], begin, end);
+__attribute__((always_inline)) inline const void* RowReader::fetch(const Source& source, const Cursor& at,
+                                                                   const Ghost& z, const Ghost& y,
+                                                                   std::byte* scratch) const {
   const bool plain = z.plain() && y.plain();
-  if (plain && low == begin && high == end && field.type == type_of<T>()) return field.at<T>({z.index, y.index, begin});
+  if (plain && at.low == at.begin && at.high == at.end && at.type == type_of<T>())
+    return at.row + at.begin * Index{sizeof(T)};
 
-  T* row = reinterpret_cast<T*>(scratch + source.buffer);
+  // The cells inside begin on a cache line, as they mostly do in the field.
+  constexpr Index line = 64 / sizeof(T);
+  T* const row = reinterpret_cast<T*>(scratch + source.buffer + cursor_bytes) + (line - (at.low - at.begin) % line);
+  const Edges& edges = edges_[source.first.field];
   const bool constant = z.sign == 0 || y.sign == 0;
-  if (low < high && !constant) load_row(field, {z.index, y.index, low}, high - low, row + (low - begin));
-  for (Index x = low; !plain && x < high; ++x)
-    row[x - begin] = edges.apply(z, y, {x, 1, 0}, constant ? T{} : row[x - begin]);
-  const auto outside = [&](Index from, Index to) {
-    for (Index at = from; at < to; ++at) {
-      const Ghost x = edges.axes[2].ghost(at);
-      const T value =
-          constant || x.sign == 0 ? T{} : load_as<T>(field.data, field.type, field.offset({z.index, y.index, x.index}));
-      row[at - begin] = plain ? x(value) : edges.apply(z, y, x, value);
+  if (at.low < at.high && !constant) {
+    convert_row(at.row + at.low * size_of(at.type), at.type, 1, row + (at.low - at.begin), type_of<T>(), 1,
+                at.high - at.low);
+  }
+  for (Index x = at.low; !plain && x < at.high; ++x)
+    row[x - at.begin] = edges.apply(z, y, {x, 1, 0}, constant ? T{} : row[x - at.begin]);
+  for (const auto& [from, to] : {std::pair(at.begin, at.low), {at.high, at.end}}) {
+    for (Index index = from; index < to; ++index) {
+      const Ghost x = edges.axes[2].ghost(index);
+      const T value = constant || x.sign == 0 ? T{} : load_as<T>(at.row, at.type, x.index);
+      row[index - at.begin] = plain ? x(value) : edges.apply(z, y, x, value);
     }
-  };
-  outside(begin, low);
-  outside(high, end);
+  }
   return row;
 }
 
-void RowReader::read(std::span<const Array> in, const Index3& first, Index count, std::byte* scratch,
-                     const void** rows) const {
+bool RowReader::read(std::span<const Array> in, const Index3& first, Index count, std::byte* scratch, const void** rows,
+                     const void** upcoming) const {
+  static_assert(sizeof(Cursor) <= cursor_bytes);
+  bool plain = true;
   for (const Source& source : sources_) {
     const Array field = in[source.first.field].in_order(order_);
-    const void* row = source.first.wide ? fetch<double>(source, field, first, count, scratch)
-                                        : fetch<float>(source, field, first, count, scratch);
+    const AxisEdges(&axes)[3] = edges_[source.first.field].axes;
+    const Index3 cell = first + source.first.offset;
+    const Ghost z = axes[0].ghost(cell[0]);
+    const Ghost y = axes[1].ghost(cell[1]);
+    const Index end = cell[2] + count + source.span;
+    const auto [low, high] = inside_part(axes[2], cell[2], end);
+    const Cursor& at = *new (scratch + source.buffer) Cursor{field.address({z.index, y.index, 0}),
+                                                             field.stride[1] * size_of(field.type),
+                                                             cell[2],
+                                                             low,
+                                                             high,
+                                                             end,
+                                                             field.type};
+    const void* row =
+        source.first.wide ? fetch<double>(source, at, z, y, scratch) : fetch<float>(source, at, z, y, scratch);
     for (const auto& [number, bytes] : source.readers) rows[number] = static_cast<const std::byte*>(row) + bytes;
+    upcoming[source.first.field] = at.row + low * size_of(at.type) + bytes_ahead;  // a field's last source leads
+    plain &= z.plain();
+  }
+  return plain;
+}
+
+void RowReader::advance(std::byte* scratch, const void** rows, const void** upcoming) const {
+  constexpr Ghost inside{0, 1, 0};
+  for (const Source& source : sources_) {
+    Cursor& at = *std::launder(reinterpret_cast<Cursor*>(scratch + source.buffer));
+    at.row += at.stride;
+    const void* row = source.first.wide ? fetch<double>(source, at, inside, inside, scratch)
+                                        : fetch<float>(source, at, inside, inside, scratch);
+    for (const auto& [number, bytes] : source.readers) rows[number] = static_cast<const std::byte*>(row) + bytes;
+    upcoming[source.first.field] = at.row + at.low * size_of(at.type) + 2 * at.stride;
   }
 }
 

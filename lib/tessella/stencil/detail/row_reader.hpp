@@ -18,15 +18,30 @@ class RowReader {
   /// Tiles whose planes stay in a core's cache for as long as they are in reach.
   const Index3& tile() const { return tile_; }
 
-  /// Sets `rows[i]` to the `count` values of read `i`.
-  void read(std::span<const Array> in, const Index3& first, Index count, std::byte* scratch, const void** rows) const;
-
-  /// Calls `work(first, count)` for each part of a row of the tile.
+  /// Calls `work(first, count, upcoming)` for each part of a row of the tile, once `rows[i]` points to the `count`
+  /// values
+  /// of read `i`. `upcoming` has an address for each field, at which the cells lie that a part soon after will be the
+  /// first to read; only for prefetching.
   template <class Work>
-  void each_part(const Box3& tile, Work&& work) const {
-    each_row(tile, [&](Index3 first) {
-      for (; first[2] < tile.end[2]; first[2] += longest_) work(first, lesser(longest_, tile.end[2] - first[2]));
-    });
+  void each_part(std::span<const Array> in, const Box3& tile, std::byte* scratch, const void** rows,
+                 Work&& work) const {
+    const void* upcoming[most_inputs]{};
+    // Down a plane, away from its ends, each source moves on by one row of its field.
+    const Index steady_end = tile.extent(2) <= longest_ ? steady_.second : 0;
+    for (Index3 first = tile.begin; first[0] < tile.end[0]; ++first[0]) {
+      bool steady = false;
+      for (first[1] = tile.begin[1]; first[1] < tile.end[1]; ++first[1]) {
+        for (first[2] = tile.begin[2]; first[2] < tile.end[2]; first[2] += longest_) {
+          const Index count = lesser(longest_, tile.end[2] - first[2]);
+          if (steady && first[1] < steady_end) {
+            advance(scratch, rows, upcoming);
+          } else {
+            steady = read(in, first, count, scratch, rows, upcoming) && first[1] >= steady_.first;
+          }
+          work(first, count, std::span(upcoming, in.size()));
+        }
+      }
+    }
   }
 
  private:
@@ -38,10 +53,22 @@ class RowReader {
     std::vector<std::pair<int, Index>> readers{};  ///< each read's number, and its bytes from `first`
   };
 
-  template <class T>
-  const void* fetch(const Source& source, const Array& field, const Index3& first, Index count,
-                    std::byte* scratch) const;
+  /// Where a source's cells came from last. It lies in the scratch, before the source's buffer.
+  struct Cursor {
+    const std::byte* row;         ///< the field's cell at index 0
+    Index stride;                 ///< in bytes
+    Index begin, low, high, end;  ///< the indices that are read, and those of them that lie inside
+    Type type;
+  };
 
+  /// Returns whether `advance` can follow.
+  bool read(std::span<const Array> in, const Index3& first, Index count, std::byte* scratch, const void** rows,
+            const void** upcoming) const;
+  void advance(std::byte* scratch, const void** rows, const void** upcoming) const;
+  template <class T>
+  const void* fetch(const Source& source, const Cursor& at, const Ghost& z, const Ghost& y, std::byte* scratch) const;
+
+  std::pair<Index, Index> steady_;  ///< the rows whose reads need no boundary on axis 1
   Order order_;
   Index longest_;
   Index3 tile_{};

@@ -1,5 +1,6 @@
 #include "tessella/stencil/detail/row_sums.hpp"
 
+#include "tessella/core/detail/rows.hpp"
 #include "tessella/core/detail/vector_targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -26,6 +27,7 @@ HWY_INLINE bool sum_vectors(D d, const RowSum& row, Index& i, Index end) {
     decltype(hn::Zero(d)) sums[Ways];
     TESSELLA_UNROLL
     for (int way = 0; way < Ways; ++way) sums[way] = hn::Zero(d);
+    if (row.upcoming != nullptr) prefetch_bytes(static_cast<const T*>(row.upcoming) + i, Ways * lanes * sizeof(T));
     int term = 0;
     TESSELLA_UNROLL
     for (int part = 0; part < 2; ++part) {

@@ -12,7 +12,8 @@ struct RowSum {
   const void* weights;  ///< the sum's own, in its precision
   void* result;
   Index count;
-  bool streams;  ///< whether the result should pass the caches
+  bool streams;                    ///< whether the result should pass the caches
+  const void* upcoming = nullptr;  ///< as many cells that a later row will read from memory
 };
 
 /// Returns whether every result is finite.

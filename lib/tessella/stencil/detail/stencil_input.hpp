@@ -26,10 +26,11 @@ template <class T>
 StencilInput<T> typed_input(const StencilSource& source) {
   StencilInput<T> input{source.array.at<const T>({}), source.array.stride, {}, false};
   const auto stored = [](long double value) { return static_cast<T>(stored_value(type_of<T>(), value)); };
-for (int face = 0; face < 6; ++face) {
+  for (int face = 0; face < 6; ++face) {
     const auto& [step, image, sign, shift, slope] = source.faces[face / 2][face % 2];
-    input.faces[face / 2][face % 2] = {step, image, static_cast<T>(static_cast<int>(sign)), stored(shift), stored(slope)};
-input.alters |= sign != 1 || slope != 0;
+    input.faces[face / 2][face % 2] = {step, image, static_cast<T>(static_cast<int>(sign)), stored(shift),
+                                       stored(slope)};
+    input.alters |= sign != 1 || slope != 0;
   }
   return input;
 }

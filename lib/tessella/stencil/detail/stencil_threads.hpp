@@ -44,11 +44,13 @@ struct ColumnThread {
   }
 };
 
-/// A block of cells and all that lies in reach, in a thread's registers. The compiler drops what the stencil never reads.
+/// A block of cells and all that lies in reach, in a thread's registers. The compiler drops what the stencil never
+/// reads.
 template <class T, int Reach, int Rank, int Fast, int Planes, int Width>
 class Nearby {
  public:
-  KOKKOS_FORCEINLINE_FUNCTION Nearby(const StencilInput<T>& input, const Index3& shape, const Index3& first, bool at_edge)
+  KOKKOS_FORCEINLINE_FUNCTION Nearby(const StencilInput<T>& input, const Index3& shape, const Index3& first,
+                                     bool at_edge)
       : input_(input), shape_(shape), first_(first) {
     const Index3 stride = turned<Fast>(input.stride);
     TESSELLA_UNROLL
@@ -81,14 +83,20 @@ class Nearby {
   TESSELLA_INLINE static constexpr int block(int axis) { return axis == 2 ? Width : (axis == 3 - Rank ? Planes : 1); }
   TESSELLA_INLINE static constexpr int extent(int axis) { return block(axis) + 2 * halo(axis); }
   TESSELLA_INLINE static constexpr int place(int z, int y, int x) { return (z * extent(1) + y) * extent(2) + x; }
-  TESSELLA_INLINE static constexpr bool in_block(int axis, int i) { return i >= halo(axis) && i < halo(axis) + block(axis); }
+  TESSELLA_INLINE static constexpr bool in_block(int axis, int i) {
+    return i >= halo(axis) && i < halo(axis) + block(axis);
+  }
 
   TESSELLA_INLINE Index index(int axis, int i) const { return first_[axis] + i - halo(axis); }
-  TESSELLA_INLINE const Face<T>& face(int axis, int i) const { return input_.faces[turned_axis<Fast>(axis)][i < Reach ? 0 : 1]; }
+  TESSELLA_INLINE const Face<T>& face(int axis, int i) const {
+    return input_.faces[turned_axis<Fast>(axis)][i < Reach ? 0 : 1];
+  }
   TESSELLA_INLINE bool outside(int axis, int i) const {
     return !in_block(axis, i) && (i < Reach ? index(axis, i) < 0 : index(axis, i) >= shape_[turned_axis<Fast>(axis)]);
   }
-  TESSELLA_INLINE Index source(int axis, int i) const { return outside(axis, i) ? face(axis, i).leads_to(index(axis, i)) : index(axis, i); }
+  TESSELLA_INLINE Index source(int axis, int i) const {
+    return outside(axis, i) ? face(axis, i).leads_to(index(axis, i)) : index(axis, i);
+  }
 
   template <int Axis>
   TESSELLA_INLINE void alter() {
@@ -153,8 +161,8 @@ struct PackThread {
 };
 
 template <int Reach, int Rank, int Fast, class Exec, class Kernel, class... In>
-void launch_stencil(const std::string& label, const Exec& exec, const Kernel& kernel, const Box3& box, const Index3& wanted,
-                    const StencilInput<In>&... in) {
+void launch_stencil(const std::string& label, const Exec& exec, const Kernel& kernel, const Box3& box,
+                    const Index3& wanted, const StencilInput<In>&... in) {
   if constexpr (Reach <= (Rank == 3 ? 2 : 4)) {
     using Packs = PackThread<Reach, Rank, Fast, Kernel>;
     bool packs = box.end[2] % Packs::width == 0 && box.end[Packs::axis] >= Packs::planes &&
