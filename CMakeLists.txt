@@ -3,6 +3,7 @@ project(tessella VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "Morphology, stencils
 
 option(TESSELLA_BUILD_PROBLEM "Build the solver, the file formats, problem files and the driver" ${PROJECT_IS_TOP_LEVEL})
 option(TESSELLA_BUILD_TESTS "Build the tests and benchmarks" OFF)
+option(TESSELLA_BUILD_FUZZER "With the tests and clang: build the fuzzer of the parsers" OFF)
 option(TESSELLA_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
 option(TESSELLA_REQUIRE_DEVICE "Fail unless Kokkos has a GPU back end" OFF)
 

@@ -16,6 +16,7 @@ struct Arguments {
   std::vector<std::string> settings;
   std::string output_dir;
   std::string report;
+  std::string restart;
   bool quiet = false;
   Index size = 512;
   std::vector<std::string> only;

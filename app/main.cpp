@@ -5,7 +5,9 @@
 #include <csignal>
 
 #include "commands.hpp"
+#include "tessella/io/detail/hdf5_file.hpp"
 #include "tessella/problem/detail/fields.hpp"
+#include "tessella/problem/detail/schema.hpp"
 #include "tessella/version.hpp"
 
 namespace tessella::app {
@@ -70,6 +72,7 @@ int dispatch(std::vector<std::string> words) {
   };
   CLI::App* running = problem_command("run", "Run a problem");
   running->add_option("--report", arguments.report, "write results and times to this JSON file");
+  running->add_option("--restart", arguments.restart, "go on from this checkpoint");
   running->add_flag("--quiet,-q", arguments.quiet, "print only errors and warnings");
   const CLI::App* checking =
       problem_command("check", "Validate a problem, and print its shapes, types, algorithms and peak memory");
@@ -85,6 +88,9 @@ int dispatch(std::vector<std::string> words) {
   CLI::App* informing =
       parser.add_subcommand("info", "Print versions, spaces and devices, or an array file's shape, type and range");
   informing->add_option("FILE", arguments.subject, "an array file");
+  informing->add_option("--set", arguments.settings, "KEY=VALUE, for a key of a field, as in dataset=u")
+      ->allow_extra_args(false);
+  const CLI::App* schema = parser.add_subcommand("schema", "Print a JSON Schema of problem files, for editors");
   parser.add_subcommand("help", "List the steps, or the keys of one")
       ->add_option("STEP", arguments.subject, "a step's name");
 
@@ -99,6 +105,10 @@ int dispatch(std::vector<std::string> words) {
   if (tuning->parsed()) return tune(arguments);
   if (benching->parsed()) return bench(arguments);
   if (informing->parsed()) return info(arguments);
+  if (schema->parsed()) {
+    fmt::print("{}", detail::problem_schema(detail::built_in_steps()));
+    return 0;
+  }
   if (parser.get_subcommands().empty()) throw InputError(parser.help());
   return help(parser, arguments.subject);
 }
@@ -108,6 +118,7 @@ int dispatch(std::vector<std::string> words) {
 
 int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // a file past its size limit is then an error like a full disk
+  tessella::detail::skip_hdf5_exit_handler();
   try {
     return tessella::app::dispatch({argv + 1, argv + argc});
   } catch (const tessella::InputError& error) {

@@ -1,12 +1,38 @@
 #include "tessella/problem/detail/run.hpp"
 
 #include <fmt/core.h>
+#include <csignal>
 
 #include "commands.hpp"
+#include "progress.hpp"
 #include "table.hpp"
 
 namespace tessella::app {
 namespace {
+
+/// EX_TEMPFAIL: a job script may start the run again.
+constexpr int stopped_status = 75;
+
+std::atomic<bool> asked_to_stop = false;
+
+void stop_on_signals() {
+  struct sigaction action {};
+  action.sa_handler = [](int) { asked_to_stop = true; };
+  action.sa_flags = SA_RESTART;
+  for (const int signal : {SIGTERM, SIGUSR1}) sigaction(signal, &action, nullptr);
+}
+
+detail::RunRecord run_in_view(const detail::Document& document, detail::Space::Kind kind, const Arguments& arguments) {
+  detail::RunRequest request{
+      .output_folder = arguments.output_dir, .warn = warn, .restart = arguments.restart, .stop = &asked_to_stop};
+  std::optional<ProgressDisplay> display;
+  if (!arguments.quiet) {
+    ProgressDisplay& shown = display.emplace();
+    request.warn = [&shown](const std::string& warning) { shown.tell(warning); };
+    request.progress = [&shown](const detail::Progress& progress) { shown.note(progress); };
+  }
+  return detail::run_document(document, detail::Space::default_instance(kind), request);
+}
 
 void print_summary(const detail::RunRecord& record) {
   fmt::print("{} on {}{}\n", record.space, record.device,
@@ -35,13 +61,17 @@ int run(const Arguments& arguments) {
   const detail::Document document = load_document(arguments);
   const detail::Space::Kind kind = detail::chosen_space(document);
   require_report_writable(arguments);
+  if (detail::has_step(document, "checkpoint")) stop_on_signals();
   const Session session(arguments);
-  const detail::RunRecord record =
-      detail::run_document(document, detail::Space::default_instance(kind), {arguments.output_dir, warn});
+  const detail::RunRecord record = run_in_view(document, kind, arguments);
   if (!arguments.quiet) print_summary(record);
   std::fflush(stdout);
   if (!record.failure.empty()) warn(record.failure);
   write_report(arguments, detail::report_json(record));
+  if (record.stopped) {
+    warn(fmt::format("stopped by a signal; --restart '{}' goes on from here", record.checkpoint));
+    return stopped_status;
+  }
   return record.failure.empty() ? 0 : 1;
 }
 

@@ -13,7 +13,7 @@ endif()
 tessella_add_library(solve FOLDERS tessella/solve)
 target_link_libraries(tessella_solve PUBLIC tessella::tessella PRIVATE Kokkos::kokkoskernels)
 
-tessella_add_library(io FOLDERS tessella/io USES TIFF::TIFF)
+tessella_add_library(io FOLDERS tessella/io USES TIFF::TIFF HDF5::HDF5 PNG::PNG ZLIB::ZLIB)
 target_link_libraries(tessella_io PUBLIC tessella::tessella)
 
 tessella_add_library(problem FOLDERS tessella/formula tessella/problem

@@ -24,6 +24,13 @@ foreach(example IN ITEMS two_stage_blur)
   add_test(NAME example.${example} COMMAND ${example} 48)
 endforeach()
 
+if(TESSELLA_BUILD_FUZZER)
+  add_executable(tessella_fuzz fuzz/parsers.cpp)
+  tessella_compile_options(tessella_fuzz)
+  target_link_libraries(tessella_fuzz PRIVATE tessella::problem)
+  target_link_options(tessella_fuzz PRIVATE -fsanitize=fuzzer)
+endif()
+
 # Each public header compiles alone.
 file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/lib ${PROJECT_SOURCE_DIR}/lib/tessella/*.hpp
      ${PROJECT_SOURCE_DIR}/lib/tessella/*/*.hpp)

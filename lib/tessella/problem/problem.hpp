@@ -14,6 +14,8 @@ namespace tessella {
 
 struct RunOptions {
   std::filesystem::path output_dir{};
+  /// A checkpoint of this problem to go on from.
+  std::filesystem::path restart{};
 };
 
 /// A problem file inside a host program.
@@ -66,7 +68,8 @@ class Problem {
   /// step has run, and an Error after.
   template <class Exec>
   Report run(const Exec& exec, const RunOptions& options = {}) const {
-    detail::RunRecord record = detail::run_document(document_, detail::erase_space(exec), {options.output_dir});
+    detail::RunRecord record = detail::run_document(document_, detail::erase_space(exec),
+                                                    {.output_folder = options.output_dir, .restart = options.restart});
     if (!record.failure.empty()) throw Error(record.failure);
     return Report(std::move(record));
   }

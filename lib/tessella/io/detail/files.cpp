@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <utility>
 
 #include <algorithm>
 #include <cerrno>
@@ -21,6 +22,10 @@ std::string last_error() { return std::generic_category().message(errno); }
 bool is_stream(const Path& path) {
   std::error_code ignored;
   return fs::is_other(path, ignored);
+}
+
+Path hidden_beside(const Path& path) {
+  return path.parent_path() / text(".tessella-", getpid(), "-", std::random_device()(), ".part");
 }
 
 /// Where a link leads, so that the link stays.
@@ -58,18 +63,18 @@ void InputFile::read(std::uint64_t offset, void* to, std::size_t bytes) const {
 
 std::string InputFile::peek(std::uint64_t offset, std::size_t bytes) const {
   std::string result(std::min<std::uint64_t>(bytes, size_ - std::min(offset, size_)), '\0');
-  read(offset, result.data(), result.size());
+  if (!result.empty()) read(offset, result.data(), result.size());
   return result;
 }
 
-OutputFile::OutputFile(const Path& path) : path_(path) {
+OutputFile::OutputFile(const Path& path) : given_(path), path_(path) {
   if (is_stream(path)) {
     descriptor_ = open(path.c_str(), O_WRONLY | O_CLOEXEC);
   } else {
     path_ = followed(path);
     std::error_code ignored;  // opening the file names the cause
     fs::create_directories(path_.parent_path(), ignored);
-    draft_ = path_.parent_path() / text(".tessella-", getpid(), "-", std::random_device()(), ".part");
+    draft_ = hidden_beside(path_);
     descriptor_ = open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   }
   if (descriptor_ < 0) fail("cannot be written: ", last_error());
@@ -78,6 +83,25 @@ OutputFile::OutputFile(const Path& path) : path_(path) {
 OutputFile::~OutputFile() {
   if (descriptor_ >= 0) close(descriptor_);
   if (!draft_.empty()) unlink(draft_.c_str());
+}
+
+const Path& OutputFile::draft() const {
+  if (draft_.empty()) fail("cannot be written: this format needs a regular file");
+  return draft_;
+}
+
+bool OutputFile::take_over(const Path& hidden) {
+  if (hidden.empty() || rename(hidden.c_str(), draft().c_str()) != 0) return false;
+  close(std::exchange(descriptor_, open(draft_.c_str(), O_WRONLY | O_CLOEXEC)));
+  if (descriptor_ < 0) fail("cannot be written: ", last_error());
+  return true;
+}
+
+Path OutputFile::keep_old() const {
+  // A file that the user has linked elsewhere must not change.
+  std::error_code ignored;
+  Path hidden = hidden_beside(path_);
+  return fs::hard_link_count(path_, ignored) == 1 && link(path_.c_str(), hidden.c_str()) == 0 ? hidden : Path();
 }
 
 void OutputFile::write(std::string_view bytes) {

@@ -35,13 +35,19 @@ class OutputFile {
   OutputFile(const OutputFile&) = delete;
   ~OutputFile();
 
-  /// For libraries that open files themselves.
-  const Path& draft() const { return draft_; }
+  const Path& path() const { return given_; }
+  /// For libraries that open files themselves. Throws if the path is a device or a pipe.
+  const Path& draft() const;
+  /// Makes that hidden file the draft, if there is one.
+  bool take_over(const Path& hidden);
+  /// Gives the file that `commit` will replace a hidden name too. Empty where that cannot be done.
+  Path keep_old() const;
   void write(std::string_view bytes);
   void commit();
 
  private:
-  Path path_;
+  Path given_;
+  Path path_;  ///< where links lead
   Path draft_;
   int descriptor_ = -1;
   std::uint64_t written_ = 0;

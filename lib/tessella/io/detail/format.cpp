@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include "tessella/core/detail/machine.hpp"
 #include "tessella/core/detail/text.hpp"
+#include "tessella/io/detail/words.hpp"
 
 namespace tessella::detail {
 
 const std::vector<Format>& formats() {
-  static const std::vector<Format> all{npy_format(), tiff_format()};
+  static const std::vector<Format> all{npy_format(),    npz_format(),  raw_format(), tiff_format(), hdf5_format(),
+                                       vtkhdf_format(), nrrd_format(), png_format(), csv_format()};
   return all;
 }
 
@@ -22,7 +25,8 @@ const Format& format_of(const Path& path, const std::string& name) {
     if (!name.empty()) known.push_back(format.name);
   }
   if (!name.empty()) fail("has the unknown format '", name, "'; the formats are ", joined(known));
-  fail(extension.empty() ? "has no extension" : "has an unknown extension", "; tessella knows ", joined(known));
+  fail(extension.empty() ? "has no extension" : "has an unknown extension", "; tessella knows ", joined(known),
+       ", and 'format' can name one");
 }
 
 void set_shape(FileInfo& info, const std::vector<std::uint64_t>& lengths) {
@@ -42,30 +46,76 @@ void set_shape(FileInfo& info, const std::vector<std::uint64_t>& lengths) {
   std::copy(lengths.begin(), lengths.end(), info.shape.values + 3 - info.rank);
 }
 
-void require_cells(const InputFile& file, const FileInfo& info, std::uint64_t offset) {
-  const std::uint64_t needed = static_cast<std::uint64_t>(volume(info.shape)) * size_of(info.type);
-  const std::uint64_t held = file.size() - std::min(offset, file.size());
-  if (held < needed) {
-    fail("is cut off: ", type_name(info.type), " of shape ", shape_text(info.shape, info.rank), " needs ", needed,
-         " bytes, but it has ", held);
+void require_keys(const Format& format, const std::vector<std::string>& keys) {
+  for (const std::string& key : keys) {
+    if (std::count(format.keys.begin(), format.keys.end(), key) == 0)
+      fail("has the format ", format.name, ", which takes no '", key, "'");
   }
 }
 
-void read_plain_cells(const InputFile& file, Type type, const PlainCells& cells, Transfer& to) {
-  std::uint64_t offset = cells.offset;
+std::unique_ptr<Reader> open_file(const Path& path, const ReadOptions& options) {
+  const Format& format = format_of(path, options.format);
+  require_keys(format, options.given);
+  return format.open(path, options);
+}
+
+void settle_spacing(Spacing& spacing) {
+  for (double& step : spacing) step = step == 0 ? 1 : std::abs(step);
+}
+
+Index choose_index(const std::optional<Index>& given, Index count, const std::string& key) {
+  if (!given && count > 1) fail("has ", count, " ", key, "s; choose one with '", key, "', from 0 to ", count - 1);
+  if (given.value_or(0) >= count)
+    fail("has no ", key, " ", given.value_or(0), count > 0 ? text(": they run from 0 to ", count - 1) : "");
+  return given.value_or(0);
+}
+
+std::size_t choose_dataset(const std::vector<std::string>& names, const std::string& wanted) {
+  constexpr std::size_t most_listed = 40;
+  if (names.empty()) fail("holds no dataset");
+  const std::size_t place = std::find(names.begin(), names.end(), wanted) - names.begin();
+  if (wanted.empty() ? names.size() == 1 : place < names.size()) return wanted.empty() ? 0 : place;
+  std::vector<std::string> listed(std::min(names.size(), most_listed));
+  std::transform(names.begin(), names.begin() + std::ssize(listed), listed.begin(), in_quotes);
+  if (listed.size() < names.size()) listed.push_back(text("and ", names.size() - listed.size(), " more"));
+  fail(wanted.empty() ? "holds several datasets" : "has no dataset " + in_quotes(wanted),
+       "; choose one with 'dataset': ", joined(listed));
+}
+
+void require_host_memory(double bytes) {
+  if (bytes < 0x1p24) return;
+  const auto available = static_cast<double>(available_host_memory());
+  if (bytes > available)
+    fail("needs ", bytes_text(bytes), " of memory to be read, but ", bytes_text(available), " is available");
+}
+
+void require_cells(const FileInfo& info, std::uint64_t held) {
+  if (held < info.bytes())
+    fail("is cut off: ", type_name(info.type), " of shape ", shape_text(info.shape, info.rank), " needs ", info.bytes(),
+         " bytes, but it has ", held);
+}
+
+void read_plain_cells(ByteStream& stream, Type type, const PlainCells& cells, Transfer& to) {
   for (const Box3 slab : to.slabs(size_of(type), cells.order)) {
     to.put(cells.order.inverse()(slab), type, cells.order, [&](const Array& piece) {
-      file.read(offset, piece.data, piece.bytes());
+      stream.read(piece.data, piece.bytes());
       settle_cells(piece, cells.big_endian);
-      offset += piece.bytes();
     });
   }
 }
 
-void write_plain_cells(OutputFile& file, Transfer& from) {
+void write_plain_cells(const ByteSink& sink, Transfer& from) {
   for (const Box3 slab : from.slabs(size_of(from.array().type))) {
     const Array piece = from.get(slab);
-    file.write({static_cast<const char*>(piece.data), piece.bytes()});
+    sink({static_cast<const char*>(piece.data), piece.bytes()});
+  }
+}
+
+void put_numbers(Transfer& to, Type type, const std::function<long double()>& next) {
+  for (const Box3 slab : to.slabs(size_of(type))) {
+    to.put(slab, type, {}, [&](const Array& piece) {
+      for (Index i = 0; i < slab.size(); ++i) store_as(piece.data, type, i, next());
+    });
   }
 }
 

@@ -7,6 +7,7 @@
 
 #include "tessella/core/detail/edges.hpp"
 #include "tessella/core/error.hpp"
+#include "tessella/io/detail/byte_stream.hpp"
 #include "tessella/io/detail/files.hpp"
 #include "tessella/io/detail/transfer.hpp"
 
@@ -19,16 +20,40 @@ struct FileInfo {
   Index3 shape{1, 1, 1};
   std::optional<Spacing> spacing{};
   std::optional<Spacing> origin{};
+
+  std::uint64_t bytes() const { return static_cast<std::uint64_t>(volume(shape)) * size_of(type); }
 };
+
+/// A negative spacing gives its length, and one of 0 gives 1.
+void settle_spacing(Spacing& spacing);
 
 /// Sets the rank and shape, or throws if no array of tessella's can have these lengths.
 void set_shape(FileInfo& info, const std::vector<std::uint64_t>& lengths);
 
 struct ReadOptions {
   std::string format{};
+  std::vector<std::string> given{};  ///< the keys that the format must take
+  std::string dataset{};
   std::optional<Index> channel{};
   std::optional<Index> frame{};
+  std::string column{};
+  char delimiter = 0;
+  char decimal = 0;
+  std::optional<Index> skip_rows{};
+  bool big_endian = false;
+  std::uint64_t skip_bytes = 0;
+  /// As declared, for a format that does not know its own.
+  std::vector<std::uint64_t> shape{};
+  std::optional<Type> type{};
 };
+
+/// The one of `count` channels or frames that `key` gave, or the only one.
+Index choose_index(const std::optional<Index>& given, Index count, const std::string& key);
+/// The place of that name, or of the only one.
+std::size_t choose_dataset(const std::vector<std::string>& names, const std::string& wanted);
+
+/// Throws unless a reader may take that much for itself.
+void require_host_memory(double bytes);
 
 /// An open file whose header is read and checked.
 class Reader {
@@ -37,18 +62,29 @@ class Reader {
   virtual void read(Transfer& to) = 0;
 
   FileInfo info;
+  std::vector<std::string> warnings;  ///< each goes on from the file's name
 };
+
+template <class Kind>
+std::unique_ptr<Reader> open_as(const Path& path, const ReadOptions& options) {
+  return std::make_unique<Kind>(path, options);
+}
+
+std::unique_ptr<Reader> open_file(const Path& path, const ReadOptions& options);
+/// A file; or a stack of slices, if the path is a folder or has a * in its last part.
+std::unique_ptr<Reader> open_array(const Path& path, const ReadOptions& options);
 
 struct Written {
   std::string name;
   Spacing spacing{1, 1, 1};
   Spacing origin{};
+  bool compress = false;
 };
 
 struct Format {
   std::string name;
   std::vector<std::string> extensions;
-  std::vector<std::string> keys;  ///< of the ReadOptions that it takes
+  std::vector<std::string> keys;  ///< of a field or a write, that it takes
   std::unique_ptr<Reader> (*open)(const Path&, const ReadOptions&);
   void (*write)(OutputFile&, Transfer& from, const Written&);
   /// Throws if the format cannot hold such an array. May be null.
@@ -59,19 +95,31 @@ const std::vector<Format>& formats();
 /// By name, or else by the path's extension.
 const Format& format_of(const Path& path, const std::string& name = {});
 
-Format npy_format();
-Format tiff_format();
+void require_keys(const Format& format, const std::vector<std::string>& keys);
 
-/// Cells without gaps or compression, as several formats hold them.
+Format npy_format();
+Format npz_format();
+Format raw_format();
+Format tiff_format();
+Format hdf5_format();
+Format vtkhdf_format();
+Format nrrd_format();
+Format png_format();
+Format csv_format();
+
+/// Cells without gaps, as several formats hold them.
 struct PlainCells {
-  std::uint64_t offset = 0;
   Order order{};
   bool big_endian = false;
 };
-void require_cells(const InputFile& file, const FileInfo& info, std::uint64_t offset);
-void read_plain_cells(const InputFile& file, Type type, const PlainCells& cells, Transfer& to);
+
+/// Throws unless `held` bytes are enough.
+void require_cells(const FileInfo& info, std::uint64_t held);
+void read_plain_cells(ByteStream& stream, Type type, const PlainCells& cells, Transfer& to);
 /// In row-major order and this machine's byte order.
-void write_plain_cells(OutputFile& file, Transfer& from);
+void write_plain_cells(const ByteSink& sink, Transfer& from);
+/// Takes a number for each cell, in row-major order, and converts it to `type`.
+void put_numbers(Transfer& to, Type type, const std::function<long double()>& next);
 
 /// Runs `work`, and puts the path in front of any error from it.
 template <class Work>

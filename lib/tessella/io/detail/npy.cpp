@@ -1,10 +1,11 @@
+#include "tessella/io/detail/npy.hpp"
+
 #include <bit>
 #include <charconv>
 
 #include "tessella/core/detail/text.hpp"
-#include "tessella/io/detail/format.hpp"
+#include "tessella/io/detail/words.hpp"
 
-// NumPy's format, versions 1 to 3: a Python dictionary, then the cells.
 namespace tessella::detail {
 namespace {
 
@@ -14,10 +15,6 @@ constexpr std::size_t longest_header = 1 << 20;
 std::string type_code(Type type) {
   const char kind = type == Type::boolean ? 'b' : (is_float(type) ? 'f' : (is_signed_integer(type) ? 'i' : 'u'));
   return text(kind, size_of(type));
-}
-
-std::string_view trimmed(std::string_view word) {
-  return word.substr(std::min(word.size(), word.find_first_not_of(" \t\r\n")));
 }
 
 /// The header from the value of `key` on.
@@ -45,52 +42,67 @@ std::vector<std::uint64_t> parse_shape(std::string_view rest) {
   return lengths;
 }
 
+void parse_type(std::string_view rest, NpyHeader& header) {
+  if (!rest.starts_with('\'') && !rest.starts_with('"')) fail("holds records, but a field holds plain numbers");
+  const std::string_view descr = rest.substr(1, rest.find(rest[0], 1) - 1);
+  const bool has_order = !descr.empty() && std::string_view("<>|=").find(descr[0]) != std::string_view::npos;
+  header.cells.big_endian =
+      descr.starts_with('>') || (!descr.starts_with('<') && std::endian::native == std::endian::big);
+  for (int type = 0; type <= static_cast<int>(Type::float64); ++type) {
+    header.info.type = static_cast<Type>(type);
+    if (descr.substr(has_order ? 1 : 0) == type_code(header.info.type)) return;
+  }
+  fail("holds NumPy's type ", in_quotes(descr),
+       ", but a field holds bool, integers of up to 64 bits, float32 or float64");
+}
+
 class NpyReader final : public Reader {
  public:
-  explicit NpyReader(const Path& path) : file_(path) {
-    const std::string start = file_.peek(0, 12);
-    if (!start.starts_with(magic)) fail(start.empty() ? "is empty" : "is not an npy file: it does not begin as one");
-    if (start.size() < 12) fail("is cut off in its header");
-    const int version = static_cast<std::uint8_t>(start[6]);
-    if (version < 1 || version > 3) fail("has npy version ", version, ", but tessella reads 1 to 3");
-    const std::size_t header_at = version == 1 ? 10 : 12;
-    std::size_t length = 0;
-    for (std::size_t at = header_at; at-- > 8;) length = length << 8 | static_cast<std::uint8_t>(start[at]);
-    if (length > longest_header) fail("has a damaged npy header: it claims to be ", length, " bytes long");
-    const std::string header = file_.peek(header_at, length);
-    if (header.size() < length) fail("is cut off in its header");
-
-    parse_type(value_of(header, "descr"));
-    const std::string_view fortran = value_of(header, "fortran_order");
-    if (!fortran.starts_with("True") && !fortran.starts_with("False"))
-      fail("has a damaged npy header: fortran_order is neither True nor False");
-    if (fortran.starts_with("True")) cells_.order = {{2, 1, 0}};
-    set_shape(info, parse_shape(value_of(header, "shape")));
-    cells_.offset = header_at + length;
-    require_cells(file_, info, cells_.offset);
+  NpyReader(const Path& path, const ReadOptions& /*options*/)
+      : file_(path), stream_(file_, 0), header_(read_npy_header(stream_, file_.size())) {
+    info = header_.info;
   }
 
-  void read(Transfer& to) override { read_plain_cells(file_, info.type, cells_, to); }
+  void read(Transfer& to) override { read_plain_cells(stream_, info.type, header_.cells, to); }
 
  private:
-  void parse_type(std::string_view rest) {
-    if (!rest.starts_with('\'') && !rest.starts_with('"')) fail("holds records, but a field holds plain numbers");
-    const std::string_view descr = rest.substr(1, rest.find(rest[0], 1) - 1).substr(0, 32);
-    const bool has_order = !descr.empty() && std::string_view("<>|=").find(descr[0]) != std::string_view::npos;
-    cells_.big_endian = descr.starts_with('>') || (!descr.starts_with('<') && std::endian::native == std::endian::big);
-    for (int type = 0; type <= static_cast<int>(Type::float64); ++type) {
-      info.type = static_cast<Type>(type);
-      if (descr.substr(has_order ? 1 : 0) == type_code(info.type)) return;
-    }
-    fail("holds NumPy's type '", std::string(descr),
-         "', but a field holds bool, integers of up to 64 bits, float32 or float64");
-  }
-
   InputFile file_;
-  PlainCells cells_;
+  ByteStream stream_;
+  NpyHeader header_;
 };
 
-void write_npy(OutputFile& file, Transfer& from, const Written& /*written*/) {
+}  // namespace
+
+NpyHeader read_npy_header(ByteStream& stream, std::uint64_t available) {
+  NpyHeader header;
+  const auto take = [&](std::size_t count) {
+    if (header.bytes + count > available) fail("is cut off in its header");
+    std::string bytes(count, '\0');
+    stream.read(bytes.data(), count);
+    header.bytes += count;
+    return bytes;
+  };
+  if (take(std::min<std::uint64_t>(magic.size(), available)) != magic)
+    fail(available == 0 ? "is empty" : "is not an npy file: it does not begin as one");
+  const int version = static_cast<std::uint8_t>(take(2)[0]);
+  if (version < 1 || version > 3) fail("has npy version ", version, ", but tessella reads 1 to 3");
+  std::size_t length = 0;
+  for (int shift = 0; const char byte : take(version == 1 ? 2 : 4))
+    length |= std::size_t{static_cast<std::uint8_t>(byte)} << 8 * shift++;
+  if (length > longest_header) fail("has a damaged npy header: it claims to be ", length, " bytes long");
+  const std::string dictionary = take(length);
+
+  parse_type(value_of(dictionary, "descr"), header);
+  const std::string_view fortran = value_of(dictionary, "fortran_order");
+  if (!fortran.starts_with("True") && !fortran.starts_with("False"))
+    fail("has a damaged npy header: fortran_order is neither True nor False");
+  if (fortran.starts_with("True")) header.cells.order = {{2, 1, 0}};
+  set_shape(header.info, parse_shape(value_of(dictionary, "shape")));
+  require_cells(header.info, available - header.bytes);
+  return header;
+}
+
+void write_npy(const ByteSink& sink, Transfer& from) {
   const Array& array = from.array();
   std::string shape = shape_text(array.box.extents(), array.rank);
   if (array.rank == 1) shape.insert(shape.size() - 1, ",");
@@ -99,20 +111,15 @@ void write_npy(OutputFile& file, Transfer& from, const Written& /*written*/) {
       text("{'descr': '", order, type_code(array.type), "', 'fortran_order': False, 'shape': ", shape, ", }");
   header.resize(round_up(static_cast<Index>(header.size()) + 11, 64) - 11, ' ');
   header += '\n';
-  file.write(text(std::string(magic), '\1', '\0', static_cast<char>(header.size() & 0xff),
-                  static_cast<char>(header.size() >> 8), header));
-  write_plain_cells(file, from);
+  sink(text(std::string(magic), '\1', '\0', static_cast<char>(header.size() & 0xff),
+            static_cast<char>(header.size() >> 8), header));
+  write_plain_cells(sink, from);
 }
 
-}  // namespace
-
 Format npy_format() {
-  return {
-      "npy",
-      {".npy"},
-      {},
-      [](const Path& path, const ReadOptions&) -> std::unique_ptr<Reader> { return std::make_unique<NpyReader>(path); },
-      write_npy};
+  return {"npy", {".npy"}, {}, open_as<NpyReader>, [](OutputFile& file, Transfer& from, const Written&) {
+            write_npy([&](std::string_view bytes) { file.write(bytes); }, from);
+          }};
 }
 
 }  // namespace tessella::detail

@@ -147,14 +147,8 @@ class TiffReader final : public Reader {
     FileInfo whole = info;
     set_shape(whole,
               {static_cast<std::uint64_t>(count("images")), page_.height, std::uint64_t{page_.width} * page_.samples});
-    require_cells(file_, whole, first_offset_);
+    require_cells(whole, file_.size() - std::min(first_offset_, file_.size()));
     return count("images");
-  }
-
-  static Index chosen(const std::optional<Index>& given, Index count, const std::string& key) {
-    if (!given && count > 1) fail("has ", count, " ", key, "s; choose one with '", key, "', from 0 to ", count - 1);
-    if (given.value_or(0) >= count) fail("has no ", key, " ", *given, ": they run from 0 to ", count - 1);
-    return given.value_or(0);
   }
 
   /// The lengths in tifffile's note of the shape.
@@ -187,10 +181,10 @@ class TiffReader final : public Reader {
     if (images == channels * frames && !options.frame) frames = 1;
     if (!image_j_ && options.frame && frames == 1) frames = images;
     const Index slices = images / (channels * frames);
-    const Index channel = chosen(options.channel, channels * page_.samples, "channel");
+    const Index channel = choose_index(options.channel, channels * page_.samples, "channel");
     sample_ = static_cast<std::uint16_t>(channel % page_.samples);
     image_step_ = channels;
-    first_image_ = chosen(options.frame, frames, "frame") * slices * channels + channel / page_.samples;
+    first_image_ = choose_index(options.frame, frames, "frame") * slices * channels + channel / page_.samples;
 
     std::vector<std::uint64_t> lengths{static_cast<std::uint64_t>(slices), page_.height, page_.width};
     const auto rank = static_cast<std::size_t>(
@@ -286,14 +280,8 @@ void require_tiff_fit(const FileInfo& info) {
 }  // namespace
 
 Format tiff_format() {
-  return {"tiff",
-          {".tif", ".tiff", ".btf"},
-          {"channel", "frame"},
-          [](const Path& path, const ReadOptions& options) -> std::unique_ptr<Reader> {
-            return std::make_unique<TiffReader>(path, options);
-          },
-          write_tiff,
-          require_tiff_fit};
+  return {"tiff",     {".tif", ".tiff", ".btf"}, {"channel", "frame", "compress"}, open_as<TiffReader>,
+          write_tiff, require_tiff_fit};
 }
 
 }  // namespace tessella::detail

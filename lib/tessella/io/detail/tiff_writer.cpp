@@ -64,22 +64,44 @@ void write_tiff(OutputFile& file, Transfer& from, const Written& written) {
   };
   errno = 0;
 
-  // ImageJ takes the pages of its stacks to follow each other without a gap, so all the directories come first.
-  for (Index z = 0; z < shape[0]; ++z) {
+  const auto describe = [&](Index z) {
     describe_page(tiff, array, written, calibrated);
     if (z == 0) TIFFSetField(tiff, TIFFTAG_IMAGEDESCRIPTION, description(array, written, calibrated).c_str());
-    require(TIFFDeferStrileArrayWriting(tiff) == 1 && TIFFWriteCheck(tiff, 0, "tessella") == 1 &&
-            TIFFWriteDirectory(tiff) == 1);
-  }
-  const Index rows = from.slabs(size_of(array.type)).shape()[1];
-  for (Index z = 0; z < shape[0]; ++z) {
-    require((z == 0 ? TIFFSetDirectory(tiff, 0) : TIFFReadDirectory(tiff)) == 1);
+  };
+  const auto write_page = [&](Index z, Index rows) {
     for (const Box3 part : Tiles<3>({{z, 0, 0}, {z + 1, shape[1], shape[2]}}, {1, rows, shape[2]})) {
       const Array piece = from.get(part);
       auto bits = array.type == Type::boolean ? bit_rows(piece) : std::vector<std::uint8_t>();
       const auto bytes = static_cast<tmsize_t>(bits.empty() ? piece.bytes() : bits.size());
-      require(TIFFWriteRawStrip(tiff, 0, bits.empty() ? piece.data : bits.data(), bytes) == bytes);
+      void* data = bits.empty() ? piece.data : bits.data();
+      require((written.compress
+                   ? TIFFWriteEncodedStrip(tiff, static_cast<std::uint32_t>(part.begin[1] / rows), data, bytes)
+                   : TIFFWriteRawStrip(tiff, 0, data, bytes)) == bytes);
     }
+  };
+  const Index rows = from.bands().shape()[1];
+
+  if (written.compress) {
+    for (Index z = 0; z < shape[0]; ++z) {
+      describe(z);
+      TIFFSetField(tiff, TIFFTAG_ROWSPERSTRIP, static_cast<std::uint32_t>(rows));
+      require(TIFFSetField(tiff, TIFFTAG_COMPRESSION, COMPRESSION_ADOBE_DEFLATE) == 1);
+      TIFFSetField(tiff, TIFFTAG_ZIPQUALITY, compression_level);
+      write_page(z, rows);
+      require(TIFFWriteDirectory(tiff) == 1);
+    }
+    return;
+  }
+
+  // ImageJ takes the pages of its stacks to follow each other without a gap, so all the directories come first.
+  for (Index z = 0; z < shape[0]; ++z) {
+    describe(z);
+    require(TIFFDeferStrileArrayWriting(tiff) == 1 && TIFFWriteCheck(tiff, 0, "tessella") == 1 &&
+            TIFFWriteDirectory(tiff) == 1);
+  }
+  for (Index z = 0; z < shape[0]; ++z) {
+    require((z == 0 ? TIFFSetDirectory(tiff, 0) : TIFFReadDirectory(tiff)) == 1);
+    write_page(z, rows);
     require(TIFFForceStrileArrayWriting(tiff) == 1);
   }
 }

@@ -20,6 +20,19 @@ class Transfer {
   /// too.
   Tiles<3> slabs(int cell_bytes, const Order& order = {}) const;
 
+  /// Such pieces of whole rows, in row-major order.
+  Tiles<3> bands() const {
+    const Index3 slab = slabs(size_of(array_.type)).shape();
+    return {array_.box, {slab[0], slab[1], array_.box.extent(2)}};
+  }
+
+  /// One plane of a volume, as an image.
+  Transfer plane(Index z) const {
+    Array image = array_.piece({{z, 0, 0}, {z + 1, array_.box.end[1], array_.box.end[2]}}).moved_to({});
+    image.rank = 2;
+    return {space_, image};
+  }
+
   /// Calls `fill(piece)` to have a piece of the array's box filled with cells of `type`.
   template <class Fill>
   void put(const Box3& box, Type type, const Order& order, const Fill& fill) {

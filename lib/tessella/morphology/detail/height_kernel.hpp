@@ -207,6 +207,9 @@ struct HeightKernel {
         if (left >= 2 * slide_taps && !any_in_warp(!(least(best) > 0))) {
           // Heights are loaded one slide before their use.
           Heights even[2] = {load_pack<4>(weights), load_pack<4>(weights + 4)};
+#ifdef __CUDA_ARCH__
+#pragma unroll 2
+#endif
           for (; left >= 2 * slide_taps; left -= 2 * slide_taps, lanes += 2 * slide_taps) {
             prefetch_on_device(weights + heights_ahead);
             const Heights odd[2] = {load_pack<4>(weights + 8), load_pack<4>(weights + 12)};

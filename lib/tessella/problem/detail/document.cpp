@@ -30,6 +30,21 @@ Layout layout_of_bindings(const Document& document) {
 
 }  // namespace
 
+const std::vector<Key> problem_keys{
+    {"version", "of the problem format; a higher one than tessella's is refused", false},
+    {"execution", "where and how the problem runs", false},
+    {"grid", "what a field does not say or bring", false},
+    {"parameters", "names for numbers; --set changes them", false},
+    {"fields", "the arrays that the problem begins with", false},
+    {"steps", "what is done, in order", false}};
+const std::vector<Key> execution_keys{{"space", "auto (default), openmp, cuda or serial", false},
+                                      {"layout", "right (default) or left; changes speed only", false},
+                                      {"tile", "auto (default), or a side for each axis; changes speed only", false},
+                                      {"flush_subnormals", "true makes the host treat subnormal numbers as 0", false}};
+const std::vector<Key> grid_keys{{"shape", "the length of each axis", false},
+                                 {"spacing", "the distance between cells; default 1", false},
+                                 {"origin", "the first cell's position; default 0", false}};
+
 Document make_document(Node root, std::filesystem::path folder, const std::vector<std::string>& settings) {
   if (root.kind == Node::Kind::empty) root.fail("the problem is empty: it needs 'fields' and 'steps'");
   root.map("a problem, with the keys 'fields' and 'steps'");
@@ -42,10 +57,10 @@ Document make_document(Node root, std::filesystem::path folder, const std::vecto
     if (number > format_version)
       version->fail("this problem has version ", number, ", but this tessella reads up to version ", format_version);
   }
-  root.allow_keys({"version", "execution", "grid", "parameters", "fields", "steps"}, "a problem");
+  root.allow_keys(names_of(problem_keys), "a problem");
   Document document{std::move(root), std::move(folder)};
-  section(document, "execution").allow_keys({"space", "layout", "tile", "flush_subnormals"}, "execution");
-  section(document, "grid").allow_keys({"shape", "spacing", "origin"}, "the grid");
+  section(document, "execution").allow_keys(names_of(execution_keys), "execution");
+  section(document, "grid").allow_keys(names_of(grid_keys), "the grid");
   section(document, "parameters").map("names with their numbers");
   section(document, "fields").map("names with their declarations");
   return document;
@@ -61,6 +76,16 @@ void add_binding(Document& document, const std::string& name, Binding binding) {
     }
   }
   document.bindings[name] = std::move(binding);
+}
+
+bool has_step(const Document& document, const std::string& kind) {
+  const auto in = [&](const auto& self, const Node& owner) -> bool {
+    const Node* steps = owner.find("steps");
+    return steps != nullptr && std::any_of(steps->items.begin(), steps->items.end(), [&](const Node& step) {
+             return step.find(kind) != nullptr || (step.is_map() && !step.items.empty() && self(self, step.items[0]));
+           });
+  };
+  return in(in, document.root);
 }
 
 void read_parameters(const Document& document, Context& context, State& state) {

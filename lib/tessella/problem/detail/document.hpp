@@ -10,6 +10,8 @@
 
 namespace tessella::detail {
 
+extern const std::vector<Key> problem_keys, execution_keys, grid_keys;
+
 /// A problem as it was written, with what the host program has added.
 struct Document {
   Node root;
@@ -23,6 +25,9 @@ Document make_document(Node root, std::filesystem::path folder, const std::vecto
 
 /// Throws if the memory is also another field's, and one of them may be written.
 void add_binding(Document& document, const std::string& name, Binding binding);
+
+/// Whether a step of that kind stands anywhere in the problem.
+bool has_step(const Document& document, const std::string& kind);
 
 void read_parameters(const Document& document, Context& context, State& state);
 

@@ -4,34 +4,31 @@
 
 #include "tessella/arrays/detail/copy.hpp"
 #include "tessella/io/detail/format.hpp"
+#include "tessella/problem/detail/field_files.hpp"
 #include "tessella/problem/detail/field_formulas.hpp"
 #include "tessella/problem/detail/values.hpp"
 
 namespace tessella::detail {
 
-const std::vector<Key> field_keys = {
-    {"file", "an array file to read, relative to the problem file", false},
-    {"format", "the file's format, where its extension does not tell", false},
-    {"channel", "TIFF: the channel to read, from 0", false},
-    {"frame", "TIFF: the time point to read, from 0", false},
-    {"values", "nested lists of numbers", false},
-    {"like", "another field, whose shape, spacing and origin it takes", false},
-    {"init", "a number or a formula of positions; default 0", false},
-    {"type", "bool, int8 to int64, uint8 to uint64, float32 or float64; default: the file's, else float64", false},
-    {"shape", "the length of each axis; default: the file's or the values', else the grid's", false},
-    {"spacing", "the distance between cells; default: the file's, else the grid's, else 1", false},
-    {"origin", "the first cell's position; default: the file's, else the grid's, else 0", false},
-    {"boundary", "what lies outside; default reflect", false}};
+const std::vector<Key> field_keys = [] {
+  std::vector<Key> keys{
+      {"file", "an array file, a folder of slices or a pattern with *; relative to the problem file", false},
+      {"values", "nested lists of numbers", false},
+      {"like", "another field, whose shape, spacing and origin it takes", false},
+      {"init", "a number or a formula of positions; default 0", false},
+      {"type", "bool, int8 to int64, uint8 to uint64, float32 or float64; default: the file's, else float64", false},
+      {"shape", "the length of each axis; default: the file's or the values', else the grid's", false},
+      {"spacing", "the distance between cells; default: the file's, else the grid's, else 1", false},
+      {"origin", "the first cell's position; default: the file's, else the grid's, else 0", false},
+      {"boundary", "what lies outside; default reflect", false}};
+  keys.insert(keys.begin() + 1, file_option_keys().begin(), file_option_keys().end());
+  return keys;
+}();
 
 namespace {
 
-constexpr const char* file_keys[] = {"format", "channel", "frame"};
-
 void check_keys(const Node& keys) {
-  std::vector<std::string> names;
-  names.reserve(field_keys.size());
-  for (const Key& key : field_keys) names.push_back(key.name);
-  keys.allow_keys(names, "a field");
+  keys.allow_keys(names_of(field_keys), "a field");
   const char* source = nullptr;
   for (const char* key : {"file", "values", "init"}) {
     if (keys.find(key) == nullptr) continue;
@@ -39,8 +36,9 @@ void check_keys(const Node& keys) {
       keys.key(key).fail("a field takes its cells from one place, but this has '", source, "' and '", key, "'");
     source = key;
   }
-  for (const char* key : file_keys) {
-    if (keys.find(key) != nullptr && keys.find("file") == nullptr) keys.key(key).fail("'", key, "' needs a 'file'");
+  for (const Key& key : file_option_keys()) {
+    if (keys.find(key.name) != nullptr && keys.find("file") == nullptr)
+      keys.key(key.name).fail("'", key.name, "' needs a 'file'");
   }
 }
 
@@ -90,28 +88,21 @@ FieldInfo describe(Setup& setup, const std::optional<FileInfo>& brought) {
 }
 
 Action from_file(Setup& setup, const Node& name, const Node& file) {
-  const Node& keys = setup.keys;
   Path path = setup.context.input_folder / file.scalar("a file's name");
   // A name from the command line may well be meant from the current folder.
-  if (std::error_code ignored; file.place.line == 0 && !exists(path, ignored) && exists(Path(file.word), ignored))
-    path = file.word;
-  ReadOptions options;
-  if (const Node* format = keys.find("format")) options.format = format->scalar("a format's name");
-  if (const Node* channel = keys.find("channel")) options.channel = setup.fixed_whole(*channel, 0, longest_axis);
-  if (const Node* frame = keys.find("frame")) options.frame = setup.fixed_whole(*frame, 0, longest_axis);
+  const auto is_there = [](const Path& named) {
+    std::error_code ignored;
+    const bool pattern = named.filename().string().find('*') != std::string::npos;
+    return exists(pattern ? absolute(named, ignored).parent_path() : named, ignored);
+  };
+  if (file.place.line == 0 && !is_there(path) && is_there(file.word)) path = file.word;
 
-  const std::shared_ptr<Reader> reader = file.blame([&] {
-    return with_path(path, [&] {
-      const Format& format = format_of(path, options.format);
-      for (const std::string key : file_keys) {
-        if (key != "format" && keys.find(key) != nullptr &&
-            std::count(format.keys.begin(), format.keys.end(), key) == 0) {
-          throw Error(text("has the format ", format.name, ", which takes no '", key, "'"));
-        }
-      }
-      return format.open(path, options);
-    });
-  });
+  const ReadOptions options = read_options(setup);
+  const std::shared_ptr<Reader> reader =
+      file.blame([&] { return with_path(path, [&] { return open_array(path, options); }); });
+  // The rehearsal has opened the file before, and warned.
+  for (const std::string& warning : setup.space().can_run() ? std::vector<std::string>() : reader->warnings)
+    setup.context.warn(text(file.place.text(), ": warning: '", path.string(), "' ", warning));
   setup.write(name, describe(setup, reader->info));
   return {[reader, path, &file, space = setup.space()](const StepArguments& call) {
     Transfer transfer(space, call.out[0]);

@@ -36,7 +36,7 @@ FileName::FileName(Setup& setup, const Node& node) : folder_(setup.context.outpu
   node.blame([&] { with_path(path, [&] { require_writable(path); }); });
 }
 
-std::filesystem::path FileName::expand(const State& state, bool lenient) const {
+std::string FileName::own_part(const State& state, bool lenient) const {
   std::string name;
   for (const Part& part : parts_) {
     name += part.before;
@@ -45,7 +45,7 @@ std::filesystem::path FileName::expand(const State& state, bool lenient) const {
         number_text(lenient && !state.scalars[part.scalar].value ? 0 : state.scalar_value(part.scalar));
     name += std::string(part.width - std::min(part.width, digits.size()), '0') + digits;
   }
-  return folder_ / name;
+  return name;
 }
 
 }  // namespace tessella::detail

@@ -14,9 +14,15 @@ class FileName {
   /// A rehearsal makes sure that the file could be written.
   FileName(Setup& setup, const Node& node);
 
-  std::filesystem::path operator()(const State& state) const { return expand(state, false); }
+  std::filesystem::path operator()(const State& state) const { return folder_ / own_part(state); }
   /// With 0 for results that do not exist yet.
-  std::filesystem::path example(const State& state) const { return expand(state, true); }
+  std::filesystem::path example(const State& state) const { return folder_ / own_part(state, true); }
+
+  bool mentions(int scalar) const {
+    return std::any_of(parts_.begin(), parts_.end(), [&](const Part& part) { return part.scalar == scalar; });
+  }
+  /// The path as the problem gives it, without the output folder.
+  std::string own_part(const State& state, bool lenient = false) const;
 
  private:
   struct Part {
@@ -24,8 +30,6 @@ class FileName {
     int scalar = -1;
     std::size_t width = 0;
   };
-
-  std::filesystem::path expand(const State& state, bool lenient) const;
 
   std::filesystem::path folder_;
   std::vector<Part> parts_;

@@ -26,7 +26,7 @@ void Runner::rehearse_unused(Step& step, const std::string& variable) {
   if (!rehearses()) return;
   const State before = state_;
   state_.enter_loop(variable, 1);
-  state_.begin_pass(variable.empty() ? 0 : 1);
+  state_.begin_pass(0, variable.empty() ? 0 : 1);
   for (Step& inner : step.body) run(inner);
   if (const Node* until = step.keys->find("until")) [[maybe_unused]]
     const ScalarFormula checked(state_, *until);
@@ -53,10 +53,29 @@ void Runner::warn_if_unstable(Step& loop) {
   }
 }
 
+void Runner::run_pass(Step& loop, Index pass, double value) {
+  state_.begin_pass(pass, value);
+  if (context_.progress) {
+    progress_.done = 0;
+    for (auto open = state_.loops.rbegin(); open != state_.loops.rend(); ++open)
+      progress_.done = (progress_.done + static_cast<double>(open->pass)) / open->passes;
+    context_.progress(progress_);
+  }
+  for (Step& inner : loop.body) run(inner);
+  if (!loop.body.empty()) stop_if_asked(loop.body.back());
+}
+
 void Runner::run_repeat(Step& step) {
   const Node& given = step.keys->at("times");
   Setup setup(context_, state_, *step.keys);
-  const Index times = setup.whole(given, 0, Index{1} << 53);
+  // Results may have changed since a loop that goes on from a checkpoint began.
+  const auto uses_results = [&] {
+    const ScalarFormula formula(state_, given);
+    return std::any_of(formula.scalars().begin(), formula.scalars().end(),
+                       [&](int scalar) { return state_.scalars[scalar].kind == Scalar::Kind::result; });
+  };
+  const Index times = resume_ && uses_results() ? static_cast<Index>(resume_->loops[state_.loops.size()].passes)
+                                                : setup.whole(given, 0, Index{1} << 53);
   const Node* until = step.keys->find("until");
   ++record_.steps[step.number].calls;
   if (times == 0) rehearse_unused(step, "");
@@ -71,12 +90,11 @@ void Runner::run_repeat(Step& step) {
   ++repeats_open_;
   state_.enter_loop("", static_cast<double>(times));
   try {
-    for (Index pass = 0; pass < passes && !met; ++pass) {
+    for (Index pass = first_pass(); pass < passes && !met; ++pass) {
       // What the last pass used is kept for this one.
       if (repeats_open_ == 1) pool.keep_since(std::exchange(pass_began, pool.now()));
-      state_.begin_pass(static_cast<double>(pass));
       const Index plans = plans_made_;
-      for (Step& inner : step.body) run(inner);
+      run_pass(step, pass, static_cast<double>(pass));
       if (until != nullptr && !test) {
         try {
           test.emplace(state_, *until);
@@ -88,7 +106,7 @@ void Runner::run_repeat(Step& step) {
       met = rehearses() ? pass >= 2 && (plans == plans_made_ || plans_made_ > most_rehearsed_plans)
                         : test && test->ready(state_) && std::abs((*test)(state_)) > 0;  // NaN is not true
     }
-  } catch (const Error&) {
+  } catch (...) {
     if (!rehearses()) after_loop(step.body);
     throw;
   }
@@ -113,9 +131,8 @@ void Runner::run_for(Step& step) {
   ++record_.steps[step.number].calls;
   if (values.empty()) return each.blame([&] { rehearse_unused(step, each.word); });
   each.blame([&] { state_.enter_loop(each.word, static_cast<double>(values.size())); });
-  for (const double value : values) {
-    state_.begin_pass(value);
-    for (Step& inner : step.body) run(inner);
+  for (Index pass = first_pass(); pass < std::ssize(values); ++pass) {
+    run_pass(step, pass, values[pass]);
     if (rehearses() && plans_made_ > most_rehearsed_plans) break;
   }
   state_.leave_loop();

@@ -67,6 +67,7 @@ std::string report_json(const RunRecord& record) {
                  {"results", results},
                  {"steps", steps},
                  {"warnings", record.warnings}};
+  if (record.stopped) report["stopped"] = true;
   if (!record.failure.empty()) report["error"] = record.failure;
   return with_digits_bare(report.dump(2, ' ', false, Json::error_handler_t::replace)) + "\n";
 }

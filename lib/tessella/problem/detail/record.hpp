@@ -33,7 +33,9 @@ struct RunRecord {
   std::vector<std::string> warnings;
   std::vector<Ranking> rankings;
   std::size_t peak_bytes = 0;
-  std::string failure;  ///< empty if the run came to its end
+  std::string failure;     ///< empty unless a step failed
+  bool stopped = false;    ///< when asked to, after a checkpoint
+  std::string checkpoint;  ///< the last one written
 };
 
 std::string report_json(const RunRecord& record);

@@ -37,21 +37,32 @@ RunRecord run_document(const Document& document, const Space& space, const RunRe
       throw InputError(text(space.name(), " cannot reach the memory of the View that is bound to '", name, "'"));
   }
   const Rehearsal first = rehearse_with(document, space.kind(), request, available_memory(space));
-  Runner runner(document, {.space = space, .output_folder = request.output_folder, .warn = request.warn}, no_limit,
-                request.tunes);
-  runner.load_fields();
-  if (const KnownCells known = runner.cells_of(first.wanted_cells); !known.empty()) {
-    rehearse_with(document, space.kind(), {request.output_folder}, no_limit, known);
+  Runner runner(document,
+                {.space = space,
+                 .output_folder = request.output_folder,
+                 .warn = request.warn,
+                 .progress = request.progress,
+                 .stop = request.stop},
+                no_limit, request.tunes);
+  if (!request.restart.empty()) {
+    runner.restore(request.restart);
+  } else {
+    runner.load_fields();
+    if (const KnownCells known = runner.cells_of(first.wanted_cells); !known.empty())
+      rehearse_with(document, space.kind(), {request.output_folder}, no_limit, known);
   }
+
   std::string failure;
+  bool stopped = false;
   try {
-    runner.run_steps();
+    stopped = !runner.run_steps();
   } catch (const Error& error) {
     failure = error.what();
   }
   runner.hand_back();
   RunRecord record = runner.finish();
   record.failure = failure;
+  record.stopped = stopped;
   record.warnings.insert(record.warnings.begin(), first.record.warnings.begin(), first.record.warnings.end());
   space.fence();
   return record;

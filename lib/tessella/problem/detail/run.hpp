@@ -9,6 +9,9 @@ struct RunRequest {
   std::filesystem::path output_folder{};
   std::function<void(const std::string&)> warn{};
   bool tunes = false;
+  std::filesystem::path restart{};
+  std::function<void(const Progress&)> progress{};
+  const std::atomic<bool>* stop = nullptr;
 };
 
 /// Validates the whole problem for that kind of space. Needs no initialised Kokkos. Throws an InputError.

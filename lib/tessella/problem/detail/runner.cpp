@@ -21,6 +21,7 @@ Runner::Runner(const Document& document, Context context, std::size_t room, bool
   read_parameters(document, context_, state_);
   read_execution(document, context_, state_);
   if (const Node* steps = document.root.find("steps")) steps_ = read_steps(*steps, 0);
+  if (!rehearses()) context_.identity = std::make_shared<const Identity>(identity_of(document, state_));
 }
 
 std::vector<Runner::Step> Runner::read_steps(const Node& list, int depth) {
@@ -35,8 +36,7 @@ std::vector<Runner::Step> Runner::read_steps(const Node& list, int depth) {
     if (item.keys.size() > 1)
       item.keys[1].fail("'", item.keys[1].word, "' stands beside '", name.word,
                         "': indent it to make it a key of that step, or give it a dash to make it a step");
-    std::vector<std::string> names;
-    for (const Key& key : definition.keys) names.push_back(key.name);
+    const std::vector<std::string> names = names_of(definition.keys);
     if (names.empty() && keys.keys.empty()) keys.expected("names with their formulas");
     if (!names.empty()) keys.allow_keys(names, name.word);
     for (const Key& key : definition.keys) {
@@ -46,11 +46,12 @@ std::vector<Runner::Step> Runner::read_steps(const Node& list, int depth) {
     steps.push_back({&name, &keys, &definition, static_cast<int>(record_.steps.size())});
     record_.steps.push_back({name.word, name.place.line, depth});
     if (!definition.plan) steps.back().body = read_steps(keys.at("steps"), depth + 1);
+    steps.back().end = static_cast<int>(record_.steps.size());
   }
   return steps;
 }
 
-void Runner::load_fields(const KnownCells& known) {
+void Runner::load_fields(const KnownCells& known, bool fills) {
   Node fields{Node::Kind::map};
   const Node* declared = document_.root.find("fields");
   for (const auto& [name, binding] : document_.bindings) {
@@ -68,6 +69,7 @@ void Runner::load_fields(const KnownCells& known) {
           executor_.adopt(number, bound_field(setup, bound->second.array), bound->second);
         } else {
           Action action = plan_field(setup, name);
+          if (!fills) action = {[](const StepArguments&) {}};
           executor_.execute({std::move(action), setup.contract});
         }
         Field& field = state_.fields[number];
@@ -91,8 +93,18 @@ KnownCells Runner::cells_of(const std::set<std::string>& names) const {
   return known;
 }
 
-void Runner::run_steps() {
-  for (Step& step : steps_) run(step);
+bool Runner::run_steps() {
+  try {
+    for (Step& step : steps_) {
+      progress_ = {progress_.step + 1, static_cast<int>(steps_.size()), step.name->place.line, step.name->word};
+      if (context_.progress) context_.progress(progress_);
+      run(step);
+      if (&step != &steps_.back()) stop_if_asked(step);
+    }
+  } catch (const Stopped&) {
+    return false;
+  }
+  return true;
 }
 
 void Runner::hand_back() {
@@ -101,17 +113,17 @@ void Runner::hand_back() {
 }
 
 void Runner::run(Step& step) {
-  if (tunes_ && step.definition->has_effects) return;
+  if ((tunes_ && step.definition->has_effects) || was_done(step)) return;
   step.name->blame([&] {
     if (!step.definition->plan) return step.name->word == "repeat" ? run_repeat(step) : run_for(step);
-    if (is_due(step)) return run_action(step);
+    if (is_due(step)) return run_action(step, step.number);
     if (!tunes_ && (!rehearses() || step.planned)) return;
     // Later steps are validated against what this one makes, so it is tried at the first pass that it would run on.
     const auto loop =
         std::find_if(state_.loops.rbegin(), state_.loops.rend(), [](const Loop& around) { return around.repeats; });
     auto& counter = state_.scalars[loop->variable].value;
     const auto now = std::exchange(counter, step.every - 1);
-    run_action(step);
+    run_action(step, step.number);
     counter = now;
   });
 }
@@ -152,7 +164,9 @@ PlannedStep& Runner::plan(Step& step) {
   return step.planned.emplace(PlannedStep{std::move(action), std::move(setup.contract)});
 }
 
-void Runner::run_action(Step& step) {
+void Runner::run_action(Step& step, int position) {
+  state_.position = position;
+  last_action_ = &step;
   stopwatch_.charge(step.number);
   const PlannedStep& planned = plan(step);
   if (tunes_) tune(step, planned.contract);
@@ -201,6 +215,7 @@ RunRecord Runner::finish() {
   record_.threads =
       space.on_device() && space.can_run() ? Space::default_instance(Space::Kind::host).workers() : space.workers();
   record_.layout = context_.layout;
+  record_.checkpoint = state_.last_checkpoint;
   record_.peak_bytes = executor_.pool().peak_bytes();
   std::copy_if(state_.scalars.begin(), state_.scalars.end(), std::back_inserter(record_.results),
                [](const Scalar& scalar) { return !scalar.history.empty(); });

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "tessella/core/detail/device.hpp"
+#include "tessella/problem/detail/checkpoint.hpp"
 #include "tessella/problem/detail/document.hpp"
 #include "tessella/problem/detail/executor.hpp"
 #include "tessella/problem/detail/record.hpp"
@@ -21,8 +22,12 @@ class Runner {
   /// With `tunes`, loops make one pass, steps with effects are left out, and the others time their tiles.
   Runner(const Document& document, Context context, std::size_t room, bool tunes = false);
 
-  void load_fields(const KnownCells& known = {});
-  void run_steps();
+  /// Without `fills`, they get no cells.
+  void load_fields(const KnownCells& known = {}, bool fills = true);
+  /// In place of `load_fields`.
+  void restore(const Path& path);
+  /// Returns false if it stopped when asked to.
+  bool run_steps();
   /// Leaves each bound field's value in its View.
   void hand_back();
   /// Ends a run, failed or not.
@@ -38,6 +43,7 @@ class Runner {
     const Node* keys;
     const StepDefinition* definition;
     int number;
+    int end = 0;  ///< the number after that of its last inner step
     std::vector<Step> body{};
     std::optional<PlannedStep> planned{};
     std::unique_ptr<Contract> every_contract{};
@@ -50,10 +56,18 @@ class Runner {
   void run(Step& step);
   bool is_due(Step& step);
   PlannedStep& plan(Step& step);
-  void run_action(Step& step);
+  void run_action(Step& step, int position);
   void tune(const Step& step, const Contract& contract);
 
+  // In restart.cpp.
+  struct Stopped {};
+  /// Whether the run that saved the checkpoint had finished this step.
+  bool was_done(const Step& step);
+  void stop_if_asked(const Step& done);
+
   // In loops.cpp.
+  Index first_pass() const { return resume_ ? resume_->loops[state_.loops.size() - 1].pass : 0; }
+  void run_pass(Step& loop, Index pass, double value);
   void run_repeat(Step& step);
   void run_for(Step& step);
   void rehearse_unused(Step& step, const std::string& variable);
@@ -68,6 +82,9 @@ class Runner {
   bool tunes_;
   RunRecord record_;
   std::vector<Step> steps_;
+  std::optional<Resume> resume_;
+  const Step* last_action_ = nullptr;
+  Progress progress_;
   Index plans_made_ = 0;
   int repeats_open_ = 0;
 };

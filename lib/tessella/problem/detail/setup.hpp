@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <filesystem>
 #include <functional>
 #include <optional>
@@ -12,6 +13,17 @@
 
 namespace tessella::detail {
 
+struct Identity;
+
+/// How far a run is, among the steps outside all loops.
+struct Progress {
+  int step = 0;  ///< from 1
+  int steps = 0;
+  int line = 0;
+  std::string_view kind{};
+  double done = -1;  ///< the share of a loop's passes; negative in other steps
+};
+
 /// What holds for a whole run.
 struct Context {
   Space space;
@@ -22,6 +34,10 @@ struct Context {
   std::filesystem::path input_folder{};
   std::filesystem::path output_folder{};
   std::function<void(const std::string&)> warn{};
+  std::function<void(const Progress&)> progress{};
+  /// Once this is true, the run saves a checkpoint and ends.
+  const std::atomic<bool>* stop = nullptr;
+  std::shared_ptr<const Identity> identity{};
   /// Declared fields whose cells a plan wanted, but could not have without running.
   std::set<std::string> wanted_cells{};
 };

@@ -68,7 +68,8 @@ void State::enter_loop(const std::string& name, double passes) {
   loops.push_back({place->second, name.empty(), passes});
 }
 
-void State::begin_pass(double value) {
+void State::begin_pass(Index pass, double value) {
+  loops.back().pass = pass;
   scalars[loops.back().variable].value = value;
   pass_ = nullptr;
 }

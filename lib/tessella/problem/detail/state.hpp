@@ -96,6 +96,7 @@ struct Loop {
   int variable;
   bool repeats;  ///< a `repeat`, not a `for`
   double passes;
+  Index pass = 0;
 };
 
 class State {
@@ -116,7 +117,7 @@ class State {
 
   /// `name` is empty for a `repeat`.
   void enter_loop(const std::string& name, double passes);
-  void begin_pass(double value);
+  void begin_pass(Index pass, double value);
   void leave_loop();
   /// The innermost `repeat`'s pass.
   std::optional<Index> step() const;
@@ -124,9 +125,20 @@ class State {
   double scalar_value(int number) const;
   void set_result(int number, Value value);
 
+  /// The pass that results are being made in, if one has been; and how many have been.
+  const std::shared_ptr<const LoopPass>& pass() const { return pass_; }
+  Index passes_begun() const { return passes_; }
+  void resume_passes(Index begun, std::shared_ptr<const LoopPass> pass) {
+    passes_ = begun;
+    pass_ = std::move(pass);
+  }
+
   std::deque<Field> fields;
   std::deque<Scalar> scalars;
   std::vector<Loop> loops;
+  int position = 0;                     ///< the number of the running step
+  std::map<std::string, Index> series;  ///< the time steps written to each file
+  std::string last_checkpoint;
 
  private:
   void require_free(const std::string& name, const char* wanted) const;

@@ -22,6 +22,8 @@ namespace tessella::detail {
   FILE(compute)              \
   FILE(check)                \
   FILE(write)                \
+  FILE(preview)              \
+  FILE(checkpoint)           \
   FILE(loops)
 
 #define TESSELLA_DECLARE(file) void define_##file(StepDefinitions& steps);
@@ -35,6 +37,12 @@ const StepDefinitions& built_in_steps() {
     return steps;
   }();
   return all;
+}
+
+std::vector<std::string> names_of(const std::vector<Key>& keys) {
+  std::vector<std::string> names(keys.size());
+  std::transform(keys.begin(), keys.end(), names.begin(), [](const Key& key) { return key.name; });
+  return names;
 }
 
 const StepDefinition& step_named(const StepDefinitions& steps, const std::string& name) {

@@ -49,6 +49,8 @@ struct Key {
   bool required = true;
 };
 
+std::vector<std::string> names_of(const std::vector<Key>& keys);
+
 struct StepDefinition {
   std::string name;
   std::string summary;
@@ -66,6 +68,8 @@ inline const Key input_key{"input", "the field to read"};
 inline const Key output_key{"output", "the field to make or replace; it may be the input"};
 inline const Key boundary_key{"boundary", "what lies outside; default: the input's own", false};
 inline const Key name_key{"name", "the result's name"};
+inline const Key file_key{"file",
+                          "relative to the output folder; {step}, {step:04} and loop variables may stand in it"};
 /// A step that lists this key runs only on some passes.
 inline const Key every_key{"every", "inside a repeat: run when step + 1 divides by this", false};
 

@@ -1,25 +1,45 @@
 #include <algorithm>
 
 #include "tessella/io/detail/format.hpp"
+#include "tessella/io/detail/vtkhdf.hpp"
 #include "tessella/problem/detail/file_name.hpp"
 #include "tessella/problem/detail/results_table.hpp"
 
 namespace tessella::detail {
 namespace {
 
+/// Each call adds a time step, at the innermost loop's variable.
+Action plan_series(Setup& setup, const FileName& name, const Written& written) {
+  const auto series = std::make_shared<std::optional<VtkSeries>>();
+  return {[name, written, series, space = setup.space()](const StepArguments& call) {
+            const Path path = name(call.state);
+            VtkSeries& file = *series && (*series)->path() == path ? **series : series->emplace(path);
+            Index& steps = call.state.series[name.own_part(call.state)];
+            Transfer from(space, call.in[0]);
+            steps = with_path(path, [&] {
+              return file.append(steps, call.state.scalar_value(call.state.loops.back().variable), from, written);
+            });
+          },
+          "vtkhdf series"};
+}
+
 Action plan_field_file(Setup& setup, const FileName& name) {
   const FieldInfo info = setup.input("field");
   const Node& file = setup.keys.at("file");
   const Node* asked = setup.keys.find("format");
   const Path example = name.example(setup.state);
+  const bool compress = setup.keys.find("compress") != nullptr && setup.keys.at("compress").flag();
   const Format& format = file.blame([&]() -> const Format& {
     return with_path(example, [&]() -> const Format& {
       const Format& found = format_of(example, asked != nullptr ? asked->scalar("a format's name") : "");
+      if (compress) require_keys(found, {"compress"});
       if (found.require_fit != nullptr) found.require_fit({info.type, info.grid.rank, info.grid.shape});
       return found;
     });
   });
-  const Written written{setup.keys.at("field").word, info.grid.spacing, info.grid.origin};
+  const Written written{setup.keys.at("field").word, info.grid.spacing, info.grid.origin, compress};
+  if (format.name == "vtkhdf" && !setup.state.loops.empty() && !name.mentions(setup.state.loops.back().variable))
+    return plan_series(setup, name, written);
   return {[name, written, &format, space = setup.space()](const StepArguments& call) {
             const Path path = name(call.state);
             with_path(path, [&] {
@@ -47,6 +67,7 @@ Action plan_results_file(Setup& setup, const FileName& name) {
   if (results.empty()) listed.fail("this lists no result");
   if (has_histogram && results.size() > 1) listed.fail("a histogram needs a file of its own");
   const std::string extension = lower_case(name.example(setup.state).extension().string());
+  if (setup.keys.find("compress") != nullptr) setup.keys.key("compress").fail("results are not compressed");
   const Node* format = setup.keys.find("format");
   if (format != nullptr) format->choice({"csv"}, "a format for results");
   if (format == nullptr && extension != ".csv" && extension != ".txt")
@@ -72,8 +93,9 @@ void define_write(StepDefinitions& steps) {
                    "write a field or results to a file, whole or not at all",
                    {{"field", "the field to write", false},
                     {"results", "the names of results to write as CSV", false},
-                    {"file", "relative to the output folder; {step}, {step:04} and loop variables may stand in it"},
+                    file_key,
                     {"format", "where the extension does not tell", false},
+                    {"compress", "true deflates a TIFF, HDF5, VTKHDF or NRRD file", false},
                     every_key},
                    plan_write,
                    true});

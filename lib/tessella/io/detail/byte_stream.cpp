@@ -1,0 +1,115 @@
+#include "tessella/io/detail/byte_stream.hpp"
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "tessella/core/detail/text.hpp"
+
+namespace tessella::detail {
+namespace {
+
+constexpr std::size_t buffer_bytes = std::size_t{1} << 18;
+/// zlib counts in 32 bits.
+constexpr std::size_t most_at_once = std::size_t{1} << 30;
+constexpr int gzip_window = 16 + MAX_WBITS;
+
+}  // namespace
+
+struct ByteStream::Inflater {
+  z_stream stream{};
+  std::string input;
+  bool has_members = false;
+  bool ended = false;
+};
+
+ByteStream::ByteStream(const InputFile& file, std::uint64_t offset, Coding coding) : file_(file), offset_(offset) {
+  if (coding == Coding::plain) return;
+  inflater_ = std::make_unique<Inflater>();
+  inflater_->has_members = coding == Coding::gzip;
+  if (inflateInit2(&inflater_->stream, coding == Coding::gzip ? gzip_window : -MAX_WBITS) != Z_OK)
+    throw std::bad_alloc();
+}
+
+ByteStream::~ByteStream() {
+  if (inflater_) inflateEnd(&inflater_->stream);
+}
+
+std::size_t ByteStream::inflate_into(void* to, std::size_t bytes) {
+  auto& [stream, input, has_members, ended] = *inflater_;
+  std::size_t done = 0;
+  while (done < bytes && !ended) {
+    if (stream.avail_in == 0) {
+      input = file_.peek(offset_, buffer_bytes);
+      offset_ += input.size();
+      stream.next_in = reinterpret_cast<const Bytef*>(input.data());
+      stream.avail_in = static_cast<uInt>(input.size());
+    }
+    const auto room = static_cast<uInt>(std::min(bytes - done, most_at_once));
+    stream.next_out = static_cast<Bytef*>(to) + done;
+    stream.avail_out = room;
+    const int status = inflate(&stream, Z_NO_FLUSH);
+    done += room - stream.avail_out;
+    if (status == Z_BUF_ERROR) fail("is cut off in its compressed data");
+    if (status != Z_OK && status != Z_STREAM_END)
+      fail("is damaged in its compressed data: ", stream.msg != nullptr ? stream.msg : "it cannot be inflated");
+    // Parallel compressors write one gzip member after the other.
+    if (status == Z_STREAM_END)
+      ended = !has_members || file_.peek(offset_ - stream.avail_in, 2) != "\x1f\x8b" || inflateReset(&stream) != Z_OK;
+  }
+  return done;
+}
+
+void ByteStream::read(void* to, std::size_t bytes) {
+  if (!inflater_) {
+    file_.read(offset_, to, bytes);
+    offset_ += bytes;
+  } else if (inflate_into(to, bytes) < bytes) {
+    fail("is cut off or inconsistent: its compressed data ends before its cells do");
+  }
+  if (sums_) checksum_ = extend_checksum(checksum_, {static_cast<const char*>(to), bytes});
+}
+
+void ByteStream::skip(std::uint64_t bytes) {
+  std::vector<char> unused(std::min<std::uint64_t>(bytes, buffer_bytes));
+  for (; bytes > 0; bytes -= std::min<std::uint64_t>(bytes, unused.size()))
+    read(unused.data(), std::min<std::uint64_t>(bytes, unused.size()));
+}
+
+void ByteStream::finish() {
+  if (char extra = 0; inflater_ && inflate_into(&extra, 1) > 0)
+    fail("is inconsistent: its compressed data goes on after its cells");
+}
+
+std::uint32_t extend_checksum(std::uint32_t checksum, std::string_view bytes) {
+  if (bytes.empty()) return checksum;
+  return static_cast<std::uint32_t>(crc32_z(checksum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
+}
+
+void write_bytes(OutputFile& file, bool compress, const std::function<void(const ByteSink&)>& produce) {
+  if (!compress) return produce([&](std::string_view bytes) { file.write(bytes); });
+  z_stream stream{};
+  if (deflateInit2(&stream, compression_level, Z_DEFLATED, gzip_window, 8, Z_DEFAULT_STRATEGY) != Z_OK)
+    throw std::bad_alloc();
+  const std::unique_ptr<z_stream, int (*)(z_stream*)> ending(&stream, deflateEnd);
+  std::vector<char> output(buffer_bytes);
+  const auto take = [&](std::string_view bytes, int flush) {
+    stream.next_in = reinterpret_cast<const Bytef*>(bytes.data());
+    stream.avail_in = static_cast<uInt>(bytes.size());
+    do {
+      stream.next_out = reinterpret_cast<Bytef*>(output.data());
+      stream.avail_out = static_cast<uInt>(output.size());
+      deflate(&stream, flush);
+      file.write({output.data(), output.size() - stream.avail_out});
+    } while (stream.avail_out == 0);
+  };
+  produce([&](std::string_view bytes) {
+    for (std::size_t done = 0; done < bytes.size(); done += most_at_once)
+      take(bytes.substr(done, most_at_once), Z_NO_FLUSH);
+  });
+  take({}, Z_FINISH);
+}
+
+}  // namespace tessella::detail

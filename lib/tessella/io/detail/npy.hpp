@@ -1,0 +1,19 @@
+#pragma once
+
+#include "tessella/io/detail/format.hpp"
+
+// NumPy's format, versions 1 to 3: a Python dictionary, then the cells.
+
+namespace tessella::detail {
+
+struct NpyHeader {
+  FileInfo info;
+  PlainCells cells;
+  std::uint64_t bytes = 0;
+};
+
+/// `available` bytes hold the header and the cells.
+NpyHeader read_npy_header(ByteStream& stream, std::uint64_t available);
+void write_npy(const ByteSink& sink, Transfer& from);
+
+}  // namespace tessella::detail

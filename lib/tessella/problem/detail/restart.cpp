@@ -1,0 +1,65 @@
+#include "tessella/problem/detail/runner.hpp"
+
+// How the runner stops for a checkpoint, and goes on from one.
+
+namespace tessella::detail {
+
+void Runner::restore(const Path& path) {
+  as_input("--restart", [&] {
+    with_path(path, [&] {
+      const Checkpoint checkpoint(path, *context_.identity);
+      load_fields({}, false);
+      for (const auto& [name, info] : checkpoint.fields()) {
+        const int number = state_.claim_field(name);
+        if (const auto& binding = state_.fields[number].binding; binding && !binding->writable) continue;
+        Setup setup(context_, state_, document_.root);
+        setup.write({Node::Kind::scalar, document_.root.place, name}, info);
+        const auto read = [&, &field = name](const StepArguments& call) {
+          Transfer to(context_.space, call.out[0]);
+          checkpoint.read_field(field, to);
+        };
+        executor_.execute({{read}, setup.contract});
+      }
+      const Resume& resume = resume_.emplace(checkpoint.restore(state_));
+      const bool fits = resume.position >= 0 && resume.position < std::ssize(record_.steps) &&
+                        record_.steps[resume.position].depth == std::ssize(resume.loops) &&
+                        std::all_of(resume.loops.begin(), resume.loops.end(), [](const auto& loop) {
+                          return loop.pass >= 0 && static_cast<double>(loop.pass) < loop.passes;
+                        });
+      if (!fits) fail("is damaged: it goes on from no place in the problem");
+    });
+  });
+}
+
+bool Runner::was_done(const Step& step) {
+  if (!resume_) return false;
+  if (step.number != resume_->position) return step.end <= resume_->position;
+  state_.resume_passes(state_.passes_begun(), resume_->pass);
+  resume_.reset();
+  return true;
+}
+
+void Runner::stop_if_asked(const Step& done) {
+  if (context_.stop == nullptr || !context_.stop->load(std::memory_order_relaxed) || resume_) return;
+  // The checkpoint steps, those in the innermost open loop first.
+  std::vector<Step*> open, others;
+  const auto gather = [&](const auto& self, std::vector<Step>& steps, bool is_open) -> void {
+    for (Step& step : steps) self(self, step.body, is_open && step.number < done.number && done.number < step.end);
+    for (Step& step : steps) {
+      if (step.name->word == "checkpoint" && step.definition->has_effects) (is_open ? open : others).push_back(&step);
+    }
+  };
+  gather(gather, steps_, true);
+  open.insert(open.end(), others.begin(), others.end());
+  for (Step* step : open) {
+    try {
+      plan(*step);
+    } catch (const InputError&) {
+      continue;  // its file's name needs a loop that is not open
+    }
+    if (last_action_ != step) step->name->blame([&] { run_action(*step, done.number); });
+    throw Stopped();
+  }
+}
+
+}  // namespace tessella::detail
