@@ -14,6 +14,7 @@ steps:
   - update: {peaks: "smooth - baseline"}
   - reduce: {name: area, sum: "peaks * hx"}
   - write: {field: peaks, file: peaks.npy}
+  - preview: {field: peaks, file: peaks.png}
 
   # For any signal, the baseline stays below it, up to rounding.
   - reduce: {name: lowest, min: peaks}

@@ -17,6 +17,7 @@ steps:
   - histogram: {name: pore_sizes, input: radius, bins: 32, range: [0, largest_binned], where: pores}
   - write: {results: [pore_sizes], file: pore_sizes.csv}
   - write: {field: radius, file: pore_radius.tif}
+  - preview: {field: radius, file: pore_radius.png}
 
   # For any scan, a pore cell lies in its own ball, and the largest ball is centred farthest from the solid.
   - distance: {input: pores, output: depth}

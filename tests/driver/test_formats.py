@@ -129,7 +129,7 @@ def test_reading_nrrd(batch, arrays):
     expect_positions(batch, save_nrrd(new_path(batch, "nrrd"), zeros, "spacings: 0.25 0.5 3"), SPACING, 0)
     lines = ["space: left-posterior-superior", "space directions: (-0.25,0,0) (0,3,4) (0,-8,6)"]
     path = save_nrrd(new_path(batch, "nrrd"), zeros, *lines, "space origin: (10,1.5,-6)")
-    expect_positions(batch, path, [10, 5, 0.25], ORIGIN)
+    expect_positions(batch, path, [10, 5, 0.25], [1.5, -6, 10])  # each axis takes the nearest of the space's
     batch.verify_layouts()
 
 

@@ -112,6 +112,8 @@ def test_empty_cells_are_nan_with_a_warning(driver):
         pytest.param("1,2,3\n" * 16 + "4,5\n" + "1,2,3\n", {}, [r"\b17\b"], id="short row"),
         pytest.param("# note\r\n\r\n" + "1,2,3\r\n" * 14 + "4,5,6,7\r\n", {}, [r"\b17\b"], id="long row"),
         pytest.param("1,2,3\n" * 16 + "4,5x,6\n" + "1,2,3\n", {}, [r"\b17\b", "5x"], id="no number"),
+        pytest.param("a,b,c\n#DIV/0!,2,3\n4,5,6\n7,8,9\n", {}, ["DIV", "line 2"], id="error in the first row"),
+        pytest.param("a\nabout 1.5\n2\n3\n", {}, ["about", "skip_rows"], id="word in the first row"),
         pytest.param('"1,234"\n"5,678"\n', {}, ["decimal|ambiguous"], id="thousands or thousandths"),
         pytest.param("1,2,3\n", {"delimiter": "dash"}, ["semicolon"], id="unknown delimiter"),
         pytest.param("a,b,c\n", {}, ["table.csv"], id="only a header"),

@@ -26,7 +26,7 @@ done
 
 # The kernels must need nothing but Kokkos and Highway.
 kernels_only=()
-for name in KokkosKernels yaml-cpp TIFF nlohmann_json CLI11 fmt; do
+for name in KokkosKernels yaml-cpp TIFF HDF5 PNG ZLIB nlohmann_json CLI11 fmt; do
   kernels_only+=("-DCMAKE_DISABLE_FIND_PACKAGE_$name=ON")
 done
 

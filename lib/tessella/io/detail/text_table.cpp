@@ -17,9 +17,14 @@ bool is_digits(std::string_view cell) {
   return !cell.empty() && cell.find_first_not_of("0123456789") == std::string_view::npos;
 }
 
-/// Such as 1.2.3 or 12x, and unlike 2nd or 10 mm.
+/// Such as 1.2.3, 12x, "about 1.5" or #DIV/0!, and unlike 2nd, 10 mm or ch1.
 bool is_mistyped_number(std::string_view cell) {
-  return is_text(cell) && cell.size() > 1 && is_digits(cell.substr(cell[0] == '-' ? 1 : 0, 1)) &&
+  if (!is_text(cell)) return false;
+  const std::string_view last_word = words_of(cell).back();
+  if ((cell.starts_with('#') && cell.ends_with('!')) ||
+      (is_number(last_word) && last_word.find_first_of(".,") != std::string_view::npos))
+    return true;
+  return cell.size() > 1 && is_digits(cell.substr(cell[0] == '-' ? 1 : 0, 1)) &&
          cell.find_first_of(" :/") == std::string_view::npos &&
          std::count_if(cell.begin(), cell.end(), [](unsigned char c) { return c >= 'A'; }) <= 1 &&
          cell.find('-', 1) == std::string_view::npos;
@@ -157,6 +162,7 @@ void TextTable::find_start(char delimiter) {
   for (const Index vote : votes) numeric_.push_back(vote >= 0);
 
   TextRows row = all_rows(delimiter);
+  std::optional<TextRows> nearly_data;
   for (start_ = row; row.next(); start_ = row) {
     const Cells& cells = row.cells;
     Index numbers = 0;
@@ -168,11 +174,14 @@ void TextTable::find_start(char delimiter) {
       words += is_text(cells[i]) ? 1 : 0;
       mistyped |= is_mistyped_number(cells[i]);
     }
-    // A row that is nearly data is taken as data, so that its mistake is reported and the row is not lost.
-    const bool nearly = words > 0 && !is_text(cells[0]) ? numbers >= words : mistyped && words == 1;
-    if (!row.comment && !counts_columns(cells) &&
-        ((numbers > 0 && words == 0) || (nearly && cells.size() == numeric_.size())))
+    if (!row.comment && !counts_columns(cells) && numbers > 0 && words == 0) {
+      // A row just above that is nearly data is taken as data, so that its mistake is reported and the row is not lost.
+      start_ = nearly_data.value_or(start_);
       return;
+    }
+    nearly_data.reset();
+    if (!row.comment && cells.size() == numeric_.size() && words > 0 && (numbers >= words || (mistyped && words == 1)))
+      nearly_data = start_;
     headings_.push_back(cells);
   }
   fail("holds no row of numbers");
@@ -229,6 +238,7 @@ void TextTable::choose_columns() {
 
 void TextTable::check_cells(char delimiter) {
   std::string with_point, with_comma, either, empty;  // the first cell of each kind
+  const char* const skipping = "; 'skip_rows' leaves out lines at the top";
   Index width = 0;
   Index first_line = 0;
   for (TextRows row = start_; next_row(row); ++rows) {
@@ -239,14 +249,15 @@ void TextTable::check_cells(char delimiter) {
     if (rows == 0) std::tie(width, first_line) = std::pair(std::ssize(cells), row.line);
     if (std::ssize(cells) < first_column_ + columns || filled > width)
       fail("has ", cells.size(), " cells on line ", row.line, ", but ", width, " on line ", first_line,
-           rows == 1 ? "; 'skip_rows' leaves out lines at the top" : "");
+           rows == 1 ? skipping : "");
     for (Index i = first_column_; i < first_column_ + columns; ++i) {
       const CellReadings readings(cells[i]);
       const auto place = [&] { return text(in_quotes(cells[i]), " on line ", row.line); };
       const auto& [point, comma] = readings;
       if (!cells[i].empty() && !(decimal_ == 0 ? readings.is_number() : (decimal_ == '.' ? point : comma).has_value()))
         fail("has ", place(), ", which is not a number",
-             readings.is_number() ? text(" with a decimal ", decimal_ == '.' ? "point" : "comma") : "");
+             readings.is_number() ? text(" with a decimal ", decimal_ == '.' ? "point" : "comma") : "",
+             rows == 0 ? skipping : "");
       if (point && comma && (*point == *comma || is_nan(*point))) continue;
       std::string& first = point ? (comma ? either : with_point) : (comma ? with_comma : empty);
       if (first.empty()) first = place();

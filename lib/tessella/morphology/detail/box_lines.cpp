@@ -66,15 +66,17 @@ class BoxLines final : public Operation {
         stream_.read(in, read.begin + Index3{z, y, 0}, read.extent(2), slot(place) + y * pitch_);
       ahead = Lookahead(in, {read.begin + Index3{z + 1, 0, 0}, {read.begin[0] + z + 2, read.end[1], read.end[2]}});
       run_chords<Key>(widening_, stream_.loops.greatest, slot(place), {}, count, ahead);
-      if (place > 0) greatest(running, place > 1 ? running : slot(0), slot(place));
-      if (z + 1 < length_) continue;
+      const Key* before = place > 1 ? running : slot(0);
+      if (z + 1 < length_) {
+        if (place > 0) greatest(running, before, slot(place));
+        continue;
+      }
 
       const bool ends_block = place + 1 == length_;
-      Key* window = ends_block ? running : results;
-      if (!ends_block) greatest(results, place > 0 ? running : slot(0), slot(place + 1));
-      stream_.decode(window, count);
+      stream_.loops.join(stream_.pass.code, running, before, slot(place), slot(ends_block ? place : place + 1), results,
+                         count, ahead);
       for (Index y = 0; y < rows; ++y)
-        stream_.write(out, tile.begin + Index3{z + 1 - length_, y, 0}, tile.extent(2), window + y * pitch_, streams);
+        stream_.write(out, tile.begin + Index3{z + 1 - length_, y, 0}, tile.extent(2), results + y * pitch_, streams);
       for (Index i = length_ - 2; ends_block && i > 0; --i) greatest(slot(i), slot(i), slot(i + 1));
     }
   }

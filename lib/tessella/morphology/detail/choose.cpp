@@ -53,13 +53,13 @@ std::vector<Stage> box_stages(Pass pass) {
   const auto add = [&](OperationPtr (*plan)(const Pass&), const Pass& own) {
     stages.push_back(stage_of(plan(own), own));
   };
+  if (greater(sides[0], greater(sides[1], sides[2])) <= 3) return {stage_of(plan_small_box(part({1, 1, 1})), pass)};
   if constexpr (has_device) {
     if (pass.space.on_device()) {
-      if (greater(sides[0], greater(sides[1], sides[2])) <= 3) return {stage_of(plan_small_box_on_device(pass), pass)};
       for (const Index3 axis : {Index3{0, 0, 1}, {0, 1, 0}, {1, 0, 0}}) {
         if (dot(axis, sides) > 1) add(plan_box_line_on_device, part(axis));
       }
-      if (stages.empty()) add(plan_small_box_on_device, part({}));
+
       return stages;
     }
   }

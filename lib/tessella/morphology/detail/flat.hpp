@@ -17,7 +17,9 @@ OperationPtr plan_box_lines(const Pass& pass);
 /// A box with an extent on one axis only.
 OperationPtr plan_box_line_on_device(const Pass& pass);
 /// A box whose sides are at most 3.
+OperationPtr plan_small_box(const Pass& pass);
 OperationPtr plan_small_box_on_device(const Pass& pass);
+inline constexpr const char* small_box_name = "small box";
 inline constexpr const char* box_lines_name = "running maxima";
 
 OperationPtr plan_median(const Pass& pass);

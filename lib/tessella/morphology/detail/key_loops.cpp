@@ -51,12 +51,46 @@ void encode(KeyCode<Key> code, const Key* cells, Key* keys, Index count) {
 }
 
 template <class Key>
+HWY_INLINE Keys<Key> decoded(const KeyCode<Key>& code, Keys<Key> keys) {
+  const Tag<Key> d;
+  return ordered(code, hn::Xor(hn::Sub(keys, hn::Set(d, code.shift)), hn::Set(d, code.flip)));
+}
+
+template <class Key>
 void decode(KeyCode<Key> code, Key* keys, Index count) {
   const Tag<Key> d;
+  for (Index i = 0; i < count; i += static_cast<Index>(hn::Lanes(d)))
+    hn::StoreU(decoded(code, hn::LoadU(d, keys + i)), d, keys + i);
+}
+
+template <class Key>
+void small_box(KeyCode<Key> code, SmallBoxRow<Key> given, Index count) {
+  const Tag<Key> d;
+  const SmallBoxRow<Key> row = given;  // no store can alias a local copy
   for (Index i = 0; i < count; i += static_cast<Index>(hn::Lanes(d))) {
-    hn::StoreU(ordered(code, hn::Xor(hn::Sub(hn::LoadU(d, keys + i), hn::Set(d, code.shift)), hn::Set(d, code.flip))),
-               d, keys + i);
+    prefetch_bytes(row.upcoming + i, 1);
+    auto peak =
+        hn::Max(hn::LoadU(d, row.keys[0] + i), hn::Max(hn::LoadU(d, row.keys[1] + i), hn::LoadU(d, row.keys[2] + i)));
+    hn::StoreU(peak, d, row.rows[0] + i);
+    peak = hn::Max(peak, hn::Max(hn::LoadU(d, row.rows[1] + i), hn::LoadU(d, row.rows[2] + i)));
+    hn::StoreU(peak, d, row.planes[0] + i);
+    peak = hn::Max(peak, hn::Max(hn::LoadU(d, row.planes[1] + i), hn::LoadU(d, row.planes[2] + i)));
+    hn::StoreU(decoded(code, peak), d, row.cells + i);
   }
+}
+
+template <class Key>
+void join(KeyCode<Key> code, Key* prefix, const Key* before, const Key* newest, const Key* suffix, Key* cells,
+          Index count, Lookahead& given) {
+  const Tag<Key> d;
+  Lookahead ahead = given;
+  for (Index i = 0; i < count; i += static_cast<Index>(hn::Lanes(d))) {
+    ahead.fetch(1);
+    const auto peak = hn::Max(hn::LoadU(d, before + i), hn::LoadU(d, newest + i));
+    hn::StoreU(peak, d, prefix + i);
+    hn::StoreU(decoded(code, hn::Max(peak, hn::LoadU(d, suffix + i))), d, cells + i);
+  }
+  given = ahead;
 }
 
 template <bool Bits, class Key>
@@ -147,8 +181,9 @@ void take_bit(const Key* words, Key* keys, Key mask, Index count) {
 // Highway dispatches plain functions only, so this hands out the templates' addresses.
 template <class Key>
 void fill_table(void* table) {
-  *static_cast<KeyLoops<Key>*>(table) = {&encode<Key>, &decode<Key>,  &combine<false, Key>, &combine<true, Key>,
-                                         &median<Key>, &put_bit<Key>, &take_bit<Key>};
+  *static_cast<KeyLoops<Key>*>(table) = {&encode<Key>,    &decode<Key>,  &combine<false, Key>,
+                                         &small_box<Key>, &join<Key>,    &combine<true, Key>,
+                                         &median<Key>,    &put_bit<Key>, &take_bit<Key>};
 }
 
 void fill_key_loops(int bytes, void* table) {

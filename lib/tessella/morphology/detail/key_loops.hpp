@@ -17,6 +17,16 @@ struct KeyRows {
   Index offset = 0;
 };
 
+/// One row's way through a box of sides up to 3. On each outer axis, the first of the three takes the maxima so far.
+template <class Key>
+struct SmallBoxRow {
+  const Key* keys[3];
+  Key* rows[3];
+  Key* planes[3];
+  Key* cells;
+  const Key* upcoming;  ///< only for prefetching
+};
+
 template <class Key>
 struct KeyLoops {
   /// Touches `count` cells exactly. The two may be the same.
@@ -24,6 +34,11 @@ struct KeyLoops {
   void (*decode)(KeyCode<Key> code, Key* keys, Index count);
   /// The greatest of all rows. One of them may be `to`, or lie further on in it.
   void (*greatest)(Key* to, KeyRows<Key> some, KeyRows<Key> more, Index count, Lookahead& ahead);
+  void (*small_box)(KeyCode<Key> code, SmallBoxRow<Key> row, Index count);
+  /// One step of van Herk's recurrence: `prefix` becomes the greater of `before` and `newest`, and `cells` the greater
+  /// of that and `suffix`, decoded.
+  void (*join)(KeyCode<Key> code, Key* prefix, const Key* before, const Key* newest, const Key* suffix, Key* cells,
+               Index count, Lookahead& ahead);
   /// Their union, as bits.
   void (*unite)(Key* to, KeyRows<Key> some, KeyRows<Key> more, Index count, Lookahead& ahead);
   /// Fewer rows than a Key can count. A NaN among them wins.

@@ -219,7 +219,7 @@ class SmallBox final : public Operation {
     launch<sizeof(Key) <= 4 ? 3 : 2>(CellColumn<Key>{thread}, 1);
   }
 
-  std::string algorithm() const override { return "small box"; }
+  std::string algorithm() const override { return small_box_name; }
 
  private:
   template <int MinBlocks, class Kernel>

@@ -179,6 +179,8 @@ Node load_yaml(const std::filesystem::path& file) {
     yaml.append(part, stream.gcount());
   if (!stream.is_open() || stream.bad())
     throw InputError(text(file.string(), ": cannot be read: ", std::strerror(errno)));
+  // YAML allows a lone CR as a line break, but yaml-cpp does not.
+  if (yaml.find('\n') == std::string::npos) std::replace(yaml.begin(), yaml.end(), '\r', '\n');
   return parse_yaml(yaml, file.string());
 }
 
