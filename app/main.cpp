@@ -72,7 +72,9 @@ int dispatch(std::vector<std::string> words) {
   };
   CLI::App* running = problem_command("run", "Run a problem");
   running->add_option("--report", arguments.report, "write results and times to this JSON file");
-  running->add_option("--restart", arguments.restart, "go on from this checkpoint");
+  running->add_option("--restart", arguments.restart, "go on from this checkpoint")->check([](const std::string& path) {
+    return path.empty() ? "the checkpoint's name is empty" : "";
+  });
   running->add_flag("--quiet,-q", arguments.quiet, "print only errors and warnings");
   const CLI::App* checking =
       problem_command("check", "Validate a problem, and print its shapes, types, algorithms and peak memory");

@@ -195,7 +195,7 @@ def test_writing_nrrd(batch, arrays, extension, compress):
         header, _, body = files[name].read_bytes().partition(b"\n\n")
         assert "sizes: " + " ".join(map(str, data.shape[::-1])) in header.decode().splitlines()
         if extension == "nhdr":
-            body = files[name].with_suffix(".raw.gz" if compress else ".raw").read_bytes()
+            body = files[name].with_suffix(".nhdr.raw.gz" if compress else ".nhdr.raw").read_bytes()
         assert (gzip.decompress(body) if compress else body) == data.tobytes(), name
         batch.expect(batch.field(file=files[name]), data.astype(np.uint8) if data.dtype == bool else data)
     expect_positions(batch, files["zeros"], SPACING, ORIGIN)

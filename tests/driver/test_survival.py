@@ -47,7 +47,7 @@ FILES = {
     "packed.h5": (write("packed.h5", compress=True), from_hdf5("u")),
     "a.nrrd": (write("a.nrrd"), lambda path: from_bytes(nrrd_body(path))),
     "packed.nrrd": (write("packed.nrrd", compress=True), lambda path: from_bytes(gzip.decompress(nrrd_body(path)))),
-    "pair.nhdr": (write("pair.nhdr"), lambda path: from_bytes(path.with_suffix(".raw").read_bytes())),
+    "pair.nhdr": (write("pair.nhdr"), lambda path: from_bytes(path.with_suffix(".nhdr.raw").read_bytes())),
     "a.png": (write("a.png"), lambda path: np.asarray(Image.open(path))),
     "a.csv": (write("a.csv"), lambda path: np.loadtxt(path, delimiter=",")),
     "a.vtkhdf": (write("a.vtkhdf"), from_hdf5("VTKHDF/PointData/u")),

@@ -34,9 +34,9 @@ DIALECTS = {
     "header": "a,b,c\n1.5,-2,30\n4,0.25,6.5\n",
     "quoted_header": '"a, in m","b; ""raw""",c\n1.5,-2,30\n4,0.25,6.5\n',
     "title_and_header": "Furnace log, second day\n\na;b;c\n1,5;-2;30\n4;0,25;6,5\n",
-    "empty_rows": "\n1.5,-2,30\n\n,,\n4,0.25,6.5\n,,\n\n",
+    "empty_rows": "\n,,\n1.5,-2,30\n\n4,0.25,6.5\n,,\n\n",
     "trailing_delimiters": "1.5;-2;30;\n4;0.25;6.5;\n",
-    "spreadsheet": "\ufeffMessung;;\r\nZeit;Höhe;Druck\r\n1,5;-2;30\r\n;;\r\n4;0,25;6,5\r\n",
+    "spreadsheet": "\ufeffMessung;;\r\nZeit;Höhe;Druck\r\n;;\r\n1,5;-2;30\r\n4;0,25;6,5\r\n",
 }
 
 # The text, the field's keys and its cells.
@@ -62,6 +62,8 @@ CASES = {
     "column_by_number": (NAMED, {"column": 1}, [1.5, 2.5, 3.5]),
     "first_column_after_a_mark": ("\ufeffa,b\n1,2\n3,4\n", {"column": "a"}, [1, 3]),
     "skipped_rows": ("2024\n2 3\n1,2,3\n4,5,6\n", {"skip_rows": 2}, [[1, 2, 3], [4, 5, 6]]),
+    "remark_at_the_end": ("1\n2\n# end!\n", {}, [1, 2]),
+    "from_r": ('"a" "b"\n"1" 5 6\n"2" 7 8\n', {"column": "a"}, [5, 7]),
     "converted": ("1.5\n2.5\n300\n", {"type": "uint8"}, [2, 2, 255]),
 }
 
@@ -97,6 +99,20 @@ def test_one_comma_in_each_row_is_two_columns_with_a_warning(driver):
     assert "warning" in outcome.stderr and "decimal" in outcome.stderr
 
 
+@pytest.mark.parametrize(
+    ("text", "keys", "expected", "word"),
+    [
+        ('a\n1.0\n""\n3.0\n', {}, [1, np.nan, 3], "empty"),
+        ("a,b\n1.0,2.0\n,\n3.0,4.0\n", {}, [[1, 2], [3, 4]], "line 3"),
+        ("name,2019,2020\na,1,2\nb,3,4\n", {"column": 2}, [2020, 2, 4], "skip_rows"),
+    ],
+)
+def test_doubtful_rows_get_a_warning(driver, text, keys, expected, word):
+    outcome = read(driver, text, **keys)
+    assert_same(outcome.field("a"), np.array(expected, np.float64))
+    assert word in outcome.stderr
+
+
 def test_empty_cells_are_nan_with_a_warning(driver):
     outcome = read(driver, "1,2,3\n4,,6\n,8,9\n")
     assert_same(outcome.field("a"), np.array([[1, 2, 3], [4, np.nan, 6], [np.nan, 8, 9]]))
@@ -113,6 +129,7 @@ def test_empty_cells_are_nan_with_a_warning(driver):
         pytest.param("# note\r\n\r\n" + "1,2,3\r\n" * 14 + "4,5,6,7\r\n", {}, [r"\b17\b"], id="long row"),
         pytest.param("1,2,3\n" * 16 + "4,5x,6\n" + "1,2,3\n", {}, [r"\b17\b", "5x"], id="no number"),
         pytest.param("a,b,c\n#DIV/0!,2,3\n4,5,6\n7,8,9\n", {}, ["DIV", "line 2"], id="error in the first row"),
+        pytest.param("1\n2\n#NAME?\n4\n", {}, ["NAME", "line 3"], id="error that looks like a comment"),
         pytest.param("a\nabout 1.5\n2\n3\n", {}, ["about", "skip_rows"], id="word in the first row"),
         pytest.param('"1,234"\n"5,678"\n', {}, ["decimal|ambiguous"], id="thousands or thousandths"),
         pytest.param("1,2,3\n", {"delimiter": "dash"}, ["semicolon"], id="unknown delimiter"),

@@ -98,8 +98,11 @@ void require_cells(const FileInfo& info, std::uint64_t held) {
 void read_plain_cells(ByteStream& stream, Type type, const PlainCells& cells, Transfer& to) {
   for (const Box3 slab : to.slabs(size_of(type), cells.order)) {
     to.put(cells.order.inverse()(slab), type, cells.order, [&](const Array& piece) {
-      stream.read(piece.data, piece.bytes());
-      settle_cells(piece, cells.big_endian);
+      std::vector<std::uint16_t> halves(cells.halves ? slab.size() : 0);
+      const Array stored = cells.halves ? packed_array(halves.data(), Type::uint16, 3, slab) : piece;
+      stream.read(stored.data, stored.bytes());
+      settle_cells(stored, cells.big_endian);
+      std::transform(halves.begin(), halves.end(), static_cast<float*>(piece.data), from_half);
     });
   }
 }

@@ -111,6 +111,7 @@ Format csv_format();
 struct PlainCells {
   Order order{};
   bool big_endian = false;
+  bool halves = false;  ///< 16-bit floats, which are read as float32
 };
 
 /// Throws unless `held` bytes are enough.

@@ -14,6 +14,7 @@ class Hdf5Reader final : public Reader {
   Hdf5Reader(const Path& path, const ReadOptions& options)
       : file_(path, Hdf5File::Mode::read), path_(find(options.dataset)), dataset_(file_.dataset(path_)) {
     info.type = dataset_.type();
+    dataset_.require_sources(path.parent_path());
     auto lengths = dataset_.lengths();
     std::optional<Index> frame;
     if (lengths.size() == 4 || (options.frame && lengths.size() > 1)) {

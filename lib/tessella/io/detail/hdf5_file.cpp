@@ -122,6 +122,23 @@ Type Hdf5Dataset::type() const {
       .value_or(Type::int64);
 }
 
+void Hdf5Dataset::require_sources(const Path& folder) const {
+  const Hdf5Handle creation = dataset_.own(H5Dget_create_plist(dataset_));
+  std::size_t count = 0;
+  if (H5Pget_layout(creation) != H5D_VIRTUAL || H5Pget_virtual_count(creation, &count) < 0 ||
+      std::getenv("HDF5_VDS_PREFIX") != nullptr)
+    return;
+  for (std::size_t i = 0; i < count; ++i) {
+    std::array<char, 4096> letters{};
+    dataset_.check(H5Pget_virtual_filename(creation, i, letters.data(), letters.size() - 1));
+    const Path source = letters.data();
+    std::error_code ignored;
+    if (source.native().find('%') == std::string::npos && !exists(source, ignored) &&
+        !exists(folder / source, ignored) && !exists(folder / source.filename(), ignored))
+      fail("has a virtual dataset whose cells are in ", in_quotes(source.native()), ", which is missing");
+  }
+}
+
 Tiles<3> Hdf5Dataset::pieces(const Box3& box, const DatasetPart& part) const {
   const Hdf5Handle creation = dataset_.own(H5Dget_create_plist(dataset_));
   Index3 piece{1, 1, 1};

@@ -43,6 +43,8 @@ class Hdf5Dataset {
   std::vector<std::uint64_t> lengths() const;
   /// Throws unless a field can hold its cells.
   Type type() const;
+  /// HDF5 reads zeros where a virtual dataset lacks a file; this throws.
+  void require_sources(const Path& folder) const;
   void read(Transfer& to, const DatasetPart& part) const;
   /// A dataset of frames grows as needed.
   void write(Transfer& from, const DatasetPart& part) const;

@@ -48,6 +48,9 @@ void parse_type(std::string_view rest, NpyHeader& header) {
   const bool has_order = !descr.empty() && std::string_view("<>|=").find(descr[0]) != std::string_view::npos;
   header.cells.big_endian =
       descr.starts_with('>') || (!descr.starts_with('<') && std::endian::native == std::endian::big);
+  header.info.type = Type::float32;
+  header.cells.halves = descr.substr(has_order ? 1 : 0) == "f2";
+  if (header.cells.halves) return;
   for (int type = 0; type <= static_cast<int>(Type::float64); ++type) {
     header.info.type = static_cast<Type>(type);
     if (descr.substr(has_order ? 1 : 0) == type_code(header.info.type)) return;
@@ -97,8 +100,12 @@ NpyHeader read_npy_header(ByteStream& stream, std::uint64_t available) {
   if (!fortran.starts_with("True") && !fortran.starts_with("False"))
     fail("has a damaged npy header: fortran_order is neither True nor False");
   if (fortran.starts_with("True")) header.cells.order = {{2, 1, 0}};
-  set_shape(header.info, parse_shape(value_of(dictionary, "shape")));
-  require_cells(header.info, available - header.bytes);
+  auto lengths = parse_shape(value_of(dictionary, "shape"));
+  while (lengths.size() > 3 && lengths[0] == 1) lengths.erase(lengths.begin());
+  set_shape(header.info, lengths);
+  const FileInfo stored{header.cells.halves ? Type::uint16 : header.info.type, header.info.rank, header.info.shape};
+  require_cells(stored, available - header.bytes);
+  header.spare = available - header.bytes - stored.bytes();
   return header;
 }
 

@@ -10,6 +10,7 @@ struct NpyHeader {
   FileInfo info;
   PlainCells cells;
   std::uint64_t bytes = 0;
+  std::uint64_t spare = 0;  ///< bytes after the cells
 };
 
 /// `available` bytes hold the header and the cells.

@@ -96,7 +96,7 @@ class NpzReader final : public Reader {
 
   void read(Transfer& to) override {
     read_plain_cells(*stream_, info.type, header_.cells, to);
-    stream_->skip(member_.size - header_.bytes - info.bytes());
+    stream_->skip(header_.spare);
     if (stream_->checksum() != member_.checksum) fail("is damaged: its checksum is wrong");
   }
 

@@ -255,7 +255,8 @@ void write_nrrd(OutputFile& file, Transfer& from, const Written& written) {
     file.write("\n");
     return write_cells(file);
   }
-  const Path cells = Path(file.path()).replace_extension(written.compress ? ".raw.gz" : ".raw");
+  // NAME.raw may well be the user's own.
+  const Path cells = Path(file.path()).concat(written.compress ? ".raw.gz" : ".raw");
   const std::string name = cells.filename().string();
   if (name.find_first_of("\r\n") != std::string::npos)
     fail("cannot name its data file in a header, because the name has a line break");

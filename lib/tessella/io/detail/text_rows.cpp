@@ -107,9 +107,15 @@ bool TextRows::next() {
   while (!rest_.empty()) {
     line = lines_ended_ + 1;
     const std::size_t first = std::min(rest_.find_first_not_of(' '), rest_.size());
-    // Spreadsheets write their errors as #N/A, #DIV/0! and the like.
-    const std::string_view start = rest_.substr(first, 8);
-    comment = start.starts_with('#') && !start.starts_with("#N/A") && start.find('!') == std::string_view::npos;
+    // Spreadsheets write their errors as #N/A, #DIV/0!, #NAME? and the like.
+    const std::string_view start = rest_.substr(first, 16);
+    const std::size_t letters = std::min(start.find_first_not_of("#ABCDEFGHIJKLMNOPQRSTUVWXYZ/0!?"), start.size());
+    const bool is_error =
+        letters > 2 && start[1] != '#' &&
+        (letters == start.size() || start[letters] == delimiter_ || start[letters] == '\r' || start[letters] == '\n');
+    comment = start.starts_with('#') && !is_error;
+    const bool one_empty_cell =
+        start.starts_with("\"\"") && (start.size() == 2 || start[2] == '\r' || start[2] == '\n');
     if (comment) rest_.remove_prefix(first + 1);
     cells.clear();
     while (true) {
@@ -119,7 +125,10 @@ bool TextRows::next() {
       rest_.remove_prefix(1);
     }
     end_line();
-    if (std::any_of(cells.begin(), cells.end(), [](std::string_view cell) { return !cell.empty(); })) return true;
+    if (one_empty_cell) cells.assign(1, {});  // as pandas writes NaN in a single column
+    if (one_empty_cell || std::any_of(cells.begin(), cells.end(), [](std::string_view cell) { return !cell.empty(); }))
+      return true;
+    if (cells.size() > 1) hollow_line = line;
   }
   return false;
 }
@@ -134,7 +143,8 @@ CellReadings::CellReadings(std::string_view cell) {
     return;
   }
   const std::string word = lower_case(std::string(cell.substr(0, 8)));
-  if (word == "na" || word == "n/a" || word == "#n/a" || word == "null") with_point = with_comma = not_a_number<double>;
+  if (word == "na" || word == "n/a" || word == "#n/a" || word == "#nv" || word == "null")
+    with_point = with_comma = not_a_number<double>;
   if (word == "true" || word == "false") with_point = with_comma = word == "true" ? 1 : 0;
 }
 

@@ -25,7 +25,8 @@ class TextRows {
   bool next();
   void skip_lines(Index count);
 
-  Index line = 0;  ///< from 1
+  Index line = 0;         ///< from 1
+  Index hollow_line = 0;  ///< the last one passed over that held only delimiters
   bool comment = false;
   std::vector<std::string_view> cells;  ///< without their quotes and the blanks around them
 

@@ -1,5 +1,6 @@
 #include "tessella/io/detail/text_table.hpp"
 
+#include <span>
 #include "tessella/core/detail/text.hpp"
 #include "tessella/io/detail/words.hpp"
 
@@ -21,7 +22,7 @@ bool is_digits(std::string_view cell) {
 bool is_mistyped_number(std::string_view cell) {
   if (!is_text(cell)) return false;
   const std::string_view last_word = words_of(cell).back();
-  if ((cell.starts_with('#') && cell.ends_with('!')) ||
+  if ((cell.starts_with('#') && (cell.ends_with('!') || cell.ends_with('?'))) ||
       (is_number(last_word) && last_word.find_first_of(".,") != std::string_view::npos))
     return true;
   return cell.size() > 1 && is_digits(cell.substr(cell[0] == '-' ? 1 : 0, 1)) &&
@@ -65,6 +66,16 @@ bool counts_columns(const Cells& cells) {
   bool counts = cells.size() > 1 && cells[0].empty();
   for (std::size_t i = 1; counts && i < cells.size(); ++i) counts = cells[i] == text(i - 1);
   return counts;
+}
+
+/// Such as 0, 1, 2 or a row of years.
+bool may_be_names(const Cells& cells) {
+  std::vector<Index> numbers;
+  for (const std::string_view cell : std::span(cells).subspan(is_number(cells[0]) ? 0 : 1))
+    numbers.push_back(number_in<int>(cell).value_or(-1));
+  return numbers.size() > (is_number(cells[0]) ? 2 : 1) && (numbers[0] == 0 || numbers[0] >= 1000) &&
+         std::adjacent_find(numbers.begin(), numbers.end(), [](Index a, Index b) { return b != a + 1; }) ==
+             numbers.end();
 }
 
 }  // namespace
@@ -177,6 +188,14 @@ void TextTable::find_start(char delimiter) {
     if (!row.comment && !counts_columns(cells) && numbers > 0 && words == 0) {
       // A row just above that is nearly data is taken as data, so that its mistake is reported and the row is not lost.
       start_ = nearly_data.value_or(start_);
+      // R's header has no cell above the rows' names.
+      if (!headings_.empty() && headings_.back().size() + 1 == cells.size() && cells.size() > 2 &&
+          content_.starts_with('"'))
+        headings_.back().emplace(headings_.back().begin());
+      if (headings_.empty() && !options_.skip_rows && may_be_names(cells))
+        warnings.push_back(
+            text("is read from line ", row.line,
+                 " on, but that line could be a header of numbers; 'skip_rows' says how many lines to leave out"));
       return;
     }
     nearly_data.reset();
@@ -241,12 +260,14 @@ void TextTable::check_cells(char delimiter) {
   const char* const skipping = "; 'skip_rows' leaves out lines at the top";
   Index width = 0;
   Index first_line = 0;
+  Index hollow_line = 0;
   for (TextRows row = start_; next_row(row); ++rows) {
     const Cells& cells = row.cells;
     const Index filled =
         std::find_if(cells.rbegin(), cells.rend(), [](std::string_view cell) { return !cell.empty(); }).base() -
         cells.begin();
     if (rows == 0) std::tie(width, first_line) = std::pair(std::ssize(cells), row.line);
+    if (hollow_line == 0 && row.hollow_line > first_line) hollow_line = row.hollow_line;
     if (std::ssize(cells) < first_column_ + columns || filled > width)
       fail("has ", cells.size(), " cells on line ", row.line, ", but ", width, " on line ", first_line,
            rows == 1 ? skipping : "");
@@ -265,6 +286,9 @@ void TextTable::check_cells(char delimiter) {
   }
   if (columns < 1) fail("holds no row of numbers");
   if (!empty.empty()) warnings.push_back("has empty cells, which are read as NaN: the first is " + empty.substr(3));
+  if (hollow_line > 0)
+    warnings.push_back(text("has rows of empty cells, which are left out: the first is on line ", hollow_line,
+                            "; write NaN in their cells to keep them"));
   if (decimal_ != 0) return;
   if (!with_point.empty() && !with_comma.empty()) fail("mixes decimal marks: it has ", with_point, " and ", with_comma);
   decimal_ = with_comma.empty() ? '.' : ',';

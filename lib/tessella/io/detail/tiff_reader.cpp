@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "tessella/io/detail/tiff_file.hpp"
+#include "tessella/io/detail/tiff_notes.hpp"
 
 namespace tessella::detail {
 namespace {
@@ -39,14 +40,6 @@ struct PageShape {
   std::string describe() const { return text(height, " by ", width, " pixels of ", samples, " x ", type_name(type())); }
 };
 
-float from_half(std::uint64_t bits) {
-  const auto exponent = static_cast<int>(bits >> 10 & 31);
-  const auto fraction = static_cast<float>(bits & 1023);
-  float value = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
-  if (exponent == 31) value = fraction == 0 ? highest<float> : not_a_number<float>;
-  return (bits & 0x8000) != 0 ? -value : value;
-}
-
 /// Sample `number` of a row, as libtiff leaves it: whole words in this machine's order, others packed from the top bit.
 std::uint64_t sample_bits(const std::uint8_t* row, std::uint64_t number, unsigned bits) {
   std::uint64_t value = 0;
@@ -63,11 +56,17 @@ class TiffReader final : public Reader {
  public:
   TiffReader(const Path& path, const ReadOptions& options) : file_(path), tiff_(path, "rm"), page_(tiff_) {
     info.type = page_.type();
-    description_ = tiff_.field<const char*>(TIFFTAG_IMAGEDESCRIPTION, "");
-    image_j_ = description_.starts_with("ImageJ=");
-    if (image_j_) read_calibration();
-    const Index images = count_images();
-    select(images, options);
+    const TiffNotes notes(tiff_.field<const char*>(TIFFTAG_IMAGEDESCRIPTION, ""));
+    notes.calibrate(tiff_.field<float>(TIFFTAG_YRESOLUTION), tiff_.field<float>(TIFFTAG_XRESOLUTION), info);
+    const auto page_samples =
+        static_cast<Index>(std::clamp(static_cast<double>(page_.height) * page_.width * page_.samples, 1.0, 0x1p60));
+    const auto chosen = notes.select(count_images(notes.images(page_samples)), page_.samples, page_samples, options);
+    first_image_ = chosen.first;
+    image_step_ = chosen.step;
+    sample_ = static_cast<std::uint16_t>(chosen.sample);
+    std::vector<std::uint64_t> lengths{static_cast<std::uint64_t>(chosen.slices), page_.height, page_.width};
+    while (std::ssize(lengths) > chosen.rank && lengths[0] == 1) lengths.erase(lengths.begin());
+    set_shape(info, lengths);
   }
 
   void read(Transfer& to) override {
@@ -84,33 +83,6 @@ class TiffReader final : public Reader {
  private:
   [[noreturn]] void damaged() const { fail("is cut off or damaged: ", tiff_.error()); }
 
-  std::optional<double> entry(const std::string& key) const {
-    const std::size_t at = description_.find("\n" + key + "=");
-    double value = 0;
-    if (!image_j_ || at == std::string::npos) return std::nullopt;
-    const auto result =
-        std::from_chars(description_.data() + at + key.size() + 2, description_.data() + description_.size(), value);
-    return result.ec == std::errc() && std::isfinite(value) ? std::optional(value) : std::nullopt;
-  }
-  Index count(const std::string& key) const { return static_cast<Index>(std::clamp(entry(key).value_or(1), 1.0, 1e9)); }
-
-  void read_calibration() {
-    const auto per_cell = [&](std::uint32_t tag) {
-      return tiff_.field<float>(tag) > 0 ? 1.0 / tiff_.field<float>(tag) : 1;
-    };
-    Spacing spacing{std::abs(entry("spacing").value_or(1)), per_cell(TIFFTAG_YRESOLUTION),
-                    per_cell(TIFFTAG_XRESOLUTION)};
-    Spacing origin{};
-    for (int axis = 0; axis < 3; ++axis) {
-      if (spacing[axis] == 0) spacing[axis] = 1;
-      origin[axis] = 0 - entry(text("zyx"[axis], "origin")).value_or(0) * spacing[axis];
-      spacing[axis] = std::abs(entry(text("tessella_h", "zyx"[axis])).value_or(spacing[axis]));
-      origin[axis] = entry(text("tessella_o", "zyx"[axis])).value_or(origin[axis]);
-    }
-    if (entry("spacing") || tiff_.field<float>(TIFFTAG_XRESOLUTION) > 0) info.spacing = spacing;
-    if (entry("xorigin") || entry("yorigin") || entry("zorigin")) info.origin = origin;
-  }
-
   void require_blocks() const {
     if (TIFFIsCODECConfigured(tiff_.field<std::uint16_t>(TIFFTAG_COMPRESSION, COMPRESSION_NONE)) == 0) {
       fail("uses compression ", tiff_.field<std::uint16_t>(TIFFTAG_COMPRESSION), ", which this libtiff cannot read");
@@ -121,7 +93,7 @@ class TiffReader final : public Reader {
       fail("is cut off: it ends after ", file_.size(), " bytes, but page ", directories_.size(), " needs ", end);
   }
 
-  Index count_images() {
+  Index count_images(Index named) {
     first_offset_ = TIFFGetStrileOffset(tiff_, 0);
     const bool plain = TIFFIsTiled(tiff_) == 0 &&
                        tiff_.field<std::uint16_t>(TIFFTAG_COMPRESSION, COMPRESSION_NONE) == COMPRESSION_NONE;
@@ -139,60 +111,15 @@ class TiffReader final : public Reader {
       if (TIFFReadDirectory(tiff_) != 1) damaged();
     }
     const auto pages = static_cast<Index>(directories_.size());
-    if (count("images") <= pages) return pages;
-    // ImageJ writes only the first directory of a large stack.
+    if (named <= pages) return pages;
+    // ImageJ and tifffile may write only the first directory of a stack.
     if (pages > 1 || !plain || page_.bits != 8 * size_of(info.type))
-      fail("is inconsistent: its description names ", count("images"), " images, but it has ", pages);
+      fail("is inconsistent: its description names ", named, " images, but it has ", pages);
     one_directory_ = true;
     FileInfo whole = info;
-    set_shape(whole,
-              {static_cast<std::uint64_t>(count("images")), page_.height, std::uint64_t{page_.width} * page_.samples});
+    set_shape(whole, {static_cast<std::uint64_t>(named), page_.height, std::uint64_t{page_.width} * page_.samples});
     require_cells(whole, file_.size() - std::min(first_offset_, file_.size()));
-    return count("images");
-  }
-
-  /// The lengths in tifffile's note of the shape.
-  std::vector<std::uint64_t> noted_shape() const {
-    std::vector<std::uint64_t> lengths;
-    if (!description_.starts_with("{\"shape\": [")) return lengths;
-    for (const char* at = description_.data() + 10; *at == '[' || *at == ',';) {
-      at = std::from_chars(at + (at[1] == ' ' ? 2 : 1), description_.data() + description_.size(),
-                           lengths.emplace_back())
-               .ptr;
-    }
-    return lengths;
-  }
-
-  /// A hyperstack's images run through channels, then slices, then frames. Frames of single slices serve as z.
-  void select(Index images, const ReadOptions& options) {
-    const Index channels = page_.samples > 1 && count("channels") == page_.samples ? 1 : count("channels");
-    Index frames = count("frames");
-    if (images % (channels * frames) != 0 ||
-        (entry("slices") && count("slices") > 1 && images / (channels * frames) != count("slices"))) {
-      fail("is inconsistent: ", images, " images do not make ", channels, " channels of ", count("slices"),
-           " slices in ", frames, " frames");
-    }
-    const auto noted = noted_shape();
-    if (page_.samples == 1 && noted.size() > 3 &&
-        std::count_if(noted.begin(), noted.end() - 2, [](auto length) { return length > 1; }) > 1) {
-      if (noted.size() > 4 || noted[0] * noted[1] != static_cast<std::uint64_t>(images)) set_shape(info, noted);
-      frames = static_cast<Index>(noted[0]);
-    }
-    if (images == channels * frames && !options.frame) frames = 1;
-    if (!image_j_ && options.frame && frames == 1) frames = images;
-    const Index slices = images / (channels * frames);
-    const Index channel = choose_index(options.channel, channels * page_.samples, "channel");
-    sample_ = static_cast<std::uint16_t>(channel % page_.samples);
-    image_step_ = channels;
-    first_image_ = choose_index(options.frame, frames, "frame") * slices * channels + channel / page_.samples;
-
-    std::vector<std::uint64_t> lengths{static_cast<std::uint64_t>(slices), page_.height, page_.width};
-    const auto rank = static_cast<std::size_t>(
-        entry("tessella_rank")
-            ? count("tessella_rank")
-            : (page_.samples == 1 && !noted.empty() && noted.size() <= 3 && !options.frame ? noted.size() : 2));
-    while (lengths.size() > rank && lengths[0] == 1) lengths.erase(lengths.begin());
-    set_shape(info, lengths);
+    return named;
   }
 
   void unpack(const std::uint8_t* row, std::uint64_t first, std::uint64_t step, std::byte* to, Index cells) const {
@@ -260,8 +187,7 @@ class TiffReader final : public Reader {
   InputFile file_;
   TiffFile tiff_;
   PageShape page_;
-  std::string description_;
-  bool image_j_ = false;
+
   bool one_directory_ = false;
   std::uint64_t first_offset_ = 0;
   std::vector<std::uint64_t> directories_;

@@ -53,6 +53,14 @@ Array Transfer::get(const Box3& box) {
   return piece;
 }
 
+float from_half(std::uint64_t bits) {
+  const auto exponent = static_cast<int>(bits >> 10 & 31);
+  const auto fraction = static_cast<float>(bits & 1023);
+  float value = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
+  if (exponent == 31) value = fraction == 0 ? highest<float> : not_a_number<float>;
+  return (bits & 0x8000) != 0 ? -value : value;
+}
+
 void settle_cells(const Array& piece, bool big_endian) {
   auto* bytes = static_cast<std::uint8_t*>(piece.data);
   const std::size_t total = piece.bytes();

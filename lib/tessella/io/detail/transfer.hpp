@@ -57,6 +57,9 @@ class Transfer {
   std::size_t device_bytes_ = 0;
 };
 
+/// The value of an IEEE float of 16 bits.
+float from_half(std::uint64_t bits);
+
 /// Makes cells that came from a file fit for use: in this machine's byte order, and bools 0 or 1.
 void settle_cells(const Array& piece, bool big_endian);
 

@@ -43,7 +43,8 @@ std::string FileName::own_part(const State& state, bool lenient) const {
     if (part.scalar < 0) continue;
     const std::string digits =
         number_text(lenient && !state.scalars[part.scalar].value ? 0 : state.scalar_value(part.scalar));
-    name += std::string(part.width - std::min(part.width, digits.size()), '0') + digits;
+    name += std::string(digits).insert(digits.starts_with('-') ? 1 : 0,
+                                       part.width - std::min(part.width, digits.size()), '0');
   }
   return name;
 }

@@ -90,8 +90,9 @@ class Flattener {
 
 }  // namespace
 
-Identity identity_of(const Document& document, const State& state) {
+Identity identity_of(const Document& document, const Context& context, const State& state) {
   Flattener flattener(state);
+  flattener.identity.values["execution.flush_subnormals"] = context.flush_subnormals ? "true" : "false";
   for (const char* section : {"grid", "fields"}) {
     if (const Node* node = document.root.find(section)) flattener.add(*node, section);
   }

@@ -18,7 +18,7 @@ struct Identity {
 };
 
 /// `state` has the parameters.
-Identity identity_of(const Document& document, const State& state);
+Identity identity_of(const Document& document, const Context& context, const State& state);
 
 /// Throws with the first difference, unless `now` can go on after step `position` of `then`.
 void require_continuation(const Identity& then, const Identity& now, int position);

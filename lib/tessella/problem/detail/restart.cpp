@@ -1,3 +1,4 @@
+#include "tessella/problem/detail/file_name.hpp"
 #include "tessella/problem/detail/runner.hpp"
 
 // How the runner stops for a checkpoint, and goes on from one.
@@ -5,10 +6,10 @@
 namespace tessella::detail {
 
 void Runner::restore(const Path& path) {
+  load_fields({}, false);
   as_input("--restart", [&] {
     with_path(path, [&] {
       const Checkpoint checkpoint(path, *context_.identity);
-      load_fields({}, false);
       for (const auto& [name, info] : checkpoint.fields()) {
         const int number = state_.claim_field(name);
         if (const auto& binding = state_.fields[number].binding; binding && !binding->writable) continue;
@@ -53,13 +54,16 @@ void Runner::stop_if_asked(const Step& done) {
   open.insert(open.end(), others.begin(), others.end());
   for (Step* step : open) {
     try {
-      plan(*step);
-    } catch (const InputError&) {
-      continue;  // its file's name needs a loop that is not open
+      Setup setup(context_, state_, *step->keys);
+      FileName(setup, step->keys->at("file"))(state_);
+    } catch (const Error&) {
+      continue;  // its file's name needs a loop that is not open, or a result that is not made
     }
     if (last_action_ != step) step->name->blame([&] { run_action(*step, done.number); });
     throw Stopped();
   }
+  context_.warn(
+      "warning: the run cannot stop yet: the name of its checkpoint needs a loop or a result that is still to come");
 }
 
 }  // namespace tessella::detail

@@ -28,11 +28,17 @@ struct Row {
 
 }  // namespace
 
-std::string results_table(const State& state, const std::vector<int>& results) {
+std::string results_table(const State& state, const std::vector<std::string>& names) {
+  const Scalar unmade;
+  std::vector<const Scalar*> results;
+  for (const std::string& name : names) {
+    const auto found = state.find(name);
+    results.push_back(found && !found->is_field ? &state.scalars[found->number] : &unmade);
+  }
   std::map<Index, Row> rows;
   std::vector<const Value*> constants(results.size());  // results from outside all loops stand in every row
   for (std::size_t i = 0; i < results.size(); ++i) {
-    const auto& history = state.scalars[results[i]].history;
+    const auto& history = results[i]->history;
     for (const Record& record : history) {
       if (!history.front().pass) {
         constants[i] = &record.value;
@@ -55,10 +61,8 @@ std::string results_table(const State& state, const std::vector<int>& results) {
     }
   }
   std::vector<std::string> header = variables;
-  for (const int result : results)
-    header.push_back(state.scalars[result].kind == Scalar::Kind::histogram ? "low,high,count"
-                                                                           : state.scalars[result].name);
-
+  for (std::size_t i = 0; i < results.size(); ++i)
+    header.push_back(results[i]->kind == Scalar::Kind::histogram ? "low,high,count" : names[i]);
   std::string table = joined(header, ",") + "\n";
   for (const auto& [serial, row] : rows) {
     std::vector<std::string> cells(header.size());

@@ -21,7 +21,7 @@ Runner::Runner(const Document& document, Context context, std::size_t room, bool
   read_parameters(document, context_, state_);
   read_execution(document, context_, state_);
   if (const Node* steps = document.root.find("steps")) steps_ = read_steps(*steps, 0);
-  if (!rehearses()) context_.identity = std::make_shared<const Identity>(identity_of(document, state_));
+  if (!rehearses()) context_.identity = std::make_shared<Identity>(identity_of(document, context_, state_));
 }
 
 std::vector<Runner::Step> Runner::read_steps(const Node& list, int depth) {
@@ -78,7 +78,8 @@ void Runner::load_fields(const KnownCells& known, bool fills) {
           if (field.binding) field.binding->converts = true;
         }
         if (const auto cells = known.find(name.word); cells != known.end()) field.known = cells->second;
-        record_.fields.emplace_back(name.word, field.info.value_or(FieldInfo{}));
+        const FieldInfo& info = record_.fields.emplace_back(name.word, field.info.value_or(FieldInfo{})).second;
+        if (context_.identity) context_.identity->values["fields." + name.word] = info.text();
       });
     }
   }

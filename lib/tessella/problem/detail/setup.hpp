@@ -37,7 +37,9 @@ struct Context {
   std::function<void(const Progress&)> progress{};
   /// Once this is true, the run saves a checkpoint and ends.
   const std::atomic<bool>* stop = nullptr;
-  std::shared_ptr<const Identity> identity{};
+  std::shared_ptr<Identity> identity{};
+  /// The field that each file is written from.
+  std::map<std::filesystem::path, std::string> written{};
   /// Declared fields whose cells a plan wanted, but could not have without running.
   std::set<std::string> wanted_cells{};
 };

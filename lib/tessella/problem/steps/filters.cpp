@@ -5,6 +5,9 @@
 namespace tessella::detail {
 namespace {
 
+/// For the stability of a loop.
+constexpr std::size_t most_analysed_weights = 1000;
+
 /// `plan(job, edges)` makes the operation.
 template <class Planner>
 Action plan_filter(Setup& setup, const FieldInfo& in, const std::string& operation, const Node& blamed,
@@ -28,8 +31,23 @@ Action plan_weights(Setup& setup, decltype(plan_correlation) plan) {
     return lists_or_field(setup, given,
                           [](Index number) { return 1.0L + static_cast<long double>(number * number % 7); });
   });
-  return plan_filter(setup, in, "weights of shape " + shape_text(weights->shape, weights->rank), given,
-                     [&](const Job& job, const FilterEdges& edges) { return plan(job, *weights, edges); });
+  Action action = plan_filter(setup, in, "weights of shape " + shape_text(weights->shape, weights->rank), given,
+                              [&](const Job& job, const FilterEdges& edges) { return plan(job, *weights, edges); });
+
+  // A rehearsal knows only the weights that the problem lists.
+  if (given.is_list() && weights->values.size() <= most_analysed_weights) {
+    LinearRule& rule = action.linear.emplace_back(LinearRule{setup.contract.writes[0].field, {}, 0});
+    const Index3& shape = weights->shape;
+    const long double* weight = weights->values.data();
+    each_cell({{}, shape}, [&](const Index3& cell) {
+      const Index3 offset = cell - Index3{shape[0] / 2, shape[1] / 2, shape[2] / 2};
+      if (*weight != 0)
+        rule.terms.push_back({setup.contract.reads[0], plan == plan_correlation ? offset : Index3{} - offset,
+                              static_cast<double>(*weight), 0});
+      ++weight;
+    });
+  }
+  return action;
 }
 
 Action plan_blur(Setup& setup) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "tessella/io/detail/format.hpp"
+#include "tessella/io/detail/hdf5_file.hpp"
 #include "tessella/io/detail/vtkhdf.hpp"
 #include "tessella/problem/detail/file_name.hpp"
 #include "tessella/problem/detail/results_table.hpp"
@@ -11,16 +12,40 @@ namespace {
 /// Each call adds a time step, at the innermost loop's variable.
 Action plan_series(Setup& setup, const FileName& name, const Written& written) {
   const auto series = std::make_shared<std::optional<VtkSeries>>();
-  return {[name, written, series, space = setup.space()](const StepArguments& call) {
+  return {[name, written, series, space = setup.space(), warn = setup.context.warn](const StepArguments& call) {
             const Path path = name(call.state);
             VtkSeries& file = *series && (*series)->path() == path ? **series : series->emplace(path);
             Index& steps = call.state.series[name.own_part(call.state)];
             Transfer from(space, call.in[0]);
+            const Index before = steps;
             steps = with_path(path, [&] {
               return file.append(steps, call.state.scalar_value(call.state.loops.back().variable), from, written);
             });
+            if (steps <= before)
+              warn(text("warning: '", path.string(), "' lacks ", before + 1 - steps,
+                        " of the time steps that were written before"));
           },
           "vtkhdf series"};
+}
+
+/// A write replaces a whole file, which matters where a file may hold several fields.
+void warn_of_losses(Setup& setup, const Format& format, const Path& path, const std::string& field, bool is_series) {
+  if (setup.space().can_run() || std::count(format.keys.begin(), format.keys.end(), "dataset") == 0) return;
+  const Node& file = setup.keys.at("file");
+  std::string lost = std::exchange(setup.context.written[path], field);
+  if (is_series && !lost.empty() && lost != field)
+    file.fail("a series holds one field, but '", lost, "' is written to this file too");
+  if (std::error_code ignored; lost.empty() && format.name == "hdf5" && is_regular_file(path, ignored)) {
+    try {
+      for (const std::string& dataset : Hdf5File(path, Hdf5File::Mode::read).datasets())
+        lost = dataset != field ? dataset : lost;
+    } catch (const Error&) {
+      return;  // nothing that can be read is lost
+    }
+  }
+  if (!lost.empty() && lost != field)
+    setup.context.warn(text(file.place.text(), ": warning: this replaces all of '", path.string(),
+                            "', with its dataset '", lost, "'"));
 }
 
 Action plan_field_file(Setup& setup, const FileName& name) {
@@ -38,8 +63,10 @@ Action plan_field_file(Setup& setup, const FileName& name) {
     });
   });
   const Written written{setup.keys.at("field").word, info.grid.spacing, info.grid.origin, compress};
-  if (format.name == "vtkhdf" && !setup.state.loops.empty() && !name.mentions(setup.state.loops.back().variable))
-    return plan_series(setup, name, written);
+  const bool is_series =
+      format.name == "vtkhdf" && !setup.state.loops.empty() && !name.mentions(setup.state.loops.back().variable);
+  warn_of_losses(setup, format, example, written.name, is_series);
+  if (is_series) return plan_series(setup, name, written);
   return {[name, written, &format, space = setup.space()](const StepArguments& call) {
             const Path path = name(call.state);
             with_path(path, [&] {
@@ -54,15 +81,15 @@ Action plan_field_file(Setup& setup, const FileName& name) {
 
 Action plan_results_file(Setup& setup, const FileName& name) {
   const Node& listed = setup.keys.at("results");
-  std::vector<int> results;
+  std::vector<std::string> results;
   bool has_histogram = false;
   for (const Node& item : listed.is_list() ? listed.items : std::vector{listed}) {
-    const auto found = setup.state.find(item.scalar("a result's name"));
+    const auto found = setup.state.find(results.emplace_back(item.scalar("a result's name")));
+    if (!found && setup.space().can_run()) continue;  // the rehearsal met it, so its step has not been due yet
     if (!found) item.fail("unknown result '", item.word, "'", suggestion(item.word, setup.state.all_names()));
     if (found->is_field || setup.state.scalars[found->number].kind < Scalar::Kind::result)
       item.fail("'", item.word, "' is ", setup.state.describe(*found), ", not a result");
     has_histogram |= setup.state.scalars[found->number].kind == Scalar::Kind::histogram;
-    results.push_back(found->number);
   }
   if (results.empty()) listed.fail("this lists no result");
   if (has_histogram && results.size() > 1) listed.fail("a histogram needs a file of its own");
