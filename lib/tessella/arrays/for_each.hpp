@@ -34,7 +34,8 @@ void run_for_each(const std::string& label, const Exec& exec, const Box<Rank>& g
   if constexpr (runs_on_host<Exec>) {
     launch_tiles(label, exec, box, row_tile(box.extents(), tile, workers_of(exec)), [&f](const Box3& part) {
       with_wide_vectors([&] {
-        const F own = f;  // no store can alias a local copy, so its Views stay in registers
+        // No store can alias a local copy, so its Views stay in registers.
+        const F own = f;  // NOLINT(performance-unnecessary-copy-initialization)
         call_on_rows<Rank, Fast>(own, part);
       });
     });

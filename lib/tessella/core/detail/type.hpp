@@ -67,15 +67,13 @@ constexpr Type exact_carrier(Type type) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a macro's name
-#define TESSELLA_EACH_TYPE(CASE)                                                                         \
-  CASE(boolean, bool)                                                                                    \
-  CASE(int8, std::int8_t)                                                                                \
-  CASE(uint8, std::uint8_t)                                                                              \
-  CASE(int16, std::int16_t)                                                                              \
-  CASE(uint16, std::uint16_t)                                                                            \
-  CASE(int32, std::int32_t)                                                                              \
-  CASE(uint32, std::uint32_t) CASE(int64, std::int64_t) CASE(uint64, std::uint64_t) CASE(float32, float) \
-      CASE(float64, double) CASE(int128, Int128)
+// clang-format off
+#define TESSELLA_EACH_TYPE(CASE)                                                                           \
+  CASE(boolean, bool) CASE(int8, std::int8_t) CASE(uint8, std::uint8_t) CASE(int16, std::int16_t)          \
+  CASE(uint16, std::uint16_t) CASE(int32, std::int32_t) CASE(uint32, std::uint32_t)                        \
+  CASE(int64, std::int64_t) CASE(uint64, std::uint64_t) CASE(float32, float) CASE(float64, double)         \
+  CASE(int128, Int128)
+// clang-format on
 // NOLINTEND(bugprone-macro-parentheses)
 
 /// Calls `visit` with a zero of the C++ type.

@@ -1,6 +1,6 @@
-#include "tessella/core/detail/machine.hpp"
 #include "tessella/core/tiles.hpp"
 #include "tessella/morphology/detail/flat.hpp"
+#include "tessella/morphology/detail/host_box.hpp"
 
 // The host's pass for a box that spans the rows and one outer axis, which is axis 0 here. A worker marches along it, a
 // slice of rows at a time. Each slice is widened in the first-level cache, and then meets van Herk's recurrence: slices
@@ -9,10 +9,13 @@ namespace tessella::detail {
 namespace {
 
 template <class Key>
-class BoxLines final : public Operation {
+class BoxLines final : public HostBox<Key, BoxLines<Key>> {
+  using Base = HostBox<Key, BoxLines>;
+  using Base::order_, Base::space_, Base::stream_, Base::tile_, Base::worker_bytes_;
+  friend Base;
+
  public:
-  explicit BoxLines(const Pass& pass)
-      : space_(pass.space), order_(pass.order), stream_{key_pass<Key>(pass), pass.in_type} {
+  explicit BoxLines(const Pass& pass) : Base(pass) {
     const Index3 span = stream_.pass.reach.extents();
     length_ = span[0];
     widening_ = chord_program(Window(Box3{{}, {1, 1, span[2]}}));
@@ -33,17 +36,7 @@ class BoxLines final : public Operation {
     worker_bytes_ = aligned((length_ + 2) * slice_cells_ * sizeof(Key));
   }
 
-  void run(const Array& in, const Array& out, std::byte* workspace) const override {
-    const Array source = in.in_order(order_);
-    const Array target = out.in_order(order_);
-    const bool streams = tile_[2] * sizeof(Key) >= 256 && worth_streaming(target.bytes());
-    space_.for_tiles("tessella::morphology::box", target.box, tile_, [&](const Box3& tile, int worker) {
-      march(source, target, tile, streams, reinterpret_cast<Key*>(workspace + worker * worker_bytes_));
-      if (streams) finish_streaming();
-    });
-  }
   std::string algorithm() const override { return box_lines_name; }
-  std::size_t workspace_bytes() const override { return worker_bytes_ * space_.workers(); }
 
  private:
   static constexpr Index line = 64 / sizeof(Key);
@@ -81,15 +74,11 @@ class BoxLines final : public Operation {
     }
   }
 
-  Space space_;
-  Order order_;
-  KeyStream<Key> stream_;
   ChordProgram widening_;
   Index length_;
-  Index3 tile_;
+
   Index pitch_;
   Index slice_cells_;
-  std::size_t worker_bytes_;
 };
 
 }  // namespace

@@ -1,6 +1,6 @@
-#include "tessella/core/detail/machine.hpp"
 #include "tessella/core/tiles.hpp"
 #include "tessella/morphology/detail/flat.hpp"
+#include "tessella/morphology/detail/host_box.hpp"
 
 // The host's pass for a box of sides up to 3. One loop takes a new row through all three axes: it meets the rows before
 // it in the first-level cache, and the planes before it in the second.
@@ -9,13 +9,13 @@ namespace tessella::detail {
 namespace {
 
 template <class Key>
-class SmallBox final : public Operation {
+class SmallBox final : public HostBox<Key, SmallBox<Key>> {
+  using Base = HostBox<Key, SmallBox>;
+  using Base::order_, Base::space_, Base::stream_, Base::tile_, Base::worker_bytes_;
+  friend Base;
+
  public:
-  explicit SmallBox(const Pass& pass)
-      : space_(pass.space),
-        order_(pass.order),
-        stream_{key_pass<Key>(pass), pass.in_type},
-        sides_(stream_.pass.reach.extents()) {
+  explicit SmallBox(const Pass& pass) : Base(pass), sides_(stream_.pass.reach.extents()) {
     const Index3 shape = order_(pass.out_shape);
     tile_ = order_(pass.tile);
     if (tile_[2] == 0) {
@@ -30,18 +30,7 @@ class SmallBox final : public Operation {
     worker_bytes_ = aligned((own_rows + (sides_[0] > 1 ? sides_[0] * tile_[1] : 1)) * pitch_ * sizeof(Key));
   }
 
-  void run(const Array& in, const Array& out, std::byte* workspace) const override {
-    const Array source = in.in_order(order_);
-    const Array target = out.in_order(order_);
-    const bool streams = tile_[2] * sizeof(Key) >= 256 && worth_streaming(target.bytes());
-    space_.for_tiles("tessella::morphology::box", target.box, tile_, [&](const Box3& tile, int worker) {
-      march(source, target, tile, streams, reinterpret_cast<Key*>(workspace + worker * worker_bytes_));
-      if (streams) finish_streaming();
-    });
-  }
-
   std::string algorithm() const override { return small_box_name; }
-  std::size_t workspace_bytes() const override { return worker_bytes_ * space_.workers(); }
 
  private:
   static constexpr Index line = 64 / sizeof(Key);
@@ -81,13 +70,9 @@ class SmallBox final : public Operation {
     }
   }
 
-  Space space_;
-  Order order_;
-  KeyStream<Key> stream_;
   Index3 sides_;
-  Index3 tile_;
+
   Index pitch_;
-  std::size_t worker_bytes_;
 };
 
 }  // namespace

@@ -26,7 +26,7 @@ class Executor {
                                                                  std::vector<BlockPtr>& blocks);
 
   /// Makes bound memory a field's value. Steps work in it if it lies as the run's own fields do.
-  void adopt(int field, const FieldInfo& info, const Binding& binding);
+  void adopt(int number, const FieldInfo& info, const Binding& binding);
   /// Leaves each bound field's value in its View.
   void hand_back();
 
