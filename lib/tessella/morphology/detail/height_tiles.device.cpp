@@ -8,7 +8,8 @@ namespace tessella::detail {
 namespace {
 
 /// Threads on each axis of a team.
-Index3 team_shape(const Index3& shape, const Index3& element, Index3 tile) {
+Index3 team_shape(Index3 shape, const Index3& element, Index3 tile) {
+  for (Index& length : shape.values) length = greater<Index>(length, 1);
   const Index row = ceil_div(shape[2], thread_outputs);
   if (tile[2] > 0) {
     tile[2] = std::min(row, ceil_div(tile[2], thread_outputs));
