@@ -84,8 +84,11 @@ TEST(HostProgram, ALongerRepeatAllocatesNoMore) {
         "fields: {u: {shape: [9, 10, 11], init: random(1)}}\nsteps: [{repeat: {times: " + std::to_string(times) +
         ", steps: [{update: {u: u + 0.1 * laplacian(u)}}, {opening: {input: u, output: v, element: {ball: 2}}}]}}]");
     allocations = 0;
+    // On Cuda, Kokkos reports an allocation of no bytes for each launch of teams.
     Kokkos::Tools::Experimental::set_allocate_data_callback(
-        [](Kokkos_Profiling_SpaceHandle, const char*, const void*, std::uint64_t) { ++allocations; });
+        [](Kokkos_Profiling_SpaceHandle, const char*, const void*, std::uint64_t bytes) {
+          allocations += bytes > 0 ? 1 : 0;
+        });
     problem.run(Exec());
     Kokkos::Tools::Experimental::set_callbacks({});
     return allocations;
