@@ -7,6 +7,7 @@
 #include "tessella/core/detail/policy.hpp"
 #include "tessella/core/detail/rows.hpp"
 #include "tessella/core/detail/traversal.hpp"
+#include "tessella/core/per_axis.hpp"
 
 // `transform` sees no indices, so it works on addresses in the output's memory order, whatever the layouts.
 namespace tessella::detail {
