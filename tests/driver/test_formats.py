@@ -286,3 +286,9 @@ def test_real_files(driver, real_file):
     assert (outcome.results["sum_a"], outcome.results["sum_b"]) == (11791753, 27811967)
     assert [outcome.results[f"side_{axis}"] for axis in "zyx"] == pytest.approx([3, 0.5, 0.5], rel=1e-5)
     assert (outcome.field("b").shape, outcome.field("b").dtype) == ((13, 67, 82), np.uint16)
+
+
+def test_a_file_of_several_slabs(batch, rng):
+    data = rng.integers(0, 2**16, (37, 500, 501), dtype=np.uint16)
+    batch.expect(batch.field(**batch.driver.array("large", data)), data)
+    batch.verify_layouts()

@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <atomic>
 #include <vector>
 
 #include "tessella/core/detail/text.hpp"
@@ -70,6 +71,21 @@ void ByteStream::read(void* to, std::size_t bytes) {
     fail("is cut off or inconsistent: its compressed data ends before its cells do");
   }
   if (sums_) checksum_ = extend_checksum(checksum_, {static_cast<const char*>(to), bytes});
+}
+
+void ByteStream::read(void* to, std::size_t bytes, const Space& space) {
+  constexpr Index share = Index{2} << 20;
+  if (inflater_ || sums_ || space.on_device() || !space.can_run() || bytes <= share) return read(to, bytes);
+  std::atomic<bool> failed = false;
+  space.for_tiles("tessella::read", {{}, {1, 1, static_cast<Index>(bytes)}}, {1, 1, share}, [&](const Box3& part, int) {
+    try {
+      file_.read(offset_ + part.begin[2], static_cast<std::byte*>(to) + part.begin[2], part.extent(2));
+    } catch (const Error&) {
+      failed = true;
+    }
+  });
+  if (failed) return read(to, bytes);  // which names the cause
+  offset_ += bytes;
 }
 
 void ByteStream::skip(std::uint64_t bytes) {

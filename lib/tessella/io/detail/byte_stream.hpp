@@ -4,6 +4,7 @@
 #include <memory>
 #include <string_view>
 
+#include "tessella/core/detail/space.hpp"
 #include "tessella/io/detail/files.hpp"
 
 namespace tessella::detail {
@@ -19,6 +20,8 @@ class ByteStream {
 
   /// Throws if the bytes end first.
   void read(void* to, std::size_t bytes);
+  /// The same. A host space's threads share the work, most of which is the first touch of the memory.
+  void read(void* to, std::size_t bytes, const Space& space);
   void skip(std::uint64_t bytes);
   /// Reads on to the end of a compressed stream, where its checksum is.
   void finish();

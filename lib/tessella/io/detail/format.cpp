@@ -100,7 +100,7 @@ void read_plain_cells(ByteStream& stream, Type type, const PlainCells& cells, Tr
     to.put(cells.order.inverse()(slab), type, cells.order, [&](const Array& piece) {
       std::vector<std::uint16_t> halves(cells.halves ? slab.size() : 0);
       const Array stored = cells.halves ? packed_array(halves.data(), Type::uint16, 3, slab) : piece;
-      stream.read(stored.data, stored.bytes());
+      stream.read(stored.data, stored.bytes(), to.space());
       settle_cells(stored, cells.big_endian);
       std::transform(halves.begin(), halves.end(), static_cast<float*>(piece.data), from_half);
     });

@@ -14,6 +14,7 @@ class Transfer {
  public:
   Transfer(Space space, const Array& array) : space_(std::move(space)), array_(array) {}
 
+  const Space& space() const { return space_; }
   const Array& array() const { return array_; }
 
   /// Pieces of a few MiB, in the order in which a packed file of that memory order holds them. They are in that order
