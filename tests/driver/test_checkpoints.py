@@ -2,6 +2,7 @@
 
 import re
 import signal
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -219,3 +220,10 @@ def test_a_signal_finishes_the_pass_and_leaves_a_checkpoint(driver, place, numbe
 
 def test_without_a_checkpoint_step_a_signal_ends_the_run(driver):
     assert interrupt(driver, endless("nowhere"), driver.folder, signal.SIGTERM) not in (0, 75)
+
+
+def test_a_stored_checkpoint_of_version_1_goes_on(driver):
+    stored = Path(__file__).parent / "stored"
+    resumed = driver.run(stored / "nested.yaml", "--restart", stored / "checkpoint_1.h5", "--set", "n=3")
+    assert_same_ending(resumed, driver.run(stored / "nested.yaml", "--set", "n=3"))
+    assert calls(resumed, "update") == [2]
