@@ -1,0 +1,3 @@
+repo:
+  namespace: tessella
+  api: v2.0
