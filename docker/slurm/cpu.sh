@@ -1,0 +1,20 @@
+#!/bin/bash
+# A job on CPU nodes:  sbatch [OPTIONS] cpu.sh PROBLEM CHECKPOINT [FLAGS OF tessella run]
+# Options of sbatch override the lines below. The signal must come early enough for one pass and the checkpoint.
+#SBATCH --job-name=tessella
+#SBATCH --nodes=2
+#SBATCH --ntasks-per-node=2
+#SBATCH --cpus-per-task=16
+#SBATCH --time=04:00:00
+#SBATCH --signal=B:USR1@600
+#SBATCH --requeue
+#SBATCH --open-mode=append
+set -euo pipefail
+trap 'warned=yes' USR1
+
+# Slurm runs a copy of this file from its spool folder, but knows where the original is.
+folder=${TESSELLA_SLURM_DIR:-$(scontrol show job "$SLURM_JOB_ID" | sed -n 's|^ *Command=\([^ ]*\)/.*|\1|p')}
+# shellcheck source=docker/slurm/job.sh
+source "$folder/job.sh"
+
+run_job "$@"
