@@ -5,6 +5,7 @@ option(TESSELLA_BUILD_PROBLEM "Build the solver, the file formats, problem files
 option(TESSELLA_BUILD_TESTS "Build the tests and benchmarks" OFF)
 option(TESSELLA_BUILD_FUZZER "With the tests and clang: build the fuzzer of the parsers" OFF)
 option(TESSELLA_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
+set(TESSELLA_MPI AUTO CACHE STRING "Run problems on many ranks: ON, OFF, or AUTO for if MPI is found")
 option(TESSELLA_REQUIRE_DEVICE "Fail unless Kokkos has a GPU back end" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)

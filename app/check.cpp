@@ -8,8 +8,9 @@ namespace tessella::app {
 
 int check(const Arguments& arguments) {
   const detail::Document document = load_document(arguments);
-  const detail::RunRecord record =
-      detail::rehearse(document, detail::chosen_space(document), {arguments.output_dir, warn});
+  const detail::Team team = arguments.ranks > 0 ? detail::Team::for_planning(arguments.ranks) : arguments.team;
+  const detail::RunRecord record = detail::rehearse(
+      document, detail::chosen_space(document), {.output_folder = arguments.output_dir, .warn = warn, .team = team});
   fmt::print("{} is valid.\n", arguments.subject);
   std::vector<std::vector<std::string>> rows{{"field", "cells", "memory"}};
   for (const auto& [name, info] : record.fields)
@@ -22,7 +23,8 @@ int check(const Arguments& arguments) {
   }
   fmt::print("\n");
   if (rows.size() > 1) print_table(rows, "rlll");
-  fmt::print("peak memory on {}: {}\n", record.space, detail::bytes_text(static_cast<double>(record.peak_bytes)));
+  fmt::print("peak memory on {}: {}{}\n", record.space, detail::bytes_text(static_cast<double>(record.peak_bytes)),
+             team.alone() ? "" : fmt::format(" on the first of {} ranks", team.size()));
   return 0;
 }
 

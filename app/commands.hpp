@@ -21,6 +21,8 @@ struct Arguments {
   Index size = 512;
   std::vector<std::string> only;
   std::vector<std::string> kokkos;  ///< the --kokkos-* flags
+  int ranks = 0;                    ///< that `check` plans for
+  detail::Team team;
 };
 
 int run(const Arguments& arguments);
@@ -38,12 +40,30 @@ void require_report_writable(const Arguments& arguments);
 void write_report(const Arguments& arguments, const std::string& json);
 void warn(const std::string& warning);
 
+/// MPI, from its initialisation to its end, if a launcher has started this process. Only the first rank keeps a voice.
+class World {
+ public:
+  World();
+  World(const World&) = delete;
+  ~World();
+
+  detail::Team team;
+
+ private:
+  bool started_ = false;
+};
+
+/// The cores that a rank has to itself. A core that several may run on counts as a fraction.
+double cores_given(const detail::Team& team, const std::vector<int>& allowed);
+
 /// Kokkos, from its initialisation to its end.
 class Session {
  public:
   explicit Session(const Arguments& arguments);
   Session(const Session&) = delete;
   ~Session();
+
+  std::string warning;  ///< if threads outnumber cores
 };
 
 }  // namespace tessella::app

@@ -44,6 +44,4 @@ void write_report(const Arguments& arguments, const std::string& json) {
     detail::with_path(arguments.report, [&] { detail::write_text(arguments.report, json); });
 }
 
-void warn(const std::string& warning) { fmt::print(stderr, "{}\n", warning); }
-
 }  // namespace tessella::app

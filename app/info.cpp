@@ -17,6 +17,7 @@ using detail::Node;
 void print_machine() {
   fmt::print("tessella   {}\nKokkos     {}\nspaces     {}\n", version, detail::kokkos_version_text(),
              detail::joined(detail::built_spaces()));
+  fmt::print("MPI        {}\n", detail::mpi_library().empty() ? "none" : detail::mpi_library());
   fmt::print("processor  {}, {} threads, {} vectors\n", detail::processor_name(), detail::expected_threads(),
              detail::vector_target());
   fmt::print("memory     {} available\n", detail::bytes_text(static_cast<double>(detail::available_host_memory())));
@@ -45,8 +46,8 @@ steps:
     detail::apply_setting(root, "fields.cells." + setting, "--set " + setting);
   const detail::Document document = detail::make_document(std::move(root), {}, {});
   const Session session(arguments);
-  const detail::RunRecord record =
-      detail::run_document(document, detail::Space::default_instance(detail::Space::Kind::host), {.warn = warn});
+  const detail::RunRecord record = detail::run_document(
+      document, detail::Space::default_instance(detail::Space::Kind::host), {.warn = warn, .team = arguments.team});
   if (!record.failure.empty()) throw Error(record.failure);
   const detail::FieldInfo& info = record.fields[0].second;
   fmt::print("shape    {}\ntype     {}\nspacing  {}\norigin   {}\n",

@@ -4,9 +4,13 @@
 #include <algorithm>
 #include <csignal>
 
+#include <iostream>
+#include <sstream>
 #include "commands.hpp"
 #include "tessella/io/detail/hdf5_file.hpp"
+#include "tessella/io/detail/words.hpp"
 #include "tessella/problem/detail/fields.hpp"
+#include "tessella/problem/detail/run.hpp"
 #include "tessella/problem/detail/schema.hpp"
 #include "tessella/version.hpp"
 
@@ -49,8 +53,9 @@ std::vector<std::string> take_kokkos_flags(std::vector<std::string>& words) {
   return flags;
 }
 
-int dispatch(std::vector<std::string> words) {
+int dispatch(std::vector<std::string> words, const detail::Team& team) {
   Arguments arguments;
+  arguments.team = team;
   arguments.kokkos = take_kokkos_flags(words);
   CLI::App parser("Morphology, stencils and array kernels from a YAML file.", "tessella");
   parser.set_version_flag("--version", std::string("tessella ") + version);
@@ -76,8 +81,9 @@ int dispatch(std::vector<std::string> words) {
     return path.empty() ? "the checkpoint's name is empty" : "";
   });
   running->add_flag("--quiet,-q", arguments.quiet, "print only errors and warnings");
-  const CLI::App* checking =
+  CLI::App* checking =
       problem_command("check", "Validate a problem, and print its shapes, types, algorithms and peak memory");
+  checking->add_option("--ranks", arguments.ranks, "plan for so many MPI ranks")->check(CLI::Range(1, 1 << 20));
   const CLI::App* tuning = problem_command("tune", "Time candidate tiles for a problem's steps, and remember the best");
   CLI::App* benching = parser.add_subcommand("bench", "Measure this machine's ceilings and each kernel's speed");
   benching->add_option("SUITE", arguments.subject, "kernels (default), or launch: what mapping work to hardware costs")
@@ -100,8 +106,12 @@ int dispatch(std::vector<std::string> words) {
     std::reverse(words.begin(), words.end());
     parser.parse(words);
   } catch (const CLI::ParseError& error) {
-    return parser.exit(error) == 0 ? 0 : 2;
+    std::ostringstream complaint;
+    if (parser.exit(error, std::cout, complaint) == 0) return 0;
+    throw InputError(std::string(detail::trimmed(complaint.str())));
   }
+  if (!team.alone() && (tuning->parsed() || benching->parsed()))
+    throw InputError("tune and bench run on one rank; start them without mpirun");
   if (running->parsed()) return run(arguments);
   if (checking->parsed()) return check(arguments);
   if (tuning->parsed()) return tune(arguments);
@@ -121,8 +131,12 @@ int dispatch(std::vector<std::string> words) {
 int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // a file past its size limit is then an error like a full disk
   tessella::detail::skip_hdf5_exit_handler();
+  const tessella::app::World world;
   try {
-    return tessella::app::dispatch({argv + 1, argv + argc});
+    int status = 0;
+    const std::vector<std::string> words(argv + 1, argv + argc);
+    tessella::detail::together(world.team, [&] { status = tessella::app::dispatch(words, world.team); });
+    return status;
   } catch (const tessella::InputError& error) {
     tessella::app::warn(error.what());
     return 2;

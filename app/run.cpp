@@ -22,11 +22,16 @@ void stop_on_signals() {
   for (const int signal : {SIGTERM, SIGUSR1}) sigaction(signal, &action, nullptr);
 }
 
-detail::RunRecord run_in_view(const detail::Document& document, detail::Space::Kind kind, const Arguments& arguments) {
-  detail::RunRequest request{
-      .output_folder = arguments.output_dir, .warn = warn, .restart = arguments.restart, .stop = &asked_to_stop};
+detail::RunRecord run_in_view(const detail::Document& document, detail::Space::Kind kind, const Arguments& arguments,
+                              const Session& session) {
+  detail::RunRequest request{.output_folder = arguments.output_dir,
+                             .warn = warn,
+                             .restart = arguments.restart,
+                             .stop = &asked_to_stop,
+                             .team = arguments.team,
+                             .warning = arguments.team.first(session.warning)};
   std::optional<ProgressDisplay> display;
-  if (!arguments.quiet) {
+  if (!arguments.quiet && arguments.team.leads()) {
     ProgressDisplay& shown = display.emplace();
     request.warn = [&shown](const std::string& warning) { shown.tell(warning); };
     request.progress = [&shown](const detail::Progress& progress) { shown.note(progress); };
@@ -35,7 +40,8 @@ detail::RunRecord run_in_view(const detail::Document& document, detail::Space::K
 }
 
 void print_summary(const detail::RunRecord& record) {
-  fmt::print("{} on {}{}\n", record.space, record.device,
+  fmt::print("{} on {}{}{}\n", record.space, record.device,
+             record.ranks > 1 ? fmt::format(", {} ranks", record.ranks) : "",
              record.space == "OpenMP" ? fmt::format(", {} threads", record.threads) : "");
   std::vector<std::vector<std::string>> rows{{"line", "step", "algorithm", "calls", "time", "GB/s"}};
   for (const detail::StepRecord& step : record.steps) {
@@ -60,14 +66,14 @@ void print_summary(const detail::RunRecord& record) {
 int run(const Arguments& arguments) {
   const detail::Document document = load_document(arguments);
   const detail::Space::Kind kind = detail::chosen_space(document);
-  require_report_writable(arguments);
+  if (arguments.team.leads()) require_report_writable(arguments);
   if (detail::has_step(document, "checkpoint")) stop_on_signals();
   const Session session(arguments);
-  const detail::RunRecord record = run_in_view(document, kind, arguments);
-  if (!arguments.quiet) print_summary(record);
+  const detail::RunRecord record = run_in_view(document, kind, arguments, session);
+  if (!arguments.quiet && arguments.team.leads()) print_summary(record);
   std::fflush(stdout);
   if (!record.failure.empty()) warn(record.failure);
-  write_report(arguments, detail::report_json(record));
+  if (arguments.team.leads()) write_report(arguments, detail::report_json(record));
   if (record.stopped) {
     warn(fmt::format("stopped by a signal; --restart '{}' goes on from here", record.checkpoint));
     return stopped_status;

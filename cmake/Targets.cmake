@@ -52,6 +52,14 @@ function(tessella_add_sources target)
   endif()
 endfunction()
 
+# For the targets whose sources include <mpi.h>, of which they need only the C interface.
+function(tessella_use_mpi target)
+  if(TESSELLA_MPI_TARGET)
+    target_compile_definitions(${target} PRIVATE TESSELLA_HAS_MPI OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+    target_link_libraries(${target} PRIVATE ${TESSELLA_MPI_TARGET})
+  endif()
+endfunction()
+
 function(tessella_add_library name)
   add_library(tessella_${name})
   add_library(tessella::${name} ALIAS tessella_${name})

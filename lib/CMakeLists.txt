@@ -16,6 +16,8 @@ target_link_libraries(tessella_solve PUBLIC tessella::tessella PRIVATE Kokkos::k
 tessella_add_library(io FOLDERS tessella/io USES TIFF::TIFF HDF5::HDF5 PNG::PNG ZLIB::ZLIB)
 target_link_libraries(tessella_io PUBLIC tessella::tessella)
 
-tessella_add_library(problem FOLDERS tessella/formula tessella/problem
+tessella_add_library(problem FOLDERS tessella/formula tessella/distributed tessella/problem
                      USES hwy::hwy ${TESSELLA_YAML} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> ${CMAKE_DL_LIBS})
 target_link_libraries(tessella_problem PUBLIC tessella::io tessella::solve)
+tessella_use_mpi(tessella_problem_host)
+target_link_libraries(tessella_problem PRIVATE ${TESSELLA_MPI_TARGET})

@@ -14,7 +14,7 @@ PATIENCE = 120  # seconds; only a test that fails waits this long
 @contextmanager
 def running(driver, problem, folder, *flags, **options):
     """Yields the process, and kills it afterwards if it still runs. `options` go to Popen."""
-    command = [PROGRAM, "run", driver.problem(problem), "--output-dir", folder, *map(str, flags)]
+    command = [*driver.launcher(), PROGRAM, "run", driver.problem(problem), "--output-dir", folder, *map(str, flags)]
     if space := os.environ.get("TESSELLA_TEST_SPACE"):
         command += ["--space", space]
     environment = os.environ | {"TESSELLA_CACHE_DIR": str(driver.cache)} | driver.environment
@@ -23,7 +23,7 @@ def running(driver, problem, folder, *flags, **options):
         try:
             yield process
         finally:
-            process.kill()
+            process.terminate() if driver.ranks > 1 else process.kill()  # mpirun has to end its ranks
 
 
 def wait_for(process, condition):

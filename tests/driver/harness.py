@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,10 @@ import numpy as np
 CHECKOUT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("TESSELLA_DRIVER") or CHECKOUT / "build" / "bin" / "tessella").resolve()
 LAYOUTS = ("right", "left")
+MPIRUN = [CHECKOUT / "tests" / "support" / "mpirun.sh"]
+HAS_MPI = not re.search(
+    "MPI +none", subprocess.run([PROGRAM, "info"], capture_output=True, text=True, check=True).stdout
+)
 
 
 def as_json(value):
@@ -72,6 +77,10 @@ class Driver:
         self.cache = folder / "cache"
         self.environment = {}
         self.runs = 0
+        self.ranks = int(os.environ.get("TESSELLA_TEST_RANKS", "1"))
+
+    def launcher(self):
+        return [*MPIRUN, "-n", str(self.ranks)] if self.ranks > 1 else []
 
     def call(self, *arguments, status=0):
         """`status` is the exit status to insist on, or None for any."""
@@ -79,8 +88,9 @@ class Driver:
         space = os.environ.get("TESSELLA_TEST_SPACE")
         if space and arguments[:1] == ["run"] and "--space" not in arguments:
             arguments += ["--space", space]
+        launcher = self.launcher() if arguments[:1] == ["run"] else []
         done = subprocess.run(
-            [PROGRAM, *arguments],
+            [*launcher, PROGRAM, *arguments],
             cwd=self.folder,
             env=os.environ | {"TESSELLA_CACHE_DIR": str(self.cache)} | self.environment,
             capture_output=True,

@@ -123,6 +123,14 @@ TESSELLA_INLINE constexpr Box3 cells_inside(const Box3& box, const Box3& reach) 
   return {box.begin - reach.begin, box.end - reach.end + Index3{1, 1, 1}};
 }
 
+/// The farthest offset of a reach, on each axis.
+constexpr Index3 width_of(const Box3& reach) {
+  Index3 width{};
+  for (int axis = 0; axis < 3; ++axis)
+    width[axis] = greater<Index>(0, greater(-reach.begin[axis], reach.end[axis] - 1));
+  return width;
+}
+
 inline constexpr Box3 no_reach{{0, 0, 0}, {1, 1, 1}};
 
 /// Visits the cells in row-major order.

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "tessella/distributed/ranks.hpp"
 #include "tessella/problem/detail/document.hpp"
 #include "tessella/problem/detail/run.hpp"
 #include "tessella/problem/error.hpp"
@@ -16,6 +17,8 @@ struct RunOptions {
   std::filesystem::path output_dir{};
   /// A checkpoint of this problem to go on from.
   std::filesystem::path restart{};
+  /// Each of them runs the same problem, and gets the same results or the same error.
+  Ranks ranks{};
 };
 
 /// A problem file inside a host program.
@@ -32,7 +35,7 @@ class Problem {
 
   /// Makes the View that field's cells, in place of any that the file gives it. After a run, even a failed one, the
   /// View holds the field's value. Steps work in the View itself if it has no gaps and the problem's layout, else in a
-  /// copy.
+  /// copy. On many ranks, the field is their Views, one behind the other on the first axis.
   template <class View>
   void bind(const std::string& field, const View& view) {
     static_assert(detail::is_view<View>, "tessella: only a Kokkos::View can be bound to a field");
@@ -49,7 +52,9 @@ class Problem {
   /// It hides a built-in step of the same name.
   void add_step(const StepKind& kind) {
     detail::StepDefinition definition{
-        kind.name, kind.summary, {}, [plan = kind.plan](detail::Setup& setup) {
+        kind.name, kind.summary, {}, [plan = kind.plan, on_shares = kind.on_shares](detail::Setup& setup) {
+          if (!on_shares && !setup.team().alone())
+            detail::fail("this step of the host program runs on one rank only, as its kind does not set on_shares");
           StepSetup own(setup);
           return detail::Action{[work = plan(own), space = setup.space()](const detail::StepArguments& arguments) {
                                   work(StepCall(arguments, space));
@@ -68,8 +73,9 @@ class Problem {
   /// step has run, and an Error after.
   template <class Exec>
   Report run(const Exec& exec, const RunOptions& options = {}) const {
-    detail::RunRecord record = detail::run_document(document_, detail::erase_space(exec),
-                                                    {.output_folder = options.output_dir, .restart = options.restart});
+    detail::RunRecord record = detail::run_document(
+        document_, detail::erase_space(exec),
+        {.output_folder = options.output_dir, .restart = options.restart, .team = detail::Team(options.ranks)});
     if (!record.failure.empty()) throw Error(record.failure);
     return Report(std::move(record));
   }

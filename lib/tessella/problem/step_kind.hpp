@@ -87,6 +87,15 @@ class StepCall {
                         Kokkos::MemoryTraits<Kokkos::Unmanaged>>(static_cast<T*>(array.data), layout);
   }
 
+  /// The field's index of that View's first cell, which is not 0 where other ranks hold the cells before.
+  template <class T, int Rank>
+  Indices<Rank> first_cell(FieldHandle<T, Rank> field) const {
+    const detail::Array& array = (std::is_const_v<T> ? arguments_.in : arguments_.out)[field.place_];
+    Indices<Rank> first{};
+    for (int axis = 0; axis < Rank; ++axis) first[axis] = array.box.begin[3 - Rank + axis];
+    return first;
+  }
+
   void set(ResultHandle result, double value) const { arguments_.state.set_result(result.number_, {value}); }
 
  private:
@@ -108,6 +117,9 @@ struct StepKind {
   std::vector<StepKey> keys;
   /// Reads the keys and returns the work. It is also called to validate, so it must run nothing itself.
   std::function<StepWork(StepSetup&)> plan;
+  /// Whether it is right on many ranks, where each sees only its share of a field, which may be empty, and all must
+  /// set the same results.
+  bool on_shares = false;
 };
 
 }  // namespace tessella

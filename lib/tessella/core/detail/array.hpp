@@ -66,6 +66,11 @@ enum class Layout : std::uint8_t { right, left };
 Order memory_order(const Array& array);
 Order memory_order(Layout layout, int rank, const Index3& shape);
 
+/// The first axis in `order` that is longer than 1, or else the innermost.
+inline int outermost_axis(const Index3& shape, const Order& order) {
+  return order.logical[shape[order.logical[0]] > 1 ? 0 : (shape[order.logical[1]] > 1 ? 1 : 2)];
+}
+
 /// An array without gaps whose memory order is `order`.
 Array packed_array(void* data, Type type, int rank, const Box3& box, const Order& order = {});
 bool is_packed(const Array& array);

@@ -17,6 +17,14 @@ using SerialExec = HostExec;
 inline constexpr bool has_serial = false;
 #endif
 
+#if KOKKOS_VERSION >= 40000
+using PinnedMemory = Kokkos::SharedHostPinnedSpace;
+#elif defined(KOKKOS_ENABLE_CUDA)
+using PinnedMemory = Kokkos::CudaHostPinnedSpace;
+#else
+using PinnedMemory = Kokkos::HostSpace;
+#endif
+
 template <class Exec>
 inline constexpr bool runs_on_host = Kokkos::SpaceAccessibility<Exec, Kokkos::HostSpace>::accessible;
 template <class T>

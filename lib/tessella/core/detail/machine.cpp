@@ -68,6 +68,17 @@ int expected_threads() {
   return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
 }
 
+double core_quota() {
+  double cores = std::numeric_limits<double>::infinity();
+  std::filesystem::path group = entry("/proc/self/cgroup", "0::");
+  for (group = group.relative_path();; group = group.parent_path()) {
+    const std::string limit = entry("/sys/fs/cgroup" / group / "cpu.max", "");  // "QUOTA PERIOD" or "max PERIOD"
+    if (const auto quota = static_cast<double>(count_in(limit)); quota > 0)
+      cores = std::min(cores, quota / static_cast<double>(count_in(limit.substr(limit.find(' ') + 1))));
+    if (group.empty()) return cores;
+  }
+}
+
 std::size_t available_host_memory() {
   std::size_t free = count_in(entry("/proc/meminfo", "MemAvailable:")) * 1024;
   if (free == 0) free = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGE_SIZE);

@@ -14,6 +14,8 @@ Index cache_bytes();
 bool worth_streaming(std::size_t bytes);
 /// Threads that a host space would have.
 int expected_threads();
+/// The processor time that this process's control groups allow, in cores; infinity without a limit.
+double core_quota();
 /// What the machine and this process's control groups leave free.
 std::size_t available_host_memory();
 std::string processor_name();

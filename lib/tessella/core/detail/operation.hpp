@@ -23,6 +23,8 @@ class Operation {
 
 using OperationPtr = std::shared_ptr<const Operation>;
 
+class Partition;
+
 /// What an operation is planned for. The arrays need no data.
 struct Job {
   Space space;
@@ -31,6 +33,8 @@ struct Job {
   Index3 shape{};         ///< of the whole grid, of which the arrays may hold pieces
   Index3 tile{};          ///< all zero to choose one
   bool overlaps = false;  ///< whether the arrays will share memory
+  /// For operations on whole lines: set if the arrays are shares, and other processes have the rest.
+  std::shared_ptr<const Partition> partition{};
 };
 
 }  // namespace tessella::detail

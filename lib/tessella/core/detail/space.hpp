@@ -59,6 +59,8 @@ class Space {
   void fence() const;
   /// Not initialised.
   Buffer allocate(const std::string& label, std::size_t bytes) const;
+  /// Host memory that a device copies to and from at full speed.
+  Buffer allocate_pinned(const std::string& label, std::size_t bytes) const;
   /// From and to host memory. Both wait until the bytes have arrived.
   void upload(void* to, const void* from, std::size_t bytes) const;
   void download(void* to, const void* from, std::size_t bytes) const;

@@ -23,6 +23,23 @@ Bytes<Memory> bytes_at(const void* data, std::size_t bytes) {
   return Bytes<Memory>(static_cast<char*>(const_cast<void*>(data)), bytes);
 }
 
+template <class Memory>
+Buffer allocate_in(const Space& space, const std::string& label, std::size_t bytes) {
+  std::byte* block = nullptr;
+  try {
+    block = static_cast<std::byte*>(Kokkos::kokkos_malloc<Memory>(label, bytes + alignment));
+  } catch (const std::exception&) {
+    fail("out of memory: ", space.name(), " cannot allocate ", bytes_text(static_cast<double>(bytes)));
+  }
+  if (!space.on_device()) advise_large_pages(block, bytes);
+  // Work queued on the instance may still use the block when its last owner goes.
+  const Buffer owner(block, [space](std::byte* freed) {
+    space.fence();
+    Kokkos::kokkos_free<Memory>(freed);
+  });
+  return {owner, block + (alignment - reinterpret_cast<std::uintptr_t>(block) % alignment) % alignment};
+}
+
 int count_workers(const Space& space) {
   constexpr int threads_in_a_multiprocessor = 2048;
   constexpr int typical_multiprocessors = 128;
@@ -68,23 +85,13 @@ void Space::fence() const {
 Buffer Space::allocate(const std::string& label, std::size_t bytes) const {
   if (bytes == 0 || !can_run()) return nullptr;
   Buffer buffer;
-  visit_space(*this, [&]<class Exec>(const Exec&) {
-    using Memory = typename Exec::memory_space;
-    std::byte* block = nullptr;
-    try {
-      block = static_cast<std::byte*>(Kokkos::kokkos_malloc<Memory>(label, bytes + alignment));
-    } catch (const std::exception&) {
-      fail("out of memory: ", name(), " cannot allocate ", bytes_text(static_cast<double>(bytes)));
-    }
-    if (runs_on_host<Exec>) advise_large_pages(block, bytes);
-    // Work queued on the instance may still use the block when its last owner goes.
-    const Buffer owner(block, [space = *this](std::byte* freed) {
-      space.fence();
-      Kokkos::kokkos_free<Memory>(freed);
-    });
-    buffer = Buffer(owner, block + (alignment - reinterpret_cast<std::uintptr_t>(block) % alignment) % alignment);
-  });
+  visit_space(*this,
+              [&]<class Exec>(const Exec&) { buffer = allocate_in<typename Exec::memory_space>(*this, label, bytes); });
   return buffer;
+}
+
+Buffer Space::allocate_pinned(const std::string& label, std::size_t bytes) const {
+  return allocate_in<PinnedMemory>(*this, label, bytes);
 }
 
 void Space::upload(void* to, const void* from, std::size_t bytes) const {

@@ -91,9 +91,9 @@ class Generated final : public GridKernel {
     return first_address(array) % (shape_.cells[2] * size_of(array.type)) == 0;
   }
 
-  /// The source counts on threads beginning at multiples of their cells, and on whole packs.
+  /// The source counts on whole packs, and in a whole grid on threads that begin at multiples of their cells.
   bool fills_threads(const Box3& box) const {
-    return box.begin[0] % shape_.cells[0] == 0 && box.begin[1] % shape_.cells[1] == 0 &&
+    return (job_.piece || (box.begin[0] % shape_.cells[0] == 0 && box.begin[1] % shape_.cells[1] == 0)) &&
            box.begin[2] % shape_.cells[2] == 0 && box.end[2] % shape_.cells[2] == 0;
   }
 
@@ -112,7 +112,7 @@ GridKernelPtr plan_generated(const GridJob& job, const Program& program, GridKer
   }
   if (program.instructions.size() + program.terms.size() > most_operations || !RuntimeKernel::available() ||
       std::any_of(job.inputs.begin(), job.inputs.end(),
-                  [](const GridInput& input) { return input.edges.has(Rule::exists); })) {
+                  [&](const GridInput& input) { return input.edges.axes[job.order.logical[2]].low == Rule::exists; })) {
     return nullptr;
   }
   const KernelShape shape = shape_for(job, program);

@@ -86,13 +86,13 @@ class Writer {
     return place->second;
   }
 
-  /// The index `step` cells on. A thread's cells beyond the grid are not stored, and read as its last cell does.
+  /// The index `step` cells on. A thread's cells beyond the box are not stored, and read as its last cell does.
   std::string position(int axis, Index step) {
     const std::string index = text("p", axis, " + ", step);
-    const Index farthest = lengths_[axis] - 2 + reach_.end[axis];
-    return named("I", step < reach_.end[axis] || lengths_[axis] % shape_.cells[axis] == 0
+    const bool whole_threads = lengths_[axis] % shape_.cells[axis] == 0 && (axis == 2 || !job_.piece);
+    return named("I", step < reach_.end[axis] || whole_threads
                           ? index
-                          : text("min(", index, ", I(", farthest, "))"));
+                          : text("min(", index, ", I(a.end[", axis, "] + ", reach_.end[axis] - 2, "))"));
   }
 
   const AxisEdges& edges(int field, int axis) const { return job_.inputs[field].edges.axes[job_.order.logical[axis]]; }
@@ -104,7 +104,7 @@ class Writer {
   /// The index of the cell that stands for it. The reach is shorter than the axis, so one reflection is enough.
   std::string folded(int field, int axis, Index step) {
     std::string index = position(axis, step);
-    if (!may_leave(axis, step)) return index;
+    if (!may_leave(axis, step) || edges(field, axis).low == Rule::exists) return index;
     const AxisEdges& edge = edges(field, axis);
     const Rule rule = step < 0 ? edge.low : edge.high;
     const Index outside = step < 0 ? -1 : edge.length;
@@ -132,7 +132,7 @@ class Writer {
     value = named(type, value);
     for (const int axis : job_.order.inverse().logical) {
       const Rule rule = step[axis] < 0 ? edges(read.field, axis).low : edges(read.field, axis).high;
-      if (!may_leave(axis, step[axis]) || rule <= Rule::periodic) continue;
+      if (!may_leave(axis, step[axis]) || rule <= Rule::periodic || rule == Rule::exists) continue;
       const std::string face = text("a.faces[", read.field, "][", 2 * axis + (step[axis] < 0 ? 0 : 1), "]");
       std::string ghost = text(type, "(", face, ")");
       if (rule == Rule::dirichlet) ghost = text(type, "(2 * ", face, ") - ", value);

@@ -18,10 +18,20 @@ namespace fs = std::filesystem;
 
 std::string last_error() { return std::generic_category().message(errno); }
 
-/// A device or a pipe, such as /dev/stdout, is written to and not replaced.
-bool is_stream(const Path& path) {
-  std::error_code ignored;
-  return fs::is_other(path, ignored);
+/// Writes at the descriptor's position, which is `offset`.
+void write_all(int descriptor, std::uint64_t offset, std::string_view bytes) {
+  for (std::string_view rest = bytes; !rest.empty();) {
+    const ssize_t put = ::write(descriptor, rest.data(), rest.size());
+    if (put < 0 && errno != EINTR) fail("cannot be written: ", last_error());
+    rest.remove_prefix(std::max<ssize_t>(put, 0));
+  }
+  // The disk starts now, so that little is left to wait for at the end.
+  if (bytes.size() >= 1U << 20)
+    sync_file_range(descriptor, static_cast<off_t>(offset), static_cast<off_t>(bytes.size()), SYNC_FILE_RANGE_WRITE);
+}
+
+void synchronise(int descriptor) {
+  if (fsync(descriptor) != 0 && errno != EINVAL) fail("cannot be written: ", last_error());
 }
 
 Path hidden_beside(const Path& path) {
@@ -105,25 +115,35 @@ Path OutputFile::keep_old() const {
 }
 
 void OutputFile::write(std::string_view bytes) {
-  const std::uint64_t start = written_;
-  while (!bytes.empty()) {
-    const ssize_t put = ::write(descriptor_, bytes.data(), bytes.size());
-    if (put < 0 && errno != EINTR) fail("cannot be written: ", last_error());
-    bytes.remove_prefix(std::max<ssize_t>(put, 0));
-    written_ += std::max<ssize_t>(put, 0);
-  }
-  // The disk starts now, so that little is left to wait for in commit().
-  if (written_ - start >= 1U << 20)
-    sync_file_range(descriptor_, static_cast<off_t>(start), static_cast<off_t>(written_ - start),
-                    SYNC_FILE_RANGE_WRITE);
+  write_all(descriptor_, std::exchange(written_, written_ + bytes.size()), bytes);
 }
 
 void OutputFile::commit() {
   if (draft_.empty()) return;
   if (struct stat old{}; stat(path_.c_str(), &old) == 0) fchmod(descriptor_, old.st_mode & 0777);
-  if ((fsync(descriptor_) != 0 && errno != EINVAL) || rename(draft_.c_str(), path_.c_str()) != 0)
-    fail("cannot be written: ", last_error());
+  synchronise(descriptor_);
+  if (rename(draft_.c_str(), path_.c_str()) != 0) fail("cannot be written: ", last_error());
   draft_.clear();
+}
+
+FilePart::FilePart(const Path& draft, std::uint64_t offset)
+    : descriptor_(open(draft.c_str(), O_WRONLY | O_CLOEXEC)), offset_(offset) {
+  if (descriptor_ < 0)
+    fail("cannot be written: ", errno == ENOENT ? "its folder is not shared by all ranks" : last_error());
+  lseek(descriptor_, static_cast<off_t>(offset), SEEK_SET);
+}
+
+FilePart::~FilePart() { close(descriptor_); }
+
+void FilePart::write(std::string_view bytes) {
+  write_all(descriptor_, std::exchange(offset_, offset_ + bytes.size()), bytes);
+}
+
+void FilePart::finish() const { synchronise(descriptor_); }
+
+bool is_stream(const Path& path) {
+  std::error_code ignored;
+  return fs::is_other(path, ignored);
 }
 
 void require_writable(const Path& path) {

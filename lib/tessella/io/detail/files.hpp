@@ -53,6 +53,24 @@ class OutputFile {
   std::uint64_t written_ = 0;
 };
 
+/// A draft that another process has made, for writing a part of it.
+class FilePart {
+ public:
+  FilePart(const Path& draft, std::uint64_t offset);
+  FilePart(const FilePart&) = delete;
+  ~FilePart();
+
+  void write(std::string_view bytes);
+  /// Waits until the part is on the disk.
+  void finish() const;
+
+ private:
+  int descriptor_;
+  std::uint64_t offset_;
+};
+
+/// A device or a pipe, such as /dev/stdout, is written to and not replaced.
+bool is_stream(const Path& path);
 /// Throws unless a file could be written there, with the folders that it needs. Changes nothing.
 void require_writable(const Path& path);
 void write_text(const Path& path, std::string_view content);

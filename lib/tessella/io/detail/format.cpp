@@ -114,6 +114,16 @@ void write_plain_cells(const ByteSink& sink, Transfer& from) {
   }
 }
 
+Index cells_before(const Box3& part, const Index3& shape, const Order& order) {
+  return packed_array(nullptr, Type::uint8, 3, {{}, shape}, order).offset(part.begin);
+}
+
+void write_plain_part(const Index3& shape, const Path& draft, std::uint64_t offset, Transfer& part) {
+  FilePart file(draft, offset + cells_before(part.array().box, shape) * size_of(part.array().type));
+  write_plain_cells([&](std::string_view bytes) { file.write(bytes); }, part);
+  file.finish();
+}
+
 void put_numbers(Transfer& to, Type type, const std::function<long double()>& next) {
   for (const Box3 slab : to.slabs(size_of(type))) {
     to.put(slab, type, {}, [&](const Array& piece) {

@@ -62,6 +62,8 @@ class Reader {
   virtual void read(Transfer& to) = 0;
 
   FileInfo info;
+  /// If set, `read` also takes any run of whole planes on this axis, again and again, and reads no more than that.
+  std::optional<int> part_axis;
   std::vector<std::string> warnings;  ///< each goes on from the file's name
 };
 
@@ -81,6 +83,14 @@ struct Written {
   bool compress = false;
 };
 
+/// How several processes write one file, each some runs of whole planes on the first axis that is longer than 1.
+struct PartWriter {
+  /// Writes all but the cells, and returns the offset at which they go.
+  std::function<std::uint64_t(OutputFile&)> prepare;
+  std::function<void(const Path& draft, std::uint64_t offset, Transfer& part)> write;
+  bool in_turns = false;  ///< whether the parts must come one at a time, in order
+};
+
 struct Format {
   std::string name;
   std::vector<std::string> extensions;
@@ -89,6 +99,8 @@ struct Format {
   void (*write)(OutputFile&, Transfer& from, const Written&);
   /// Throws if the format cannot hold such an array. May be null.
   void (*require_fit)(const FileInfo&) = nullptr;
+  /// Null, or without an answer, where only one process can write.
+  std::optional<PartWriter> (*in_parts)(const FileInfo&, const Written&) = nullptr;
 };
 
 const std::vector<Format>& formats();
@@ -119,6 +131,10 @@ void require_cells(const FileInfo& info, std::uint64_t held);
 void read_plain_cells(ByteStream& stream, Type type, const PlainCells& cells, Transfer& to);
 /// In row-major order and this machine's byte order.
 void write_plain_cells(const ByteSink& sink, Transfer& from);
+/// The cells that come before `part` among such cells.
+Index cells_before(const Box3& part, const Index3& shape, const Order& order = {});
+/// Writes a part of such cells, which begin at `offset`.
+void write_plain_part(const Index3& shape, const Path& draft, std::uint64_t offset, Transfer& part);
 /// Takes a number for each cell, in row-major order, and converts it to `type`.
 void put_numbers(Transfer& to, Type type, const std::function<long double()>& next);
 

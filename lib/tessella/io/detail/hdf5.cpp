@@ -23,6 +23,7 @@ class Hdf5Reader final : public Reader {
       lengths.erase(lengths.begin());
     }
     set_shape(info, lengths);
+    part_axis = outermost_axis(info.shape, {});
     part_ = {DatasetPart::of_rank(info.rank).axes, frame};
     info.spacing = per_axis("spacing", 1);
     if (!info.spacing) info.spacing = per_axis("element_size_um", 1);  // as Fiji and ilastik write it
@@ -57,22 +58,52 @@ class Hdf5Reader final : public Reader {
 
 void write_hdf5(OutputFile& output, Transfer& from, const Written& written) {
   Hdf5File file(output.draft(), Hdf5File::Mode::create);
-  write_hdf5_field(file, written.name, from, written);
+  const Array& array = from.array();
+  add_hdf5_field(file, written.name, {array.type, array.rank, array.box.extents()}, written)
+      .write(from, DatasetPart::of_rank(array.rank));
   file.close();
+}
+
+/// Plain cells lie in one run, so the parts need no HDF5. Compressed ones go through it, which needs the file alone.
+std::optional<PartWriter> hdf5_in_parts(const FileInfo& info, const Written& written) {
+  const auto prepare = [=](OutputFile& output) {
+    Hdf5File file(output.draft(), Hdf5File::Mode::create);
+    std::uint64_t offset = 0;
+    if (const Hdf5Dataset dataset = add_hdf5_field(file, written.name, info, written); !written.compress)
+      offset = dataset.reserve();
+    file.close();
+    return offset;
+  };
+  if (!written.compress) return PartWriter{prepare, std::bind_front(write_plain_part, info.shape)};
+  const auto write = [=](const Path& draft, std::uint64_t, Transfer& part) {
+    const FilePart same(draft, 0);
+    Hdf5File file(draft, Hdf5File::Mode::change);
+    file.dataset(written.name).write(part, DatasetPart::of_rank(info.rank));
+    file.close();
+    same.finish();
+  };
+  return PartWriter{prepare, write, true};
 }
 
 }  // namespace
 
-void write_hdf5_field(const Hdf5File& file, const std::string& path, Transfer& from, const Written& written) {
-  const Array& array = from.array();
-  const DatasetPart part = DatasetPart::of_rank(array.rank);
-  file.add_dataset(path, array.type, array.box.extents(), part, written.compress).write(from, part);
-  file.set_numbers(path, "spacing", {written.spacing.end() - array.rank, written.spacing.end()});
-  file.set_numbers(path, "origin", {written.origin.end() - array.rank, written.origin.end()});
+Hdf5Dataset add_hdf5_field(const Hdf5File& file, const std::string& path, const FileInfo& info,
+                           const Written& written) {
+  Hdf5Dataset dataset =
+      file.add_dataset(path, info.type, info.shape, DatasetPart::of_rank(info.rank), written.compress);
+  file.set_numbers(path, "spacing", {written.spacing.end() - info.rank, written.spacing.end()});
+  file.set_numbers(path, "origin", {written.origin.end() - info.rank, written.origin.end()});
+  return dataset;
 }
 
 Format hdf5_format() {
-  return {"hdf5", {".h5", ".hdf5", ".hdf"}, {"dataset", "frame", "compress"}, open_as<Hdf5Reader>, write_hdf5};
+  return {"hdf5",
+          {".h5", ".hdf5", ".hdf"},
+          {"dataset", "frame", "compress"},
+          open_as<Hdf5Reader>,
+          write_hdf5,
+          nullptr,
+          hdf5_in_parts};
 }
 
 }  // namespace tessella::detail

@@ -163,7 +163,7 @@ void Hdf5Dataset::move_cells(const Array& piece, const DatasetPart& part, bool w
   const auto counts = in_dataset(piece.box.extents(), part, 1);
   const Hdf5Handle there = dataset_.own(H5Dget_space(dataset_));
   const Hdf5Handle here = dataset_.own(simple_space(counts));
-  const Hdf5Handle cells = dataset_.own(memory_type(type()));
+  const Hdf5Handle cells = dataset_.own(memory_type(piece.type == Type::boolean ? type() : piece.type));
   dataset_.check(H5Sselect_hyperslab(there, H5S_SELECT_SET,
                                      in_dataset(piece.box.begin, part, part.frame.value_or(0)).data(), nullptr,
                                      counts.data(), nullptr));
@@ -172,8 +172,9 @@ void Hdf5Dataset::move_cells(const Array& piece, const DatasetPart& part, bool w
 }
 
 void Hdf5Dataset::read(Transfer& to, const DatasetPart& part) const {
+  const Type stored = type();
   for (const Box3 box : pieces(to.array().box, part)) {
-    to.put(box, type(), {}, [&](const Array& piece) {
+    to.put(box, stored, {}, [&](const Array& piece) {
       move_cells(piece, part, false);
       settle_cells(piece, std::endian::native == std::endian::big);
     });
@@ -183,6 +184,17 @@ void Hdf5Dataset::read(Transfer& to, const DatasetPart& part) const {
 void Hdf5Dataset::write(Transfer& from, const DatasetPart& part) const {
   for (const Box3 box : pieces(from.array().box, part)) move_cells(from.get(box), part, true);
   dataset_.check(H5Dflush(dataset_));  // closing would, but could not report a failure
+}
+
+std::uint64_t Hdf5Dataset::reserve() const {
+  // HDF5 takes the room at the first write.
+  const DatasetPart part = DatasetPart::of_rank(static_cast<int>(lengths().size()));
+  std::uint64_t zero = 0;
+  move_cells(packed_array(&zero, type(), 3, no_reach), part, true);
+  dataset_.check(H5Dflush(dataset_));
+  const haddr_t offset = H5Dget_offset(dataset_);
+  dataset_.check(offset == HADDR_UNDEF ? -1 : 0);
+  return offset;
 }
 
 void Hdf5Dataset::copy_from(const Hdf5Dataset& other, const Index3& shape, const DatasetPart& part) const {

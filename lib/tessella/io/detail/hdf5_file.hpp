@@ -48,6 +48,8 @@ class Hdf5Dataset {
   void read(Transfer& to, const DatasetPart& part) const;
   /// A dataset of frames grows as needed.
   void write(Transfer& from, const DatasetPart& part) const;
+  /// Takes the room for a dataset that is not compressed, and returns the offset of its cells in the file.
+  std::uint64_t reserve() const;
   void copy_from(const Hdf5Dataset& other, const Index3& shape, const DatasetPart& part) const;
 
  private:
@@ -109,8 +111,8 @@ class Hdf5File {
   Hdf5Handle file_;
 };
 
-/// A field with its spacing and origin as attributes.
-void write_hdf5_field(const Hdf5File& file, const std::string& path, Transfer& from, const Written& written);
+/// A dataset for a field, with its spacing and origin as attributes.
+Hdf5Dataset add_hdf5_field(const Hdf5File& file, const std::string& path, const FileInfo& info, const Written& written);
 
 /// For a program that uses HDF5 only through tessella, before it does. HDF5 1.10 crashes at exit if it tries again to
 /// close a file that a full disk has broken.

@@ -59,18 +59,42 @@ void parse_type(std::string_view rest, NpyHeader& header) {
        ", but a field holds bool, integers of up to 64 bits, float32 or float64");
 }
 
+std::string header_of(const FileInfo& info) {
+  std::string shape = shape_text(info.shape, info.rank);
+  if (info.rank == 1) shape.insert(shape.size() - 1, ",");
+  const char order = size_of(info.type) == 1 ? '|' : (std::endian::native == std::endian::big ? '>' : '<');
+  std::string header =
+      text("{'descr': '", order, type_code(info.type), "', 'fortran_order': False, 'shape': ", shape, ", }");
+  header.resize(round_up(static_cast<Index>(header.size()) + 11, 64) - 11, ' ');
+  header += '\n';
+  return text(std::string(magic), '\1', '\0', static_cast<char>(header.size() & 0xff),
+              static_cast<char>(header.size() >> 8), header);
+}
+
+std::optional<PartWriter> npy_in_parts(const FileInfo& info, const Written& /*written*/) {
+  const auto prepare = [header = header_of(info)](OutputFile& file) {
+    file.write(header);
+    return header.size();
+  };
+  return PartWriter{prepare, std::bind_front(write_plain_part, info.shape)};
+}
+
 class NpyReader final : public Reader {
  public:
-  NpyReader(const Path& path, const ReadOptions& /*options*/)
-      : file_(path), stream_(file_, 0), header_(read_npy_header(stream_, file_.size())) {
+  NpyReader(const Path& path, const ReadOptions& /*options*/) : file_(path) {
+    ByteStream stream(file_, 0);
+    header_ = read_npy_header(stream, file_.size());
     info = header_.info;
+    part_axis = outermost_axis(info.shape, header_.cells.order);
   }
-
-  void read(Transfer& to) override { read_plain_cells(stream_, info.type, header_.cells, to); }
+  void read(Transfer& to) override {
+    const Index before = cells_before(to.array().box, info.shape, header_.cells.order);
+    ByteStream stream(file_, header_.bytes + before * (header_.cells.halves ? 2 : size_of(info.type)));
+    read_plain_cells(stream, info.type, header_.cells, to);
+  }
 
  private:
   InputFile file_;
-  ByteStream stream_;
   NpyHeader header_;
 };
 
@@ -110,23 +134,15 @@ NpyHeader read_npy_header(ByteStream& stream, std::uint64_t available) {
 }
 
 void write_npy(const ByteSink& sink, Transfer& from) {
-  const Array& array = from.array();
-  std::string shape = shape_text(array.box.extents(), array.rank);
-  if (array.rank == 1) shape.insert(shape.size() - 1, ",");
-  const char order = size_of(array.type) == 1 ? '|' : (std::endian::native == std::endian::big ? '>' : '<');
-  std::string header =
-      text("{'descr': '", order, type_code(array.type), "', 'fortran_order': False, 'shape': ", shape, ", }");
-  header.resize(round_up(static_cast<Index>(header.size()) + 11, 64) - 11, ' ');
-  header += '\n';
-  sink(text(std::string(magic), '\1', '\0', static_cast<char>(header.size() & 0xff),
-            static_cast<char>(header.size() >> 8), header));
+  sink(header_of({from.array().type, from.array().rank, from.array().box.extents()}));
   write_plain_cells(sink, from);
 }
 
 Format npy_format() {
-  return {"npy", {".npy"}, {}, open_as<NpyReader>, [](OutputFile& file, Transfer& from, const Written&) {
-            write_npy([&](std::string_view bytes) { file.write(bytes); }, from);
-          }};
+  const auto write = [](OutputFile& file, Transfer& from, const Written&) {
+    write_npy([&](std::string_view bytes) { file.write(bytes); }, from);
+  };
+  return {"npy", {".npy"}, {}, open_as<NpyReader>, write, nullptr, npy_in_parts};
 }
 
 }  // namespace tessella::detail

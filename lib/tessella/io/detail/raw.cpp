@@ -12,6 +12,7 @@ class RawReader final : public Reader {
     if (options.shape.empty() || !options.type) fail("holds raw bytes, so the field needs 'shape' and 'type'");
     info.type = *options.type;
     set_shape(info, options.shape);
+    part_axis = outermost_axis(info.shape, {});
     if (file_.size() == options.skip_bytes + info.bytes()) return;
     fail(file_.size() < options.skip_bytes + info.bytes() ? "is cut off, or its shape or type is wrong"
                                                           : "is longer than its shape and type say",
@@ -22,7 +23,7 @@ class RawReader final : public Reader {
   }
 
   void read(Transfer& to) override {
-    ByteStream stream(file_, options_.skip_bytes);
+    ByteStream stream(file_, options_.skip_bytes + cells_before(to.array().box, info.shape) * size_of(info.type));
     read_plain_cells(stream, info.type, {.big_endian = options_.big_endian}, to);
   }
 
@@ -35,8 +36,14 @@ void write_raw(OutputFile& file, Transfer& from, const Written& /*written*/) {
   write_plain_cells([&](std::string_view bytes) { file.write(bytes); }, from);
 }
 
+std::optional<PartWriter> raw_in_parts(const FileInfo& info, const Written& /*written*/) {
+  return PartWriter{[](OutputFile&) { return 0; }, std::bind_front(write_plain_part, info.shape)};
+}
+
 }  // namespace
 
-Format raw_format() { return {"raw", {".raw", ".bin"}, {"byte_order", "skip_bytes"}, open_as<RawReader>, write_raw}; }
+Format raw_format() {
+  return {"raw", {".raw", ".bin"}, {"byte_order", "skip_bytes"}, open_as<RawReader>, write_raw, nullptr, raw_in_parts};
+}
 
 }  // namespace tessella::detail

@@ -69,10 +69,11 @@ class StackReader final : public Reader {
     info = first_.value_or(FileInfo{});
     set_shape(info,
               {slices_.size(), static_cast<std::uint64_t>(info.shape[1]), static_cast<std::uint64_t>(info.shape[2])});
+    if (slices_.size() > 1) part_axis = 0;
   }
 
   void read(Transfer& to) override {
-    for (Index z = 0; z < info.shape[0]; ++z) {
+    for (Index z = to.array().box.begin[0]; z < to.array().box.end[0]; ++z) {
       Transfer plane = to.plane(z);
       with_slice(slices_[z], [&](Reader& reader) { reader.read(plane); });
     }

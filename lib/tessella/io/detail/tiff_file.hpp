@@ -15,13 +15,15 @@ namespace tessella::detail {
 /// An open TIFF whose messages come to us. libtiff's process-wide handlers stay as the host program set them.
 class TiffFile {
  public:
-  TiffFile(const Path& path, const char* mode) {
+  TiffFile(const Path& path, const char* mode)
+      : TiffFile(mode, [&](TIFFOpenOptions* options) { return TIFFOpenExt(path.c_str(), mode, options); }) {}
+  TiffFile(const char* mode, const std::function<TIFF*(TIFFOpenOptions*)>& open) {
     TIFFOpenOptions* options = TIFFOpenOptionsAlloc();
     TIFFOpenOptionsSetErrorHandlerExtR(options, &TiffFile::keep, &error_);
     TIFFOpenOptionsSetWarningHandlerExtR(options, &TiffFile::keep, nullptr);
-    tiff_ = TIFFOpenExt(path.c_str(), mode, options);
+    tiff_ = open(options);
     TIFFOpenOptionsFree(options);
-    if (tiff_ == nullptr) fail(mode[0] == 'w' ? "cannot be written: " : "is not a TIFF file, or is cut off: ", error_);
+    if (tiff_ == nullptr) fail(mode[0] != 'r' ? "cannot be written: " : "is not a TIFF file, or is cut off: ", error_);
   }
   TiffFile(const TiffFile&) = delete;
   ~TiffFile() { TIFFClose(tiff_); }
@@ -48,5 +50,6 @@ class TiffFile {
 };
 
 void write_tiff(OutputFile& file, Transfer& from, const Written& written);
+std::optional<PartWriter> tiff_in_parts(const FileInfo& info, const Written& written);
 
 }  // namespace tessella::detail

@@ -67,12 +67,14 @@ class TiffReader final : public Reader {
     std::vector<std::uint64_t> lengths{static_cast<std::uint64_t>(chosen.slices), page_.height, page_.width};
     while (std::ssize(lengths) > chosen.rank && lengths[0] == 1) lengths.erase(lengths.begin());
     set_shape(info, lengths);
+    if (const int axis = outermost_axis(info.shape, {}); axis < 2) part_axis = axis;
   }
 
   void read(Transfer& to) override {
-    for (Index z = 0; z < info.shape[0]; ++z) {
+    const Box3 box = to.array().box;
+    for (Index z = box.begin[0]; z < box.end[0]; ++z) {
       const Index image = first_image_ + z * image_step_;
-      to.put({{z, 0, 0}, {z + 1, info.shape[1], info.shape[2]}}, info.type, {}, [&](const Array& plane) {
+      to.put({{z, box.begin[1], 0}, {z + 1, box.end[1], box.end[2]}}, info.type, {}, [&](const Array& plane) {
         if (one_directory_) return read_following(image, plane);
         if (TIFFSetSubDirectory(tiff_, directories_[image]) != 1) damaged();
         read_blocks(plane);
@@ -143,7 +145,8 @@ class TiffReader final : public Reader {
 
   void read_following(Index image, const Array& plane) const {
     std::vector<std::uint8_t> bytes(plane.bytes() * page_.samples);
-    file_.read(first_offset_ + image * bytes.size(), bytes.data(), bytes.size());
+    const Index rows_before = image * page_.height + plane.box.begin[1];
+    file_.read(first_offset_ + rows_before * (bytes.size() / plane.box.extent(1)), bytes.data(), bytes.size());
     unpack(bytes.data(), sample_, page_.samples, static_cast<std::byte*>(plane.data), plane.box.size());
     settle_cells(plane, TIFFIsBigEndian(tiff_) != 0);
   }
@@ -170,14 +173,17 @@ class TiffReader final : public Reader {
         static_cast<std::size_t>(block_bytes) > plane.bytes() * page_.samples + (std::size_t{1} << 28))
       fail("is damaged: its tiles are far larger than its pages");
     const auto bytes = std::make_unique_for_overwrite<std::uint8_t[]>(block_bytes);
-    for (const Box3 part : Tiles<3>(plane.box, block)) {
+    const Index z = plane.box.begin[0];
+    for (const Box3 part : Tiles<3>({{z, 0, 0}, {z + 1, page_.height, page_.width}}, block)) {
+      const Box3 wanted = intersection(part, plane.box);
+      if (wanted.empty()) continue;
       const auto y = static_cast<std::uint32_t>(part.begin[1]);
       const std::uint16_t sample = separate ? sample_ : 0;
       const tmsize_t got =
           tiled ? TIFFReadTile(tiff_, bytes.get(), static_cast<std::uint32_t>(part.begin[2]), y, 0, sample)
                 : TIFFReadEncodedStrip(tiff_, TIFFComputeStrip(tiff_, y, sample), bytes.get(), block_bytes);
       if (got < part.extent(1) * row_bytes) damaged();
-      each_row(part, [&](const Index3& row) {
+      each_row(wanted, [&](const Index3& row) {
         unpack(bytes.get() + (row[1] - y) * row_bytes, separate ? 0 : sample_, separate ? 1 : page_.samples,
                plane.address(row), part.extent(2));
       });
@@ -206,8 +212,13 @@ void require_tiff_fit(const FileInfo& info) {
 }  // namespace
 
 Format tiff_format() {
-  return {"tiff",     {".tif", ".tiff", ".btf"}, {"channel", "frame", "compress"}, open_as<TiffReader>,
-          write_tiff, require_tiff_fit};
+  return {"tiff",
+          {".tif", ".tiff", ".btf"},
+          {"channel", "frame", "compress"},
+          open_as<TiffReader>,
+          write_tiff,
+          require_tiff_fit,
+          tiff_in_parts};
 }
 
 }  // namespace tessella::detail

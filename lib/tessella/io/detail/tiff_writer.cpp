@@ -1,39 +1,42 @@
 #include <cerrno>
 #include <vector>
 
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 #include "tessella/io/detail/tiff_file.hpp"
 
 namespace tessella::detail {
 namespace {
 
 /// ImageJ's description if there is a spacing or an origin to keep, else the shape as tifffile notes it.
-std::string description(const Array& array, const Written& written, bool calibrated) {
-  const Index3 shape = array.box.extents();
+std::string description(const FileInfo& info, const Written& written, bool calibrated) {
+  const Index3 shape = info.shape;
   if (!calibrated) {
-    const std::string lengths = shape_text(shape, array.rank);
+    const std::string lengths = shape_text(shape, info.rank);
     return "{\"shape\": [" + lengths.substr(1, lengths.size() - 2) + "]}";
   }
   std::string lines =
       text("ImageJ=1.11a\nimages=", shape[0], "\nslices=", shape[0], "\nunit=unit\nspacing=", written.spacing[0], "\n");
-  for (int axis = 3 - array.rank; axis < 3; ++axis) {
+  for (int axis = 3 - info.rank; axis < 3; ++axis) {
     // ImageJ gives the index of the cell at position 0. The other two entries keep what its 32-bit resolutions round.
     lines += text("zyx"[axis], "origin=", -written.origin[axis] / written.spacing[axis], "\n");
     lines += text("tessella_h", "zyx"[axis], "=", written.spacing[axis], "\ntessella_o", "zyx"[axis], "=",
                   written.origin[axis], "\n");
   }
-  return lines + text("tessella_rank=", array.rank, "\n");
+  return lines + text("tessella_rank=", info.rank, "\n");
 }
 
-void describe_page(TIFF* tiff, const Array& array, const Written& written, bool calibrated) {
-  const Index3 shape = array.box.extents();
+void describe_page(TIFF* tiff, const FileInfo& info, const Written& written, bool calibrated) {
+  const Index3 shape = info.shape;
   TIFFSetField(tiff, TIFFTAG_IMAGEWIDTH, static_cast<std::uint32_t>(shape[2]));
   TIFFSetField(tiff, TIFFTAG_IMAGELENGTH, static_cast<std::uint32_t>(shape[1]));
   TIFFSetField(tiff, TIFFTAG_ROWSPERSTRIP, static_cast<std::uint32_t>(shape[1]));
   TIFFSetField(tiff, TIFFTAG_SAMPLESPERPIXEL, 1);
-  TIFFSetField(tiff, TIFFTAG_BITSPERSAMPLE, array.type == Type::boolean ? 1 : 8 * size_of(array.type));
+  TIFFSetField(tiff, TIFFTAG_BITSPERSAMPLE, info.type == Type::boolean ? 1 : 8 * size_of(info.type));
   TIFFSetField(tiff, TIFFTAG_SAMPLEFORMAT,
-               is_float(array.type) ? SAMPLEFORMAT_IEEEFP
-                                    : (is_signed_integer(array.type) ? SAMPLEFORMAT_INT : SAMPLEFORMAT_UINT));
+               is_float(info.type) ? SAMPLEFORMAT_IEEEFP
+                                   : (is_signed_integer(info.type) ? SAMPLEFORMAT_INT : SAMPLEFORMAT_UINT));
   TIFFSetField(tiff, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
   TIFFSetField(tiff, TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
   if (!calibrated) return;
@@ -52,58 +55,146 @@ std::vector<std::uint8_t> bit_rows(const Array& piece) {
   return bytes;
 }
 
+/// Gives `sink` the rows of a box as a TIFF holds them.
+void encode(Transfer& from, const Box3& box, const ByteSink& sink) {
+  const Array piece = from.get(box);
+  if (piece.type != Type::boolean) return sink({static_cast<const char*>(piece.data), piece.bytes()});
+  const std::vector<std::uint8_t> bits = bit_rows(piece);
+  sink({reinterpret_cast<const char*>(bits.data()), bits.size()});
+}
+
+/// A file for libtiff. A write of this object's own address leaves a hole, for cells that come later.
+struct SparseFile {
+  explicit SparseFile(const Path& path) : descriptor(::open(path.c_str(), O_RDWR | O_CLOEXEC)) {}
+  SparseFile(const SparseFile&) = delete;
+  ~SparseFile() { close(descriptor); }
+
+  TIFF* open(const char* mode, TIFFOpenOptions* options) {
+    static constexpr auto own = [](thandle_t file) { return static_cast<SparseFile*>(file); };
+    const auto put = [](thandle_t file, void* bytes, tmsize_t count) -> tmsize_t {
+      const int to = own(file)->descriptor;
+      if (bytes != file) return write(to, bytes, count);
+      return ftruncate(to, lseek(to, count, SEEK_CUR)) == 0 ? count : -1;
+    };
+    return TIFFClientOpenExt(
+        "tessella", mode, this,
+        [](thandle_t file, void* bytes, tmsize_t count) -> tmsize_t {
+          return read(own(file)->descriptor, bytes, count);
+        },
+        put,
+        [](thandle_t file, toff_t offset, int from) -> toff_t {
+          return lseek(own(file)->descriptor, static_cast<off_t>(offset), from);
+        },
+        [](thandle_t) { return 0; }, [](thandle_t file) -> toff_t { return own(file)->size(); }, nullptr, nullptr,
+        options);
+  }
+  std::uint64_t size() const {
+    struct stat facts {};
+    fstat(descriptor, &facts);
+    return facts.st_size;
+  }
+
+  int descriptor;
+};
+
+class Stack {
+ public:
+  Stack(const FileInfo& info, Written written) : info_(info), written_(std::move(written)) {}
+
+  /// ImageJ takes the pages of its stacks to follow each other without a gap, so all the directories come first.
+  /// Returns where the pages begin.
+  std::uint64_t write_directories(const Path& draft) const {
+    SparseFile file(draft);
+    const TiffFile tiff(mode(), [&](TIFFOpenOptions* options) { return file.open(mode(), options); });
+    errno = 0;
+    for (Index z = 0; z < info_.shape[0]; ++z) {
+      describe(tiff, z);
+      require(tiff, TIFFDeferStrileArrayWriting(tiff) == 1 && TIFFWriteCheck(tiff, 0, "tessella") == 1 &&
+                        TIFFWriteDirectory(tiff) == 1);
+    }
+    const std::uint64_t start = file.size();
+    const tmsize_t page_bytes = info_.shape[1] * row_bytes();
+    for (Index z = 0; z < info_.shape[0]; ++z) {
+      require(tiff, (z == 0 ? TIFFSetDirectory(tiff, 0) : TIFFReadDirectory(tiff)) == 1);
+
+      require(tiff, TIFFWriteRawStrip(tiff, 0, &file, page_bytes) == page_bytes);
+
+      require(tiff, TIFFForceStrileArrayWriting(tiff) == 1);
+    }
+    return start;
+  }
+
+  void write_rows(const Path& draft, std::uint64_t start, Transfer& part) const {
+    const Box3& box = part.array().box;
+    FilePart file(draft, start + (box.begin[0] * info_.shape[1] + box.begin[1]) * row_bytes());
+    Index3 band = part.bands().shape();
+    if (info_.type == Type::boolean) band[0] = 1;
+    for (const Box3 rows : Tiles<3>(box, band)) encode(part, rows, [&](std::string_view bytes) { file.write(bytes); });
+    file.finish();
+  }
+
+  /// After the pages that come before them.
+  void append_compressed(const Path& draft, Transfer& part) const {
+    const Box3& box = part.array().box;
+    const TiffFile tiff(draft, box.begin[0] == 0 ? mode() : "ac");
+    const Index rows = part.bands().shape()[1];
+    errno = 0;
+    for (Index z = box.begin[0]; z < box.end[0]; ++z) {
+      describe(tiff, z);
+      TIFFSetField(tiff, TIFFTAG_ROWSPERSTRIP, static_cast<std::uint32_t>(rows));
+      require(tiff, TIFFSetField(tiff, TIFFTAG_COMPRESSION, COMPRESSION_ADOBE_DEFLATE) == 1);
+      TIFFSetField(tiff, TIFFTAG_ZIPQUALITY, compression_level);
+      for (const Box3 strip : Tiles<3>({{z, 0, 0}, {z + 1, box.end[1], box.end[2]}}, {1, rows, box.end[2]})) {
+        encode(part, strip, [&](std::string_view bytes) {
+          const auto number = static_cast<std::uint32_t>(strip.begin[1] / rows);
+          require(tiff, TIFFWriteEncodedStrip(tiff, number, const_cast<char*>(bytes.data()), std::ssize(bytes)) ==
+                            std::ssize(bytes));
+        });
+      }
+      require(tiff, TIFFWriteDirectory(tiff) == 1);
+    }
+  }
+
+ private:
+  static void require(const TiffFile& tiff, bool done) {
+    if (!done) fail("cannot be written: ", errno != 0 ? std::generic_category().message(errno) : tiff.error());
+  }
+  const char* mode() const { return info_.bytes() + info_.shape[0] * 512 < 0xf0000000 ? "wc" : "w8c"; }
+  Index row_bytes() const {
+    return info_.type == Type::boolean ? ceil_div(info_.shape[2], 8) : info_.shape[2] * size_of(info_.type);
+  }
+  void describe(TIFF* tiff, Index z) const {
+    const bool calibrated = written_.spacing != Spacing{1, 1, 1} || written_.origin != Spacing{};
+    describe_page(tiff, info_, written_, calibrated);
+    if (z == 0) TIFFSetField(tiff, TIFFTAG_IMAGEDESCRIPTION, description(info_, written_, calibrated).c_str());
+  }
+
+  FileInfo info_;
+  Written written_;
+};
+
 }  // namespace
 
 void write_tiff(OutputFile& file, Transfer& from, const Written& written) {
-  const Array& array = from.array();
-  const Index3 shape = array.box.extents();
-  const bool calibrated = written.spacing != Spacing{1, 1, 1} || written.origin != Spacing{};
-  const TiffFile tiff(file.draft(), array.bytes() + shape[0] * 512 < 0xf0000000 ? "wc" : "w8c");
-  const auto require = [&](bool done) {
-    if (!done) fail("cannot be written: ", errno != 0 ? std::generic_category().message(errno) : tiff.error());
-  };
-  errno = 0;
+  const Stack stack({from.array().type, from.array().rank, from.array().box.extents()}, written);
+  if (written.compress) return stack.append_compressed(file.draft(), from);
+  stack.write_rows(file.draft(), stack.write_directories(file.draft()), from);
+}
 
-  const auto describe = [&](Index z) {
-    describe_page(tiff, array, written, calibrated);
-    if (z == 0) TIFFSetField(tiff, TIFFTAG_IMAGEDESCRIPTION, description(array, written, calibrated).c_str());
+std::optional<PartWriter> tiff_in_parts(const FileInfo& info, const Written& written) {
+  // A part has whole rows, and a compressed one whole pages.
+  if (outermost_axis(info.shape, {}) > (written.compress ? 0 : 1)) return std::nullopt;
+  const Stack stack(info, written);
+  if (!written.compress) {
+    return PartWriter{[stack](OutputFile& file) { return stack.write_directories(file.draft()); },
+                      std::bind_front(&Stack::write_rows, stack)};
+  }
+  const auto append = [stack](const Path& draft, std::uint64_t, Transfer& part) {
+    const FilePart same(draft, 0);
+    stack.append_compressed(draft, part);
+    same.finish();
   };
-  const auto write_page = [&](Index z, Index rows) {
-    for (const Box3 part : Tiles<3>({{z, 0, 0}, {z + 1, shape[1], shape[2]}}, {1, rows, shape[2]})) {
-      const Array piece = from.get(part);
-      auto bits = array.type == Type::boolean ? bit_rows(piece) : std::vector<std::uint8_t>();
-      const auto bytes = static_cast<tmsize_t>(bits.empty() ? piece.bytes() : bits.size());
-      void* data = bits.empty() ? piece.data : bits.data();
-      require((written.compress
-                   ? TIFFWriteEncodedStrip(tiff, static_cast<std::uint32_t>(part.begin[1] / rows), data, bytes)
-                   : TIFFWriteRawStrip(tiff, 0, data, bytes)) == bytes);
-    }
-  };
-  const Index rows = from.bands().shape()[1];
-
-  if (written.compress) {
-    for (Index z = 0; z < shape[0]; ++z) {
-      describe(z);
-      TIFFSetField(tiff, TIFFTAG_ROWSPERSTRIP, static_cast<std::uint32_t>(rows));
-      require(TIFFSetField(tiff, TIFFTAG_COMPRESSION, COMPRESSION_ADOBE_DEFLATE) == 1);
-      TIFFSetField(tiff, TIFFTAG_ZIPQUALITY, compression_level);
-      write_page(z, rows);
-      require(TIFFWriteDirectory(tiff) == 1);
-    }
-    return;
-  }
-
-  // ImageJ takes the pages of its stacks to follow each other without a gap, so all the directories come first.
-  for (Index z = 0; z < shape[0]; ++z) {
-    describe(z);
-    require(TIFFDeferStrileArrayWriting(tiff) == 1 && TIFFWriteCheck(tiff, 0, "tessella") == 1 &&
-            TIFFWriteDirectory(tiff) == 1);
-  }
-  for (Index z = 0; z < shape[0]; ++z) {
-    require((z == 0 ? TIFFSetDirectory(tiff, 0) : TIFFReadDirectory(tiff)) == 1);
-    write_page(z, rows);
-    require(TIFFForceStrileArrayWriting(tiff) == 1);
-  }
+  return PartWriter{[](OutputFile&) { return 0; }, append, true};
 }
 
 }  // namespace tessella::detail

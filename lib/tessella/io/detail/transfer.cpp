@@ -19,19 +19,19 @@ Tiles<3> Transfer::slabs(int cell_bytes, const Order& order) const {
 }
 
 bool Transfer::matches(const Array& piece) const {
-  const Array own = array_.piece(piece.box);
+  const Array own = near_.piece(piece.box);
   return piece.type == own.type && same_cells(piece.with_data(own.data), own);
 }
 
 Array Transfer::host_piece(const Box3& box, Type type, const Order& order) {
   const Array piece = packed_array(nullptr, type, array_.rank, box, order);
-  if (!space_.on_device() && matches(piece)) return piece.with_data(array_.address(box.begin));
+  if (!space_.on_device() && matches(piece)) return piece.with_data(near_.address(box.begin));
   if (host_.size() < piece.bytes()) host_.resize(piece.bytes());
   return piece.with_data(host_.data());
 }
 
 Array Transfer::device_piece(const Array& piece) {
-  if (matches(piece)) return piece.with_data(array_.address(piece.box.begin));
+  if (matches(piece)) return piece.with_data(near_.address(piece.box.begin));
   if (device_bytes_ < piece.bytes()) {
     device_bytes_ = piece.bytes();
     device_ = space_.allocate("tessella::transfer", device_bytes_);
@@ -42,13 +42,14 @@ Array Transfer::device_piece(const Array& piece) {
 void Transfer::send(const Array& piece) {
   const Array near = space_.on_device() ? device_piece(piece) : piece;
   if (space_.on_device()) space_.upload(near.data, piece.data, piece.bytes());
-  if (!matches(piece)) copy_cells(space_, near, array_.piece(piece.box));
+  if (!matches(piece)) copy_cells(space_, near, near_.piece(piece.box));
 }
 
 Array Transfer::get(const Box3& box) {
+  if (remote_.open) near_ = remote_.open(box, true);
   const Array piece = host_piece(box, array_.type, {});
   const Array near = space_.on_device() ? device_piece(piece) : piece;
-  if (!matches(piece)) copy_cells(space_, array_.piece(box), near);
+  if (!matches(piece)) copy_cells(space_, near_.piece(box), near);
   if (space_.on_device()) space_.download(piece.data, near.data, piece.bytes());
   return piece;
 }

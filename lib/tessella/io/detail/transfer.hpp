@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include <functional>
 #include "tessella/core/detail/array.hpp"
 #include "tessella/core/detail/space.hpp"
 #include "tessella/core/tiles.hpp"
@@ -12,7 +13,15 @@ namespace tessella::detail {
 /// copy. The file's side is always a packed array on the host.
 class Transfer {
  public:
-  Transfer(Space space, const Array& array) : space_(std::move(space)), array_(array) {}
+  /// Stands for an array whose cells are elsewhere. `open` gives memory of the space for a box, which holds its cells
+  /// if the caller `gets` them; `store` takes them back.
+  struct Remote {
+    std::function<Array(const Box3& box, bool gets)> open;
+    std::function<void(const Array&)> store;
+  };
+
+  Transfer(Space space, const Array& array, Remote remote = {})
+      : space_(std::move(space)), array_(array), near_(array), remote_(std::move(remote)) {}
 
   const Space& space() const { return space_; }
   const Array& array() const { return array_; }
@@ -27,21 +36,22 @@ class Transfer {
     return {array_.box, {slab[0], slab[1], array_.box.extent(2)}};
   }
 
-  /// One plane of a volume, as an image.
+  /// One plane of a volume, as an image. A remote array has only one.
   Transfer plane(Index z) const {
     Array image = array_.piece({{z, 0, 0}, {z + 1, array_.box.end[1], array_.box.end[2]}}).moved_to({});
     image.rank = 2;
-    return {space_, image};
+    return {space_, image, remote_};
   }
 
   /// Calls `fill(piece)` to have a piece of the array's box filled with cells of `type`.
   template <class Fill>
   void put(const Box3& box, Type type, const Order& order, const Fill& fill) {
+    if (remote_.open) near_ = remote_.open(box, false);
     const Array piece = host_piece(box, type, order);
     fill(piece);
-    if (piece.data != array_.piece(box).data) send(piece);
+    if (piece.data != near_.piece(box).data) send(piece);
+    if (remote_.store) remote_.store(near_);
   }
-
   /// A piece in row-major order, valid until the next call.
   Array get(const Box3& box);
 
@@ -53,6 +63,8 @@ class Transfer {
 
   Space space_;
   Array array_;
+  Array near_;  ///< the array, or the open box of a remote one
+  Remote remote_;
   std::vector<std::byte> host_;
   Buffer device_;
   std::size_t device_bytes_ = 0;

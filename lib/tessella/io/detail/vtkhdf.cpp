@@ -99,6 +99,7 @@ class VtkReader final : public Reader {
     if (series) lengths.erase(lengths.begin());
     read_grid(extent, path_.starts_with(cells));
     match_axes(lengths);
+    part_axis = outermost_axis(info.shape, {});
     if (series) part_.frame = frame;
   }
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "tessella/arrays/detail/copy.hpp"
+#include "tessella/core/detail/partition.hpp"
 #include "tessella/morphology/detail/choose.hpp"
-#include "tessella/morphology/detail/envelope.hpp"
+#include "tessella/morphology/detail/sweeps.hpp"
 
 namespace tessella::detail {
 namespace {
@@ -12,56 +12,8 @@ namespace {
 using Seed = EnvelopeRule::Seed;
 using Finish = EnvelopeRule::Finish;
 
-struct Sweep {
-  int axis;  ///< logical
-  EnvelopeRule rule;
-};
-
-/// Passes one after the other, in place in one array: the output, if that can hold what lies between.
-class Sweeps final : public Operation {
- public:
-  Sweeps(const Job& job, Type real, std::vector<Sweep> sweeps, std::string name)
-      : space_(job.space),
-        order_(working_order(job)),
-        shape_(order_(job.in.box.extents())),
-        real_(real),
-        sweeps_(std::move(sweeps)),
-        name_(std::move(name)) {
-    const bool in_output = job.out.type == real && job.out.box == job.in.box && !job.overlaps;
-    // A single line is staged whole before any of it is written.
-    const bool one_line = job.in.box.size() == job.in.box.extent(sweeps_[0].axis);
-    copies_ = job.overlaps && sweeps_.size() == 1 && !one_line;
-    if (copies_ || (sweeps_.size() > 1 && !in_output)) between_bytes_ = aligned(job.in.box.size() * size_of(real));
-    for (const Sweep& sweep : sweeps_)
-      scratch_bytes_ = std::max(scratch_bytes_, envelope_workspace(space_, shape_, memory_axis(sweep), real));
-  }
-
-  void run(const Array& in, const Array& out, std::byte* workspace) const override {
-    const Array between = between_bytes_ > 0 ? packed_array(workspace, real_, in.rank, in.box, order_) : out;
-    for (const Sweep& sweep : sweeps_) {
-      const Array& from = &sweep == &sweeps_.front() ? in : between;
-      const Array& to = &sweep == &sweeps_.back() && !copies_ ? out : between;
-      run_envelope(space_, {from.in_order(order_), to.in_order(order_), memory_axis(sweep), real_, sweep.rule, shape_},
-                   workspace + between_bytes_);
-    }
-    if (copies_) copy_cells(space_, between.piece(out.box), out);
-  }
-  std::string algorithm() const override { return name_; }
-  std::size_t workspace_bytes() const override { return between_bytes_ + scratch_bytes_; }
-
- private:
-  int memory_axis(const Sweep& sweep) const { return order_.inverse().logical[sweep.axis]; }
-
-  Space space_;
-  Order order_;
-  Index3 shape_;
-  Type real_;
-  std::vector<Sweep> sweeps_;
-  std::string name_;
-  bool copies_;
-  std::size_t between_bytes_ = 0;
-  std::size_t scratch_bytes_ = 0;
-};
+/// Of the lines that the sweeps run along.
+Index3 lengths_of(const Job& job) { return job.partition ? job.shape : job.in.box.extents(); }
 
 /// A sweep for each axis that has an extent and a finite weight, in the order of `axes`; at least one.
 std::vector<Sweep> sweeps_of(const Index3& shape, const Spacing& weights, const Order& axes,
@@ -79,7 +31,7 @@ std::vector<Sweep> sweeps_of(const Index3& shape, const Spacing& weights, const 
 
 /// The least sum of weight × d² to a seed. `ends` has the seed, the cap and the finish.
 OperationPtr plan_squared_distance(const Job& job, const Spacing& weights, const EnvelopeRule& ends, const char* name) {
-  const Index3 shape = job.in.box.extents();
+  const Index3 shape = lengths_of(job);
   bool whole = true;
   double largest = 0;
   for (int axis = 0; axis < 3; ++axis) {
@@ -89,13 +41,13 @@ OperationPtr plan_squared_distance(const Job& job, const Spacing& weights, const
   }
   // Sums that are exact may follow memory; others follow the logical order, so that they round alike in any layout.
   const bool exact = whole && std::min(largest, ends.cap) < 0x1p24;
+  const Order memory = job.partition ? job.partition->split.order : working_order(job);
   std::vector<Sweep> sweeps =
-      sweeps_of(shape, weights, exact ? working_order(job) : Order{}, {.scale = ends.scale, .cap = ends.cap});
+      sweeps_of(shape, weights, exact ? memory : Order{}, {.scale = ends.scale, .cap = ends.cap});
   sweeps.front().rule.seed = ends.seed;
   sweeps.back().rule.finish = ends.finish;
   // A float64 that is not zero may round to zero as a float32.
-  return std::make_shared<Sweeps>(job, exact && job.in.type != Type::float64 ? Type::float32 : Type::float64,
-                                  std::move(sweeps), name);
+  return plan_sweeps(job, exact && job.in.type != Type::float64 ? Type::float32 : Type::float64, sweeps, name);
 }
 
 /// Whether no face adds a winning cell that is nearer than the one which it copies.
@@ -177,10 +129,10 @@ OperationPtr plan_paraboloid(const Job& job, const Morphology& what, const std::
   std::vector<Sweep> sweeps;
   for (const bool erodes : erosions) {
     const auto once =
-        sweeps_of(job.in.box.extents(), weights, {}, {.skips_nan = what.nan == Nan::skip, .sign = erodes ? 1.0 : -1.0});
+        sweeps_of(lengths_of(job), weights, {}, {.skips_nan = what.nan == Nan::skip, .sign = erodes ? 1.0 : -1.0});
     for (Index i = 0; i < what.iterations; ++i) sweeps.insert(sweeps.end(), once.begin(), once.end());
   }
-  return std::make_shared<Sweeps>(job, Type::float64, std::move(sweeps), "envelopes");
+  return plan_sweeps(job, Type::float64, sweeps, "envelopes");
 }
 
 }  // namespace tessella::detail

@@ -174,6 +174,14 @@ Box3 result_box(const Morphology& what, const Index3& shape, int rank, Type type
   return what.extent == Extent::same ? Box3{{}, shape} : valid_box(what, Window(what.element, rank, type), shape, rank);
 }
 
+Index3 reading_width(const Morphology& what, const Index3& shape, int rank, Type type) {
+  const bool one_way = is_single(what.morph) || what.morph == Morph::gradient || what.morph == Morph::median;
+  Index3 width = width_of(Window(what.element, rank, type).reach());
+  for (int axis = 0; axis < 3; ++axis)
+    width[axis] = lesser(lesser(width[axis], shape[axis]) * what.iterations * (one_way ? 1 : 2), shape[axis]);
+  return width;
+}
+
 OperationPtr plan_morphology(const Job& job, const Morphology& what) {
   check(what, job.in.type);
   return Composer(job, what, is_paraboloid(what) ? Window() : Window(what.element, job.in.rank, job.in.type)).compose();

@@ -31,6 +31,9 @@ void check_boundary(const Morphology& what, Type type);
 /// The cells of a grid of this shape that the result has: all of them, unless the extent is `valid`.
 Box3 result_box(const Morphology& what, const Index3& shape, int rank, Type type);
 
+/// How far from itself a cell of the result reads on each axis, up to the axis's length. Not for a paraboloid.
+Index3 reading_width(const Morphology& what, const Index3& shape, int rank, Type type);
+
 /// The job's output has the input's type, and lies within `result_box`.
 OperationPtr plan_morphology(const Job& job, const Morphology& what);
 

@@ -177,11 +177,9 @@ std::vector<float> cover_table(const Balls& balls, const Index3& shape) {
   return covers;
 }
 
-class LocalThickness final : public Operation {
+class CoveringBalls final : public Operation {
  public:
-  LocalThickness(const Job& job, const Spacing& spacing) : space_(job.space), order_(memory_order(job.out)) {
-    radii_ = packed_array(nullptr, Type::float32, job.in.rank, job.in.box, order_);
-    distance_ = plan_distance({job.space, job.in, radii_, job.shape}, spacing);
+  CoveringBalls(const Job& job, const Spacing& spacing) : space_(job.space), order_(memory_order(job.in)) {
     balls_.unit = finest_spacing(spacing, job.shape);
     const Index3 shape = order_(job.shape);
     for (int axis = 0; axis < 3; ++axis)
@@ -195,35 +193,55 @@ class LocalThickness final : public Operation {
 
   void run(const Array& in, const Array& out, std::byte* workspace) const override {
     constexpr const char* label = "tessella::morphology::local_thickness";
-    std::byte* rest = workspace + aligned(radii_.bytes());
-    distance_->run(in, radii_.with_data(workspace), rest);
     Balls balls = balls_;
-    balls.radii = radii_.with_data(workspace).in_order(order_);
-    balls.largest = reinterpret_cast<float*>(rest);
-    balls.blocks.data = rest + alignment;
-    balls.groups.data = rest + alignment + balls.blocks.bytes();
+    balls.radii = in.in_order(order_);
+    balls.largest = reinterpret_cast<float*>(workspace);
+    balls.blocks.data = workspace + alignment;
+    balls.groups.data = workspace + alignment + balls.blocks.bytes();
     balls.covers = tables_.at<float>(covers_);
     for_cells(label, space_, balls.blocks.box, {}, FindCentres{balls});
     for_cells(label, space_, balls.groups.box, {}, FindLargest{balls});
     for_cells(label, space_, balls.blocks.box, {4, 4, 8}, Gather{balls, out.in_order(order_)});
   }
   std::string algorithm() const override { return "envelopes + covering balls"; }
-  std::size_t workspace_bytes() const override {
-    return aligned(radii_.bytes()) +
-           greater(distance_->workspace_bytes(), alignment + balls_.blocks.bytes() + balls_.groups.bytes());
-  }
+  std::size_t workspace_bytes() const override { return alignment + balls_.blocks.bytes() + balls_.groups.bytes(); }
 
  private:
   Space space_;
   Order order_;
-  Array radii_;
-  OperationPtr distance_;
   Balls balls_{};
   Tables tables_;
   std::size_t covers_;
 };
 
+class LocalThickness final : public Operation {
+ public:
+  LocalThickness(const Job& job, const Spacing& spacing)
+      : radii_(packed_array(nullptr, Type::float32, job.in.rank, job.in.box, memory_order(job.out))),
+        distance_(plan_distance({job.space, job.in, radii_, job.shape}, spacing)),
+        balls_({job.space, radii_, job.out, job.shape}, spacing) {}
+
+  void run(const Array& in, const Array& out, std::byte* workspace) const override {
+    std::byte* rest = workspace + aligned(radii_.bytes());
+    distance_->run(in, radii_.with_data(workspace), rest);
+    balls_.run(radii_.with_data(workspace), out, rest);
+  }
+  std::string algorithm() const override { return balls_.algorithm(); }
+  std::size_t workspace_bytes() const override {
+    return aligned(radii_.bytes()) + greater(distance_->workspace_bytes(), balls_.workspace_bytes());
+  }
+
+ private:
+  Array radii_;
+  OperationPtr distance_;
+  CoveringBalls balls_;
+};
+
 }  // namespace
+
+OperationPtr plan_covering_balls(const Job& job, const Spacing& spacing) {
+  return std::make_shared<CoveringBalls>(job, spacing);
+}
 
 OperationPtr plan_local_thickness(const Job& job, const Spacing& spacing) {
   return std::make_shared<LocalThickness>(job, spacing);

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "tessella/distributed/detail/shared_files.hpp"
 #include "tessella/io/detail/words.hpp"
 
 namespace tessella::detail {
@@ -119,21 +120,34 @@ Json state_json(const State& state, const Identity& identity) {
 
 }  // namespace
 
-void write_checkpoint(const Path& path, const Space& space, const State& state, const Identity& identity) {
-  OutputFile output(path);
-  Hdf5File file(output.draft(), Hdf5File::Mode::create);
-  file.set_numbers("/", version_key, {format_version}, Type::int64);
-  const std::string json = state_json(state, identity).dump();
-  file.set_list("state", Type::uint8, json.data(), json.size());
-  file.add_group("fields");
-  for (const Field& field : state.fields) {
-    if (!field.info) continue;
-    Transfer from(space, field.array);
-    write_hdf5_field(file, "fields/" + field.name, from,
-                     {field.name, field.info->grid.spacing, field.info->grid.origin});
-  }
-  file.close();
-  output.commit();
+void write_checkpoint(const Path& path, const Context& context, const State& state) {
+  const auto each_field = [&](const auto& visit) {
+    for (const Field& field : state.fields) {
+      if (field.info) visit(field, *field.info);
+    }
+  };
+  const auto prepare = [&](OutputFile& output) {
+    Hdf5File file(output.draft(), Hdf5File::Mode::create);
+    file.set_numbers("/", version_key, {format_version}, Type::int64);
+    const std::string json = state_json(state, *context.identity).dump();
+    file.set_list("state", Type::uint8, json.data(), json.size());
+    file.add_group("fields");
+    std::vector<std::uint64_t> places;
+    each_field([&](const Field& field, const FieldInfo& info) {
+      places.push_back(add_hdf5_field(file, "fields/" + field.name, {info.type, info.grid.rank, info.grid.shape},
+                                      {field.name, info.grid.spacing, info.grid.origin})
+                           .reserve());
+    });
+    file.close();
+    return places;
+  };
+  write_together(context.post.team, path, prepare, [&](const Path& draft, const std::vector<std::uint64_t>& places) {
+    auto place = places.begin();
+    each_field([&](const Field& field, const FieldInfo& info) {
+      write_in_parts(context.distribution(info.grid), field.array,
+                     std::bind_front(write_plain_part, info.grid.shape, draft, *place++));
+    });
+  });
 }
 
 Checkpoint::Checkpoint(const Path& path, const Identity& identity) : file_(path, Hdf5File::Mode::read) {
@@ -184,8 +198,9 @@ void Checkpoint::parse(const std::vector<std::uint8_t>& bytes, const Identity& i
   }
 }
 
-void Checkpoint::read_field(const std::string& name, Transfer& to) const {
-  file_.dataset("fields/" + name).read(to, DatasetPart::of_rank(to.array().rank));
+void Checkpoint::read_field(const std::string& name, const Distribution& grid, const Array& share) const {
+  read_in_parts(grid, share, outermost_axis(grid.split.shape, {}),
+                [&](Transfer& to) { file_.dataset("fields/" + name).read(to, DatasetPart::of_rank(share.rank)); });
 }
 
 Resume Checkpoint::restore(State& state) const {

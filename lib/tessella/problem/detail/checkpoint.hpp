@@ -20,7 +20,7 @@ struct Resume {
   std::shared_ptr<const LoopPass> pass{};
 };
 
-void write_checkpoint(const Path& path, const Space& space, const State& state, const Identity& identity);
+void write_checkpoint(const Path& path, const Context& context, const State& state);
 
 class Checkpoint {
  public:
@@ -28,7 +28,7 @@ class Checkpoint {
   Checkpoint(const Path& path, const Identity& identity);
 
   const std::vector<std::pair<std::string, FieldInfo>>& fields() const { return fields_; }
-  void read_field(const std::string& name, Transfer& to) const;
+  void read_field(const std::string& name, const Distribution& grid, const Array& share) const;
   /// Gives the state all but its fields.
   Resume restore(State& state) const;
 

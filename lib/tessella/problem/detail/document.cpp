@@ -20,6 +20,7 @@ int space_choice(const Node& node) { return node.choice({"auto", "openmp", "cuda
 
 Layout layout_of_bindings(const Document& document) {
   for (const auto& [name, binding] : document.bindings) {
+    if (!binding.boxes.empty()) break;  // the ranks must agree, whatever their Views are like
     const Array& array = binding.array;
     const Order left = memory_order(Layout::left, array.rank, array.box.end);
     if (left != memory_order(Layout::right, array.rank, array.box.end))

@@ -7,22 +7,22 @@
 namespace tessella::detail {
 
 Array Executor::array_in(const Block& block, const FieldInfo& info) const {
-  return packed_array(block.memory.get(), info.type, info.grid.rank, info.grid.box(),
-                      memory_order(context_.layout, info.grid.rank, info.grid.shape));
+  return context_.geometry(info).with_data(block.memory.get());
 }
 
 BlockPtr Executor::acquire(std::size_t bytes) {
   BlockPtr block = pool_.acquire(bytes);
   if (pool_.peak_bytes() > room_) {
     fail("not enough memory: up to here the problem needs ", bytes_text(static_cast<double>(pool_.peak_bytes())),
-         ", but ", bytes_text(static_cast<double>(room_)), " is available on ", context_.space.name());
+         ", but ", bytes_text(static_cast<double>(room_)), " is available on ", context_.space.name(),
+         context_.post.team.alone() ? "" : " for each rank");
   }
   return block;
 }
 
 BlockPtr Executor::block_for(const Field& field, const FieldInfo& info) {
   const bool home_is_free = field.home.use_count() == 1 && info.type == field.declared;
-  return home_is_free ? field.home : acquire(info.bytes());
+  return home_is_free ? field.home : acquire(info);
 }
 
 void Executor::copy(const Array& from, const Array& to) const {
@@ -76,7 +76,7 @@ std::pair<std::vector<Array>, std::vector<Array>> Executor::spare_arrays(const C
   std::pair<std::vector<Array>, std::vector<Array>> arrays;
   for (const int field : contract.reads) arrays.first.push_back(state_.fields[field].array);
   for (const auto& write : contract.writes)
-    arrays.second.push_back(array_in(*blocks.emplace_back(acquire(write.info.bytes())), write.info));
+    arrays.second.push_back(array_in(*blocks.emplace_back(acquire(write.info)), write.info));
   return arrays;
 }
 
@@ -86,9 +86,24 @@ void Executor::adopt(int number, const FieldInfo& info, const Binding& binding) 
   field.binding = binding;
   const auto block =
       std::make_shared<Block>(Block{Buffer(Buffer(), static_cast<std::byte*>(binding.array.data)), info.bytes()});
-  if (same_cells(binding.array, array_in(*block, info))) field.home = block;
-  assign(field, info, field.home ? field.home : acquire(info.bytes()));
-  if (!field.home) copy(binding.array, field.array);
+  const bool moves = is_cut_otherwise(binding, info.grid);
+  if (!moves && !binding.array.box.empty() && same_cells(binding.array, array_in(*block, info))) field.home = block;
+  assign(field, info, field.home ? field.home : acquire(info));
+  if (moves && context_.space.can_run()) {
+    context_.distribution(info.grid)
+        .from_boxes([&](int rank) { return binding.boxes[rank]; })
+        .run(binding.array, field.array);
+  } else if (!field.home) {
+    copy(binding.array, field.array);
+  }
+}
+
+bool Executor::is_cut_otherwise(const Binding& binding, const Grid& grid) const {
+  const Split split = context_.distribution(grid).split;
+  for (int rank = 0; rank < std::ssize(binding.boxes); ++rank) {
+    if (binding.boxes[rank] != split.share(rank)) return true;
+  }
+  return false;
 }
 
 void Executor::hand_back() {
@@ -102,12 +117,21 @@ void Executor::hand_back() {
         }))
       continue;
     const FieldInfo info = field.info.value_or(FieldInfo{});
-    BlockPtr block = acquire(info.bytes());
+    BlockPtr block = acquire(info);
     copy(field.array, array_in(*block, info));
     assign(field, info, std::move(block));
   }
   for (const Field& field : state_.fields) {
-    if (field.binding && is_away(field)) copy(field.array, field.binding->array);
+    if (!field.binding || !field.binding->writable) continue;
+    const Binding& binding = *field.binding;
+    const Grid grid = field.info.value_or(FieldInfo{}).grid;
+    if (is_cut_otherwise(binding, grid) && context_.space.can_run()) {
+      context_.distribution(grid)
+          .to_boxes([&](int rank) { return binding.boxes[rank]; }, {})
+          .run(field.array, binding.array);
+    } else if (is_away(field)) {
+      copy(field.array, binding.array);
+    }
   }
 }
 

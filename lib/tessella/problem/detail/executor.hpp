@@ -35,6 +35,9 @@ class Executor {
  private:
   Array array_in(const Block& block, const FieldInfo& info) const;
   BlockPtr acquire(std::size_t bytes);
+  BlockPtr acquire(const FieldInfo& info) { return acquire(context_.geometry(info).bytes()); }
+  /// Whether the ranks' Views are other parts of the field than their shares.
+  bool is_cut_otherwise(const Binding& binding, const Grid& grid) const;
   BlockPtr block_for(const Field& field, const FieldInfo& info);
   void copy(const Array& from, const Array& to) const;
   void assign(Field& field, const FieldInfo& info, BlockPtr block);

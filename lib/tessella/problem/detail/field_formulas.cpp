@@ -78,6 +78,26 @@ std::string signature(const Graph& graph, const GridJob& job) {
   return words;
 }
 
+/// Plans the halos of a graph's reads, and tells the job that it will get pieces.
+std::unique_ptr<Halos> plan_halos(const Distribution& shares, const Graph& graph, GridJob& job) {
+  const int axis = shares.split.axis;
+  std::vector<HaloInput> inputs;
+  for (const GridInput& input : job.inputs) {
+    std::vector<Read> reads;
+    for (int node = 0; node < graph.size(); ++node) {
+      if (graph[node].op == Op::read && graph[node].read.field == std::ssize(inputs)) reads.push_back(graph[node].read);
+    }
+    inputs.push_back({input.type, width_of(reach_of(reads)), input.edges.axes[axis].low == Rule::periodic});
+  }
+  auto halos = std::make_unique<Halos>(shares, inputs);
+  if (shares.split.parts > 1) job.piece = shares.split.share(0).extents();
+  for (GridInput& input : job.inputs) {
+    AxisEdges& edges = input.edges.axes[axis];
+    if (halos->wraps() && edges.low == Rule::periodic) edges.low = edges.high = Rule::exists;
+  }
+  return halos;
+}
+
 }  // namespace
 
 bool is_number(const State& state, const Node& node) {
@@ -135,7 +155,8 @@ FieldFormula analyse_formula(Setup& setup, const Node& node, const std::optional
 FormulaKernel::FormulaKernel(Setup& setup, const std::vector<FieldFormula>& formulas)
     : first_input_(setup.contract.reads.size()) {
   const Grid& grid = formulas[0].info.grid;
-  GridJob job{setup.arithmetic_space(), memory_order(setup.geometry(formulas[0].info)), grid.shape, {}, {}, {}};
+  const Distribution shares = setup.distribution(grid);
+  GridJob job{setup.arithmetic_space(), shares.split.order, grid.shape, {}, {}, {}};
   FieldNames names(setup);
   Graph graph;
   std::vector<Root> roots;
@@ -171,14 +192,28 @@ FormulaKernel::FormulaKernel(Setup& setup, const std::vector<FieldFormula>& form
     job.inputs.push_back({info.type, make_edges(info.rules, grid.shape, grid.spacing)});
   }
   inputs_ = names.fields.size();
+  halos_ = plan_halos(shares, graph, job);
   job.tile = setup.tile(grid, signature(graph, job));
   evaluator_ = std::make_unique<Evaluator>(job, std::move(graph), roots, chosen_path(), setup.calls());
 }
 
+void FormulaKernel::each_piece(const StepArguments& call, std::byte* workspace, const Watch& watch,
+                               const std::function<void(const Box3&, const Compute&)>& visit) {
+  halos_->run(call.in.subspan(first_input_, inputs_), workspace, [&](std::size_t piece, std::span<const Array> in) {
+    visit(halos_->pieces()[piece].out, [&](std::span<const Array> out) {
+      evaluator_->run({in, out, nullptr, watch, workspace + halos_->workspace_bytes()},
+                      [&call](int scalar) { return call.state.scalar_value(scalar); });
+    });
+  });
+}
+
 void FormulaKernel::run(const StepArguments& call, std::span<const Array> out, std::byte* workspace,
                         const Watch& watch) {
-  evaluator_->run({call.in.subspan(first_input_, inputs_), out, nullptr, watch, workspace},
-                  [&call](int scalar) { return call.state.scalar_value(scalar); });
+  each_piece(call, workspace, watch, [&](const Box3& box, const Compute& compute) {
+    std::vector<Array> parts(out.begin(), out.end());
+    for (Array& part : parts) part = part.piece(box);
+    compute(parts);
+  });
 }
 
 }  // namespace tessella::detail

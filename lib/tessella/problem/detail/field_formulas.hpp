@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "tessella/distributed/detail/halos.hpp"
 #include "tessella/formula/detail/evaluator.hpp"
 #include "tessella/problem/detail/setup.hpp"
 
@@ -35,17 +36,22 @@ class FormulaKernel {
  public:
   FormulaKernel(Setup& setup, const std::vector<FieldFormula>& formulas);
 
-  /// `out` has an array for each formula; they may hold a piece of the grid.
+  /// Fills an array for each formula, with any part of a piece.
+  using Compute = std::function<void(std::span<const Array> out)>;
+  /// Collective. Calls `visit(box, compute)` for each piece of this rank's share.
+  void each_piece(const StepArguments& call, std::byte* workspace, const Watch& watch,
+                  const std::function<void(const Box3&, const Compute&)>& visit);
+  /// Collective. `out` has an array for each formula, which holds the share.
   void run(const StepArguments& call, std::span<const Array> out, std::byte* workspace, const Watch& watch = {});
   std::string algorithm() const { return evaluator_->algorithm(); }
-  std::size_t workspace_bytes() const { return evaluator_->workspace_bytes(); }
-
+  std::size_t workspace_bytes() const { return halos_->workspace_bytes() + evaluator_->workspace_bytes(); }
   /// The terms of each formula that is linear in its fields. `field` holds the formula's number.
   const std::vector<LinearRule>& linear() const { return linear_; }
 
  private:
   std::size_t first_input_;
   std::size_t inputs_ = 0;
+  std::unique_ptr<Halos> halos_;
   std::unique_ptr<Evaluator> evaluator_;
   std::vector<LinearRule> linear_;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "tessella/arrays/detail/copy.hpp"
+#include "tessella/distributed/detail/shared_files.hpp"
 #include "tessella/io/detail/format.hpp"
 #include "tessella/problem/detail/field_files.hpp"
 #include "tessella/problem/detail/field_formulas.hpp"
@@ -103,10 +104,10 @@ Action from_file(Setup& setup, const Node& name, const Node& file) {
   // The rehearsal has opened the file before, and warned.
   for (const std::string& warning : setup.space().can_run() ? std::vector<std::string>() : reader->warnings)
     setup.context.warn(text(file.place.text(), ": warning: '", path.string(), "' ", warning));
-  setup.write(name, describe(setup, reader->info));
-  return {[reader, path, &file, space = setup.space()](const StepArguments& call) {
-    Transfer transfer(space, call.out[0]);
-    file.blame([&] { with_path(path, [&] { reader->read(transfer); }); });
+  const FieldInfo info = describe(setup, reader->info);
+  setup.write(name, info);
+  return {[reader, path, &file, grid = setup.distribution(info.grid)](const StepArguments& call) {
+    file.blame([&] { with_path(path, [&] { read_field(grid, call.out[0], *reader); }); });
   }};
 }
 
@@ -123,10 +124,13 @@ Action from_values(Setup& setup, const Node& name, const Node& values) {
   const auto shared = std::make_shared<const SmallArray>(std::move(cells));
   setup.state.fields[setup.contract.writes[0].field].known = shared;
   return {[shared, type, space = setup.space()](const StepArguments& call) {
+    const Array numbers = packed_array(nullptr, type, 3, {{}, shared->shape});
+    if (call.out[0].box.empty()) return;
     Transfer(space, call.out[0]).put(call.out[0].box, type, {}, [&](const Array& piece) {
       visit_type(type, [&]<class T>(T) {
-        std::transform(shared->values.begin(), shared->values.end(), static_cast<T*>(piece.data),
-                       [](long double value) { return static_cast<T>(value); });
+        each_cell(piece.box, [&](const Index3& cell) {
+          *piece.at<T>(cell) = static_cast<T>(shared->values[numbers.offset(cell)]);
+        });
       });
     });
   }};
@@ -177,10 +181,11 @@ Action plan_field(Setup& setup, const Node& name) {
   return from_formula(setup, name);
 }
 
-FieldInfo bound_field(Setup& setup, const Array& array) {
+FieldInfo bound_field(Setup& setup, const Binding& binding) {
+  const Array& array = binding.array;
   check_keys(setup.keys);
-  if (array.box.empty()) fail("the bound View has no cells");
-  const FieldInfo info = describe(setup, FileInfo{array.type, array.rank, array.box.extents()});
+  if (volume(binding.shape()) == 0) fail("the bound View has no cells");
+  const FieldInfo info = describe(setup, FileInfo{array.type, array.rank, binding.shape()});
   if (info.type != array.type)
     setup.keys.at("type").fail("the field is declared ", type_name(info.type), ", but bound to a View of ",
                                type_name(array.type));

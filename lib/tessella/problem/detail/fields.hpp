@@ -17,6 +17,6 @@ std::vector<std::size_t> declaration_order(const Node& fields);
 /// `setup.keys` is the declaration.
 Action plan_field(Setup& setup, const Node& name);
 /// The same for a field whose cells the host program has. Returns what it is like.
-FieldInfo bound_field(Setup& setup, const Array& array);
+FieldInfo bound_field(Setup& setup, const Binding& binding);
 
 }  // namespace tessella::detail

@@ -15,10 +15,10 @@ constexpr Index most_rehearsed_plans = 20000;
 
 }  // namespace
 
-void Runner::after_loop(std::vector<Step>& body) {
+void Runner::after_loop(std::vector<Step>& body, bool failed) {
   for (Step& step : body) {
-    if (step.planned && step.planned->action.after_loop) step.planned->action.after_loop();
-    after_loop(step.body);
+    if (step.planned && step.planned->action.after_loop) step.planned->action.after_loop(failed);
+    after_loop(step.body, failed);
   }
 }
 
@@ -107,10 +107,10 @@ void Runner::run_repeat(Step& step) {
                         : test && test->ready(state_) && std::abs((*test)(state_)) > 0;  // NaN is not true
     }
   } catch (...) {
-    if (!rehearses()) after_loop(step.body);
+    if (!rehearses()) after_loop(step.body, true);
     throw;
   }
-  if (!rehearses()) after_loop(step.body);
+  if (!rehearses()) after_loop(step.body, false);
   if (rehearses() && times > 1 && !step.warned && plans_made_ > plans_before) warn_if_unstable(step);
   if (until != nullptr && !met && !rehearses() && !tunes_) {
     until->fail("the repeat used up its ", times, " times, and until '", until->word, "' is still false",

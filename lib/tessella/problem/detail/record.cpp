@@ -61,12 +61,13 @@ std::string report_json(const RunRecord& record) {
                  {"space", record.space},
                  {"device", record.device},
                  {"threads", record.threads},
-                 {"ranks", 1},
+                 {"ranks", record.ranks},
                  {"layout", record.layout == Layout::left ? "left" : "right"},
                  {"peak_bytes", record.peak_bytes},
                  {"results", results},
                  {"steps", steps},
                  {"warnings", record.warnings}};
+  if (record.ranks > 1) report["bytes_sent"] = record.bytes_sent;
   if (record.stopped) report["stopped"] = true;
   if (!record.failure.empty()) report["error"] = record.failure;
   return with_digits_bare(report.dump(2, ' ', false, Json::error_handler_t::replace)) + "\n";

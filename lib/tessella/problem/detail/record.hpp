@@ -26,6 +26,8 @@ struct RunRecord {
   std::string space;
   std::string device;
   int threads = 1;
+  int ranks = 1;
+  double bytes_sent = 0;  ///< by this rank to the others
   Layout layout = Layout::right;
   std::vector<std::pair<std::string, FieldInfo>> fields;  ///< as declared
   std::vector<StepRecord> steps;                          ///< in file order, loops included

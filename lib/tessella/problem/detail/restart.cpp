@@ -15,9 +15,8 @@ void Runner::restore(const Path& path) {
         if (const auto& binding = state_.fields[number].binding; binding && !binding->writable) continue;
         Setup setup(context_, state_, document_.root);
         setup.write({Node::Kind::scalar, document_.root.place, name}, info);
-        const auto read = [&, &field = name](const StepArguments& call) {
-          Transfer to(context_.space, call.out[0]);
-          checkpoint.read_field(field, to);
+        const auto read = [&, &field = name, grid = context_.distribution(info.grid)](const StepArguments& call) {
+          checkpoint.read_field(field, grid, call.out[0]);
         };
         executor_.execute({{read}, setup.contract});
       }
@@ -41,7 +40,8 @@ bool Runner::was_done(const Step& step) {
 }
 
 void Runner::stop_if_asked(const Step& done) {
-  if (context_.stop == nullptr || !context_.stop->load(std::memory_order_relaxed) || resume_) return;
+  if (context_.stop == nullptr || resume_ || !context_.post.team.any(context_.stop->load(std::memory_order_relaxed)))
+    return;
   // The checkpoint steps, those in the innermost open loop first.
   std::vector<Step*> open, others;
   const auto gather = [&](const auto& self, std::vector<Step>& steps, bool is_open) -> void {

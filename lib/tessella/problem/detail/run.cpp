@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "tessella/core/detail/cache.hpp"
 #include "tessella/problem/detail/runner.hpp"
 
 // The phases of a run: rehearse, load, rehearse again if the data can change the verdict, and run.
@@ -16,7 +17,10 @@ struct Rehearsal {
 Rehearsal rehearse_with(const Document& document, Space::Kind kind, const RunRequest& request, std::size_t room,
                         const KnownCells& known = {}) {
   Runner runner(document,
-                {.space = Space::for_planning(kind), .output_folder = request.output_folder, .warn = request.warn},
+                {.space = Space::for_planning(kind),
+                 .post = {request.team, {}},
+                 .output_folder = request.output_folder,
+                 .warn = request.warn},
                 room);
   runner.load_fields(known);
   runner.run_steps();
@@ -24,47 +28,122 @@ Rehearsal rehearse_with(const Document& document, Space::Kind kind, const RunReq
   return {runner.finish(), runner.wanted_cells()};
 }
 
-}  // namespace
-
-RunRecord rehearse(const Document& document, Space::Kind kind, const RunRequest& request) {
-  return rehearse_with(document, kind, request, available_memory(Space::for_planning(kind))).record;
+/// This rank's part of the memory that it shares with others.
+std::size_t room_on(const Space& space, const Team& team) {
+  const Index pools = space.on_device() ? greater<Index>(1, std::ssize(devices())) : 1;
+  return available_memory(space) / ceil_div(team.node_size(), pools);
 }
 
-RunRecord run_document(const Document& document, const Space& space, const RunRequest& request) {
+std::string spelled(const Node& node) {
+  std::string all = text(node.word.size(), ':', node.word, '(');
+  for (const auto* part : {&node.keys, &node.items}) {
+    for (const Node& inner : *part) all += spelled(inner);
+  }
+  return all + ')';
+}
+
+void require_one_problem(const Team& team, const std::string& description) {
+  const std::vector<std::uint64_t> sums = team.joined(std::vector{checksum(description)});
+  const auto other = std::find_if(sums.begin(), sums.end(), [&](std::uint64_t sum) { return sum != sums[0]; });
+  if (other == sums.end()) return;
+  throw InputError(
+      text("ranks 0 and ", other - sums.begin(),
+           " have different problems, flags or input files; to run each process by itself, set TESSELLA_MPI=0"));
+}
+
+/// The document with the ranks' Views of each field one behind the other.
+Document with_stacked_bindings(Document document, const Team& team) {
+  std::string kinds;
+  for (const auto& [name, binding] : document.bindings) {
+    const Array& array = binding.array;
+    kinds += text(name, ' ', type_name(array.type), ' ', array.rank, binding.writable ? '+' : '-');
+  }
+  require_one_problem(team, kinds);
+  for (auto& [name, binding] : document.bindings) {
+    const int axis = 3 - binding.array.rank;
+    binding.boxes = team.joined(std::vector{binding.array.box});
+    Index3 end = binding.boxes[0].end;
+    end[axis] = 0;
+    for (Box3& box : binding.boxes) {
+      box.begin[axis] = end[axis];
+      box.end[axis] = end[axis] += box.end[axis];
+      if (box.end != end)
+        throw InputError("the Views that the ranks bind to '" + name + "' may differ only on their first axis");
+    }
+    binding.array.box = binding.boxes[team.rank()];
+  }
+  return document;
+}
+
+RunRecord run_phases(const Document& document, const Space& space, const RunRequest& request) {
   constexpr std::size_t no_limit = std::numeric_limits<std::size_t>::max();
+  const Team& team = request.team;
   for (const auto& [name, binding] : document.bindings) {
     if (!(space.on_device() ? binding.on_device : binding.on_host))
       throw InputError(text(space.name(), " cannot reach the memory of the View that is bound to '", name, "'"));
   }
-  const Rehearsal first = rehearse_with(document, space.kind(), request, available_memory(space));
+  Rehearsal first = rehearse_with(document, space.kind(), request, room_on(space, team));
+  if (!team.alone()) {
+    std::string description = text(spelled(document.root), space.name(), request.restart.empty() ? '-' : '+');
+    for (const auto& [name, info] : first.record.fields) description += info.text();
+    require_one_problem(team, description);
+  }
+  if (!request.warning.empty()) request.warn(first.record.warnings.emplace_back(request.warning));
+  const bool checkpoints = has_step(document, "checkpoint");
   Runner runner(document,
                 {.space = space,
+                 .post = {team, {}},
                  .output_folder = request.output_folder,
                  .warn = request.warn,
                  .progress = request.progress,
-                 .stop = request.stop},
+                 .stop = checkpoints ? request.stop : nullptr,
+                 .identity = checkpoints || !request.restart.empty() ? std::make_shared<Identity>() : nullptr},
                 no_limit, request.tunes);
   if (!request.restart.empty()) {
     runner.restore(request.restart);
   } else {
     runner.load_fields();
     if (const KnownCells known = runner.cells_of(first.wanted_cells); !known.empty())
-      rehearse_with(document, space.kind(), {request.output_folder}, no_limit, known);
+      rehearse_with(document, space.kind(), {.output_folder = request.output_folder, .team = team}, no_limit, known);
   }
-
   std::string failure;
   bool stopped = false;
   try {
-    stopped = !runner.run_steps();
+    together(team, [&] { stopped = !runner.run_steps(); });
   } catch (const Error& error) {
     failure = error.what();
   }
   runner.hand_back();
   RunRecord record = runner.finish();
   record.failure = failure;
-  record.stopped = stopped;
+  record.stopped = stopped && failure.empty();
   record.warnings.insert(record.warnings.begin(), first.record.warnings.begin(), first.record.warnings.end());
   space.fence();
+  return record;
+}
+
+}  // namespace
+
+void together(const Team& team, const std::function<void()>& work) {
+  if (team.alone()) return work();
+  const auto failure = team.attempt(work, [](const std::exception& error) {
+    const bool no_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
+    return text(dynamic_cast<const InputError*>(&error) != nullptr ? 'i' : 'e',
+                no_memory ? "out of memory" : error.what());
+  });
+  if (!failure) return;
+  if (failure->starts_with('i')) throw InputError(failure->substr(1));
+  throw Error(failure->substr(1));
+}
+
+RunRecord rehearse(const Document& document, Space::Kind kind, const RunRequest& request) {
+  return rehearse_with(document, kind, request, room_on(Space::for_planning(kind), request.team)).record;
+}
+
+RunRecord run_document(const Document& document, const Space& space, const RunRequest& request) {
+  if (request.team.alone()) return run_phases(document, space, request);
+  RunRecord record;
+  together(request.team, [&] { record = run_phases(with_stacked_bindings(document, request.team), space, request); });
   return record;
 }
 

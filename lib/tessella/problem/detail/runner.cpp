@@ -18,10 +18,11 @@ Runner::Runner(const Document& document, Context context, std::size_t room, bool
     record_.warnings.push_back(warning);
     if (tell) tell(warning);
   };
+  context_.post.space = context_.space;
   read_parameters(document, context_, state_);
   read_execution(document, context_, state_);
   if (const Node* steps = document.root.find("steps")) steps_ = read_steps(*steps, 0);
-  if (!rehearses()) context_.identity = std::make_shared<Identity>(identity_of(document, context_, state_));
+  if (context_.identity) *context_.identity = identity_of(document, context_, state_);
 }
 
 std::vector<Runner::Step> Runner::read_steps(const Node& list, int depth) {
@@ -66,7 +67,7 @@ void Runner::load_fields(const KnownCells& known, bool fills) {
         Setup setup(context_, state_, section->items[i]);
         const int number = state_.claim_field(name.word);
         if (const auto bound = document_.bindings.find(name.word); bound != document_.bindings.end()) {
-          executor_.adopt(number, bound_field(setup, bound->second.array), bound->second);
+          executor_.adopt(number, bound_field(setup, bound->second), bound->second);
         } else {
           Action action = plan_field(setup, name);
           if (!fills) action = {[](const StepArguments&) {}};
@@ -89,7 +90,7 @@ KnownCells Runner::cells_of(const std::set<std::string>& names) const {
   KnownCells known;
   for (const Field& field : state_.fields) {
     if (names.contains(field.name))
-      known[field.name] = std::make_shared<const SmallArray>(download_cells(context_.space, field.array));
+      known[field.name] = std::make_shared<const SmallArray>(download_cells(context_, field));
   }
   return known;
 }
@@ -144,7 +145,7 @@ bool Runner::is_due(Step& step) {
 
 PlannedStep& Runner::plan(Step& step) {
   if (step.planned && step.planned->contract.holds(state_)) return *step.planned;
-  if (step.planned && step.planned->action.after_loop && !rehearses()) step.planned->action.after_loop();
+  if (step.planned && step.planned->action.after_loop && !rehearses()) step.planned->action.after_loop(false);
   ++plans_made_;
   Setup setup(context_, state_, *step.keys);
   Action action = step.definition->plan(setup);
@@ -174,7 +175,7 @@ void Runner::run_action(Step& step, int position) {
   StepRecord& record = record_.steps[step.number];
   ++record.calls;
   for (const int field : planned.contract.reads)
-    record.bytes += static_cast<double>(state_.fields[field].array.bytes());
+    record.bytes += static_cast<double>(state_.fields[field].info.value_or(FieldInfo{}).bytes());
   for (const auto& write : planned.contract.writes)
     record.bytes += (write.shares < 0 ? 1.0 : -1.0) * static_cast<double>(write.info.bytes());
   executor_.execute(planned);
@@ -215,6 +216,8 @@ RunRecord Runner::finish() {
   if (space.can_run()) record_.device = hardware_of(space).name;
   record_.threads =
       space.on_device() && space.can_run() ? Space::default_instance(Space::Kind::host).workers() : space.workers();
+  record_.ranks = context_.post.team.size();
+  record_.bytes_sent = context_.post.bytes_sent();
   record_.layout = context_.layout;
   record_.checkpoint = state_.last_checkpoint;
   record_.peak_bytes = executor_.pool().peak_bytes();

@@ -72,7 +72,7 @@ class Runner {
   void run_for(Step& step);
   void rehearse_unused(Step& step, const std::string& variable);
   void warn_if_unstable(Step& loop);
-  static void after_loop(std::vector<Step>& body);
+  static void after_loop(std::vector<Step>& body, bool failed);
 
   const Document& document_;
   Context context_;

@@ -136,21 +136,26 @@ int Setup::result(const Node& name, const std::string& suffix, Scalar::Kind kind
 
 std::shared_ptr<const SmallArray> Setup::cells_of(int field, long double (*stand_in)(Index)) {
   const Field& source = state.fields[field];
-  const Index cells = source.array.box.size();
+  const Grid grid = source.info.value_or(FieldInfo{}).grid;
+  const Index cells = volume(grid.shape);
   if (cells > most_small_cells)
     fail("'", source.name, "' has ", cells, " cells, but an element or a kernel has at most ", most_small_cells);
   contract.versions.emplace_back(field, source.version);
   if (source.known) return source.known;
-  if (space().can_run()) return std::make_shared<const SmallArray>(download_cells(space(), source.array));
+  if (space().can_run()) return std::make_shared<const SmallArray>(download_cells(context, source));
   if (source.version == 1) context.wanted_cells.insert(source.name);
-  SmallArray made{source.array.rank, source.array.box.extents(), {}};
+  SmallArray made{grid.rank, grid.shape, {}};
   for (Index i = 0; i < cells; ++i) made.values.push_back(stand_in(i));
   return std::make_shared<const SmallArray>(std::move(made));
 }
 
-Array Setup::geometry(const FieldInfo& info) const {
-  return packed_array(nullptr, info.type, info.grid.rank, info.grid.box(),
-                      memory_order(context.layout, info.grid.rank, info.grid.shape));
+Array Context::geometry(const FieldInfo& info) const {
+  const Split split{info.grid.shape, memory_order(layout, info.grid.rank, info.grid.shape), post.team.size()};
+  return packed_array(nullptr, info.type, info.grid.rank, split.share(post.team.rank()), split.order);
+}
+
+std::shared_ptr<const Partition> Setup::partition(const Grid& grid) const {
+  return team().alone() ? nullptr : std::make_shared<const Distribution>(distribution(grid));
 }
 
 Index3 Setup::tile(const Grid& grid, const std::string& operation) {
@@ -177,13 +182,22 @@ Job Setup::job(const FieldInfo& in, const FieldInfo& out, const std::string& ope
   return {space(), geometry(in), geometry(out), in.grid.shape, tile(out.grid, operation + " of " + type_name(in.type))};
 }
 
+OperationPtr Setup::plan_local(const Job& job, const Grid& in, const Grid& out, const Local& local) const {
+  return plan_in_pieces(job, distribution(in), distribution(out).split, local);
+}
+
 Action action_of(const OperationPtr& operation) {
   return {[operation](const StepArguments& call) { operation->run(call.in[0], call.out[0], call.workspace); },
           operation->algorithm(), operation->workspace_bytes()};
 }
 
-SmallArray download_cells(const Space& space, const Array& array) {
-  Transfer transfer(space, array);
+SmallArray download_cells(const Context& context, const Field& field) {
+  const Grid grid = field.info.value_or(FieldInfo{}).grid;
+  Array array = packed_array(nullptr, field.array.type, grid.rank, grid.box());
+  const Buffer memory = context.space.allocate("tessella::transfer", array.bytes());
+  array.data = memory.get();
+  context.distribution(grid).to_boxes([&](int) { return grid.box(); }, {}).run(field.array, array);
+  Transfer transfer(context.space, array);
   return read_small_array(transfer.get(array.box));
 }
 

@@ -8,6 +8,7 @@
 
 #include "tessella/core/detail/operation.hpp"
 #include "tessella/core/per_axis.hpp"
+#include "tessella/distributed/detail/in_pieces.hpp"
 #include "tessella/problem/detail/node.hpp"
 #include "tessella/problem/detail/step.hpp"
 
@@ -27,6 +28,7 @@ struct Progress {
 /// What holds for a whole run.
 struct Context {
   Space space;
+  Post post{};
   Layout layout = Layout::right;
   std::vector<Index> tile{};  ///< the user's; empty to choose
   bool flush_subnormals = false;
@@ -37,11 +39,18 @@ struct Context {
   std::function<void(const Progress&)> progress{};
   /// Once this is true, the run saves a checkpoint and ends.
   const std::atomic<bool>* stop = nullptr;
+  /// Set for a run that saves or restores a checkpoint; the runner fills it.
   std::shared_ptr<Identity> identity{};
   /// The field that each file is written from.
   std::map<std::filesystem::path, std::string> written{};
   /// Declared fields whose cells a plan wanted, but could not have without running.
   std::set<std::string> wanted_cells{};
+
+  Distribution distribution(const Grid& cells) const {
+    return {post, cells.shape, memory_order(layout, cells.rank, cells.shape)};
+  }
+  /// How this rank's share of such a field lies in memory.
+  Array geometry(const FieldInfo& info) const;
 };
 
 /// What a plan declared, and what it took for granted.
@@ -76,6 +85,7 @@ class Setup {
       : context(given_context), state(given_state), keys(given_keys) {}
 
   const Space& space() const { return context.space; }
+  const Team& team() const { return context.post.team; }
   /// The space for floating-point arithmetic, which may flush subnormal numbers.
   Space arithmetic_space() const { return context.space.flushing_subnormals(context.flush_subnormals); }
   /// How often the step is expected to run.
@@ -106,11 +116,19 @@ class Setup {
   /// The cells of a field. While they are unknown, each is `stand_in(number)`.
   std::shared_ptr<const SmallArray> cells_of(int field, long double (*stand_in)(Index));
 
-  /// How a field of this kind lies in memory.
-  Array geometry(const FieldInfo& info) const;
+  Array geometry(const FieldInfo& info) const { return context.geometry(info); }
+  Distribution distribution(const Grid& grid) const { return context.distribution(grid); }
+  /// The same for the layers below; null on one rank.
+  std::shared_ptr<const Partition> partition(const Grid& grid) const;
   /// The tile for an operation on this grid: the user's, one that `tune` found, or all zero.
   Index3 tile(const Grid& grid, const std::string& operation);
   Job job(const FieldInfo& in, const FieldInfo& out, const std::string& operation);
+  /// For an operation that reads whole lines, and has no tile.
+  Job job_on_lines(const FieldInfo& in, const FieldInfo& out) const {
+    return {space(), geometry(in), geometry(out), in.grid.shape, {}, false, partition(in.grid)};
+  }
+  /// Plans an operation of bounded reach for `job`, on one rank or many.
+  OperationPtr plan_local(const Job& job, const Grid& in, const Grid& out, const Local& local) const;
 
   Context& context;
   State& state;
@@ -125,7 +143,7 @@ class Setup {
 /// The action of a step with one input and one output.
 Action action_of(const OperationPtr& operation);
 
-/// Reads a field's cells to the host.
-SmallArray download_cells(const Space& space, const Array& array);
+/// Reads all of a field's cells to the host of every rank.
+SmallArray download_cells(const Context& context, const Field& field);
 
 }  // namespace tessella::detail

@@ -4,7 +4,13 @@
 
 namespace tessella::detail {
 
-Slabs::Slabs(Setup& setup, const Node& values, bool as_condition) : space_(setup.space()) {
+Statistics of_all_ranks(const Team& team, const Statistics& own) {
+  Statistics total;
+  for (const Statistics& part : team.joined(std::vector{own})) total.merge(part);
+  return total;
+}
+
+Slabs::Slabs(Setup& setup, const Node& values, bool as_condition) : space_(setup.space()), team_(setup.team()) {
   FieldFormula formula = analyse_formula(setup, values);
   std::vector<FieldFormula> formulas;
   if (const Node* where = setup.keys.find("where")) {
@@ -25,29 +31,32 @@ Slabs::Slabs(Setup& setup, const Node& values, bool as_condition) : space_(setup
   }
   type_ = formula.info.type;
   grid_ = setup.geometry(formula.info);
-  slab_ = grid_.box.end;
+
   if (formulas.empty()) return;
   kernel_ = std::make_shared<FormulaKernel>(setup, formulas);
 
   // Slabs stay in the host's caches; on a device they are large, because each ends in a wait.
   const Index cells = space_.on_device() ? Index{1} << 25 : (Index{1} << 17) * space_.workers();
-  const Order order = memory_order(grid_);
-  const int outermost = order.logical[slab_[order.logical[0]] > 1 ? 0 : (slab_[order.logical[1]] > 1 ? 1 : 2)];
+  const Split split = setup.distribution(formula.info.grid).split;
+  const int outermost = split.axis;
+  slab_ = split.share(0).extents();
   slab_[outermost] = lesser(slab_[outermost], round_up(ceil_div(cells, volume(slab_) / slab_[outermost]), 4));
   values_bytes_ = field_ ? 0 : aligned(volume(slab_) * size_of(type_));
   mask_bytes_ = masked ? aligned(volume(slab_)) : 0;
 }
 
 void Slabs::each(const StepArguments& call, const std::function<void(const Array&, const bool*)>& visit) const {
+  if (!kernel_) return grid_.box.empty() ? void() : visit(call.in[input_], nullptr);
   std::byte* mask = mask_bytes_ > 0 ? call.workspace + values_bytes_ : nullptr;
-  for (const Box3 slab : Tiles<3>(grid_.box, slab_)) {
-    const Array out[2] = {{mask, Type::boolean, grid_.rank, slab, grid_.stride},
-                          {call.workspace, type_, grid_.rank, slab, grid_.stride}};
-    if (kernel_)
-      kernel_->run(call, {out + (mask != nullptr ? 0 : 1), out + (field_ ? 1 : 2)},
-                   call.workspace + values_bytes_ + mask_bytes_);
-    visit(field_ ? call.in[input_].piece(slab) : out[1], reinterpret_cast<const bool*>(mask));
-  }
+  const auto on_piece = [&](const Box3& piece, const FormulaKernel::Compute& compute) {
+    for (const Box3 slab : Tiles<3>(piece, slab_)) {
+      const Array out[2] = {{mask, Type::boolean, grid_.rank, slab, grid_.stride},
+                            {call.workspace, type_, grid_.rank, slab, grid_.stride}};
+      compute({out + (mask != nullptr ? 0 : 1), out + (field_ ? 1 : 2)});
+      visit(field_ ? call.in[input_].piece(slab) : out[1], reinterpret_cast<const bool*>(mask));
+    }
+  };
+  kernel_->each_piece(call, call.workspace + values_bytes_ + mask_bytes_, {}, on_piece);
 }
 
 Statistics Slabs::statistics(const StepArguments& call) const {
@@ -60,8 +69,8 @@ Statistics Slabs::statistics(const StepArguments& call) const {
   each(call, [&](const Array& values, const bool* mask) {
     total.merge(detail::statistics(space_, values, mask, call.workspace + workspace_bytes()));
   });
-  known = total;
-  return total;
+  known = of_all_ranks(team_, total);
+  return *known;
 }
 
 }  // namespace tessella::detail

@@ -7,6 +7,8 @@
 
 namespace tessella::detail {
 
+Statistics of_all_ranks(const Team& team, const Statistics& own);
+
 /// The cells that a reduction sees: a field or a formula, under the step's `where`. Formulas are evaluated a slab at a
 /// time, so they take no array of the grid's size.
 class Slabs {
@@ -22,13 +24,14 @@ class Slabs {
     return values_bytes_ + mask_bytes_ + (kernel_ ? aligned(kernel_->workspace_bytes()) : 0);
   }
 
-  /// Calls `visit(values, mask)` with packed cells. The mask is null without a `where`.
+  /// Calls `visit(values, mask)` with packed cells of this rank's share. The mask is null without a `where`.
   void each(const StepArguments& call, const std::function<void(const Array&, const bool*)>& visit) const;
-  /// Uses `statistics_workspace` bytes after its own.
+  /// Of all ranks' cells. Uses `statistics_workspace` bytes after its own.
   Statistics statistics(const StepArguments& call) const;
 
  private:
   Space space_;
+  Team team_;
   Array grid_;
   Type type_;
   std::optional<int> field_;

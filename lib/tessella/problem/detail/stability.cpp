@@ -183,7 +183,7 @@ std::optional<Instability> find_instability(const std::vector<LinearStep>& body,
       for (const LinearTerm& term : rule.terms) {
         for (int axis = 0; axis < 3; ++axis) {
           if (term.offset[axis] == 0 || !analysis.takes_part(rule.field) || !analysis.takes_part(term.field) ||
-              state.fields[term.field].array.box.extent(axis) == 1)
+              state.fields[term.field].info.value_or(FieldInfo{}).grid.shape[axis] == 1)
             continue;
           waves.begin[axis] = axis == 2 ? 0 : -7;  // a wave and its opposite grow alike
           waves.end[axis] = 9;

@@ -43,6 +43,10 @@ struct Binding {
   bool on_host = true;  ///< whether those spaces can reach it
   bool on_device = true;
   bool converts = false;  ///< whether the problem declares its type, so that outputs are converted to it
+  /// On many ranks, each one's box. They follow each other on the first axis.
+  std::vector<Box3> boxes{};
+
+  Index3 shape() const { return boxes.empty() ? array.box.end : boxes.back().end; }
 };
 
 struct Field {
@@ -50,7 +54,7 @@ struct Field {
   std::optional<FieldInfo> info{};  ///< empty until a step has made it
   std::optional<Type> declared{};
   BlockPtr block{};
-  Array array{};
+  Array array{};      ///< this rank's share
   Index version = 0;  ///< counts the writes
   std::optional<Statistics> statistics{};
   std::shared_ptr<const SmallArray> known{};  ///< its cells, where a plan can have them without running

@@ -10,6 +10,7 @@ namespace tessella::detail {
 #define TESSELLA_STEPS(FILE) \
   FILE(morphology)           \
   FILE(distance)             \
+  FILE(thickness)            \
   FILE(filters)              \
   FILE(update)               \
   FILE(solve)                \

@@ -38,8 +38,8 @@ struct Action {
   std::function<void(const StepArguments&)> run;
   std::string algorithm{};
   std::size_t workspace = 0;
-  /// Called when the `repeat` around it ends, even by a failure.
-  std::function<void()> after_loop{};
+  /// Called when the `repeat` around it ends, even if it has `failed`; then the ranks are no longer in step.
+  std::function<void(bool failed)> after_loop{};
   std::vector<LinearRule> linear{};
 };
 

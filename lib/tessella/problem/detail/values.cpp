@@ -147,4 +147,14 @@ std::optional<Grid> default_grid(Setup& setup) {
   return grid;
 }
 
+std::pair<double, double> range_from(Setup& setup, const Node& range) {
+  if (range.list("[low, high]").size() != 2)
+    range.fail("a range is [low, high], but this has ", range.items.size(), " values");
+  const auto low = static_cast<double>(setup.number(range.items[0], -1e30));
+  const auto high = static_cast<double>(setup.number(range.items[1], std::max(low, 1e30)));
+  if (!(low <= high) || std::isinf(low) || std::isinf(high))
+    range.fail("a range is finite and rises, but this runs from ", low, " to ", high);
+  return {low, high};
+}
+
 }  // namespace tessella::detail

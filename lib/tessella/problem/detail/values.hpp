@@ -39,4 +39,7 @@ inline Type computed_type(Type type) {
   return size_of(type) <= 2 || type == Type::float32 ? Type::float32 : Type::float64;
 }
 
+/// [low, high], both finite.
+std::pair<double, double> range_from(Setup& setup, const Node& range);
+
 }  // namespace tessella::detail

@@ -7,9 +7,9 @@ namespace {
 
 Action plan_checkpoint(Setup& setup) {
   const FileName name(setup, setup.keys.at("file"));
-  return {[name, space = setup.space(), identity = setup.context.identity](const StepArguments& call) {
+  return {[name, &context = setup.context](const StepArguments& call) {
             const Path path = name(call.state);
-            with_path(path, [&] { write_checkpoint(path, space, call.state, *identity); });
+            with_path(path, [&] { write_checkpoint(path, context, call.state); });
             call.state.last_checkpoint = path.string();
           },
           "hdf5"};

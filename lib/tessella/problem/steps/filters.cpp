@@ -11,7 +11,7 @@ constexpr std::size_t most_analysed_weights = 1000;
 /// `plan(job, edges)` makes the operation.
 template <class Planner>
 Action plan_filter(Setup& setup, const FieldInfo& in, const std::string& operation, const Node& blamed,
-                   const Planner& plan) {
+                   const Index3& width, const Planner& plan) {
   const Node& output = setup.keys.at("output");
   const bool wide = computed_type(in.type) == Type::float64 || setup.kept_type(output, Type::float32) == Type::float64;
   const FieldInfo out = in.as(wide ? Type::float64 : Type::float32);
@@ -21,7 +21,10 @@ Action plan_filter(Setup& setup, const FieldInfo& in, const std::string& operati
   setup.write(output, out);
   Job job = setup.job(in, out, operation);
   job.space = setup.arithmetic_space();
-  return blamed.blame([&] { return action_of(plan(job, edges)); });
+  const auto on_piece = [&](const Job& piece, const FaceRules& rules) { return plan(piece, {rules, edges.spacing}); };
+  return blamed.blame([&] {
+    return action_of(setup.plan_local(job, in.grid, out.grid, {width, edges.rules, on_piece}));
+  });
 }
 
 Action plan_weights(Setup& setup, decltype(plan_correlation) plan) {
@@ -31,16 +34,17 @@ Action plan_weights(Setup& setup, decltype(plan_correlation) plan) {
     return lists_or_field(setup, given,
                           [](Index number) { return 1.0L + static_cast<long double>(number * number % 7); });
   });
-  Action action = plan_filter(setup, in, "weights of shape " + shape_text(weights->shape, weights->rank), given,
+  const Index3& shape = weights->shape;
+  const Index3 centre{shape[0] / 2, shape[1] / 2, shape[2] / 2};
+  Action action = plan_filter(setup, in, "weights of shape " + shape_text(shape, weights->rank), given, centre,
                               [&](const Job& job, const FilterEdges& edges) { return plan(job, *weights, edges); });
 
   // A rehearsal knows only the weights that the problem lists.
   if (given.is_list() && weights->values.size() <= most_analysed_weights) {
     LinearRule& rule = action.linear.emplace_back(LinearRule{setup.contract.writes[0].field, {}, 0});
-    const Index3& shape = weights->shape;
     const long double* weight = weights->values.data();
     each_cell({{}, shape}, [&](const Index3& cell) {
-      const Index3 offset = cell - Index3{shape[0] / 2, shape[1] / 2, shape[2] / 2};
+      const Index3 offset = cell - centre;
       if (*weight != 0)
         rule.terms.push_back({setup.contract.reads[0], plan == plan_correlation ? offset : Index3{} - offset,
                               static_cast<double>(*weight), 0});
@@ -55,7 +59,10 @@ Action plan_blur(Setup& setup) {
   const Node& given = setup.keys.at("sigma");
   const auto sigma =
       per_axis(given, in.grid.rank, 0, [&](const Node& node) { return static_cast<double>(setup.fixed_number(node)); });
-  return plan_filter(setup, in, "gaussian of sigma " + numbers_text(sigma, in.grid.rank), given,
+  const Index3 radii = given.blame([&] {
+    return Index3{gaussian_radius(sigma[0]), gaussian_radius(sigma[1]), gaussian_radius(sigma[2])};
+  });
+  return plan_filter(setup, in, "gaussian of sigma " + numbers_text(sigma, in.grid.rank), given, radii,
                      [&](const Job& job, const FilterEdges& edges) { return plan_gaussian(job, sigma, edges); });
 }
 

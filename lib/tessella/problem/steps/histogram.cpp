@@ -35,16 +35,6 @@ std::vector<double> listed_edges(Setup& setup, const Node& bins) {
   return edges;
 }
 
-std::vector<double> edges_over_range(Setup& setup, const Node& range, Index bins, Type type) {
-  if (range.list("[low, high]").size() != 2)
-    range.fail("a range is [low, high], but this has ", range.items.size(), " values");
-  const auto low = static_cast<double>(setup.number(range.items[0], -1e30));
-  const auto high = static_cast<double>(setup.number(range.items[1], std::max(low, 1e30)));
-  if (!(low <= high) || !std::isfinite(high - low))
-    range.fail("a range is finite and rises, but this runs from ", low, " to ", high);
-  return even_edges(low, high, bins, type);
-}
-
 std::vector<double> edges_over_cells(const Statistics& cells, Index bins, Type type) {
   if (cells.cells == 0) return even_edges(0, 1, bins, type);
   if (!is_float(type))
@@ -61,9 +51,14 @@ Action plan_histogram(Setup& setup) {
     if (given->is_list()) edges = listed_edges(setup, *given);
     bins = given->is_list() ? static_cast<Index>(edges.size()) - 1 : setup.whole(*given, 1, most_bins);
   }
-  if (const Node* range = setup.keys.find("range")) edges = edges_over_range(setup, *range, bins, slabs.type());
+  if (const Node* range = setup.keys.find("range")) {
+    const auto [low, high] = range_from(setup, *range);
+    if (std::isinf(high - low)) range->fail("the range from ", low, " to ", high, " is too wide for float64");
+    edges = even_edges(low, high, bins, slabs.type());
+  }
   const int result = setup.result(setup.keys.at("name"), "", Scalar::Kind::histogram);
   const Space space = setup.space();
+  const Team team = setup.team();
   return {[=](const StepArguments& call) {
             Histogram histogram{edges.empty() ? edges_over_cells(slabs.statistics(call), bins, slabs.type()) : edges,
                                 std::vector<Index>(bins)};
@@ -71,6 +66,9 @@ Action plan_histogram(Setup& setup) {
               count_bins(space, values, mask, histogram.edges, histogram.counts,
                          call.workspace + slabs.workspace_bytes());
             });
+            std::vector<double> counts(histogram.counts.begin(), histogram.counts.end());
+            team.add_up(counts);
+            histogram.counts.assign(counts.begin(), counts.end());
             call.state.set_result(result, {0, {}, std::make_shared<const Histogram>(std::move(histogram))});
           },
           slabs.algorithm(),

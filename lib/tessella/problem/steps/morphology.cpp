@@ -21,10 +21,20 @@ Action plan_step(Setup& setup, Morph morph, const std::string& name) {
   const Node* boundary = keys.find("boundary");
   (boundary != nullptr ? *boundary : keys.at("input")).blame([&] { check_boundary(what, in.type); });
   return element.blame([&] {
-    const FieldInfo out = in.part(result_box(what, in.grid.shape, in.grid.rank, in.type));
+    const Box3 box = result_box(what, in.grid.shape, in.grid.rank, in.type);
+    const FieldInfo out = in.part(box);
     setup.write(keys.at("output"), out);
-    return action_of(
-        plan_whole_morphology(setup.job(in, out, name + " by " + element_text(what.element, in.grid.rank)), what));
+    Job job = setup.job(in, out, name + " by " + element_text(what.element, in.grid.rank));
+    if (what.element.kind == ElementSpec::Kind::paraboloid) job.partition = setup.partition(in.grid);
+    if (job.partition || setup.team().alone()) return action_of(plan_whole_morphology(job, what));
+
+    const auto plan = [what](const Job& piece, const FaceRules& rules) mutable {
+      what.rules = rules;
+      return plan_morphology(piece, what);
+    };
+    const Index3 width = reading_width(what, in.grid.shape, in.grid.rank, in.type);
+    const FaceRules rules = what.extent == Extent::valid ? FaceRules{} : what.rules;
+    return action_of(setup.plan_local(job, in.grid, out.grid, {width, rules, plan, box.begin}));
   });
 }
 

@@ -34,6 +34,13 @@ Action plan_permute(Setup& setup) {
                       {in.grid.rank, order(in.grid.shape), order(in.grid.spacing), order(in.grid.origin)},
                       order(in.rules)};
   setup.write(output, out);
+  if (!setup.team().alone()) {
+    const Split split = setup.distribution(in.grid).split;
+    const Exchange exchange =
+        setup.distribution(out.grid).from_boxes([&](int rank) { return order(split.share(rank)); });
+    return {[exchange, order](const StepArguments& call) { exchange.run(call.in[0].in_order(order), call.out[0]); },
+            "exchange"};
+  }
   Job job = setup.job(in, out, text("permute ", order.logical[0], order.logical[1], order.logical[2]));
   job.in = job.in.in_order(order);
   const OperationPtr copy = plan_copy(job);

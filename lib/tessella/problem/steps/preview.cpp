@@ -1,6 +1,8 @@
 #include "tessella/io/detail/preview.hpp"
 
+#include "tessella/distributed/detail/shared_files.hpp"
 #include "tessella/problem/detail/file_name.hpp"
+#include "tessella/problem/detail/values.hpp"
 
 namespace tessella::detail {
 namespace {
@@ -8,30 +10,27 @@ namespace {
 std::optional<ValueRange> given_range(Setup& setup) {
   const Node* range = setup.keys.find("range");
   if (range == nullptr) return std::nullopt;
-  if (range->list("[low, high]").size() != 2)
-    range->fail("a range is [low, high], but this has ", range->items.size(), " values");
-  const auto low = static_cast<double>(setup.number(range->items[0], -1e30));
-  const auto high = static_cast<double>(setup.number(range->items[1], std::max(low, 1e30)));
-  if (!(low <= high) || std::isinf(low) || std::isinf(high))
-    range->fail("a range is finite and rises, but this runs from ", low, " to ", high);
+  const auto [low, high] = range_from(setup, *range);
   return ValueRange{low, high};
 }
 
 Action plan_preview(Setup& setup) {
-  const Spacing spacing = setup.input("field").grid.spacing;
+  const Grid grid = setup.input("field").grid;
   const FileName name(setup, setup.keys.at("file"));
   if (lower_case(name.example(setup.state).extension().string()) != ".png")
     setup.keys.at("file").fail("a preview is a PNG, so the file's name ends in .png");
-  return {[name, spacing, range = given_range(setup), space = setup.space()](const StepArguments& call) {
-            const Path path = name(call.state);
-            with_path(path, [&] {
-              OutputFile output(path);
-              Transfer from(space, call.in[0]);
-              write_preview(output, from, spacing, range);
-              output.commit();
-            });
-          },
-          "png"};
+  const auto draw = [name, spacing = grid.spacing, range = given_range(setup),
+                     shares = setup.distribution(grid)](const StepArguments& call) {
+    const Path path = name(call.state);
+    with_path(path, [&] {
+      through_first_rank(shares, call.in[0], [&](Transfer& from) {
+        OutputFile output(path);
+        write_preview(output, from, spacing, range);
+        output.commit();
+      });
+    });
+  };
+  return {draw, "png"};
 }
 
 }  // namespace

@@ -24,10 +24,23 @@ Action plan_project(Setup& setup) {
   out.grid.origin[0] = 0;
   out.rules[0] = {};
   setup.write(output, out);
-  return {[order, with, space = setup.space()](const StepArguments& call) {
-            project(space, call.in[0].in_order(order), call.out[0], with);
-          },
-          "one pass"};
+  // Each rank needs whole lines along the dropped axis: those that end in its share of the output.
+  const Split split = setup.distribution(out.grid).split;
+  const auto lines_of = [&](int rank) {
+    Box3 lines = split.share(rank);
+    if (!lines.empty()) lines.end[0] = in.grid.shape[axis];
+    return order.inverse()(lines);
+  };
+  const Distribution grid = setup.distribution(in.grid);
+  std::optional<Exchange> exchange;
+  if (grid.split.share(0) != lines_of(0)) exchange = grid.to_boxes(lines_of, grid.split.order);
+  const Array lines = packed_array(nullptr, in.type, in.grid.rank, lines_of(grid.part), grid.split.order);
+  const auto run = [order, with, exchange, lines, space = setup.space()](const StepArguments& call) {
+    const Array cells = exchange ? lines.with_data(call.workspace) : call.in[0];
+    if (exchange) exchange->run(call.in[0], cells);
+    if (!call.out[0].box.empty()) project(space, cells.in_order(order).moved_to({}), call.out[0].moved_to({}), with);
+  };
+  return {run, "one pass", exchange ? lines.bytes() : 0};
 }
 
 }  // namespace

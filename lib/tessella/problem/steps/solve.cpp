@@ -50,7 +50,14 @@ Action plan_solve(Setup& setup) {
   if (!is_float(info.type))
     unknown.fail("the unknown is float32 or float64, but '", unknown.word, "' is ", type_name(info.type));
   const SolveOptions defaults;
-  Diffusion problem{{}, {}, {}, info.rules, info.grid.spacing, defaults.tolerance, defaults.max_iterations};
+  Diffusion problem{{},
+                    {},
+                    {},
+                    info.rules,
+                    info.grid.spacing,
+                    defaults.tolerance,
+                    defaults.max_iterations,
+                    setup.partition(info.grid)};
   unknown.blame([&] { check_diffusion(problem); });
   if (const Node* most = setup.keys.find("max_iterations"))
     problem.max_iterations = setup.whole(*most, 1, Index{1} << 53);
@@ -77,8 +84,8 @@ Action plan_solve(Setup& setup) {
     for (std::size_t face = 0; face + 2 < results.size(); ++face)
       call.state.set_result(results[face + 2], {found.flux[face / 2][face % 2]});
   };
-  const std::size_t scratch = std::max(
-      {diffusion_workspace(setup.space(), volume(info.grid.shape)), k.scratch_bytes(), source.scratch_bytes()});
+  const std::size_t scratch = std::max({diffusion_workspace(setup.space(), k.cells.box.size(), problem.partition.get()),
+                                        k.scratch_bytes(), source.scratch_bytes()});
   return {run, "Jacobi conjugate gradients", k.bytes() + source.bytes() + scratch};
 }
 

@@ -13,6 +13,7 @@ class FiniteWatch {
  public:
   FiniteWatch(Setup& setup, std::vector<const Node*> names)
       : space_(setup.space()),
+        team_(setup.team()),
         warn_(setup.context.warn),
         names_(std::move(names)),
         first_(names_.size(), never),
@@ -22,8 +23,18 @@ class FiniteWatch {
 
   Watch at(std::size_t output, Index step) const { return {reinterpret_cast<Index*>(memory_.get()) + output, step}; }
 
-  void report() {
+  /// Collective, unless the run has `failed`.
+  void report(bool failed) {
+    if (reported_.size() == names_.size()) return;
     space_.download(first_.data(), memory_.get(), bytes());
+    bool news = false;
+    for (std::size_t i = 0; i < names_.size(); ++i) news |= first_[i] != never && !reported_.contains(i);
+    if (!failed && team_.any(news)) {
+      for (std::size_t i = 0; const Index step : team_.joined(first_)) {
+        Index& least = first_[i++ % first_.size()];
+        least = lesser(least, step);
+      }
+    }
     for (std::size_t i = 0; i < names_.size(); ++i) {
       if (first_[i] == never || !reported_.insert(i).second) continue;
       warn_(text(names_[i]->place.text(), ": warning: '", names_[i]->word,
@@ -36,6 +47,7 @@ class FiniteWatch {
   std::size_t bytes() const { return first_.size() * sizeof(Index); }
 
   Space space_;
+  Team team_;
   std::function<void(const std::string&)> warn_;
   std::vector<const Node*> names_;
   std::vector<Index> first_;
@@ -100,13 +112,13 @@ Action plan_update(Setup& setup) {
   }
 
   const auto watch = setup.state.step() && !parts.empty() ? std::make_shared<FiniteWatch>(setup, computed) : nullptr;
-  if (watch) action.after_loop = [watch] { watch->report(); };
+  if (watch) action.after_loop = [watch](bool failed) { watch->report(failed); };
   action.run = [parts, watch, on_host = !setup.space().on_device()](const StepArguments& call) {
     for (const Part& part : parts) {
       part.kernel->run(call, call.out.subspan(part.first_output, part.outputs), call.workspace,
                        watch ? watch->at(part.first_output, call.state.step().value_or(0)) : Watch{});
     }
-    if (watch && on_host) watch->report();
+    if (watch && on_host) watch->report(false);
   };
   return action;
 }

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "tessella/distributed/detail/shared_files.hpp"
 #include "tessella/io/detail/format.hpp"
 #include "tessella/io/detail/hdf5_file.hpp"
 #include "tessella/io/detail/vtkhdf.hpp"
@@ -10,17 +11,19 @@ namespace tessella::detail {
 namespace {
 
 /// Each call adds a time step, at the innermost loop's variable.
-Action plan_series(Setup& setup, const FileName& name, const Written& written) {
+Action plan_series(Setup& setup, const FileName& name, const Written& written, const Distribution& grid) {
   const auto series = std::make_shared<std::optional<VtkSeries>>();
-  return {[name, written, series, space = setup.space(), warn = setup.context.warn](const StepArguments& call) {
+  return {[name, written, series, grid, warn = setup.context.warn](const StepArguments& call) {
             const Path path = name(call.state);
             VtkSeries& file = *series && (*series)->path() == path ? **series : series->emplace(path);
             Index& steps = call.state.series[name.own_part(call.state)];
-            Transfer from(space, call.in[0]);
             const Index before = steps;
-            steps = with_path(path, [&] {
-              return file.append(steps, call.state.scalar_value(call.state.loops.back().variable), from, written);
+            const double time = call.state.scalar_value(call.state.loops.back().variable);
+            with_path(path, [&] {
+              through_first_rank(grid, call.in[0],
+                                 [&](Transfer& from) { steps = file.append(steps, time, from, written); });
             });
+            steps = grid.joined({steps})[0];
             if (steps <= before)
               warn(text("warning: '", path.string(), "' lacks ", before + 1 - steps,
                         " of the time steps that were written before"));
@@ -66,15 +69,10 @@ Action plan_field_file(Setup& setup, const FileName& name) {
   const bool is_series =
       format.name == "vtkhdf" && !setup.state.loops.empty() && !name.mentions(setup.state.loops.back().variable);
   warn_of_losses(setup, format, example, written.name, is_series);
-  if (is_series) return plan_series(setup, name, written);
-  return {[name, written, &format, space = setup.space()](const StepArguments& call) {
+  if (is_series) return plan_series(setup, name, written, setup.distribution(info.grid));
+  return {[name, written, &format, grid = setup.distribution(info.grid)](const StepArguments& call) {
             const Path path = name(call.state);
-            with_path(path, [&] {
-              OutputFile output(path);
-              Transfer transfer(space, call.in[0]);
-              format.write(output, transfer, written);
-              output.commit();
-            });
+            with_path(path, [&] { write_field(grid, call.in[0], path, format, written); });
           },
           format.name};
 }
@@ -99,7 +97,9 @@ Action plan_results_file(Setup& setup, const FileName& name) {
   if (format != nullptr) format->choice({"csv"}, "a format for results");
   if (format == nullptr && extension != ".csv" && extension != ".txt")
     setup.keys.at("file").fail("results go to CSV, so the file's name ends in .csv");
-  return {[name, results](const StepArguments& call) {
+  return {[name, results, team = setup.team()](const StepArguments& call) {
+            team.meet();
+            if (!team.leads()) return;
             const Path path = name(call.state);
             with_path(path, [&] { write_text(path, results_table(call.state, results)); });
           },

@@ -6,6 +6,7 @@
 #include "tessella/arrays/detail/statistics.hpp"
 #include "tessella/core/detail/text.hpp"
 #include "tessella/solve/detail/blas.hpp"
+#include "tessella/solve/detail/seams.hpp"
 #include "tessella/solve/detail/system.hpp"
 
 namespace tessella::detail {
@@ -14,7 +15,7 @@ namespace {
 class ConjugateGradients {
  public:
   ConjugateGradients(const Space& space, const System& system)
-      : space_(space), system_(system), count_(system.edges.box().size()) {}
+      : space_(space), system_(system), count_(system.own.size()) {}
 
   SolveResult run(double tolerance, Index max_iterations) {
     const double right = std::sqrt(dot(system_.work[2], system_.work[2]));
@@ -44,7 +45,7 @@ class ConjugateGradients {
 
  private:
   Array vector(double* cells) const { return packed_array(cells, Type::float64, 1, {{}, {1, 1, count_}}); }
-  double dot(const double* a, const double* b) const { return dot_product(space_, a, b, count_); }
+  double dot(const double* a, const double* b) const { return system_.total(dot_product(space_, a, b, count_)); }
 
   /// Of a right side or a residual, as it is before scaling.
   double norm(const double* scaled) const {
@@ -82,9 +83,14 @@ class ConjugateGradients {
   double* product_ = system_.work[2];
 };
 
-std::size_t vector_bytes(Index cells) {
-  return aligned(cells * sizeof(double)) + 5 * alignment;
-}  // so that their cache sets differ
+/// With a gap, so that the vectors' cache sets differ.
+std::size_t vector_bytes(Index cells, Index margin) {
+  return aligned((cells + 2 * margin) * sizeof(double)) + 5 * alignment;
+}
+
+Index margin_of(const Partition* partition) {
+  return partition == nullptr ? 0 : volume(partition->split.shape) / partition->split.shape[partition->split.axis];
+}
 
 }  // namespace
 
@@ -99,41 +105,61 @@ void check_diffusion(const Diffusion& problem) {
   }
 }
 
-std::size_t diffusion_workspace(const Space& space, Index cells) {
-  return System::vectors * vector_bytes(cells) + statistics_workspace(space);
+std::size_t diffusion_workspace(const Space& space, Index cells, const Partition* partition) {
+  const int vectors = System::vectors + (partition != nullptr ? 1 : 0);
+  return vectors * vector_bytes(cells, margin_of(partition)) + statistics_workspace(space);
 }
 
 SolveResult solve_diffusion(const Space& space, const Diffusion& problem, const Array& out, std::byte* workspace) {
   check_diffusion(problem);
   require_same_shape(problem.conductivity, out);
   require_same_shape(problem.source, out);
-  if (out.box.empty()) return {};
-  const Order order = memory_order(out);
+  const Partition* partition = problem.partition.get();
+  if (partition == nullptr && out.box.empty()) return {};
+
+  const Order order = partition != nullptr ? partition->split.order : memory_order(out);
+  const Index3 shape = partition != nullptr ? partition->split.shape : out.box.end;
   const Spacing spacing = order(problem.spacing);
+  const Index margin = margin_of(partition);
   const auto next = [&] {
-    return reinterpret_cast<double*>(std::exchange(workspace, workspace + vector_bytes(out.box.size())));
+    auto* first = reinterpret_cast<double*>(std::exchange(workspace, workspace + vector_bytes(out.box.size(), margin)));
+    // Beyond the grid's ends the margins stay 0.
+    for (double* plane : {first, first + margin + out.box.size()})
+      fill_cells(space, packed_array(plane, Type::float64, 1, {{}, {1, 1, margin}}), 0);
+    return first + margin;
   };
-  const System system{problem.start.in_order(order),
-                      problem.conductivity.in_order(order),
-                      problem.source.in_order(order),
-                      make_edges(problem.rules, out.box.end, problem.spacing).in_order(order),
-                      {spacing[0], spacing[1], spacing[2]},
-                      packed_array(nullptr, Type::float64, 3, order(out.box)).stride,
-                      {next(), next(), next()},
-                      next(),
-                      next(),
-                      next(),
-                      {next(), next(), next()},
-                      reinterpret_cast<Index*>(next())};
-  if (!assemble(space, system)) fail("a conductivity is negative or not finite");
+  System system{problem.start.in_order(order),
+                problem.conductivity.in_order(order),
+                problem.source.in_order(order),
+                make_edges(problem.rules, shape, problem.spacing).in_order(order),
+                order(out.box),
+                partition,
+                partition != nullptr ? order.inverse().logical[partition->split.axis] : -1,
+                {spacing[0], spacing[1], spacing[2]},
+                packed_array(nullptr, Type::float64, 3, {{}, order(shape)}).stride,
+                {next(), next(), next()},
+                next(),
+                next(),
+                next(),
+                {next(), next(), next()},
+                reinterpret_cast<Index*>(next())};
+  if (partition != nullptr) {
+    double* conductivity = next();
+    if (problem.conductivity.stride != Index3{}) {
+      copy_cells(space, problem.conductivity, system.padded(conductivity).piece(out.box));
+      system.fill_margins(conductivity);
+      system.conductivity = system.padded(conductivity).in_order(order);
+    }
+  }
+
+  const Seams seams = assemble(space, system);
   SolveResult result = ConjugateGradients(space, system).run(problem.tolerance, problem.max_iterations);
-  finish(space, system);
+  finish(space, system, seams);
   for (int axis = 0; axis < out.rank; ++axis) {
     for (int side = 0; side < 2; ++side) {
       const Index cells = face_fluxes(space, system, order.inverse().logical[3 - out.rank + axis], side);
-      result.flux[axis][side] =
-          statistics(space, packed_array(system.work[0], Type::float64, 1, {{}, {1, 1, cells}}), nullptr, workspace)
-              .sum;
+      const Array fluxes = packed_array(system.work[0], Type::float64, 1, {{}, {1, 1, cells}});
+      result.flux[axis][side] = system.total(statistics(space, fluxes, nullptr, workspace).sum);
     }
   }
   copy_cells(space, packed_array(system.solution, Type::float64, out.rank, out.box, order), out);

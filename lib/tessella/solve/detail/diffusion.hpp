@@ -1,22 +1,24 @@
 #pragma once
 #include "tessella/core/detail/edges.hpp"
+#include "tessella/core/detail/partition.hpp"
 #include "tessella/core/detail/space.hpp"
 #include "tessella/solve/options.hpp"
 
 namespace tessella::detail {
 
-/// The arrays hold the whole grid, in any types and layouts.
+/// The arrays hold the whole grid, or this process's share of it, in any types and layouts.
 struct Diffusion {
   Array start, conductivity, source;
   FaceRules rules;
   Spacing spacing;
   double tolerance;
   Index max_iterations;
+  std::shared_ptr<const Partition> partition{};
 };
 
 /// Throws unless the boundary and the numbers can be solved with.
 void check_diffusion(const Diffusion& problem);
-std::size_t diffusion_workspace(const Space& space, Index cells);
+std::size_t diffusion_workspace(const Space& space, Index cells, const Partition* partition = nullptr);
 /// `out` may be `problem.start`.
 SolveResult solve_diffusion(const Space& space, const Diffusion& problem, const Array& out, std::byte* workspace);
 

@@ -2,6 +2,8 @@
 
 #include "tessella/arrays/detail/copy.hpp"
 #include "tessella/core/detail/cells.hpp"
+#include "tessella/core/detail/text.hpp"
+#include "tessella/solve/detail/seams.hpp"
 
 namespace tessella::detail {
 namespace {
@@ -16,12 +18,12 @@ struct Cells : System {
   KOKKOS_FORCEINLINE_FUNCTION static double read(const Array& array, const Index3& cell) {
     return load_as<double>(array.data, array.type, array.offset(cell));
   }
-  KOKKOS_FORCEINLINE_FUNCTION Index place(const Index3& cell) const { return dot(cell, stride); }
+  KOKKOS_FORCEINLINE_FUNCTION Index place(const Index3& cell) const { return dot(cell - own.begin, stride); }
   KOKKOS_FORCEINLINE_FUNCTION bool at_face(const Index3& cell, int axis, int side) const {
     return cell[axis] == (side == 0 ? 0 : edges.axes[axis].length - 1);
   }
   KOKKOS_FORCEINLINE_FUNCTION Index3 beside(Index3 cell, int axis, int side) const {
-    const Index step = at_face(cell, axis, side) ? 1 - edges.axes[axis].length : 1;
+    const Index step = at_face(cell, axis, side) && axis != split ? 1 - edges.axes[axis].length : 1;
     cell[axis] += side == 0 ? -step : step;
     return cell;
   }
@@ -39,7 +41,9 @@ struct Cells : System {
   }
 
   KOKKOS_FORCEINLINE_FUNCTION double link(const Index3& cell, int axis) const {
-    if (at_face(cell, axis, 1) && (edges.axes[axis].high != Rule::periodic || edges.axes[axis].length == 1)) return 0;
+    if ((cell[axis] < 0 || at_face(cell, axis, 1)) &&
+        (edges.axes[axis].high != Rule::periodic || edges.axes[axis].length == 1))
+      return 0;
     const double a = read(conductivity, cell);
     const double b = read(conductivity, beside(cell, axis, 1));
     return a > 0 && b > 0 ? 2 * a * (b / (a + b)) * share(cell, axis) / (spacing[axis] * spacing[axis]) : 0;
@@ -96,7 +100,7 @@ struct Equations : Cells {
 struct Unite : Cells {
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& cell) const {
     for (int axis = 0; axis < 3; ++axis) {
-      if (links[axis][place(cell)] == 0) continue;
+      if (links[axis][place(cell)] == 0 || !own.contains(beside(cell, axis, 1))) continue;
       for (Index a = root(place(cell)), b = root(place(beside(cell, axis, 1))); a != b; a = root(a), b = root(b)) {
         if (Kokkos::atomic_compare_exchange(regions + greater(a, b), greater(a, b), lesser(a, b)) == greater(a, b))
           break;
@@ -108,16 +112,16 @@ struct Unite : Cells {
 /// Leaves each cell's root in `solution`, which no search reads.
 struct FindAnchors : Cells {
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& cell) const {
-    const Index own = root(place(cell));
-    solution[place(cell)] = static_cast<double>(own);
-    if (work[0][place(cell)] > 0) work[0][own] = 1;
+    const Index top = root(place(cell));
+    solution[place(cell)] = static_cast<double>(top);
+    if (work[0][place(cell)] > 0) work[0][top] = 1;
   }
 };
 
 struct NameRegions : Cells {
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& cell) const {
-    const auto own = static_cast<Index>(solution[place(cell)]);
-    regions[place(cell)] = work[0][own] > 0 ? anchored : own;
+    const auto top = static_cast<Index>(solution[place(cell)]);
+    regions[place(cell)] = work[0][top] > 0 ? anchored : top;
   }
 };
 
@@ -162,7 +166,7 @@ struct Multiply : Cells {
     double sum = x[i];
     TESSELLA_UNROLL
     for (int axis = 0; axis < 3; ++axis) {
-      const Index round = (edges.axes[axis].length - 1) * stride[axis];
+      const Index round = (axis == split ? -1 : edges.axes[axis].length - 1) * stride[axis];
       const Index before = at_face(cell, axis, 0) ? i + round : i - stride[axis];
       const Index after = at_face(cell, axis, 1) ? i - round : i + stride[axis];
       sum -= links[axis][before] * x[before] + links[axis][i] * x[after];
@@ -208,56 +212,99 @@ struct Fluxes : Cells {
   }
 };
 
+struct Pick : Picks {
+  bool back;
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& thread) const {
+    double& value = values[places[thread[2]]];
+    (back ? value : picked[thread[2]]) = back ? picked[thread[2]] : value;
+  }
+};
+
 template <class Kernel>
 void on_grid(const Space& space, const Kernel& kernel) {
-  for_cells("tessella::solve", space, kernel.edges.box(), {}, kernel);
+  for_cells("tessella::solve", space, kernel.own, {}, kernel);
 }
 
 Array vector_of(double* cells, Index count) { return packed_array(cells, Type::float64, 1, {{}, {1, 1, count}}); }
 
-void sum_regions(const Space& space, const System& system) {
-  const Index count = system.edges.box().size();
+void sum_regions(const Space& space, const System& system, const Seams& seams) {
+  const Index count = system.own.size();
   fill_cells(space, vector_of(system.work[0], count), 0);
   fill_cells(space, vector_of(system.work[1], count), 0);
   for_cells("tessella::solve", space, {{}, {1, 1, ceil_div(count, SumRegions::run)}}, {}, SumRegions{{system}, count});
+  seams.add_up(system.work[0]);
+  seams.add_up(system.work[1]);
 }
 
 }  // namespace
 
-bool assemble(const Space& space, const System& system) {
-  const Index count = system.edges.box().size();
+Array System::padded(double* vector) const {
+  Box3 box = own;
+  --box.begin[split];
+  ++box.end[split];
+  return Array{vector - margin(), Type::float64, 3, box, stride}.in_order(edges.order.inverse());
+}
+
+void System::fill_margins(double* vector, const std::function<void()>& meanwhile) const {
+  if (partition != nullptr) partition->fill_margins(padded(vector), edges.axes[split].low == Rule::periodic, meanwhile);
+}
+
+double System::total(double own_part) const {
+  if (partition != nullptr) partition->add_up({&own_part, 1});
+  return own_part;
+}
+
+Seams assemble(const Space& space, const System& system) {
+  const Index count = system.own.size();
   double refused = 0;
   space.upload(system.work[1], &refused, sizeof refused);
   on_grid(space, Equations{{system}});
   space.download(&refused, system.work[1], sizeof refused);
-  if (refused != 0) return false;
+  if (system.total(refused) != 0) fail("a conductivity is negative or not finite");
   on_grid(space, Unite{{system}});
   on_grid(space, FindAnchors{{system}});
+  Seams seams(space, system);
+  seams.add_up(system.work[0]);
   on_grid(space, NameRegions{{system}});
   copy_cells(space, vector_of(system.right, count), vector_of(system.work[2], count));
-  sum_regions(space, system);
+  sum_regions(space, system, seams);
+  system.fill_margins(system.scale);
   on_grid(space, Scale{{system}});
-  return true;
+  if (system.split >= 0) system.fill_margins(system.links[system.split]);
+  return seams;
 }
 
-void multiply(const Space& space, const System& system, const double* x, double* y) {
-  on_grid(space, Multiply{{system}, x, y});
+void multiply(const Space& space, const System& system, double* x, double* y) {
+  const auto on_box = [&](const Box3& box) { for_cells("tessella::solve", space, box, {}, Multiply{{system}, x, y}); };
+  if (system.split < 0) return on_box(system.own);
+  Box3 inner = system.own;
+  ++inner.begin[system.split];
+  --inner.end[system.split];
+  system.fill_margins(x, [&] { on_box(inner); });
+  for (const Box3& rim : outside_of(system.own, inner)) on_box(rim);
 }
 
 void unscale(const Space& space, const System& system, const double* x, double* y) {
   on_grid(space, Unscale{{{system}, x, y}});
 }
 
-void finish(const Space& space, const System& system) {
+void finish(const Space& space, const System& system, const Seams& seams) {
   on_grid(space, Shortfall{{system}});
-  sum_regions(space, system);
+  sum_regions(space, system, seams);
   on_grid(space, RestoreMeans{{system}});
+  system.fill_margins(system.solution);
+}
+
+void pick(const Space& space, const Picks& picks, Index count, bool back) {
+  for_cells("tessella::solve", space, {{}, {1, 1, count}}, {}, Pick{picks, back});
 }
 
 Index face_fluxes(const Space& space, const System& system, int axis, int side) {
   Box3 face = system.edges.box();
   face.begin[axis] = side == 0 ? 0 : face.end[axis] - 1;
   face.end[axis] = face.begin[axis] + 1;
+  face = intersection(face, system.own);
   for_cells("tessella::solve", space, face, {},
             Fluxes{{system}, packed_array(system.work[0], Type::float64, 3, face), axis, side});
   return face.size();

@@ -184,12 +184,15 @@ OperationPtr plan_convolution(const Job& job, const SmallArray& weights, const F
   return plan_weights(job, weights, edges, true);
 }
 
+Index gaussian_radius(double sigma) {
+  if (!(sigma >= 0 && sigma <= widest_sigma)) fail("sigma runs from 0 to ", widest_sigma, ", but it is ", sigma);
+  return static_cast<Index>(std::floor(4 * sigma + 0.5));
+}
+
 OperationPtr plan_gaussian(const Job& job, const std::array<double, 3>& sigma, const FilterEdges& edges) {
   std::vector<AxisWeights> lines;
   for (int axis = 0; axis < 3; ++axis) {
-    if (!(sigma[axis] >= 0 && sigma[axis] <= widest_sigma))
-      fail("sigma runs from 0 to ", widest_sigma, ", but it is ", sigma[axis]);
-    const auto radius = static_cast<Index>(std::floor(4 * sigma[axis] + 0.5));
+    const Index radius = gaussian_radius(sigma[axis]);
     if (radius == 0) continue;
     AxisWeights line{axis, -radius, {}};
     for (Index d = -radius; d <= radius; ++d)

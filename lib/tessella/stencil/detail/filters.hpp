@@ -17,6 +17,8 @@ void check_filter_boundary(const FaceRules& rules);
 
 OperationPtr plan_correlation(const Job& job, const SmallArray& weights, const FilterEdges& edges);
 OperationPtr plan_convolution(const Job& job, const SmallArray& weights, const FilterEdges& edges);
+/// Throws unless a Gaussian can have this sigma.
+Index gaussian_radius(double sigma);
 OperationPtr plan_gaussian(const Job& job, const std::array<double, 3>& sigma, const FilterEdges& edges);
 
 /// Weights at consecutive offsets, from `first` on, along one logical axis.

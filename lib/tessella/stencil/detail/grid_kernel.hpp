@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <optional>
 #include "tessella/core/detail/edges.hpp"
 #include "tessella/core/detail/space.hpp"
 
@@ -37,6 +38,8 @@ struct GridJob {
   Index3 tile{};
   std::vector<GridInput> inputs;
   std::vector<Type> outputs;
+  /// If the arrays will hold only pieces of the grid, the shape of the largest.
+  std::optional<Index3> piece{};
 };
 
 /// Where a kernel notes that it wrote a value that is not finite: `first[output]` falls to `tick`.

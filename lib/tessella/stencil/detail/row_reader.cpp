@@ -20,7 +20,8 @@ constexpr Index bytes_ahead = 4096;
 Index3 cache_tile(const GridJob& job, const Box3& reach) {
   Index cell_bytes = 0;
   for (const GridInput& input : job.inputs) cell_bytes += size_of(input.type);
-  return stencil_tile(job.order(job.shape), job.order(job.tile), reach.extents(), cell_bytes, job.space.workers());
+  return stencil_tile(job.order(job.piece.value_or(job.shape)), job.order(job.tile), reach.extents(), cell_bytes,
+                      job.space.workers());
 }
 
 }  // namespace

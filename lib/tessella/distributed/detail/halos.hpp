@@ -1,0 +1,48 @@
+#pragma once
+
+#include "tessella/distributed/detail/distribution.hpp"
+
+namespace tessella::detail {
+
+struct HaloInput {
+  Type type;
+  Index3 width;   ///< how far a cell reads on each axis, either way
+  bool periodic;  ///< on the split axis
+};
+
+/// Cuts a rank's work into pieces, and brings each the cells that it reads. Fields have no margins: the interior
+/// reads the share as it lies, while the planes beside it gather in the workspace with their halos.
+class Halos {
+ public:
+  struct Piece {
+    Box3 out;
+    Box3 in;
+    bool gathered;
+  };
+
+  /// `computed(rank)` is the box that a rank computes; by default, its share.
+  Halos(const Distribution& grid, std::vector<HaloInput> inputs, std::function<Box3(int)> computed = {});
+
+  const std::vector<Piece>& pieces() const { return pieces_; }
+  /// Whether the pieces of a periodic input reach beyond the split axis's ends. If not, they hold all of that axis.
+  bool wraps() const { return wraps_; }
+  std::size_t workspace_bytes() const { return workspace_bytes_; }
+
+  /// Collective. Calls `work(number, inputs)` for each piece.
+  using Work = std::function<void(std::size_t, std::span<const Array>)>;
+  void run(std::span<const Array> shares, std::byte* workspace, const Work& work) const;
+
+ private:
+  Box3 needed(const Box3& out, const HaloInput& input) const;
+  std::vector<Piece> pieces_of(const Box3& out, const Box3& held) const;
+
+  Split split_;
+  std::vector<HaloInput> inputs_;
+  HaloInput widest_{};
+  bool wraps_ = false;
+  std::vector<Piece> pieces_;
+  std::size_t workspace_bytes_ = 0;
+  std::optional<Exchange> exchange_;
+};
+
+}  // namespace tessella::detail

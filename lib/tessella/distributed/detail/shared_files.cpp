@@ -1,0 +1,152 @@
+#include "tessella/distributed/detail/shared_files.hpp"
+
+namespace tessella::detail {
+namespace {
+
+constexpr Index round_bytes = Index{64} << 20;
+
+/// Pieces of a field that lie, one at a time, in a buffer of a rank's own.
+class Window {
+ public:
+  Window(const Distribution& grid, const Array& share) : grid_(grid), share_(share) {}
+
+  Array open(const Box3& box) {
+    const Array cells = packed_array(nullptr, share_.type, share_.rank, box);
+    if (cells.bytes() > bytes_) {
+      buffer_ = nullptr;
+      buffer_ = grid_.post.space.allocate("tessella::transfer", bytes_ = cells.bytes());
+    }
+    return cells.with_data(buffer_.get());
+  }
+
+ private:
+  const Distribution& grid_;
+  Array share_;
+  Buffer buffer_;
+  std::size_t bytes_ = 0;
+};
+
+/// Calls `visit(cells, boxes)` with a buffer for each part of this rank's share of `parts`, and each rank's box.
+template <class Visit>
+void in_rounds(const Distribution& grid, const Array& share, const Split& parts, bool at_once, const Visit& visit) {
+  const int axis = parts.axis;
+  const Index most = parts.share(0).extent(axis);
+  const Index plane_bytes = volume(parts.shape) / parts.shape[axis] * size_of(share.type);
+  const Index planes = at_once ? most : greater<Index>(1, round_bytes / plane_bytes);
+  Window window(grid, share);
+  for (Index done = 0; done < most; done += planes) {
+    const auto box_of = [&](int rank) {
+      Box3 box = parts.share(rank);
+      box.begin[axis] += done;
+      box.end[axis] = lesser(box.end[axis], box.begin[axis] + planes);
+      return box;
+    };
+    visit(window.open(box_of(grid.part)), box_of);
+  }
+}
+
+void transfer(const Space& space, const Array& cells, const TransferWork& work) {
+  Transfer own(space, cells);
+  if (!cells.box.empty()) work(own);
+}
+
+}  // namespace
+
+void through_first_rank(const Distribution& grid, const Array& share, const TransferWork& work) {
+  const Team& team = grid.post.team;
+  if (team.alone()) return transfer(grid.post.space, share, work);
+
+  struct Request {
+    Box3 box;
+    Index gets;
+  };
+  // An empty list of requests ends the service.
+  const auto serve = [&](const std::vector<Request>& own, const Array& cells) {
+    const std::vector<Request> asked = team.joined(own);
+    for (const auto& [box, gets] : asked) {
+      const auto box_of = [&, &wanted = box](int rank) { return rank == 0 ? wanted : Box3{}; };
+      gets != 0 ? grid.to_boxes(box_of, {}).run(share, cells) : grid.from_boxes(box_of).run(cells, share);
+    }
+    return !asked.empty();
+  };
+  if (!team.leads()) {
+    while (serve({}, share)) continue;
+    return;
+  }
+  Window window(grid, share);
+  const auto open = [&](const Box3& box, bool gets) {
+    const Array cells = window.open(box);
+    if (gets) serve({{box, 1}}, cells);
+    return cells;
+  };
+  Transfer whole(grid.post.space, packed_array(nullptr, share.type, share.rank, {{}, grid.split.shape}),
+                 {open, [&](const Array& cells) {
+                    serve({{cells.box, 0}}, cells);
+                  }});
+  work(whole);
+  serve({}, share);
+}
+
+void read_in_parts(const Distribution& grid, const Array& share, int axis, const TransferWork& read) {
+  if (grid.post.team.alone() || axis == grid.split.axis) return transfer(grid.post.space, share, read);
+  in_rounds(grid, share, grid.split.along(axis), false, [&](const Array& cells, const auto& box_of) {
+    transfer(grid.post.space, cells, read);
+    grid.from_boxes(box_of).run(cells, share);
+  });
+}
+
+void write_in_parts(const Distribution& grid, const Array& share, const TransferWork& write, bool in_turns) {
+  const Team& team = grid.post.team;
+  const auto write_own = [&](const Array& cells) {
+    for (int turn = 0; in_turns && turn < team.rank(); ++turn) team.meet();
+    transfer(grid.post.space, cells, write);
+    for (int turn = team.rank(); in_turns && turn < team.size(); ++turn) team.meet();
+  };
+  const int axis = outermost_axis(grid.split.shape, {});
+  if (team.alone() || axis == grid.split.axis) return write_own(share);
+  in_rounds(grid, share, grid.split.along(axis), in_turns, [&](const Array& cells, const auto& box_of) {
+    grid.to_boxes(box_of, {}).run(share, cells);
+    write_own(cells);
+  });
+}
+
+void write_together(const Team& team, const Path& path,
+                    const std::function<std::vector<std::uint64_t>(OutputFile&)>& prepare,
+                    const std::function<void(const Path&, const std::vector<std::uint64_t>&)>& write) {
+  std::optional<OutputFile> output;
+  std::vector<std::uint64_t> places;
+  if (team.leads()) places = prepare(output.emplace(path));
+  const Path draft = team.joined(output ? absolute(output->draft()).string() : "");
+  write(draft, team.joined(places));
+  team.meet();
+  if (output) output->commit();
+}
+
+void read_field(const Distribution& grid, const Array& share, Reader& reader) {
+  const auto read = [&](Transfer& to) { reader.read(to); };
+  reader.part_axis ? read_in_parts(grid, share, *reader.part_axis, read) : through_first_rank(grid, share, read);
+}
+
+void write_field(const Distribution& grid, const Array& share, const Path& path, const Format& format,
+                 const Written& written) {
+  const Team& team = grid.post.team;
+  const FileInfo info{share.type, share.rank, grid.split.shape};
+  const auto parts = team.alone() || format.in_parts == nullptr || team.any(is_stream(path))
+                         ? std::nullopt
+                         : format.in_parts(info, written);
+  if (!parts) {
+    return through_first_rank(grid, share, [&](Transfer& from) {
+      OutputFile output(path);
+      format.write(output, from, written);
+      output.commit();
+    });
+  }
+  write_together(
+      team, path, [&](OutputFile& output) { return std::vector{parts->prepare(output)}; },
+      [&](const Path& draft, const std::vector<std::uint64_t>& places) {
+        write_in_parts(
+            grid, share, [&](Transfer& from) { parts->write(draft, places[0], from); }, parts->in_turns);
+      });
+}
+
+}  // namespace tessella::detail

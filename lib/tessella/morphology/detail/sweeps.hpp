@@ -1,0 +1,16 @@
+#pragma once
+
+#include "tessella/morphology/detail/envelope.hpp"
+
+namespace tessella::detail {
+
+struct Sweep {
+  int axis;  ///< logical
+  EnvelopeRule rule;
+};
+
+/// Envelope passes one after the other, with values of type `real` between them. With a partition, the grid is shared
+/// out anew whenever a pass runs along the axis that it is split on.
+OperationPtr plan_sweeps(const Job& job, Type real, const std::vector<Sweep>& sweeps, const std::string& name);
+
+}  // namespace tessella::detail

@@ -1,0 +1,49 @@
+#include "tessella/arrays/detail/copy.hpp"
+#include "tessella/morphology/detail/distance.hpp"
+#include "tessella/problem/detail/slabs.hpp"
+
+namespace tessella::detail {
+namespace {
+
+/// The halo is as wide as the largest ball, so the second half is planned when the distances are known.
+Action plan_on_shares(Setup& setup, const Job& job, const Grid& grid) {
+  const OperationPtr distance = plan_distance(job, grid.spacing);
+  const std::size_t radii_bytes = aligned(job.out.bytes());
+  const auto run = [=, shares = setup.distribution(grid)](const StepArguments& call) {
+    const Array radii = job.out.with_data(call.workspace);
+    std::byte* rest = call.workspace + radii_bytes;
+    distance->run(call.in[0], radii, rest);
+    const double largest = of_all_ranks(shares.post.team, statistics(job.space, radii, nullptr, rest)).most;
+    if (std::isinf(largest)) return copy_cells(job.space, radii, call.out[0]);
+
+    Index3 width{};
+    for (int axis = 0; axis < 3; ++axis)
+      width[axis] =
+          1 + static_cast<Index>(std::min(largest / grid.spacing[axis], static_cast<double>(grid.shape[axis])));
+    const auto plan = [&](const Job& piece, const FaceRules&) { return plan_covering_balls(piece, grid.spacing); };
+    const OperationPtr balls =
+        plan_in_pieces({job.space, radii, job.out, grid.shape}, shares, shares.split, {width, {}, plan});
+    balls->run(radii, call.out[0], job.space.allocate("tessella::workspace", balls->workspace_bytes()).get());
+  };
+  return {run, "envelopes + covering balls",
+          radii_bytes + std::max(distance->workspace_bytes(), statistics_workspace(job.space))};
+}
+
+Action plan_thickness(Setup& setup) {
+  const FieldInfo in = setup.input();
+  const FieldInfo out = in.as(Type::float32);
+  setup.write(setup.keys.at("output"), out);
+  const Job job = setup.job_on_lines(in, out);
+  return job.partition ? plan_on_shares(setup, job, in.grid) : action_of(plan_local_thickness(job, in.grid.spacing));
+}
+
+}  // namespace
+
+void define_thickness(StepDefinitions& steps) {
+  steps.push_back({"local_thickness",
+                   "the radius of the largest inscribed ball that covers each non-zero cell",
+                   {input_key, output_key},
+                   plan_thickness});
+}
+
+}  // namespace tessella::detail

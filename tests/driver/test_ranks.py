@@ -1,0 +1,283 @@
+"""A problem gives the same answers, and the same errors, on any number of ranks."""
+
+import signal
+import subprocess
+
+import h5py
+import numpy as np
+import pytest
+import tifffile
+from background import ENDLESS, PATIENCE, running, wait_for
+from harness import CHECKOUT, HAS_MPI, LAYOUTS, MPIRUN, PROGRAM, assert_same, save_step
+from test_checkpoints import CHECKPOINT, DIFFUSE, assert_same_ending, restart, wave
+
+pytestmark = pytest.mark.skipif(not HAS_MPI, reason="this build has no MPI")
+
+FACES = ["reflect", "mirror", "nearest", "periodic", {"constant": 3}]
+# Long enough for an interior between the halos, uneven, thinner than the ranks are many, and of each rank.
+SHAPES = [(47, 6, 43), (7, 9, 8), (2, 11, 3), (1, 23, 5), (41, 37), (3, 4), (53,), (1, 1, 1)]
+
+
+def on(driver, ranks, problem, *flags, status=0):
+    driver.ranks = ranks
+    driver.environment["OMP_NUM_THREADS"] = "1" if ranks > 1 else "2"
+    return driver.run(problem, *flags, status=status)
+
+
+def contents(path):
+    if path.suffix == ".npy":
+        return np.load(path)
+    if path.suffix == ".tif":
+        return tifffile.imread(path)
+    if path.suffix == ".h5":
+        with h5py.File(path) as file:
+            return next(iter(file.values()))[...]
+    return np.frombuffer(path.read_bytes(), np.uint8)
+
+
+def assert_same_run(many, one, tolerance=0, labels=None):
+    assert many.files() == one.files()
+    for name in one.files():
+        label = f"{name} on {many.report['ranks']} ranks: {(labels or {}).get(name)}"
+        assert_same(contents(many.folder / name), contents(one.folder / name), label, tolerance)
+    assert many.results.keys() == one.results.keys()
+    for name, value in one.results.items():
+        close = value if isinstance(value, dict) else pytest.approx(value, rel=tolerance or 1e-12, abs=tolerance)
+        assert name.endswith(("_iterations", "_residual")) or many.results[name] == close, name
+
+
+def compare(driver, fields, steps, cases, tolerance=0):
+    """Saves what each step makes, and compares that for each pair of ranks and layout."""
+    saved, labels = [], {}
+    for number, step in enumerate(steps):
+        [(kind, keys)] = step.items()
+        name = keys.get("output") or keys.get("unknown") or (kind == "update" and next(iter(keys)))
+        saved += [step, {"write": {"field": name, "file": f"{number}.npy"}}] if name else [step]
+        labels[f"{number}.npy"] = (step, fields.get(keys.get("input")))
+    problem = {"fields": fields, "steps": saved}
+    one = on(driver, 1, problem)
+    for ranks, layout in cases:
+        many = on(driver, ranks, problem, "--layout", layout)
+        assert many.report["ranks"] == ranks
+        assert_same_run(many, one, tolerance, labels)
+
+
+CASES = [(2, "right"), (3, "left"), (5, "right")]
+
+
+@pytest.mark.parametrize("path", sorted((CHECKOUT / "inputs").glob("*.yaml")), ids=lambda path: path.stem)
+def test_example(driver, path):
+    one = on(driver, 1, path)
+    solves = any(step["kind"] == "solve" for step in one.report["steps"])
+    for ranks in (2, 3, 5):
+        assert_same_run(on(driver, ranks, path), one, 1e-6 if solves else 0)
+
+
+def test_a_reach_wider_than_a_share(driver):
+    window = " + ".join(f"a[{offset}]" for offset in range(-4, 5))
+    fields = {"a": {"values": list(range(1, 11)), "boundary": "periodic"}}
+    for ranks in range(1, 6):
+        outcome = on(driver, ranks, {"fields": fields, "steps": [{"update": {"a": window}}, save_step("a")]})
+        assert outcome.field("a").tolist() == [49, 48, 47, 46, 45, 54, 53, 52, 51, 50]
+
+
+def test_steps_with_a_reach(driver, rng):
+    fields, steps = {}, []
+    for number, shape in enumerate(SHAPES):
+        rank = len(shape)
+        for turn, face in enumerate(FACES):
+            name, out = f"f{number}_{turn}", f"g{number}_{turn}"
+            kind = ["uint8", "float32", "bool", "int16", "float64"][(number + turn) % 5]
+            data = rng.random(shape) > 0.3 if kind == "bool" else (100 * rng.random(shape)).astype(kind)
+            fields[name] = driver.array(name, data, boundary=face)
+            skewed = {"footprint": rng.random((4, 3, 2)[-rank:]) > -1, "origin": [-1] + [0] * (rank - 1)}
+            keys = {"input": name, "output": out}
+            steps += [
+                {"dilate": keys | {"element": {"ball": 2.5}}},
+                {"erode": keys | {"element": {"box": 3}, "iterations": 2, "boundary": "ignore"}},
+                {"closing": keys | {"element": {"box": 7}}},
+                {"white_tophat": keys | {"element": skewed}},
+                {"gradient": keys | {"element": {"box": 23}}},
+                {"median": keys | {"element": {"diamond": 1}}},
+                {"dilate": keys | {"element": {"box": [min(side, 2) for side in shape]}, "extent": "valid"}},
+                {"gaussian": keys | {"sigma": 0.8}},
+                {"convolve": keys | {"weights": rng.random((2, 3, 4)[-rank:])}},
+                {"update": {f"h{out}": f"laplacian({name}, 4) + {name}[{', '.join(['-3'] * rank)}] * ix + random(1)"}},
+                {"reduce": {"name": f"r{out}", "max": f"d_dx({name})", "where": f"laplacian({name}) >= 0"}},
+            ]
+            if kind != "bool":
+                steps.append({"opening": keys | {"element": {"rolling_ball": 2, "height": 9}}})
+        others = " + ".join(f"laplacian(f{number}_{turn})" for turn in range(5))
+        fields[f"d{number}"] = {
+            "shape": shape,
+            "init": "random(2)",
+            "boundary": {"x": [{"neumann": 2}, {"dirichlet": 1}]},
+        }
+        steps.append({"update": {f"d{number}": f"laplacian(d{number}, 6) + {others}"}})
+    compare(driver, fields, steps, CASES)
+
+
+def test_steps_on_whole_lines(driver, rng):
+    fields, steps = {}, []
+    for number, shape in enumerate(SHAPES):
+        rank = len(shape)
+        holes, heights = f"holes{number}", f"heights{number}"
+        fields[holes] = driver.array(
+            holes, rng.random(shape) > 0.02, spacing=[1.5, 1, 0.7][-rank:] if number % 2 else 1
+        )
+        fields[heights] = driver.array(heights, (50 * rng.random(shape)).astype(["int16", "float32"][number % 2]))
+        keys = {"input": heights, "output": f"out{number}"}
+        steps += [
+            {"distance": keys | {"input": holes}},
+            {"local_thickness": keys | {"input": holes}},
+            {"dilate": keys | {"input": holes, "element": {"ball": 30}}},
+            {"erode": keys | {"element": {"paraboloid": 0.3}}},
+            {"black_tophat": keys | {"element": {"paraboloid": 0.1}}},
+            {"permute": keys},
+            {"permute": keys | {"axes": np.roll(range(rank), 1)}},
+            {"crop": keys | {"from": [side // 2 for side in shape]}},
+            {"crop": keys | {"to": [1, *shape[1:]]}},
+            *({"project": keys | {"axis": axis, "with": "max"}} for axis in "zyx"[-rank:] if rank > 1),
+            {"probe": {"name": f"last{number}", "field": heights, "at": [side - 1 for side in shape]}},
+            {"histogram": {"name": f"bins{number}", "input": heights, "bins": 5}},
+            {"reduce": {"name": f"sum{number}", "sum": heights, "where": "ix % 2 == 0"}},
+        ]
+    fields["element"] = driver.array("element", rng.random((3, 3, 3)))
+    steps.append({"correlate": {"input": "heights1", "output": "out1", "weights": "element"}})
+    compare(driver, fields, steps, CASES)
+
+
+def test_solve_with_regions_that_span_ranks(driver, rng):
+    fields, steps = {}, []
+    for number, shape in enumerate([(14, 6, 9), (2, 5, 3), (19, 8), (11,)]):
+        first = "zyx"[-len(shape)]
+        fields[f"k{number}"] = driver.array(f"k{number}", (rng.random(shape) > 0.45) * (1 + rng.random(shape)))
+        for turn, faces in enumerate(
+            [{first: [{"dirichlet": 1}, {"neumann": -1}]}, "periodic", {first: "mirror", "x": {"constant": 2}}]
+        ):
+            name = f"u{number}_{turn}"
+            fields[name] = {"shape": shape, "init": "random(3)", "boundary": faces}
+            keys = {"unknown": name, "source": "random(4)", "tolerance": 1e-11}
+            steps.append({"solve": keys | {"conductivity": f"k{number}", "name": f"s{name}"}})
+            steps.append({"solve": keys})
+    compare(driver, fields, steps, CASES, tolerance=1e-7)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_files(driver, rng, layout):
+    volume = rng.integers(0, 60000, (7, 20, 33)).astype(np.uint16)
+    arrays = {"volume": volume, "image": volume[0], "line": volume[0, 0], "mask": volume > 30000}
+    fields = {name: driver.array(name, data) for name, data in arrays.items()}
+    files = {}
+    for name, data in arrays.items():
+        endings = ["npy", "raw", "tif", "h5", "npz", "nrrd", "vtkhdf"] + (["csv", "png"] if name == "image" else [])
+        files |= {f"{name}.{ending}": (name, False) for ending in endings}
+        files |= {f"{name}_packed.{ending}": (name, True) for ending in ("tif", "h5")}
+        np.save(driver.folder / f"{name}_fortran.npy", np.asfortranarray(data))
+    steps = [{"write": {"field": name, "file": file, "compress": packs}} for file, (name, packs) in files.items()]
+    series = {"write": {"field": "volume", "file": "series.vtkhdf"}}
+    steps += [{"preview": {"field": "volume", "file": "look.png"}}, {"repeat": {"times": 3, "steps": [series]}}]
+    one = on(driver, 1, {"fields": fields, "steps": steps})
+    many = on(driver, 3, {"fields": fields, "steps": steps}, "--layout", layout)
+    assert many.files() == one.files()
+    for file in (file for file in one.files() if not file.endswith(".vtkhdf")):
+        assert_same(contents(many.folder / file), contents(one.folder / file), file)
+
+    tifffile.imwrite(driver.folder / "tiled.tif", volume[0], tile=(16, 16), compression="zlib")
+    for z, plane in enumerate(volume):
+        tifffile.imwrite(driver.folder / f"slice{z}.tif", plane)
+    sources = [({"file": many.folder / file}, name) for file, (name, _) in files.items()]
+    sources += [({"file": f"{name}_fortran.npy"}, name) for name in arrays]
+    sources += [({"file": "tiled.tif"}, "image"), ({"file": "slice*.tif"}, "volume")]
+    sources += [({"file": many.folder / "series.vtkhdf", "frame": 2}, "volume")]
+    fields = {
+        f"f{i}": keys | {"shape": arrays[name].shape, "type": str(arrays[name].dtype)}
+        for i, (keys, name) in enumerate(sources)
+    }
+    again = on(driver, 5, {"fields": fields, "steps": [save_step(name) for name in fields]}, "--layout", layout)
+    for i, (keys, name) in enumerate(sources):
+        assert_same(again.field(f"f{i}"), arrays[name], str(keys))
+
+
+@pytest.mark.parametrize(("before", "after"), [(1, 3), (3, 1), (2, 5)])
+def test_a_checkpoint_restarts_on_other_ranks(driver, before, after):
+    whole = on(driver, 1, wave(), "--set", "n=7")
+    first = on(driver, before, wave(), "--layout", "left" if before == 2 else "right")
+    driver.ranks = after
+    assert_same_ending(restart(driver, wave(), first, "--set", "n=7"), whole)
+
+
+def test_a_signal_stops_all_ranks_at_one_checkpoint(driver):
+    driver.ranks = 3
+    body = [DIFFUSE, {"checkpoint": {"file": "state.h5", "every": 5}}]
+    fields = {"u": {"shape": [9, 8], "init": "random(1)"}}
+    problem = {"fields": fields, "steps": [{"repeat": {"times": ENDLESS, "steps": body}}]}
+    with running(driver, problem, driver.folder) as process:
+        wait_for(process, (driver.folder / "state.h5").exists)
+        process.send_signal(signal.SIGUSR1)
+        assert process.wait(PATIENCE) == 75
+
+
+def test_a_failed_check_is_told_once(driver):
+    body = [{"update": {"u": "u * where(iy == 8, 1e30, 1)"}}, CHECKPOINT]
+    steps = [{"repeat": {"times": 3, "steps": body}}, {"check": {"that": "1 > 2"}}]
+    outcome = on(
+        driver, 3, {"fields": {"u": {"shape": [9, 8], "type": "float32", "init": 1}}, "steps": steps}, status=1
+    )
+    assert outcome.stderr.count("check failed") == 1
+    assert outcome.stderr.count("at step 1") == 1
+    assert outcome.stdout.count("3 ranks") == 1
+
+
+def test_damage_in_one_ranks_part_ends_all(driver, rng):
+    path = driver.folder / "scan.tif"
+    tifffile.imwrite(path, rng.integers(0, 9, (6, 30, 30)).astype(np.uint8), compression="zlib")
+    with tifffile.TiffFile(path) as file:
+        last = file.pages[-1].dataoffsets[0]
+    with open(path, "r+b") as file:
+        file.seek(last)
+        file.write(b"\xff" * 40)
+    steps = [{"gaussian": {"input": "u", "output": "v", "sigma": 1}}, save_step("v")]
+    outcome = on(driver, 3, {"fields": {"u": {"file": path}}, "steps": steps}, status=2)
+    assert outcome.stderr.count("damaged") == 1
+    assert "on rank 2" in outcome.stderr
+    assert not outcome.files()
+
+
+def two_commands(driver, problem, second_flags=(), second_prefix=()):
+    command = [PROGRAM, "run", driver.problem(problem), "--quiet"]
+    line = [*MPIRUN, "-n", "2", *command, ":", "-n", "1", *second_prefix, *command, *second_flags]
+    return subprocess.run(line, cwd=driver.folder, capture_output=True, text=True, timeout=PATIENCE, check=False)
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [(["--set", "fields.u.file=lost.npy"], "cannot be opened"), (["--layout", "left"], "TESSELLA_MPI=0")],
+)
+def test_a_rank_with_another_problem_ends_all(driver, flags, words):
+    done = two_commands(
+        driver, {"fields": {"u": driver.array("in", np.ones((4, 5)))}, "steps": [save_step("u")]}, flags
+    )
+    assert (done.returncode, done.stderr.count(words)) == (2, 1), done.stderr
+    assert not (driver.folder / "u.npy").exists()
+
+
+def test_a_rank_that_cannot_write_leaves_the_old_file(driver):
+    (driver.folder / "u.npy").write_bytes(b"old")
+    limit = f"--fsize={16 << 20}"
+    steps = [save_step("u"), {"repeat": {"times": ENDLESS, "steps": [DIFFUSE]}}]
+    done = two_commands(driver, {"fields": {"u": {"shape": [300, 10000]}}, "steps": steps}, (), ["prlimit", limit])
+    assert (done.returncode, done.stderr.count("cannot be written")) == (1, 1), done.stderr
+    assert [path.read_bytes() for path in driver.folder.iterdir() if path.suffix != ".yaml"] == [b"old"]
+
+
+def test_threads_that_outnumber_cores_are_told_once(driver):
+    for driver.ranks in (1, 2):
+        outcome = driver.run({"fields": {"u": {"shape": [4]}}}, "--kokkos-num-threads=300")
+        assert outcome.stderr.count("300 threads on") == 1
+
+
+def test_check_plans_for_ranks_without_a_launcher(driver):
+    path = driver.problem({"fields": {"u": {"shape": [400, 512, 512], "type": "float32"}}, "steps": [DIFFUSE]})
+    peaks = [float(driver.call("check", path, "--ranks", ranks).stdout.split(": ")[-1].split()[0]) for ranks in (1, 4)]
+    assert 0.25 <= peaks[1] / peaks[0] < 0.27
