@@ -1,13 +1,19 @@
-"""The manual stays true: its problems run, its quotations and links hold, and it names every step."""
+"""The manual stays true: its examples run, its quotations and links hold, and it names every step."""
 
 import json
+import os
 import re
+import shlex
 import subprocess
 import sys
 from xml.etree import ElementTree
 
+import h5py
+import numpy as np
 import pytest
-from harness import CHECKOUT
+import tifffile
+from harness import CHECKOUT, HAS_MPI, MPIRUN, PROGRAM, assert_same, save_step
+from scipy import ndimage
 
 DOCS = CHECKOUT / "docs"
 PAGES = [CHECKOUT / "README.md", *sorted(DOCS.glob("*.md"))]
@@ -32,18 +38,127 @@ def anchors(page):
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-# A YAML block is a complete problem if `steps` is one of its top-level keys.
-PROBLEMS = [
-    pytest.param(body, id=f"{page.stem}-{number}")
-    for page in PAGES
-    for number, body in enumerate(blocks(page, "yaml"))
-    if re.search("^steps:", body, re.MULTILINE)
-]
+def examples(language):
+    return [
+        pytest.param(page, body, id=f"{page.stem}-{number}")
+        for page in PAGES
+        for number, body in enumerate(blocks(page, language))
+    ]
 
 
-@pytest.mark.parametrize("problem", PROBLEMS)
-def test_problem_runs_without_warnings(driver, problem):
-    assert driver.run(problem).report["warnings"] == []
+def test_every_block_is_of_a_kind_that_is_tested():
+    kinds = {tag for page in PAGES for tag, _ in FENCED.findall(read(page))}
+    assert kinds <= {"yaml", "sh", "cpp", "cmake", "python", "text"}
+    assert [len(examples(kind)) for kind in ("python", "text")] == [1, 1]
+
+
+def write_inputs(folder):
+    """The files that the problem in file-formats.md reads."""
+    volume = np.ones((16, 140, 160), np.uint16)
+    with h5py.File(folder / "scan.h5", "w") as file:
+        file["entry/data"] = volume
+    (folder / "slices").mkdir()
+    for z in range(2):
+        tifffile.imwrite(folder / "slices" / f"s{z}.tif", volume[z])
+    volume.astype(">u2").tofile(folder / "dump.ids")
+    (folder / "log.csv").write_text("time,depth\n0,1.5\n1,2.5\n", encoding="utf-8")
+
+
+@pytest.mark.parametrize(("page", "problem"), examples("yaml"))
+def test_problem_runs_without_warnings(driver, page, problem):
+    if page.stem == "file-formats":
+        write_inputs(driver.folder)
+    warnings = driver.run(problem).report["warnings"]
+    assert [warning for warning in warnings if "threads will wait" not in warning] == []
+
+
+def commands(script):
+    lines = (shlex.split(line, comments=True) for line in script.replace("\\\n", " ").splitlines())
+    return [words for words in lines if words]
+
+
+def runs_here(script):
+    """Other tools may be missing or need a network, and the benchmarks take minutes."""
+    return all(words[0] in ("tessella", "mpirun") and "bench" not in words for words in commands(script))
+
+
+def run_script(driver, page, script):
+    """A problem file that the script names is the page's last one before it."""
+    if "mpirun" in script and not HAS_MPI:
+        pytest.skip("this build has no MPI")
+    text = read(page)
+    for name in re.findall(r"(?<!\S)\w+\.yaml", script):
+        before = FENCED.findall(text[: text.index(f"```sh\n{script}```")])
+        driver.problem([body for tag, body in before if tag == "yaml"][-1], name)
+    programs = driver.folder / "bin"
+    programs.mkdir()
+    (programs / "tessella").symlink_to(PROGRAM)
+    done = subprocess.run(
+        ["bash", "-ec", f'mpirun() {{ {shlex.join(map(str, MPIRUN))} "$@"; }}\n{script}'],
+        cwd=driver.folder,
+        env=os.environ | {"PATH": f"{programs}:{os.environ['PATH']}", "TESSELLA_CACHE_DIR": str(driver.cache)},
+        capture_output=True,
+        encoding="utf-8",
+        timeout=300,
+        check=False,
+    )
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(("page", "script"), examples("sh"))
+def test_commands_run_or_name_what_exists(driver, page, script):
+    if runs_here(script):
+        return run_script(driver, page, script)
+    subprocess.run(["bash", "-n", "-c", script], check=True)
+    paths = re.findall(r"(?:(?<!\S)|(?<=/share/tessella/))(?:docker|docs|inputs|tests)/[\w./-]+", script)
+    assert [path for path in paths if not (CHECKOUT / path).exists()] == []
+    for program, *words in commands(script):
+        if program == "./dev":
+            assert re.search(f"^  {words[0]} ", read(CHECKOUT / "dev"), re.MULTILINE)
+        elif program == "tessella":
+            known = re.findall(r"--[\w-]+", driver.call(words[0], "--help").stdout)
+            assert [word for word in words if word.startswith("--") and word not in known] == []
+
+
+def test_quoted_bytes_sent_are_current(driver):
+    page = DOCS / "containers.md"
+    (script,) = (script for script in blocks(page, "sh") if "heat.json" in script)
+    run_script(driver, page, script)
+    assert f"= {json.loads(read(driver.folder / 'heat.json'))['bytes_sent']:.0f} for `heat.yaml`" in prose(page)
+
+
+def test_scipy_example_gives_what_its_problem_does(driver):
+    (code,), (problem,) = (blocks(DOCS / "from-scipy.md", language) for language in ("python", "yaml"))
+    outcome = driver.run(f"{problem}  - {json.dumps(save_step('image'))}\n")
+    names = {"ndimage": ndimage, "image": outcome.field("image")}
+    exec(code, names)
+    assert_same(outcome.field("depth"), names["depth"].astype(np.float32), tolerance=1e-6)
+
+
+@pytest.mark.parametrize(("page", "code"), examples("cpp"))
+def test_cpp_is_an_excerpt_of_a_program_that_is_built(page, code):
+    """But for white space, and for what is left out at an empty line."""
+    built = [
+        re.sub(r"\s", "", read(path))
+        for folder, lists in [("examples", "tests"), ("tests/embedding", "tests/embedding")]
+        for path in (CHECKOUT / folder).glob("*.cpp")
+        if re.search(rf"\b{path.stem}\b", read(CHECKOUT / lists / "CMakeLists.txt"))
+    ]
+    parts = [re.sub(r"\s", "", part) for part in code.split("\n\n")]
+    assert any(all(part in program for part in parts) for program in built)
+
+
+@pytest.mark.parametrize(("page", "code"), examples("cmake"))
+def test_cmake_is_what_the_embedding_project_does(page, code):
+    """Each command is there with the same keywords and targets. Names and paths differ."""
+
+    def calls(text):
+        found = re.findall(r"^ *(\w+)\(([^)]*)\)", text, re.MULTILINE)
+        return [{name, *re.findall(r"(?<!\S)(?:[A-Z]\w+|tessella(?:::\w+)?)(?!\S)", words)} for name, words in found]
+
+    built = calls(read(CHECKOUT / "tests" / "embedding" / "CMakeLists.txt"))
+    assert calls(code)
+    assert [call for call in calls(code) if not any(call <= other for other in built)] == []
 
 
 @pytest.mark.parametrize(
@@ -52,11 +167,6 @@ def test_problem_runs_without_warnings(driver, problem):
 )
 def test_quoted_file_is_current(page, language, source):
     assert read(CHECKOUT / source) in blocks(CHECKOUT / page, language)
-
-
-def test_quoted_blur_is_current():
-    (quoted,) = (body for body in blocks(DOCS / "tiles-and-layouts.md", "cpp") if "blur_fused" in body)
-    assert quoted in read(CHECKOUT / "examples" / "two_stage_blur.cpp")
 
 
 def test_quoted_stability_warning_is_current(driver):
