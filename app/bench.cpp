@@ -63,17 +63,15 @@ int bench(const Arguments& arguments) {
   const Session session(arguments);
   const bool launches = arguments.subject == "launch";
   const Bench machine{detail::Space::default_instance(kind), launches ? detail::Layout::right : context.layout,
-                      arguments.size};
+                      arguments.size, arguments.type == "float64" ? detail::Type::float64 : detail::Type::float32,
+                      !arguments.no_plain};
   const std::string device = detail::hardware_of(machine.space).name;
   const char* layout = machine.layout == detail::Layout::left ? "left" : "right";
   fmt::print("{} on {}, {} {}; volumes of side {}, layout {}\n", machine.space.name(), device, machine.space.workers(),
              machine.space.on_device() ? "multiprocessors" : "threads", machine.side, layout);
   std::fflush(stdout);
-  Json json{{"space", machine.space.name()},
-            {"device", device},
-            {"workers", machine.space.workers()},
-            {"side", machine.side},
-            {"layout", layout}};
+  Json json{{"space", machine.space.name()}, {"device", device}, {"workers", machine.space.workers()},
+            {"side", machine.side},          {"layout", layout}, {"type", arguments.type}};
   if (launches) {
     json["rows"] = Json::array();
     show_launches(launch_table(machine), json);

@@ -8,23 +8,29 @@ namespace tessella::app {
 
 int check(const Arguments& arguments) {
   const detail::Document document = load_document(arguments);
-  const detail::Team team = arguments.ranks > 0 ? detail::Team::for_planning(arguments.ranks) : arguments.team;
-  const detail::RunRecord record = detail::rehearse(
-      document, detail::chosen_space(document), {.output_folder = arguments.output_dir, .warn = warn, .team = team});
+  const auto rehearse = [&](int rank) {
+    return detail::rehearse(document, detail::chosen_space(document),
+                            {.output_folder = arguments.output_dir,
+                             .warn = rank == 0 ? warn : nullptr,
+                             .team = detail::Team::for_planning(arguments.ranks, rank)});
+  };
+  detail::RunRecord record = rehearse(0);
+  // The first rank has the largest share, and the second is the first with two halos.
+  if (arguments.ranks > 1) record.peak_bytes = std::max(record.peak_bytes, rehearse(1).peak_bytes);
   fmt::print("{} is valid.\n", arguments.subject);
   std::vector<std::vector<std::string>> rows{{"field", "cells", "memory"}};
   for (const auto& [name, info] : record.fields)
     rows.push_back({name, info.text(), detail::bytes_text(static_cast<double>(info.bytes()))});
   if (rows.size() > 1) print_table(rows, "llr");
-  rows = {{"line", "step", "algorithm", "makes"}};
+  rows = {{"line", "step", "algorithm", "makes", "fused", "frees"}};
   for (const detail::StepRecord& step : record.steps) {
-    rows.push_back(
-        {std::to_string(step.line), std::string(2 * step.depth, ' ') + step.kind, step.algorithm, step.outputs});
+    rows.push_back({std::to_string(step.line), std::string(2 * step.depth, ' ') + step.kind, step.algorithm,
+                    step.outputs, step.fused, detail::joined(step.frees)});
   }
   fmt::print("\n");
-  if (rows.size() > 1) print_table(rows, "rlll");
+  if (rows.size() > 1) print_table(rows, "rlllll");
   fmt::print("peak memory on {}: {}{}\n", record.space, detail::bytes_text(static_cast<double>(record.peak_bytes)),
-             team.alone() ? "" : fmt::format(" on the first of {} ranks", team.size()));
+             arguments.ranks == 1 ? "" : fmt::format(" for each of {} ranks", arguments.ranks));
   return 0;
 }
 

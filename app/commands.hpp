@@ -19,9 +19,11 @@ struct Arguments {
   std::string restart;
   bool quiet = false;
   Index size = 512;
+  std::string type = "float32";
+  bool no_plain = false;
   std::vector<std::string> only;
   std::vector<std::string> kokkos;  ///< the --kokkos-* flags
-  int ranks = 0;                    ///< that `check` plans for
+  int ranks = 1;                    ///< that `check` plans for
   detail::Team team;
 };
 
@@ -40,17 +42,15 @@ void require_report_writable(const Arguments& arguments);
 void write_report(const Arguments& arguments, const std::string& json);
 void warn(const std::string& warning);
 
-/// MPI, from its initialisation to its end, if a launcher has started this process. Only the first rank keeps a voice.
+/// MPI, from its initialisation to its end, if a launcher has started this process to `run` a problem with others.
+/// Only the first rank keeps a voice.
 class World {
  public:
-  World();
+  explicit World(const std::vector<std::string>& words);
   World(const World&) = delete;
   ~World();
 
   detail::Team team;
-
- private:
-  bool started_ = false;
 };
 
 /// The cores that a rank has to itself. A core that several may run on counts as a fraction.

@@ -46,8 +46,8 @@ steps:
     detail::apply_setting(root, "fields.cells." + setting, "--set " + setting);
   const detail::Document document = detail::make_document(std::move(root), {}, {});
   const Session session(arguments);
-  const detail::RunRecord record = detail::run_document(
-      document, detail::Space::default_instance(detail::Space::Kind::host), {.warn = warn, .team = arguments.team});
+  const detail::RunRecord record =
+      detail::run_document(document, detail::Space::default_instance(detail::Space::Kind::host), {.warn = warn});
   if (!record.failure.empty()) throw Error(record.failure);
   const detail::FieldInfo& info = record.fields[0].second;
   fmt::print("shape    {}\ntype     {}\nspacing  {}\norigin   {}\n",

@@ -91,6 +91,9 @@ int dispatch(std::vector<std::string> words, const detail::Team& team) {
   space_flag(benching);
   benching->add_option("--layout", arguments.layout, "right or left");
   benching->add_option("--size", arguments.size, "the side of the volumes; default 512")->check(CLI::Range(16, 2048));
+  benching->add_option("--type", arguments.type, "of the floating-point rows: float32 (default) or float64")
+      ->check(CLI::IsMember({"float32", "float64"}));
+  benching->add_flag("--no-plain", arguments.no_plain, "leave out the plain Kokkos kernels, which are slow");
   benching->add_option("--only", arguments.only, "only the rows whose name holds this text")->allow_extra_args(false);
   benching->add_option("--json,--report", arguments.report, "also write the table to this JSON file");
   CLI::App* informing =
@@ -110,8 +113,6 @@ int dispatch(std::vector<std::string> words, const detail::Team& team) {
     if (parser.exit(error, std::cout, complaint) == 0) return 0;
     throw InputError(std::string(detail::trimmed(complaint.str())));
   }
-  if (!team.alone() && (tuning->parsed() || benching->parsed()))
-    throw InputError("tune and bench run on one rank; start them without mpirun");
   if (running->parsed()) return run(arguments);
   if (checking->parsed()) return check(arguments);
   if (tuning->parsed()) return tune(arguments);
@@ -131,10 +132,10 @@ int dispatch(std::vector<std::string> words, const detail::Team& team) {
 int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // a file past its size limit is then an error like a full disk
   tessella::detail::skip_hdf5_exit_handler();
-  const tessella::app::World world;
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  const tessella::app::World world(words);
   try {
     int status = 0;
-    const std::vector<std::string> words(argv + 1, argv + argc);
     tessella::detail::together(world.team, [&] { status = tessella::app::dispatch(words, world.team); });
     return status;
   } catch (const tessella::InputError& error) {

@@ -45,12 +45,13 @@ void print_summary(const detail::RunRecord& record) {
              record.space == "OpenMP" ? fmt::format(", {} threads", record.threads) : "");
   std::vector<std::vector<std::string>> rows{{"line", "step", "algorithm", "calls", "time", "GB/s"}};
   for (const detail::StepRecord& step : record.steps) {
-    rows.push_back({std::to_string(step.line), std::string(2 * step.depth, ' ') + step.kind,
-                    step.algorithm + (step.tuned ? " (tuned)" : ""), std::to_string(step.calls),
-                    time_text(step.seconds),
-                    step.bytes > 0 && step.seconds > 0 && !step.outputs.empty()
-                        ? fmt::format("{:.1f}", step.bytes / step.seconds * 1e-9)
-                        : ""});
+    rows.push_back(
+        {std::to_string(step.line), std::string(2 * step.depth, ' ') + step.kind,
+         step.algorithm + (step.fused.empty() ? "" : " (fused: " + step.fused + ")") + (step.tuned ? " (tuned)" : ""),
+         std::to_string(step.calls), time_text(step.seconds),
+         step.bytes > 0 && step.seconds > 0 && !step.outputs.empty()
+             ? fmt::format("{:.1f}", step.bytes / step.seconds * 1e-9)
+             : ""});
   }
   if (!record.steps.empty()) print_table(rows, "rllrrr");
   for (const detail::Scalar& result : record.results) {

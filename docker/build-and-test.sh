@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Builds the image and runs an example in it, with no daemon and no registry, then removes everything it made.
+# With an argument, it first saves the image to that file, as `docker save` would.
 # The base image comes from this machine's own apt mirror. Needs root on Debian 12, and about 6 GB in TMPDIR.
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
@@ -51,6 +52,14 @@ echo "== As the image's own user"
   if command -v c++ || command -v cmake; then echo "The image holds build tools." >&2; exit 1; fi
   tessella run "$1"' sh "$example"
 
+echo "== On two ranks"
+# shellcheck disable=SC2016  # the container's shell expands these
+"${buildah[@]}" run "$container" -- sh -ec '
+  tessella run "$1" --quiet --output-dir one
+  mpirun --oversubscribe -n 2 tessella run "$1" --output-dir two --report two/report.json
+  grep -q "\"ranks\": 2" two/report.json
+  cmp one/balls.tif two/balls.tif' sh "$example"
+
 echo "== As a user unknown to the image, on a read-only root"
 # buildah run has no read-only mode, so this mounts the container's files itself, in a mount namespace of its own.
 install -d -m 1777 "$work/data"
@@ -69,3 +78,4 @@ fi
 "${inside[@]}" tessella run "$4" </dev/null
 END
 echo "The image works."
+[ $# -eq 0 ] || "${buildah[@]}" push --quiet tessella "docker-archive:$1:tessella:latest"

@@ -17,7 +17,7 @@ foreach(file IN LISTS driver_tests)
   set_tests_properties(driver.${name} PROPERTIES ENVIRONMENT TESSELLA_DRIVER=$<TARGET_FILE:tessella_driver>)
 endforeach()
 
-foreach(example IN ITEMS two_stage_blur)
+foreach(example IN ITEMS two_stage_blur api_tour)
   add_executable(${example} ${PROJECT_SOURCE_DIR}/examples/${example}.cpp)
   tessella_compile_options(${example})
   target_link_libraries(${example} PRIVATE tessella::tessella)

@@ -12,6 +12,8 @@ struct Bench {
   detail::Space space;
   detail::Layout layout;
   Index side;  ///< of the volumes
+  detail::Type real;
+  bool times_plain;
 };
 
 inline constexpr Index reference_outputs = Index{1} << 20;
@@ -22,10 +24,12 @@ struct Timing {
   std::string algorithm{};
 };
 
-/// A step of a problem with these fields, both in YAML. With `batch` above 1, that many run between two fences.
-Timing time_step(const Bench& bench, const std::string& fields, const std::string& step, int batch = 1);
+/// A step of a problem with these fields, both in YAML. With `batch` above 1, that many run between two fences,
+/// and with `blocks` they may be blocked in time.
+Timing time_step(const Bench& bench, const std::string& fields, const std::string& step, int batch = 1,
+                 bool blocks = false);
 
-/// Calls of the library's templates, on float32 volumes unless the name says otherwise.
+/// Calls of the library's templates, on volumes of the bench's type; the copy and the reference dilation on float32.
 enum class Call {
   copy,
   transform,

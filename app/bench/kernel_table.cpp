@@ -36,14 +36,15 @@ class Rows {
   void add(const std::string& name, double ceiling, const Baseline& plain, const std::function<Timing()>& time) {
     const auto named = [&](const std::string& part) { return name.find(part) != std::string::npos; };
     if (only_.empty() || std::any_of(only_.begin(), only_.end(), named))
-      table_.rows.push_back({name, time(), ceiling, plain ? plain() : 0});
+      table_.rows.push_back(
+          {name, time(), ceiling, plain && bench_.times_plain && bench_.real == Type::float32 ? plain() : 0});
   }
   void add_call(const std::string& name, double ceiling, const Baseline& plain, Call call) {
     add(name, ceiling, plain, [&] { return time_call(bench_, call); });
   }
   void add_step(const std::string& name, double ceiling, const Baseline& plain, const std::string& fields,
-                const std::string& step, int batch = 1) {
-    add(name, ceiling, plain, [&] { return time_step(bench_, fields, step, batch); });
+                const std::string& step, int batch = 1, bool blocks = false) {
+    add(name, ceiling, plain, [&] { return time_step(bench_, fields, step, batch, blocks); });
   }
 
   Baseline plain(Plain kernel) {
@@ -89,10 +90,12 @@ class Rows {
   }
 
   void arrays() {
-    const std::string cells = random_field(Type::float32, volume_);
-    const double copy = table_.copy_seconds;
+    const std::string cells = random_field(bench_.real, volume_);
+    const double copy = moving(volume_, 2 * size_of(bench_.real));
     add_call("x + 1 by transform", copy, plain(Plain::add_one), Call::transform);
     add_step("x + 1 by update", copy, plain(Plain::add_one), cells, "update: {a: a + 1}");
+    add_step("x + 1 by update, then its mean", copy, nullptr, cells,
+             "{update: {a: a + 1}}, {reduce: {name: m, mean: a}}");
     add_call("x += 1 by for_each", copy, plain(Plain::increment), Call::for_each);
     add_call("x += 1 by for_each, 64-bit indices", copy, plain(Plain::increment), Call::for_each_wide);
     add_step("permute (2, 1, 0)", copy, plain(Plain::permute), cells,
@@ -119,43 +122,50 @@ class Rows {
   void morphology() {
     using Kind = ElementSpec::Kind;
     const Index n = bench_.side;
-    for (const int side : {3, 15, 63}) add_dilation(Kind::box, side, Type::float32, volume_);
+    for (const int side : {3, 15, 63}) add_dilation(Kind::box, side, bench_.real, volume_);
     for (const int side : {3, 15}) add_dilation(Kind::box, side, Type::uint8, volume_);
     for (const int radius : {1, 3, 10}) add_dilation(Kind::ball, radius, Type::uint8, volume_);
     add_dilation(Kind::ball, 3, Type::uint16, volume_);
-    add_dilation(Kind::ball, 3, Type::float32, volume_);
+    add_dilation(Kind::ball, 3, bench_.real, volume_);
     for (const int radius : {3, 10}) add_dilation(Kind::ball, radius, Type::boolean, volume_);
-    for (const int side : {3, 15}) add_dilation(Kind::box, side, Type::float32, {n - 3, n - 1, n + 1}, ", odd shape");
+    for (const int side : {3, 15}) add_dilation(Kind::box, side, bench_.real, {n - 3, n - 1, n + 1}, ", odd shape");
     add_dilation(Kind::ball, 3, Type::uint8, {n - 3, n - 1, n + 1}, ", odd shape");
     add_dilation(Kind::ball, 3, Type::uint8, {8, 8 * n, 8 * n}, ", thin slab");
     for (const int side : {3, 15, 101}) add_dilation(Kind::box, side, Type::uint8, {1, 8 * n, 8 * n}, ", image");
     for (const int radius : {5, 25}) add_dilation(Kind::ball, radius, Type::uint8, {1, 8 * n, 8 * n}, ", image");
-    add_step("box 15, float32, one row", table_.copy_seconds, nullptr, random_field(Type::float32, {1, 1, n * n * n}),
-             "dilate: {input: a, output: b, element: {box: 15}}");
+    add_step(text("box 15, ", type_name(bench_.real), ", one row"), moving(volume_, 2 * size_of(bench_.real)), nullptr,
+             random_field(bench_.real, {1, 1, n * n * n}), "dilate: {input: a, output: b, element: {box: 15}}");
     add_step("ball 40, bool", moving(volume_, 2), nullptr, field("a", Type::boolean, volume_, "random(1) < 1e-6"),
              "dilate: {input: a, output: b, element: {ball: 40}}");
-    add_step("paraboloid, float32", table_.copy_seconds, nullptr, random_field(Type::float32, volume_),
-             "dilate: {input: a, output: b, element: {paraboloid: 0.01}}");
+    add_step("paraboloid, " + type_name(bench_.real), moving(volume_, 2 * size_of(bench_.real)), nullptr,
+             random_field(bench_.real, volume_), "dilate: {input: a, output: b, element: {paraboloid: 0.01}}");
     add_step("distance", moving(volume_, 5), nullptr, field("a", Type::boolean, volume_, "random(1) > 0.001"),
              "distance: {input: a, output: b}");
+    add_step("white top-hat by box 15, " + type_name(bench_.real), moving(volume_, 2 * size_of(bench_.real)), nullptr,
+             random_field(bench_.real, volume_), "white_tophat: {input: a, output: b, element: {box: 15}}");
+    add_step("white top-hat by ball 3, uint8", moving(volume_, 2), nullptr, random_field(Type::uint8, volume_),
+             "white_tophat: {input: a, output: b, element: {ball: 3}}");
     add_step("median 3, uint8", moving(volume_, 2), nullptr, random_field(Type::uint8, volume_),
              "median: {input: a, output: b, element: {box: 3}}");
   }
 
   void stencils() {
-    const std::string cells = random_field(Type::float32, volume_);
+    const std::string cells = random_field(bench_.real, volume_);
     const std::string heat = "update: {a: 'a + 0.1 * laplacian(a)'}";
-    const double copy = table_.copy_seconds;
+    const double copy = moving(volume_, 2 * size_of(bench_.real));
     add_step("gaussian, sigma 2", copy, nullptr, cells, "gaussian: {input: a, output: b, sigma: 2}");
     add_step("7-point step by formula", copy, plain(Plain::seven_point), cells, heat);
+    add_step("7-point step, one of 100, blocked in time", copy, plain(Plain::seven_point), cells, heat, 100, true);
     add_call("7-point step by apply_stencil", copy, plain(Plain::seven_point), Call::seven_point);
-    add_step("7-point step, side 32", moving({32, 32, 32}, 8), nullptr, random_field(Type::float32, {32, 32, 32}), heat,
+    add_step("7-point step, side 32", moving({32, 32, 32}, 8), nullptr, random_field(bench_.real, {32, 32, 32}), heat,
              1000);
-    add_step("Gray-Scott step by formula", 2 * copy, nullptr,
-             field("u", Type::float32, volume_, "random(1)", "periodic") +
-                 field("v", Type::float32, volume_, "random(2)", "periodic"),
-             "update: {u: 'u + 0.1 * laplacian(u) - u * v * v + 0.04 * (1 - u)', v: 'v + 0.05 * laplacian(v) + u * v * "
-             "v - 0.1 * v'}");
+    const std::string both = field("u", bench_.real, volume_, "random(1)", "periodic") +
+                             field("v", bench_.real, volume_, "random(2)", "periodic");
+    const std::string reaction =
+        "update: {u: 'u + 0.1 * laplacian(u) - u * v * v + 0.04 * (1 - u)', "
+        "v: 'v + 0.05 * laplacian(v) + u * v * v - 0.1 * v'}";
+    add_step("Gray-Scott step by formula", 2 * copy, nullptr, both, reaction);
+    add_step("Gray-Scott step, one of 12, blocked in time", 2 * copy, nullptr, both, reaction, 12, true);
     add_call("Gray-Scott step by apply_stencil", 2 * copy, nullptr, Call::gray_scott);
   }
 

@@ -6,14 +6,14 @@
 
 namespace tessella::app {
 
-Timing time_step(const Bench& bench, const std::string& fields, const std::string& step, int batch) {
+Timing time_step(const Bench& bench, const std::string& fields, const std::string& step, int batch, bool blocks) {
   using namespace detail;
   constexpr int warm_passes = 2;  // a step's buffers swap, so the second pass still touches fresh memory
   constexpr int most_passes = 201;
-  const std::string yaml =
-      text("execution: {layout: ", bench.layout == Layout::left ? "left" : "right", "}\nfields: {", fields,
-           "}\nsteps:\n", "- repeat: {times: ", most_passes, ", until: done, steps: [{repeat: {times: ", batch,
-           ", steps: [", step, "]}}, {lap: {name: done}}]}");
+  const std::string yaml = text("execution: {layout: ", bench.layout == Layout::left ? "left" : "right",
+                                ", block_steps: ", blocks ? "auto" : "1", "}\nfields: {", fields, "}\nsteps:\n",
+                                "- repeat: {times: ", most_passes, ", until: done, steps: [{repeat: {times: ", batch,
+                                ", steps: [", step, "]}}, {lap: {name: done}}]}");
   Document document = make_document(parse_yaml(yaml, "bench"), {}, {});
 
   std::vector<double> laps;
@@ -34,7 +34,8 @@ Timing time_step(const Bench& bench, const std::string& fields, const std::strin
   const RunRecord record = run_document(document, bench.space, {});
   if (!record.failure.empty()) throw Error(record.failure);
   std::sort(laps.begin(), laps.end());
-  return {laps[laps.size() / 2] / batch, record.steps[2].algorithm};
+  const StepRecord& timed = record.steps[2];
+  return {laps[laps.size() / 2] / batch, timed.algorithm + (timed.fused.empty() ? "" : ", " + timed.fused)};
 }
 
 }  // namespace tessella::app

@@ -252,7 +252,11 @@ def two_commands(driver, problem, second_flags=(), second_prefix=()):
 
 @pytest.mark.parametrize(
     ("flags", "words"),
-    [(["--set", "fields.u.file=lost.npy"], "cannot be opened"), (["--layout", "left"], "TESSELLA_MPI=0")],
+    [
+        (["--set", "fields.u.file=lost.npy"], "cannot be opened"),
+        (["--layout", "left"], "TESSELLA_MPI=0"),
+        (["--output-dir", "own"], "TESSELLA_MPI=0"),
+    ],
 )
 def test_a_rank_with_another_problem_ends_all(driver, flags, words):
     done = two_commands(
@@ -281,3 +285,17 @@ def test_check_plans_for_ranks_without_a_launcher(driver):
     path = driver.problem({"fields": {"u": {"shape": [400, 512, 512], "type": "float32"}}, "steps": [DIFFUSE]})
     peaks = [float(driver.call("check", path, "--ranks", ranks).stdout.split(": ")[-1].split()[0]) for ranks in (1, 4)]
     assert 0.25 <= peaks[1] / peaks[0] < 0.27
+
+
+def test_ranks_with_folders_of_their_own_run_by_themselves(driver):
+    problem = {"fields": {"u": {"file": "in.npy"}}, "steps": [DIFFUSE, save_step("u")]}
+    line = [*MPIRUN]
+    for number in (1, 2):
+        folder = driver.folder / f"case{number}"
+        folder.mkdir()
+        np.save(folder / "in.npy", np.full((4, 5), number, np.float32))
+        driver.problem(problem, f"case{number}/p.yaml")
+        line += ["-n", "1", "-wdir", folder, PROGRAM, "run", "p.yaml", ":"]
+    subprocess.run(line[:-1], capture_output=True, timeout=PATIENCE, check=True)
+    for number in (1, 2):
+        assert_same(np.load(driver.folder / f"case{number}" / "u.npy"), np.full((4, 5), number, np.float32))

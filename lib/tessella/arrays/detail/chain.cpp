@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "tessella/arrays/detail/copy.hpp"
+#include "tessella/arrays/detail/subtraction.hpp"
 #include "tessella/core/detail/text.hpp"
 
 namespace tessella::detail {
@@ -21,7 +22,7 @@ class CopyStage final : public Operation {
   Space space_;
 };
 
-class Chain final : public Operation {
+class Chain final : public SubtractingOperation {
  public:
   Chain(const Job& job, const Edges& edges, std::vector<Stage> stages, const std::string& own_name)
       : order_(working_order(job)), stages_(std::move(stages)) {
@@ -43,17 +44,23 @@ class Chain final : public Operation {
     }
   }
 
-  void run(const Array& in, const Array& out, std::byte* workspace) const override {
+  void run_subtracting(const Array& in, const Array& out, std::byte* workspace,
+                       const Subtraction& subtraction) const override {
     std::byte* const slots[2] = {workspace, workspace + slot_bytes_[0]};
     Array from = with_unit_stride(in);
     for (std::size_t i = 0; i < stages_.size(); ++i) {
       const auto& [slot, box] = targets_[i];
       const Array to =
           with_unit_stride(slot == in_output ? out : packed_array(slots[slot], stages_[i].type, out.rank, box, order_));
-      stages_[i].kernel->run(from, to, slots[1] + slot_bytes_[1]);
+      if (subtraction && i + 1 == stages_.size()) {
+        as_subtracting(stages_[i].kernel)->run_subtracting(from, to, slots[1] + slot_bytes_[1], subtraction);
+      } else {
+        stages_[i].kernel->run(from, to, slots[1] + slot_bytes_[1]);
+      }
       from = to;
     }
   }
+  bool can_subtract() const override { return as_subtracting(stages_.back().kernel) != nullptr; }
   std::string algorithm() const override { return name_; }
   std::size_t workspace_bytes() const override { return slot_bytes_[0] + slot_bytes_[1] + scratch_bytes_; }
 

@@ -61,9 +61,9 @@ namespace {
 
 HWY_EXPORT(tally_row);
 
-constexpr Index row_cells = 2048;
+constexpr Index row_cells = statistics_row_cells;
 
-Statistics tally_wide_integers(const std::byte* cells, Type type, const bool* mask, Index count) {
+Statistics tally_wide_integers(const void* cells, Type type, const bool* mask, Index count) {
   Statistics total;
   for (Index i = 0; i < count; ++i) {
     if (mask != nullptr && !mask[i]) continue;
@@ -74,7 +74,9 @@ Statistics tally_wide_integers(const std::byte* cells, Type type, const bool* ma
   return total;
 }
 
-Statistics tally(const std::byte* cells, Type type, const bool* mask, Index count) {
+}  // namespace
+
+Statistics row_statistics(const void* cells, Type type, const bool* mask, Index count) {
   if (exact_carrier(type) == Type::int128) return tally_wide_integers(cells, type, mask, count);
   alignas(64) double row[row_cells];
   convert_row(cells, type, 1, row, Type::float64, 1, count);
@@ -85,15 +87,9 @@ Statistics tally(const std::byte* cells, Type type, const bool* mask, Index coun
   }
   Statistics total;
   HWY_DYNAMIC_DISPATCH(tally_row)(row, kept, total);
-  if (!is_float(type) && kept > 0) {  // a double holds the sum of so few 32-bit integers exactly
-    total.whole_sum = static_cast<Index>(total.sum);
-    total.whole_least = static_cast<Index>(total.least);
-    total.whole_most = static_cast<Index>(total.most);
-  }
+  if (!is_float(type)) total.set_wholes();
   return total;
 }
-
-}  // namespace
 
 std::size_t statistics_workspace(const Space& space) {
   return aligned(sizeof(Statistics) * space.workers() * statistics_teams_each);
@@ -107,15 +103,15 @@ Statistics statistics(const Space& space, const Array& values, const bool* mask,
   std::uninitialized_fill_n(shares, space.workers(), Statistics{});
   const Box3 flat{{}, {1, 1, values.box.size()}};
   const Index size = size_of(values.type);
-  space.for_tiles("tessella::statistics", flat, row_tile(flat.end, {}, space.workers()),
-                  [&](const Box3& part, int worker) {
-                    Statistics share;
-                    for (Index i = part.begin[2]; i < part.end[2]; i += row_cells) {
-                      share.merge(tally(static_cast<const std::byte*>(values.data) + i * size, values.type,
-                                        mask != nullptr ? mask + i : nullptr, std::min(row_cells, part.end[2] - i)));
-                    }
-                    shares[worker].merge(share);
-                  });
+  space.for_tiles(
+      "tessella::statistics", flat, row_tile(flat.end, {}, space.workers()), [&](const Box3& part, int worker) {
+        Statistics share;
+        for (Index i = part.begin[2]; i < part.end[2]; i += row_cells) {
+          share.merge(row_statistics(static_cast<const std::byte*>(values.data) + i * size, values.type,
+                                     mask != nullptr ? mask + i : nullptr, std::min(row_cells, part.end[2] - i)));
+        }
+        shares[worker].merge(share);
+      });
   Statistics total;
   for (int worker = 0; worker < space.workers(); ++worker) total.merge(shares[worker]);
   return total;

@@ -32,9 +32,20 @@ struct Statistics {
     cells += other.cells;
     non_zero += other.non_zero;
   }
+  /// For so few integers that `sum`, `least` and `most` are exact.
+  void set_wholes() {
+    if (cells == 0) return;
+    whole_sum = static_cast<Index>(sum);
+    whole_least = static_cast<Index>(least);
+    whole_most = static_cast<Index>(most);
+  }
   bool has_nan() const { return is_nan(squares); }
   bool finite() const { return !has_nan() && least > lowest<double> && most < highest<double>; }
 };
+
+inline constexpr Index statistics_row_cells = 2048;
+/// Of at most that many cells of the host, on this thread.
+Statistics row_statistics(const void* cells, Type type, const bool* mask, Index count);
 
 std::size_t statistics_workspace(const Space& space);
 /// Waits for the result.

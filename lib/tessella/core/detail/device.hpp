@@ -15,6 +15,7 @@ struct DeviceFacts {
   std::string name;
   int architecture = 0;  ///< 90 for compute capability 9.0
   std::size_t memory = 0;
+  int address = 0;  ///< on the bus, which is the same whichever devices a process sees
 };
 
 /// Kokkos's names for the spaces of this build, the default first.

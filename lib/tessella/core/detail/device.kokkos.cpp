@@ -41,7 +41,8 @@ DeviceFacts hardware_of(const Space& space) {
   if (!space.on_device()) return {processor_name()};
 #ifdef KOKKOS_ENABLE_CUDA
   const cudaDeviceProp& facts = device_of(space).cuda_device_prop();
-  return {facts.name, facts.major * 10 + facts.minor, facts.totalGlobalMem};
+  return {facts.name, facts.major * 10 + facts.minor, facts.totalGlobalMem,
+          facts.pciDomainID << 13 | facts.pciBusID << 5 | facts.pciDeviceID};
 #else
   return {DeviceExec::name()};
 #endif

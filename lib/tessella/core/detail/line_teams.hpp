@@ -23,11 +23,17 @@ struct LineShape {
   static constexpr Index longest_window = team_scratch_bytes / Index{sizeof(Word)} / lines - longest;
 };
 
+template <class Filter>
+inline constexpr bool subtracts = requires {
+  &Filter::subtraction;
+};
+
 /// A Filter has the types Cell, Staged and Word, of which a Word holds `lanes` Staged values from as many lines, and:
 ///   length, first                  the staged window, and the offset of its first cell
 ///   skipped                        cells that every window of a part holds; they are merged into others
 ///   staged(cell), outside(line, i) a cell inside the grid or not, as it is staged
 ///   merged(a, b), run<Step>(words, results), cell(word, lane)
+/// If it has a `subtraction` too, that is applied to each result.
 template <bool InRows, class Filter>
 struct LineKernel {
   using Shape = LineShape<InRows, typename Filter::Word>;
@@ -125,6 +131,21 @@ struct LineKernel {
     for (int lane = 0; lane < Filter::lanes; ++lane) {
       const int first = InRows ? thread : thread * run_cells;
       Cell* target = targets[lane] + first * (InRows ? 1 : out.stride[1]);
+      if constexpr (subtracts<Filter>) {
+        if (filter.subtraction) {
+          const Index step = InRows ? Shape::threads : out.stride[1];
+          const auto exists = [&](int i) { return first + i * (InRows ? Shape::threads : 1) < counts[lane]; };
+          Cell others[run_cells];
+          TESSELLA_UNROLL
+          for (int i = 0; i < run_cells; ++i)
+            others[i] = exists(i) ? load_constant(target + i * step + filter.subtraction.distance) : Cell{};
+          TESSELLA_UNROLL
+          for (int i = 0; i < run_cells; ++i) {
+            if (exists(i)) target[i * step] = filter.subtraction(filter.cell(results[i], lane), others[i]);
+          }
+          continue;
+        }
+      }
       TESSELLA_UNROLL
       for (int i = 0; i < run_cells; ++i, target += InRows ? Shape::threads : out.stride[1]) {
         if (first + i * (InRows ? Shape::threads : 1) < counts[lane]) *target = filter.cell(results[i], lane);

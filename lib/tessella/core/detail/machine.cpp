@@ -54,6 +54,13 @@ Index cache_bytes() {
   return bytes;
 }
 
+Index ring_cache_bytes() {
+#ifdef __x86_64__
+  if (__builtin_cpu_is("amd")) return Index{3} << 20;  // its third level is nearly as fast as its second
+#endif
+  return cache_bytes() * 3 / 5;
+}
+
 bool worth_streaming(std::size_t bytes) {
   static const auto last_level =
       static_cast<std::size_t>(std::clamp<Index>(sysconf(_SC_LEVEL3_CACHE_SIZE), Index{8} << 20, Index{32} << 20));

@@ -10,6 +10,8 @@ namespace tessella::detail {
 
 /// One core's second-level cache.
 Index cache_bytes();
+/// What a core can cycle through again and again without much loss.
+Index ring_cache_bytes();
 /// Whether an output of this size would only push its inputs out of the caches.
 bool worth_streaming(std::size_t bytes);
 /// Threads that a host space would have.

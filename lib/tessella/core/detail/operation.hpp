@@ -19,6 +19,8 @@ class Operation {
   virtual void run(const Array& in, const Array& out, std::byte* workspace) const = 0;
   virtual std::string algorithm() const = 0;
   virtual std::size_t workspace_bytes() const { return 0; }
+  /// What it does in the same pass as its own work.
+  virtual std::string fused() const { return {}; }
 };
 
 using OperationPtr = std::shared_ptr<const Operation>;

@@ -33,6 +33,7 @@ class InPieces final : public Operation {
     });
   }
   std::string algorithm() const override { return parts_.empty() ? "" : parts_[0]->algorithm(); }
+  std::string fused() const override { return parts_.empty() ? "" : parts_[0]->fused(); }
   std::size_t workspace_bytes() const override { return halos_.workspace_bytes() + part_bytes_; }
 
  private:

@@ -7,12 +7,15 @@
 namespace tessella::detail {
 
 Team::Team(const Ranks& ranks) : size_(ranks.wire_ ? ranks.wire_->size : 1) {
-  if (size_ > 1) wire_ = ranks.wire_;
+  if (size_ == 1) return;
+  wire_ = ranks.wire_;
+  rank_ = wire_->rank;
 }
 
-Team Team::for_planning(int size) {
+Team Team::for_planning(int size, int rank) {
   Team team;
   team.size_ = size;
+  team.rank_ = rank;
   return team;
 }
 

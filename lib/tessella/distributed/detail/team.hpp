@@ -19,10 +19,10 @@ class Team {
  public:
   Team() = default;
   explicit Team(const Ranks& ranks);
-  /// The first of so many ranks, which can plan but not talk.
-  static Team for_planning(int size);
+  /// One of so many ranks, which can plan but not talk.
+  static Team for_planning(int size, int rank);
 
-  int rank() const { return wire_ ? wire_->rank : 0; }
+  int rank() const { return rank_; }
   int size() const { return size_; }
   bool alone() const { return size_ == 1; }
   bool leads() const { return rank() == 0; }
@@ -60,6 +60,7 @@ class Team {
 
   std::shared_ptr<Wire> wire_;
   int size_ = 1;
+  int rank_ = 0;
 };
 
 }  // namespace tessella::detail

@@ -10,7 +10,9 @@ namespace tessella::detail {
 namespace {
 
 GridKernelPtr built_in_kernel(const GridJob& job, const Program& program, FormulaPath path) {
-  if (program.is_linear() && path != FormulaPath::general) {
+  // Only the host's general evaluator tallies, which does not pay for a sum of neighbours.
+  const bool tallies = job.tallied >= 0 && !job.space.on_device() && reach_of(program.reads) == no_reach;
+  if (program.is_linear() && path != FormulaPath::general && !tallies) {
     std::vector<Read> reads;
     for (const Operand& term : program.terms) reads.push_back(program.reads[term.number]);
     return plan_linear(job, reads, program.instructions[0].sum);
@@ -21,24 +23,28 @@ GridKernelPtr built_in_kernel(const GridJob& job, const Program& program, Formul
   return plan_row_evaluator(job, program);
 }
 
-GridKernelPtr choose_kernel(const GridJob& job, const Program& program, FormulaPath path, double calls) {
-  GridKernelPtr built_in = built_in_kernel(job, program, path);
+GridKernelPtr choose_kernel(const GridJob& job, const Program& program, FormulaPath path, double calls,
+                            const TimeBlock& block) {
+  if (block.passes > 1 && !job.space.on_device()) return plan_blocked_rows(job, program, block);
   // Compiling takes a fraction of a second, once for each formula and machine.
   const auto cells = static_cast<double>(volume(job.shape));
   const bool pays = cells >= 0x1p26 || calls >= 1000 || cells * calls >= 0x1p28;
-  if (job.space.on_device() && (path == FormulaPath::generated || (path == FormulaPath::automatic && pays))) {
-    if (GridKernelPtr generated = plan_generated(job, program, built_in)) return generated;
-  }
-  return built_in;
+  const bool generates =
+      job.space.on_device() && (path == FormulaPath::generated || (path == FormulaPath::automatic && pays));
+  if (block.passes > 1) return generates ? plan_blocked_kernel(job, program, block) : nullptr;
+  const GridKernelPtr built_in = built_in_kernel(job, program, path);
+  const GridKernelPtr generated = generates ? plan_generated(job, program, built_in) : nullptr;
+  return generated ? generated : built_in;
 }
 
 }  // namespace
 
-Evaluator::Evaluator(const GridJob& job, Graph graph, const std::vector<Root>& roots, FormulaPath path, double calls)
+Evaluator::Evaluator(const GridJob& job, Graph graph, const std::vector<Root>& roots, FormulaPath path, double calls,
+                     const TimeBlock& block)
     : space_(job.space),
       graph_(std::move(graph)),
       program_(compile(graph_, roots)),
-      kernel_(choose_kernel(job, program_, path, calls)),
+      kernel_(choose_kernel(job, program_, path, calls, block)),
       uniforms_(program_.uniforms.size()) {
   varies_ = std::any_of(program_.uniforms.begin(), program_.uniforms.end(),
                         [&](int node) { return graph_[node].varies != Varies::never; });

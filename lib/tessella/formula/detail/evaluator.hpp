@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "tessella/formula/detail/program.hpp"
+#include "tessella/formula/detail/time_blocks.hpp"
 
 namespace tessella::detail {
 
@@ -13,7 +13,12 @@ enum class FormulaPath { automatic, general, linear, generated };
 class Evaluator {
  public:
   /// `calls` is how often it is expected to run, which decides whether generating a kernel pays.
-  Evaluator(const GridJob& job, Graph graph, const std::vector<Root>& roots, FormulaPath path, double calls);
+  Evaluator(const GridJob& job, Graph graph, const std::vector<Root>& roots, FormulaPath path, double calls,
+            const TimeBlock& block = {});
+
+  /// False only for a block in time that no kernel can take.
+  bool has_kernel() const { return kernel_ != nullptr; }
+  bool tallies() const { return kernel_->tallies(); }
 
   /// Does not wait for the device.
   void run(GridCall call, const ScalarValues& scalars);

@@ -53,34 +53,37 @@ class Generated final : public GridKernel {
     const auto suits = [&](const Array& array) { return is_expected(array); };
     if (volume(blocks) >= Index{1} << 31 || !std::all_of(call.in.begin(), call.in.end(), suits) ||
         !std::all_of(call.out.begin(), call.out.end(), suits) || !fills_threads(box)) {
-      return fallback_->run(call);
+      fallback_->run(call);
+      if (tallies()) call.statistics->merge(statistics(job_.space, call.out[job_.tallied], nullptr, call.workspace));
+      return;
     }
-    std::uint64_t words[11 + 7 * most_inputs + most_outputs];
-    std::uint64_t* word = words;
-    const auto put = [&](auto value) { *word++ = std::bit_cast<std::uint64_t>(value); };
-    for (const Index3& corner : {box.begin, box.end}) std::for_each_n(corner.values, 3, put);
-    put(blocks[2]);
-    put(blocks[1]);
-    put(call.uniforms);
-    put(call.watch.first);
-    put(call.watch.tick);
-    for (const Array& array : call.in) put(first_address(array));
-    if (call.in.empty()) put(Index{0});
-    for (const Array& array : call.out) put(first_address(array));
-    for (const GridInput& input : job_.inputs) {
-      for (const int axis : job_.order.logical) {
-        put(input.edges.axes[axis].low_value);
-        put(input.edges.axes[axis].high_value);
-      }
+    if (!tallies()) return kernel_->launch(job_, job_.order, call, {blocks, shape_.threads});
+
+    const Index at_once =
+        lesser(most_tallies(), Index{job_.space.workers()} * kernel_->blocks_at_once(volume(shape_.threads)));
+    std::vector<std::array<double, 6>> parts(lesser(volume(blocks), at_once));
+    kernel_->launch(job_, job_.order, call,
+                    {blocks, shape_.threads, 0, std::ssize(parts), reinterpret_cast<double*>(call.workspace)});
+    job_.space.download(parts.data(), call.workspace, parts.size() * sizeof parts[0]);
+    for (const auto& [sum, squares, least, most, cells, non_zero] : parts) {
+      Statistics part{.sum = sum,
+                      .squares = squares,
+                      .least = least,
+                      .most = most,
+                      .cells = static_cast<Index>(cells),
+                      .non_zero = static_cast<Index>(non_zero)};
+      if (!is_float(job_.outputs[job_.tallied])) part.set_wholes();
+      call.statistics->merge(part);
     }
-    kernel_->launch(job_.space, volume(blocks), shape_.threads, words);
   }
   std::string algorithm() const override { return "generated"; }
+  std::size_t workspace_bytes() const override {
+    return tallies() ? std::max(statistics_workspace(job_.space), most_tallies() * 6 * sizeof(double)) : 0;
+  }
+  bool tallies() const override { return job_.tallied >= 0; }
 
  private:
-  static Index first_address(const Array& array) {
-    return reinterpret_cast<Index>(array.data) + array.offset({}) * size_of(array.type);
-  }
+  Index most_tallies() const { return Index{8} * job_.space.workers(); }
 
   bool is_expected(const Array& array) const {
     const Index3 strides = numbering(job_.order(job_.shape));
@@ -105,7 +108,10 @@ class Generated final : public GridKernel {
 
 }  // namespace
 
-GridKernelPtr plan_generated(const GridJob& job, const Program& program, GridKernelPtr fallback) {
+GridKernelPtr plan_generated(GridJob job, const Program& program, GridKernelPtr fallback) {
+  // The kernel tallies in floating point, which is exact for narrow integers only.
+  if (job.tallied >= 0 && !is_float(job.outputs[job.tallied]) && size_of(job.outputs[job.tallied]) > 2)
+    job.tallied = -1;
   const Box3 reach = reach_of(program.reads);
   for (int axis = 0; axis < 3; ++axis) {
     if (std::max(-reach.begin[axis], reach.end[axis] - 1) >= job.shape[axis]) return nullptr;

@@ -66,6 +66,14 @@ int Graph::apply(Op op, int a, int b, int c) {
   return add(node);
 }
 
+std::vector<Read> Graph::reads(int field) const {
+  std::vector<Read> found;
+  for (const GraphNode& node : nodes_) {
+    if (node.op == Op::read && (field < 0 || node.read.field == field)) found.push_back(node.read);
+  }
+  return found;
+}
+
 double Graph::compute(int node, const ScalarValues& scalars, const std::vector<double>& values) const {
   const GraphNode& at = nodes_[node];
   if (at.op == Op::constant) return at.value;

@@ -48,6 +48,9 @@ class Graph {
     return nodes_[node].op == Op::constant && nodes_[node].value == value;
   }
 
+  /// Of one field, or with -1 of all.
+  std::vector<Read> reads(int field = -1) const;
+
   /// Sets `values[node]` for every uniform node.
   void evaluate(const ScalarValues& scalars, std::vector<double>& values) const;
   /// For a uniform node. Asks only for the scalars that it depends on.

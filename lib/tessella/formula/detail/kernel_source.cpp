@@ -4,87 +4,66 @@
 #include "tessella/core/detail/text.hpp"
 #include "tessella/formula/detail/evaluator.hpp"
 #include "tessella/formula/detail/generated.hpp"
+#include "tessella/formula/detail/source_writer.hpp"
 
-// Writes straight-line code for all the cells of a thread. Each index and each load is named once, so neighbouring
-// cells share them.
+// Writes the kernel for one pass, in which a thread loads all that its cells read.
 namespace tessella::detail {
 namespace {
 
-#define TESSELLA_QUOTE_EXPANDED(...) #__VA_ARGS__
-#define TESSELLA_QUOTE(...) TESSELLA_QUOTE_EXPANDED(__VA_ARGS__)
-
-constexpr const char* prelude = TESSELLA_QUOTE(TESSELLA_RANDOM_FUNCTIONS(__device__ inline)) R"(
-template <class T, int N> struct alignas(sizeof(T) * N) Pack { T v[N]; };
-template <class To, class T> __device__ inline To whole(T value, To low, To high) {
-  const T rounded = rint(value);
-  return value != value ? To(0) : (rounded >= T(high) ? high : (rounded <= T(low) ? low : To(rounded)));
+/// A kernel that tallies has few blocks, each of which does the work of many. It ends by merging its threads' tallies.
+constexpr const char* tally_begin =
+    R"(double sum = 0, squares = 0, cells = 0, non_zero = 0; Real least = Real(1) / 0, most = -least;
+const unsigned all_blocks = a.blocks[0] * a.blocks[1] * a.blocks[2];
+for (unsigned block = blockIdx.x; block < all_blocks; block += gridDim.x) [&] {
+int seen = 0, seen_non_zero = 0;
+const auto tally = [&](Real value) {
+  sum += value; squares = fma(double(value), double(value), squares); least = fmin(least, value); most = fmax(most, value);
+  ++seen; seen_non_zero += value != 0; };
+)";
+constexpr const char* tally_end = R"(cells += seen; non_zero += seen_non_zero; }();
+__shared__ double parts[6][256];
+const int threads = blockDim.x * blockDim.y * blockDim.z, own = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
+parts[0][own] = sum; parts[1][own] = squares; parts[2][own] = least; parts[3][own] = most; parts[4][own] = cells; parts[5][own] = non_zero;
+__syncthreads();
+for (int kind = own; kind < 6; kind += threads) {
+  double total = parts[kind][0];
+  for (int i = 1; i < threads; ++i)
+    total = kind == 2 ? fmin(total, parts[2][i]) : (kind == 3 ? fmax(total, parts[3][i]) : total + parts[kind][i]);
+  a.tallies[6 * blockIdx.x + kind] = total;
 }
 )";
 
-std::string c_type(Type type) {
-  constexpr const char* names[] = {"unsigned char",      "signed char", "unsigned char", "short",
-                                   "unsigned short",     "int",         "unsigned",      "long long",
-                                   "unsigned long long", "float",       "double"};
-  return names[static_cast<int>(type)];
-}
-std::string real(bool wide) { return wide ? "double" : "float"; }
-
-class Writer {
+class Writer final : public SourceWriter {
  public:
   Writer(const GridJob& job, const Program& program, const KernelShape& shape)
-      : job_(job),
-        program_(program),
+      : SourceWriter(job, program, job.order),
         shape_(shape),
-        lengths_(job.order(job.shape)),
         strides_(numbering(lengths_)),
         reach_(job.order(reach_of(program.reads))) {}
 
   std::string source() {
     std::vector<std::map<Index, std::string>> results(program_.outputs.size());
-    const Box3 cells{{}, shape_.cells};
-    each_cell(cells, [&](const Index3& cell) {
-      std::vector<std::string> registers(program_.registers);
-      for (const Instruction& instruction : program_.instructions) {
-        registers[instruction.result] = named(real(instruction.wide), value(instruction, cell, registers));
-      }
-      for (std::size_t i = 0; i < results.size(); ++i) {
-        results[i][dot(cell, numbering(shape_.cells))] =
-            operand(program_.outputs[i].value, program_.outputs[i].wide, cell, registers);
-      }
+    each_cell({{}, shape_.cells}, [&](const Index3& cell) {
+      const std::vector<std::string> values = outputs_at(cell);
+      for (std::size_t i = 0; i < results.size(); ++i) results[i][dot(cell, numbering(shape_.cells))] = values[i];
     });
     for (std::size_t i = 0; i < results.size(); ++i) store(i, results[i]);
-    return head() + body_ + "}\n";
-  }
 
- private:
-  std::string head() const {
-    const std::size_t inputs = std::max<std::size_t>(1, job_.inputs.size());
-    std::string code =
-        text(prelude, "typedef ", volume(lengths_ + Index3{8, 8, 8}) < 0x7f000000 ? "int" : "long long", " I;\n");
-    for (const Op op : used_ops_) {
-      code += text("template <class T> __device__ inline T op", static_cast<int>(op),
-                   "(T a, T b = 0, T c = 0) { return ", info_of(op).source, "; }\n");
-    }
-    code += text(
-        "struct Args { long long begin[3], end[3], across, down; const double* uniforms; long long *first, tick; const "
-        "void* in[",
-        inputs, "]; void* out[", job_.outputs.size(), "]; double faces[", inputs, "][6]; };\n",
-        "extern \"C\" __global__ void __launch_bounds__(", volume(shape_.threads), ") formula(const Args a) {\n",
-        "const unsigned row = blockIdx.x / unsigned(a.across), plane = row / unsigned(a.down);\n");
-    const char* blocks[] = {"plane", "row - plane * unsigned(a.down)", "blockIdx.x - row * unsigned(a.across)"};
+    const bool tallies = job_.tallied >= 0;
+    std::string code = text(head(volume(shape_.threads)), "typedef ",
+                            volume(lengths_ + Index3{8, 8, 8}) < 0x7f000000 ? "int" : "long long", " I;\n");
+    if (tallies) code += text("typedef ", real(job_.outputs[job_.tallied] == Type::float64), " Real;\n", tally_begin);
+    code += text("const int3 b = block_of(a, ", tallies ? "block" : "blockIdx.x", ");\n");
     for (int axis = 0; axis < 3; ++axis) {
-      code += text("const I p", axis, " = I(a.begin[", axis, "]) + (I(", blocks[axis], ") * ", shape_.threads[axis],
+      code += text("const I p", axis, " = I(a.begin[", axis, "]) + (I(b.", "xyz"[axis], ") * ", shape_.threads[axis],
                    " + I(threadIdx.", "zyx"[axis], ")) * ", shape_.cells[axis], ";\nif (p", axis, " >= I(a.end[", axis,
                    "])) return;\n");
     }
-    return code;
+    return code + body_ + (tallies ? tally_end : "") + "}\n";
   }
 
-  std::string named(const std::string& type, const std::string& expression) {
-    const auto [place, added] = names_.try_emplace(type + expression, text("v", names_.size()));
-    if (added) body_ += text("const ", type, " ", place->second, " = ", expression, ";\n");
-    return place->second;
-  }
+ private:
+  std::string index(int axis, const Index3& cell) override { return text("(p", axis, " + ", cell[axis], ")"); }
 
   /// The index `step` cells on. A thread's cells beyond the box are not stored, and read as its last cell does.
   std::string position(int axis, Index step) {
@@ -95,7 +74,6 @@ class Writer {
                           : text("min(", index, ", I(a.end[", axis, "] + ", reach_.end[axis] - 2, "))"));
   }
 
-  const AxisEdges& edges(int field, int axis) const { return job_.inputs[field].edges.axes[job_.order.logical[axis]]; }
   bool may_leave(int axis, Index step) const { return step < 0 || step >= (axis == 2 ? shape_.cells[2] : 1); }
   std::string leaves(int axis, Index step) {
     return text(position(axis, step), step < 0 ? " < 0" : text(" >= ", lengths_[axis]));
@@ -118,7 +96,7 @@ class Writer {
     return named("I", text(leaves(axis, step), " ? ", inside, " : ", index));
   }
 
-  std::string load(const Read& read, const Index3& cell) {
+  std::string load(const Read& read, const Index3& cell) override {
     const Index3 step = cell + job_.order(read.offset);
     const std::string stored = c_type(job_.inputs[read.field].type);
     const std::string type = real(read.wide);
@@ -133,58 +111,11 @@ class Writer {
     for (const int axis : job_.order.inverse().logical) {
       const Rule rule = step[axis] < 0 ? edges(read.field, axis).low : edges(read.field, axis).high;
       if (!may_leave(axis, step[axis]) || rule <= Rule::periodic || rule == Rule::exists) continue;
-      const std::string face = text("a.faces[", read.field, "][", 2 * axis + (step[axis] < 0 ? 0 : 1), "]");
-      std::string ghost = text(type, "(", face, ")");
-      if (rule == Rule::dirichlet) ghost = text(type, "(2 * ", face, ") - ", value);
-      if (rule == Rule::neumann) {
-        ghost = text(type, "(", face, " * fabs(double(", folded(read.field, axis, step[axis]), " - ",
-                     position(axis, step[axis]), "))) + ", value);
-      }
-      value = named(type, text(leaves(axis, step[axis]), " ? ", ghost, " : ", value));
+      const std::string distance = text(folded(read.field, axis, step[axis]), " - ", position(axis, step[axis]));
+      value = named(type, text(leaves(axis, step[axis]), " ? ", ghost(read, axis, step[axis] >= 0, value, distance),
+                               " : ", value));
     }
     return value;
-  }
-
-  std::string uniform(int number, bool wide) { return named(real(wide), text("__ldg(a.uniforms + ", number, ")")); }
-
-  std::string operand(const Operand& operand, bool wide, const Index3& cell,
-                      const std::vector<std::string>& registers) {
-    if (operand.kind == Operand::Kind::reg) return registers[operand.number];
-    return operand.kind == Operand::Kind::read ? load(program_.reads[operand.number], cell)
-                                               : uniform(operand.number, wide);
-  }
-
-  std::string sum(const Instruction& instruction, const Index3& cell, const std::vector<std::string>& registers) {
-    const auto [terms, inner, weights] = instruction.sum;
-    const bool wide = instruction.wide;
-    std::string total = real(wide) + "(0)";
-    for (int i = 0; i < terms; ++i) {
-      const std::string term = operand(program_.terms[instruction.first_term + i], wide, cell, registers);
-      total = named(real(wide), text("fma(", uniform(weights + i, wide), ", ", term, ", ", total, ")",
-                                     i + 1 == inner ? " * " + uniform(weights + terms, wide) : ""));
-    }
-    return total + " + " + uniform(weights + terms + 1, wide);
-  }
-
-  std::string value(const Instruction& instruction, const Index3& cell, const std::vector<std::string>& registers) {
-    const auto index = [&](int logical) {
-      const int axis = job_.order.inverse().logical[logical];
-      return text("(p", axis, " + ", cell[axis], ")");
-    };
-    if (instruction.op == Op::sum) return sum(instruction, cell, registers);
-    if (instruction.op == Op::index) return index(instruction.axis);
-    std::vector<std::string> operands;
-    for (const Operand& given : instruction.operands) {
-      if (given.kind != Operand::Kind::none) operands.push_back(operand(given, instruction.wide, cell, registers));
-    }
-    if (instruction.op == Op::narrow) return operands[0];
-    if (instruction.op == Op::random) {
-      const Index3 numbers = numbering(job_.shape);
-      return text("random_cell(", operands[0], ", ", index(0), " * ", numbers[0], "LL + ", index(1), " * ", numbers[1],
-                  "LL + ", index(2), ")");
-    }
-    used_ops_.insert(instruction.op);
-    return text("op", static_cast<int>(instruction.op), "(", joined(operands), ")");
   }
 
   static std::string converted(const std::string& value, Type type) {
@@ -205,6 +136,7 @@ class Writer {
         const std::string& value = values.at(dot(row, numbering(shape_.cells)) + x);
         body_ += text(" r.v[", x, "] = ", converted(value, type), "; poison = fma(", value,
                       ", decltype(poison)(0), poison);");
+        if (static_cast<int>(output) == job_.tallied) body_ += text(" tally(r.v[", x, "]);");
       }
       body_ += text(" *(", pack, "*)((", c_type(type), "*)a.out[", output, "] + ((p0 + ", row[0], ") * I(", strides_[0],
                     ") + (p1 + ", row[1], ") * I(", strides_[1], ") + p2)) = r; }\n");
@@ -214,15 +146,9 @@ class Writer {
     body_ += "}\n";
   }
 
-  const GridJob& job_;
-  const Program& program_;
   KernelShape shape_;
-  Index3 lengths_;
   Index3 strides_;
   Box3 reach_;
-  std::map<std::string, std::string> names_;
-  std::set<Op> used_ops_;
-  std::string body_;
 };
 
 }  // namespace

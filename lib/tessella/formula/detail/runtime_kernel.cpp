@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include <bit>
 #include "tessella/core/detail/cache.hpp"
 #include "tessella/core/detail/device.hpp"
 #include "tessella/core/detail/text.hpp"
@@ -55,7 +56,8 @@ std::string compile_source(const std::string& source, const std::string& archite
 
 bool RuntimeKernel::available() { return driver() != nullptr && nvrtc() != nullptr; }
 
-std::shared_ptr<const RuntimeKernel> RuntimeKernel::build(const Space& space, const std::string& source) {
+std::shared_ptr<const RuntimeKernel> RuntimeKernel::build(const Space& space, const std::string& source,
+                                                          Index shared_bytes) {
   int major = 0;
   int minor = 0;
   call(nvrtc(), "nvrtcVersion", &major, &minor);
@@ -64,6 +66,7 @@ std::shared_ptr<const RuntimeKernel> RuntimeKernel::build(const Space& space, co
   std::string image = read_cached("kernels", key).value_or("");
   if (image.empty()) {
     image = compile_source(source, architecture);
+
     if (image.empty()) return nullptr;
     write_cached("kernels", key, image);
   }
@@ -71,18 +74,52 @@ std::shared_ptr<const RuntimeKernel> RuntimeKernel::build(const Space& space, co
   void* function = nullptr;
   if (!call(driver(), "cuModuleLoadData", &module, image.data())) return nullptr;
   call(driver(), "cuModuleGetFunction", &function, module, "formula");
-  return std::make_shared<const RuntimeKernel>(module, function);
+  auto kernel = std::make_shared<const RuntimeKernel>(module, function, shared_bytes);
+  constexpr int most_dynamic_shared_bytes = 8;
+  return call(driver(), "cuFuncSetAttribute", function, most_dynamic_shared_bytes, static_cast<int>(shared_bytes))
+             ? kernel
+             : nullptr;
 }
 
 RuntimeKernel::~RuntimeKernel() { call(driver(), "cuModuleUnload", module_); }
 
-void RuntimeKernel::launch(const Space& space, Index blocks, const Index3& threads, void* argument) const {
-  using Launch =
+int RuntimeKernel::blocks_at_once(Index threads) const {
+  int blocks = 0;
+  call(driver(), "cuOccupancyMaxActiveBlocksPerMultiprocessor", &blocks, function_, static_cast<int>(threads),
+       static_cast<std::size_t>(shared_bytes_));
+  return greater(blocks, 1);
+}
+
+void RuntimeKernel::launch(const GridJob& job, const Order& order, const GridCall& call, const Launch& launch) const {
+  std::uint64_t words[14 + 7 * most_inputs + most_outputs];
+  std::uint64_t* word = words;
+  const auto put = [&](auto value) { *word++ = std::bit_cast<std::uint64_t>(value); };
+  const Box3 box = order(call.out[0].box);
+  for (const Index3& triple : {box.begin, box.end, launch.blocks}) std::for_each_n(triple.values, 3, put);
+  put(launch.planes);
+  put(launch.tallies);
+  put(call.uniforms);
+  put(call.watch.first);
+  put(call.watch.tick);
+  for (const Array& array : call.in) put(first_address(array));
+  if (call.in.empty()) put(Index{0});
+  for (const Array& array : call.out) put(first_address(array));
+  for (const GridInput& input : job.inputs) {
+    for (const int axis : order.logical) {
+      put(input.edges.axes[axis].low_value);
+      put(input.edges.axes[axis].high_value);
+    }
+  }
+
+  using Start =
       int (*)(void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**, void**);
-  static const auto launch_kernel = reinterpret_cast<Launch>(dlsym(driver(), "cuLaunchKernel"));
+  static const auto start = reinterpret_cast<Start>(dlsym(driver(), "cuLaunchKernel"));
   const auto narrow = [](Index count) { return static_cast<unsigned>(count); };
-  const int status = launch_kernel(function_, narrow(blocks), 1, 1, narrow(threads[2]), narrow(threads[1]),
-                                   narrow(threads[0]), 0, space.stream(), &argument, nullptr);
+  const Index3& threads = launch.threads;
+  void* argument = words;
+  const int status = start(function_, narrow(launch.started_blocks > 0 ? launch.started_blocks : volume(launch.blocks)),
+                           1, 1, narrow(threads[2]), narrow(threads[1]), narrow(threads[0]), narrow(shared_bytes_),
+                           job.space.stream(), &argument, nullptr);
   if (status != 0) fail("a generated kernel failed to launch, with Cuda error ", status);
 }
 

@@ -19,6 +19,7 @@ struct RunningMaximum {
   Index first;
   int length;
   Index skipped;
+  Subtraction subtraction{};
 
   KOKKOS_FORCEINLINE_FUNCTION Key staged(Key cell) const { return code.encode(cell); }
   KOKKOS_FORCEINLINE_FUNCTION Key outside(const Key* cells, Index stride, Index at) const {
@@ -66,7 +67,7 @@ struct RunningMaximum {
 };
 
 template <class Key, bool InRows>
-class BoxLine final : public Operation {
+class BoxLine final : public SubtractingOperation {
   using Shape = LineShape<InRows, typename KeyWords<Key>::Word>;
 
  public:
@@ -83,9 +84,12 @@ class BoxLine final : public Operation {
                static_cast<int>(length),
                reach.extent(axis) - length};
   }
-  void run(const Array& in, const Array& out, std::byte* /*workspace*/) const override {
+  void run_subtracting(const Array& in, const Array& out, std::byte* /*workspace*/,
+                       const Subtraction& subtraction) const override {
+    RunningMaximum<Key> filter = filter_;
+    filter.subtraction = subtraction;
     filter_lines<InRows>("tessella::morphology::box", space_, in.in_order(order_), out.in_order(order_),
-                         filter_.edges.length, filter_);
+                         filter.edges.length, filter);
   }
   std::string algorithm() const override { return box_lines_name; }
 

@@ -41,7 +41,7 @@ class BoxLines final : public HostBox<Key, BoxLines<Key>> {
  private:
   static constexpr Index line = 64 / sizeof(Key);
 
-  void march(const Array& in, const Array& out, const Box3& tile, bool streams, Key* scratch) const {
+  void march(const Array& in, const KeyTarget& out, const Box3& tile, Key* scratch) const {
     const Box3 read = reached(tile, stream_.pass.reach);
     const Index rows = tile.extent(1);
     const Index count = rows * pitch_;
@@ -66,10 +66,15 @@ class BoxLines final : public HostBox<Key, BoxLines<Key>> {
       }
 
       const bool ends_block = place + 1 == length_;
-      stream_.loops.join(stream_.pass.code, running, before, slot(place), slot(ends_block ? place : place + 1), results,
-                         count, ahead);
-      for (Index y = 0; y < rows; ++y)
-        stream_.write(out, tile.begin + Index3{z + 1 - length_, y, 0}, tile.extent(2), results + y * pitch_, streams);
+      const Key* suffix = slot(ends_block ? place : place + 1);
+      for (Index y = 0, at = 0; y < rows; ++y, at += pitch_) {
+        const Index3 first = tile.begin + Index3{z + 1 - length_, y, 0};
+        const bool streams = stream_.takes_stream(out, first, tile.extent(2));
+        stream_.foresee(out, {first + Index3{1, 0, 0}, first + Index3{2, 1, tile.extent(2)}});
+        stream_.loops.join(stream_.pass.code, running + at, before + at, slot(place) + at, suffix + at,
+                           streams ? out.out.at<Key>(first) : results, streams, tile.extent(2), ahead);
+        if (!streams) stream_.write(out, first, tile.extent(2), results);
+      }
       for (Index i = length_ - 2; ends_block && i > 0; --i) greatest(slot(i), slot(i), slot(i + 1));
     }
   }

@@ -5,7 +5,7 @@ namespace tessella::detail {
 namespace {
 
 template <class Key>
-class Chords final : public Operation {
+class Chords final : public SubtractingOperation {
   /// With fewer, packing costs more than it saves.
   static constexpr std::size_t fewest_chords_for_bits = 16;
 
@@ -15,12 +15,15 @@ class Chords final : public Operation {
         bits_(pass.in_type == Type::boolean && program_.chords.size() >= fewest_chords_for_bits),
         ring_(pass, {key_pass<Key>(pass), pass.in_type}, program_.chords, bits_ ? PlaneRing<Key>::bit_lanes : 1) {}
 
-  void run(const Array& in, const Array& out, std::byte* workspace) const override {
+  void run_subtracting(const Array& in, const Array& out, std::byte* workspace,
+                       const Subtraction& subtraction) const override {
     const auto combine = bits_ ? ring_.stream().loops.unite : ring_.stream().loops.greatest;
-    ring_.run("tessella::morphology::chords", in, out, workspace,
-              [&](Key* results, KeyRows<Key> chords, Index count, Lookahead& ahead) {
-                run_chords(program_, combine, results, chords, count, ahead);
-              });
+    ring_.run(
+        "tessella::morphology::chords", in, out, workspace,
+        [&](Key* results, KeyRows<Key> chords, Index count, Lookahead& ahead) {
+          run_chords(program_, combine, results, chords, count, ahead);
+        },
+        subtraction);
   }
   std::string algorithm() const override { return chords_name(bits_); }
   std::size_t workspace_bytes() const override { return ring_.workspace_bytes(); }

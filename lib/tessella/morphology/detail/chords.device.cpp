@@ -19,6 +19,7 @@ struct ChordKernel {
   int step_count;
   unsigned strips;   ///< in a plane
   unsigned results;  ///< of a strip
+  Subtraction subtraction;
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const TeamOf<DeviceExec>& team) const {
     Word* mine = team_scratch<Word>(team, strip_words + longest_chord) + team.team_rank();
@@ -50,16 +51,19 @@ struct ChordKernel {
         }
       }
     }
-    TESSELLA_UNROLL
-    for (int i = 0; i < thread_words; ++i) {
-      if (static_cast<unsigned>(team.team_rank() + i * block_threads) < results)
-        slab.store(z, first + i * block_threads, peaks[i].word());
-    }
+    const auto store = [&](auto subtracts) {
+      TESSELLA_UNROLL
+      for (int i = 0; i < thread_words; ++i) {
+        if (static_cast<unsigned>(team.team_rank() + i * block_threads) < results)
+          slab.template store<subtracts.value>(z, first + i * block_threads, peaks[i].word(), subtraction);
+      }
+    };
+    subtraction ? store(std::true_type()) : store(std::false_type());
   }
 };
 
 template <class Words>
-class DeviceChords final : public Operation {
+class DeviceChords final : public SubtractingOperation {
  public:
   explicit DeviceChords(const Pass& pass) : space_(pass.space), slabs_(pass, pass.erodes, 2 * strip_words) {
     const ChordProgram program = chord_program(pass.window.in_order(pass.order), longest_chord);
@@ -70,14 +74,15 @@ class DeviceChords final : public Operation {
     tables_.send(space_);
   }
 
-  void run(const Array& in, const Array& out, std::byte* workspace) const override {
+  void run_subtracting(const Array& in, const Array& out, std::byte* workspace,
+                       const Subtraction& subtraction) const override {
     slabs_.run(in, out, workspace, [&](const Slab<Words>& slab, Index planes, Index words) {
       const Index strips = ceil_div(words, results_);
       launch_teams<block_threads, sizeof(typename Words::Word) == 4 ? 4 : 2>(
           "tessella::morphology::chords", device_of(space_), planes * strips, block_threads,
           (strip_words + longest_chord) * Index{sizeof(typename Words::Word)},
           ChordKernel<Words>{slab, tables_.at<ChordStep>(steps_), tables_.at<Index>(chords_), step_count_,
-                             static_cast<unsigned>(strips), static_cast<unsigned>(results_)});
+                             static_cast<unsigned>(strips), static_cast<unsigned>(results_), subtraction});
     });
   }
   std::string algorithm() const override { return chords_name(Words::bits == 1); }

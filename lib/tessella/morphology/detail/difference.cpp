@@ -1,6 +1,7 @@
 #include "tessella/morphology/detail/difference.hpp"
 
 #include "tessella/arrays/detail/copy.hpp"
+#include "tessella/arrays/detail/subtraction.hpp"
 #include "tessella/core/detail/machine.hpp"
 #include "tessella/core/detail/rows.hpp"
 
@@ -44,9 +45,15 @@ class Difference final : public Operation {
       terms_[side] = term(part);
       term_bytes_ = std::max(term_bytes_, terms_[side]->workspace_bytes());
     }
+    for (int side = 0; side < 2; ++side) {
+      if (places_[side] != in_output || as_subtracting(terms_[side]) == nullptr) continue;
+      const Array other = terms_[1 - side] ? target(1 - side, job.out, nullptr) : job.in.piece(job.out.box);
+      if (other.type == type && same_cells(other.with_data(nullptr), job.out.with_data(nullptr))) subtracting_ = side;
+    }
   }
 
   void run(const Array& in, const Array& out, std::byte* workspace) const override {
+    if (subtracting_ >= 0) return run_fused(in, out, workspace);
     Array sides[2] = {in, in};
     const Order order = memory_order(out);
     for (int side = 0; side < 2; ++side) {
@@ -69,10 +76,22 @@ class Difference final : public Operation {
                   [&]<class T>(T) { subtract_on_host<T>(job_.space, sides[0], sides[1], out.in_order(order)); });
   }
   std::string algorithm() const override { return terms_[terms_[0] ? 0 : 1]->algorithm(); }
+  std::string fused() const override { return subtracting_ >= 0 ? "the subtraction" : ""; }
   std::size_t workspace_bytes() const override { return held_bytes_ + term_bytes_; }
 
  private:
   static constexpr std::size_t in_output = ~std::size_t{0};
+
+  void run_fused(const Array& in, const Array& out, std::byte* workspace) const {
+    using Kind = Subtraction::Kind;
+    const int side = 1 - subtracting_;
+    const Array other = terms_[side] ? target(side, out, workspace) : in.piece(out.box);
+    if (terms_[side]) terms_[side]->run(in, other, workspace + held_bytes_);
+    const Subtraction subtraction{
+        is_float(type_) ? Kind::real : (is_signed_integer(type_) ? Kind::with_sign : Kind::without_sign), side == 0,
+        (reinterpret_cast<Index>(other.data) - reinterpret_cast<Index>(out.data)) / size_of(type_)};
+    as_subtracting(terms_[subtracting_])->run_subtracting(in, out, workspace + held_bytes_, subtraction);
+  }
 
   Array target(int side, const Array& out, std::byte* workspace) const {
     if (places_[side] == in_output) return out;
@@ -84,6 +103,7 @@ class Difference final : public Operation {
   Type type_;
   OperationPtr terms_[2];
   std::size_t places_[2] = {};
+  int subtracting_ = -1;  ///< the term whose last pass subtracts
   std::size_t held_bytes_ = 0;
   std::size_t term_bytes_ = 0;
 };

@@ -5,16 +5,17 @@
 
 namespace tessella::detail {
 
-/// A box kernel of the host. `Kernel::march(in, out, tile, streams, scratch)` computes a tile, in memory order.
+/// A box kernel of the host. `Kernel::march(in, target, tile, scratch)` computes a tile, in memory order.
 template <class Key, class Kernel>
-class HostBox : public Operation {
+class HostBox : public SubtractingOperation {
  public:
-  void run(const Array& in, const Array& out, std::byte* workspace) const override {
+  void run_subtracting(const Array& in, const Array& out, std::byte* workspace,
+                       const Subtraction& subtraction) const override {
     const Array source = in.in_order(order_);
     const Array target = out.in_order(order_);
     const bool streams = tile_[2] * sizeof(Key) >= 256 && worth_streaming(target.bytes());
     space_.for_tiles("tessella::morphology::box", target.box, tile_, [&](const Box3& tile, int worker) {
-      static_cast<const Kernel*>(this)->march(source, target, tile, streams,
+      static_cast<const Kernel*>(this)->march(source, {target, streams, subtraction}, tile,
                                               reinterpret_cast<Key*>(workspace + worker * worker_bytes_));
       if (streams) finish_streaming();
     });

@@ -64,6 +64,11 @@ void decode(KeyCode<Key> code, Key* keys, Index count) {
 }
 
 template <class Key>
+HWY_INLINE void put(Keys<Key> cells, Key* to, bool streams) {
+  streams ? hn::Stream(cells, Tag<Key>(), to) : hn::StoreU(cells, Tag<Key>(), to);
+}
+
+template <class Key>
 void small_box(KeyCode<Key> code, SmallBoxRow<Key> given, Index count) {
   const Tag<Key> d;
   const SmallBoxRow<Key> row = given;  // no store can alias a local copy
@@ -75,20 +80,20 @@ void small_box(KeyCode<Key> code, SmallBoxRow<Key> given, Index count) {
     peak = hn::Max(peak, hn::Max(hn::LoadU(d, row.rows[1] + i), hn::LoadU(d, row.rows[2] + i)));
     hn::StoreU(peak, d, row.planes[0] + i);
     peak = hn::Max(peak, hn::Max(hn::LoadU(d, row.planes[1] + i), hn::LoadU(d, row.planes[2] + i)));
-    hn::StoreU(decoded(code, peak), d, row.cells + i);
+    put<Key>(decoded(code, peak), row.cells + i, row.streams);
   }
 }
 
 template <class Key>
 void join(KeyCode<Key> code, Key* prefix, const Key* before, const Key* newest, const Key* suffix, Key* cells,
-          Index count, Lookahead& given) {
+          bool streams, Index count, Lookahead& given) {
   const Tag<Key> d;
   Lookahead ahead = given;
   for (Index i = 0; i < count; i += static_cast<Index>(hn::Lanes(d))) {
     ahead.fetch(1);
     const auto peak = hn::Max(hn::LoadU(d, before + i), hn::LoadU(d, newest + i));
     hn::StoreU(peak, d, prefix + i);
-    hn::StoreU(decoded(code, hn::Max(peak, hn::LoadU(d, suffix + i))), d, cells + i);
+    put<Key>(decoded(code, hn::Max(peak, hn::LoadU(d, suffix + i))), cells + i, streams);
   }
   given = ahead;
 }
@@ -178,12 +183,26 @@ void take_bit(const Key* words, Key* keys, Key mask, Index count) {
   }
 }
 
+template <class Key>
+void subtract(Subtraction subtraction, Key* results, const Key* others, Index count) {
+  using Kind = Subtraction::Kind;
+  const Key* a = subtraction.from_other ? others : results;
+  const Key* b = subtraction.from_other ? results : others;
+  const auto loop = [&](auto kind) {
+    TESSELLA_INDEPENDENT
+    for (Index i = 0; i < count; ++i) results[i] = Subtraction::difference<kind.value>(a[i], b[i]);
+  };
+  if (subtraction.kind == Kind::without_sign) return loop(std::integral_constant<Kind, Kind::without_sign>());
+  if (subtraction.kind == Kind::with_sign) return loop(std::integral_constant<Kind, Kind::with_sign>());
+  loop(std::integral_constant<Kind, Kind::real>());
+}
+
 // Highway dispatches plain functions only, so this hands out the templates' addresses.
 template <class Key>
 void fill_table(void* table) {
-  *static_cast<KeyLoops<Key>*>(table) = {&encode<Key>,    &decode<Key>,  &combine<false, Key>,
-                                         &small_box<Key>, &join<Key>,    &combine<true, Key>,
-                                         &median<Key>,    &put_bit<Key>, &take_bit<Key>};
+  *static_cast<KeyLoops<Key>*>(table) = {&encode<Key>,   &decode<Key>,        &combine<false, Key>, &small_box<Key>,
+                                         &join<Key>,     &combine<true, Key>, &median<Key>,         &put_bit<Key>,
+                                         &take_bit<Key>, &subtract<Key>};
 }
 
 void fill_key_loops(int bytes, void* table) {

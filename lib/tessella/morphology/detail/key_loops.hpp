@@ -24,6 +24,7 @@ struct SmallBoxRow {
   Key* rows[3];
   Key* planes[3];
   Key* cells;
+  bool streams;         ///< whether `cells` are whole cache lines of the output
   const Key* upcoming;  ///< only for prefetching
 };
 
@@ -38,7 +39,7 @@ struct KeyLoops {
   /// One step of van Herk's recurrence: `prefix` becomes the greater of `before` and `newest`, and `cells` the greater
   /// of that and `suffix`, decoded.
   void (*join)(KeyCode<Key> code, Key* prefix, const Key* before, const Key* newest, const Key* suffix, Key* cells,
-               Index count, Lookahead& ahead);
+               bool streams, Index count, Lookahead& ahead);
   /// Their union, as bits.
   void (*unite)(Key* to, KeyRows<Key> some, KeyRows<Key> more, Index count, Lookahead& ahead);
   /// Fewer rows than a Key can count. A NaN among them wins.
@@ -46,10 +47,19 @@ struct KeyLoops {
   /// Sets the bits of `mask` where a key is not 0; with the mask 1, clears all others too.
   void (*put_bit)(const Key* keys, Key* words, Key mask, Index count);
   void (*take_bit)(const Key* words, Key* keys, Key mask, Index count);
+  /// Touches `count` cells exactly.
+  void (*subtract)(Subtraction subtraction, Key* results, const Key* others, Index count);
 };
 
 template <class Key>
 KeyLoops<Key> key_loops();
+
+/// Where a kernel's results go, in memory order.
+struct KeyTarget {
+  Array out;
+  bool streams;
+  Subtraction subtraction;
+};
 
 /// Moves rows between arrays and keys.
 template <class Key>
@@ -70,8 +80,22 @@ struct KeyStream {
     if (pass.code.changes_bits()) loops.decode(pass.code, keys, count);
   }
 
+  /// Starts to fetch what `write` will subtract from these cells.
+  void foresee(const KeyTarget& target, const Box3& cells) const {
+    if (!target.subtraction) return;
+    each_row(cells, [&](const Index3& first) {
+      prefetch_bytes(target.out.at<Key>(first) + target.subtraction.distance, cells.extent(2) * Index{sizeof(Key)});
+    });
+  }
+  /// Whether a loop can stream these cells straight to the output, which overlaps its arithmetic with the writing.
+  bool takes_stream(const KeyTarget& target, const Index3& first, Index count) const {
+    return target.streams && !target.subtraction && target.out.type == type &&
+           (reinterpret_cast<std::uintptr_t>(target.out.address(first)) | count * sizeof(Key)) % 64 == 0;
+  }
   /// Writes decoded keys.
-  void write(const Array& out, const Index3& first, Index count, const Key* cells, bool streams) const {
+  void write(const KeyTarget& target, const Index3& first, Index count, Key* cells) const {
+    const auto& [out, streams, subtraction] = target;
+    if (subtraction) loops.subtract(subtraction, cells, out.at<Key>(first) + subtraction.distance, count);
     if (streams && out.type == type) return stream_bytes(out.address(first), cells, count * sizeof(Key));
     convert_row(cells, type, 1, out.address(first), out.type, 1, count);
   }

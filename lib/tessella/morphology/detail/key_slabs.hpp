@@ -22,7 +22,8 @@ struct Slab {
   unsigned pitch;
 
   /// Writes the results for word `i` of plane `z`.
-  KOKKOS_FORCEINLINE_FUNCTION void store(Index z, unsigned i, Word word) const {
+  template <bool Subtracts = false>
+  KOKKOS_FORCEINLINE_FUNCTION void store(Index z, unsigned i, Word word, const Subtraction& subtraction = {}) const {
     const unsigned y = i / pitch;
     const Index3 cell = split.box.begin + Index3{z, y, i - y * pitch};
     if (const Index3 end = split.first().end; cell[1] >= end[1] || cell[2] >= end[2]) return;
@@ -30,8 +31,10 @@ struct Slab {
     const Index left = dot(split.box.end - cell, split.along(1));
     TESSELLA_UNROLL
     for (int lane = 0; lane < Words::lanes; ++lane) {
-      if (Words::lanes == 1 || lane * split.share < left)
-        cells[lane * lane_stride] = code.decode(Words::lane_of(word, lane));
+      if (Words::lanes > 1 && lane * split.share >= left) continue;
+      auto* target = cells + lane * lane_stride;
+      const auto result = code.decode(Words::lane_of(word, lane));
+      *target = Subtracts ? subtraction(result, load_constant(target + subtraction.distance)) : result;
     }
   }
 };

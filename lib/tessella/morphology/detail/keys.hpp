@@ -1,6 +1,7 @@
 #pragma once
 #include <cstring>
 
+#include "tessella/arrays/detail/subtraction.hpp"
 #include "tessella/morphology/detail/pass.hpp"
 
 // Flat kernels work on keys: unsigned integers of the cells' size, ordered so that every pass takes a maximum and an

@@ -36,13 +36,14 @@ class PlaneRing {
 
   /// `compute(results, taps, count, ahead)` makes the keys of a strip.
   template <class Compute>
-  void run(const char* label, const Array& in, const Array& out, std::byte* workspace, const Compute& compute) const {
+  void run(const char* label, const Array& in, const Array& out, std::byte* workspace, const Compute& compute,
+           const Subtraction& subtraction = {}) const {
     const Array source = in.in_order(order_);
     const Array target = out.in_order(order_);
     const LaneSplit split{target.box, lane_axis_, ceil_div(target.box.extent(lane_axis_), lanes_)};
     const bool streams = tile_[2] * sizeof(Key) >= 256 && worth_streaming(target.bytes());
     space_.for_tiles(label, split.first(), tile_, [&](const Box3& tile, int worker) {
-      march({source, target, split, tile, streams}, workspace + worker * worker_bytes_, compute);
+      march({source, {target, streams, subtraction}, split, tile}, workspace + worker * worker_bytes_, compute);
       if (streams) finish_streaming();
     });
   }
@@ -53,13 +54,12 @@ class PlaneRing {
 
   struct Work {
     const Array& in;
-    const Array& out;
+    KeyTarget target;
     const LaneSplit& split;
     const Box3& tile;
-    bool streams;
 
     Box3 lane(int number) const {
-      return intersection(Box3{tile.begin + split.shift(number), tile.end + split.shift(number)}, out.box);
+      return intersection(Box3{tile.begin + split.shift(number), tile.end + split.shift(number)}, target.out.box);
     }
   };
 
@@ -105,8 +105,7 @@ class PlaneRing {
       if (lanes_ > 1) stream_.loops.take_bit(results, cells, static_cast<Key>(1 << lane), (end - begin) * pitch_);
       stream_.decode(cells, (end - begin) * pitch_);
       for (Index y = begin; y < lesser(end, part.extent(1)); ++y) {
-        stream_.write(work.out, part.begin + Index3{z, y, 0}, part.extent(2), cells + (y - begin) * pitch_,
-                      work.streams);
+        stream_.write(work.target, part.begin + Index3{z, y, 0}, part.extent(2), cells + (y - begin) * pitch_);
       }
     }
   }
@@ -133,6 +132,9 @@ class PlaneRing {
         Lookahead ahead(work.in, {next, next + Index3{1, strip_rows_, read.extent(2)}});
         if (size[0] * size[1] == 1)
           ahead = Lookahead(work.in, {{next[0] - 1, next[1], read.end[2]}, read.end + Index3{0, 0, size[2]}});
+        if (lanes_ == 1)
+          stream_.foresee(work.target,
+                          {work.tile.begin + Index3{z, y, 0}, work.tile.begin + Index3{z + 1, end, size[2]}});
         compute(results, KeyRows<Key>{{rows, taps_.size()}, y * pitch_}, (end - y) * pitch_, ahead);
         emit(work, z, y, end, results, spare);
       }

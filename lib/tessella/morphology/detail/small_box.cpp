@@ -41,7 +41,7 @@ class SmallBox final : public HostBox<Key, SmallBox<Key>> {
   /// With a cache line before the cells and two after them, in an odd number of lines.
   static Index room(Index cells) { return round_up(cells, 2 * line) + 3 * line; }
 
-  void march(const Array& in, const Array& out, const Box3& tile, bool streams, Key* scratch) const {
+  void march(const Array& in, const KeyTarget& out, const Box3& tile, Key* scratch) const {
     const Box3 read = reached(tile, stream_.pass.reach);
     Key* const staged = scratch + line + stream_.pass.reach.begin[2];
     Key* const results = scratch + pitch_;
@@ -57,15 +57,21 @@ class SmallBox final : public HostBox<Key, SmallBox<Key>> {
         const Index3 made{z + 1 - sides_[0], y + 1 - sides_[1], 0};
         const Index place = sides_[0] > 1 ? greater<Index>(made[1], 0) * pitch_ : 0;
         stream_.read(in, first, read.extent(2), staged);
+        const Index3 cell = tile.begin + made;
+        const bool stores = made[0] >= 0 && made[1] >= 0;
+        const bool streams = stores && stream_.takes_stream(out, cell, tile.extent(2));
+        if (stores) stream_.foresee(out, {cell + Index3{0, 1, 0}, cell + Index3{1, 2, tile.extent(2)}});
         SmallBoxRow<Key> row{
-            {}, {}, {}, results, in.at<Key>(first + (read.extent(1) > 1 ? Index3{0, 2, 0} : Index3{0, 0, tile_[2]}))};
+            {},      {},
+            {},      streams ? out.out.at<Key>(cell) : results,
+            streams, in.at<Key>(first + (read.extent(1) > 1 ? Index3{0, 2, 0} : Index3{0, 0, tile_[2]}))};
         for (int i = 0; i < 3; ++i) {
           row.keys[i] = staged + (i < sides_[2] ? i : 0);
           row.rows[i] = rows[i < sides_[1] ? i : 0];
           row.planes[i] = planes[i < sides_[0] ? i : 0] + place;
         }
         stream_.loops.small_box(stream_.pass.code, row, tile.extent(2));
-        if (made[0] >= 0 && made[1] >= 0) stream_.write(out, tile.begin + made, tile.extent(2), results, streams);
+        if (stores && !streams) stream_.write(out, cell, tile.extent(2), results);
       }
     }
   }

@@ -15,6 +15,7 @@ template <class Key>
 struct BoxThread {
   KeyPass<Key> pass;
   Array in, out;
+  Subtraction subtraction;
 
   /// Moves an index to the cell that it copies. Beyond a constant or ignored face that is the last cell, which the
   /// window holds anyway; `floor` rises to the constant.
@@ -34,6 +35,7 @@ struct CellColumn : BoxThread<Key> {
   using BoxThread<Key>::pass;
   using BoxThread<Key>::in;
   using BoxThread<Key>::out;
+  using BoxThread<Key>::subtraction;
 
   KOKKOS_FORCEINLINE_FUNCTION static Key window(Key a, Key b, Key c, Index side) {
     return greater(a, greater(side > 1 ? b : a, side > 2 ? c : a));
@@ -72,8 +74,11 @@ struct CellColumn : BoxThread<Key> {
       TESSELLA_UNROLL
       for (int i = 0; i < rows; ++i) {
         const Key newest = greater(plane_floor, window(across[i], across[i + 1], across[i + 2], sides[1]));
-        if (z + 1 >= sides[0] && i < used_rows)
-          target[i * out.stride[1]] = pass.code.decode(window(newest, newer[i], older[i], sides[0]));
+        if (z + 1 >= sides[0] && i < used_rows) {
+          Key* cell = target + i * out.stride[1];
+          const Key result = pass.code.decode(window(newest, newer[i], older[i], sides[0]));
+          *cell = subtraction ? subtraction(result, load_constant(cell + subtraction.distance)) : result;
+        }
         older[i] = newer[i];
         newer[i] = newest;
       }
@@ -83,12 +88,13 @@ struct CellColumn : BoxThread<Key> {
 };
 
 /// A thread has a column of 16-byte packs, and the box reaches one cell along the rows. Unless rows consist of `Whole`
-/// packs, a key fills a word, and the last thread repeats some of its neighbour's cells.
-template <class Key, bool Whole>
+/// packs, these lie anywhere, and the last thread repeats some of its neighbour's cells.
+template <class Key, bool Whole, bool Subtracts>
 struct PackColumn : BoxThread<Key> {
   using BoxThread<Key>::pass;
   using BoxThread<Key>::in;
   using BoxThread<Key>::out;
+  using BoxThread<Key>::subtraction;
   using Words = KeyWords<Key>;
   using Word = typename Words::Word;
   using Row = Pack<Word>;
@@ -99,23 +105,53 @@ struct PackColumn : BoxThread<Key> {
     return Words::greatest(a, side > 1 ? b : a, side > 2 ? c : a);
   }
 
+  KOKKOS_FORCEINLINE_FUNCTION static int lane_at(const Key* cell) {
+    return static_cast<int>(reinterpret_cast<std::uintptr_t>(cell) / sizeof(Key) % Words::lanes);
+  }
+
   KOKKOS_FORCEINLINE_FUNCTION static Row load(const Key* first) {
     if constexpr (Whole) {
       return load_pack<words>(reinterpret_cast<const Word*>(first));
     } else {
+      // Whole words around the cells. None of them lies beyond the word that holds the last cell.
+      const int lane = lane_at(first);
+      const auto* around = reinterpret_cast<const Word*>(first - lane);
+      Word loaded[words + 1];
+      TESSELLA_UNROLL
+      for (int i = 0; i <= words; ++i) loaded[i] = i < words || lane > 0 ? load_constant(around + i) : 0;
       Row row;
       TESSELLA_UNROLL
-      for (int i = 0; i < words; ++i) row[i] = load_constant(first + i);
+      for (int i = 0; i < words; ++i) row[i] = Words::straddling(loaded[i], loaded[i + 1], lane);
       return row;
     }
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION static void store(Key* first, const Row& row) {
+  KOKKOS_FORCEINLINE_FUNCTION void store(Key* first, Row row) const {
+    if constexpr (Subtracts) {
+      const Row others = load(first + subtraction.distance);
+      TESSELLA_UNROLL
+      for (int i = 0; i < words; ++i) {
+        Word differences = 0;
+        TESSELLA_UNROLL
+        for (int lane = 0; lane < Words::lanes; ++lane)
+          differences |=
+              Words::in_lane(subtraction(Words::lane_of(row[i], lane), Words::lane_of(others[i], lane)), lane);
+        row[i] = differences;
+      }
+    }
     if constexpr (Whole) {
       store_pack(first, row);
     } else {
+      // Whole words from the first aligned cell on, and single cells before and after them.
+      const int head = (Words::lanes - lane_at(first)) % Words::lanes;
+      auto* whole = reinterpret_cast<Word*>(first + head);
       TESSELLA_UNROLL
-      for (int i = 0; i < words; ++i) first[i] = row[i];
+      for (int i = 0; i + 1 < words; ++i) whole[i] = Words::straddling(row[i], row[i + 1], head);
+      if (head == 0) whole[words - 1] = row[words - 1];
+      TESSELLA_UNROLL
+      for (int lane = 0; lane < Words::lanes && head > 0; ++lane)
+        first[lane < head ? lane : cells - Words::lanes + lane] =
+            Words::lane_of(lane < head ? row[0] : row[words - 1], lane);
     }
   }
 
@@ -199,22 +235,28 @@ bool has_whole_packs(const Array& array, const Box3& box) {
 }
 
 template <class Key>
-class SmallBox final : public Operation {
+class SmallBox final : public SubtractingOperation {
  public:
   explicit SmallBox(const Pass& pass)
       : space_(pass.space), order_(pass.order), tile_(pass.order(pass.tile)), keys_(key_pass<Key>(pass)) {}
 
-  void run(const Array& in, const Array& out, std::byte* /*workspace*/) const override {
-    const BoxThread<Key> thread{keys_, in.in_order(order_), out.in_order(order_)};
+  void run_subtracting(const Array& in, const Array& out, std::byte* /*workspace*/,
+                       const Subtraction& subtraction) const override {
+    const BoxThread<Key> thread{keys_, in.in_order(order_), out.in_order(order_), subtraction};
     const Box3& box = thread.out.box;
     constexpr Index cells = 16 / sizeof(Key);
     const bool near = keys_.reach.begin[2] >= -1 && keys_.reach.end[2] <= 2;
     const bool small_planes =
         thread.in.box.extent(1) * greater(thread.in.stride[1], thread.in.box.extent(2)) < highest<int>;
     if (near && small_planes && box.extent(2) >= cells) {
-      if (has_whole_packs(thread.in, box) && has_whole_packs(thread.out, box))
-        return launch<2>(PackColumn<Key, true>{thread}, cells);
-      if constexpr (sizeof(Key) == 4) return launch<2>(PackColumn<Key, false>{thread}, cells);
+      const bool whole =
+          has_whole_packs(thread.in, box) && has_whole_packs(thread.out, box) && subtraction.distance % cells == 0;
+      if (whole)
+        return subtraction ? launch<2>(PackColumn<Key, true, true>{thread}, cells)
+                           : launch<2>(PackColumn<Key, true, false>{thread}, cells);
+      if constexpr (sizeof(Key) <= 4)
+        return subtraction ? launch<2>(PackColumn<Key, false, true>{thread}, cells)
+                           : launch<2>(PackColumn<Key, false, false>{thread}, cells);
     }
     launch<sizeof(Key) <= 4 ? 3 : 2>(CellColumn<Key>{thread}, 1);
   }

@@ -38,10 +38,12 @@ const std::vector<Key> problem_keys{
     {"parameters", "names for numbers; --set changes them", false},
     {"fields", "the arrays that the problem begins with", false},
     {"steps", "what is done, in order", false}};
-const std::vector<Key> execution_keys{{"space", "auto (default), openmp, cuda or serial", false},
-                                      {"layout", "right (default) or left; changes speed only", false},
-                                      {"tile", "auto (default), or a side for each axis; changes speed only", false},
-                                      {"flush_subnormals", "true makes the host treat subnormal numbers as 0", false}};
+const std::vector<Key> execution_keys{
+    {"space", "auto (default), openmp, cuda or serial", false},
+    {"layout", "right (default) or left; changes speed only", false},
+    {"tile", "auto (default), or a side for each axis; changes speed only", false},
+    {"block_steps", "auto (default), or the passes of a repeat to take at once; changes speed only", false},
+    {"flush_subnormals", "true makes the host treat subnormal numbers as 0", false}};
 const std::vector<Key> grid_keys{{"shape", "the length of each axis", false},
                                  {"spacing", "the distance between cells; default 1", false},
                                  {"origin", "the first cell's position; default 0", false}};
@@ -118,6 +120,8 @@ void read_execution(const Document& document, Context& context, State& state) {
   context.layout = layout != nullptr ? static_cast<Layout>(layout->choice({"right", "left"}, "a layout"))
                                      : layout_of_bindings(document);
   if (const Node* flush = execution.find("flush_subnormals")) context.flush_subnormals = flush->flag();
+  if (const Node* steps = execution.find("block_steps"); steps != nullptr && steps->word != "auto")
+    context.block_steps = static_cast<int>(setup.fixed_whole(*steps, 1, 16));
   if (const Node* tile = execution.find("tile"); tile != nullptr && tile->word != "auto") {
     for (const Node& side : tile->is_list() ? tile->items : std::vector{*tile})
       context.tile.push_back(setup.fixed_whole(side, 1, Index{1} << 30));

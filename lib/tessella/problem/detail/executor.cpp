@@ -43,6 +43,7 @@ void Executor::execute(const PlannedStep& step) {
   in_.clear();
   out_.clear();
   blocks_.clear();
+  statistics_.assign(writes.size(), std::nullopt);
   for (const int field : reads) in_.push_back(state_.fields[field].array);
   for (const auto& write : writes) {
     // A value that is replaced unread makes room first, unless the host program gets it back should this step fail.
@@ -57,10 +58,13 @@ void Executor::execute(const PlannedStep& step) {
   }
   {
     const BlockPtr workspace = step.action.workspace > 0 ? acquire(step.action.workspace) : nullptr;
-    if (context_.space.can_run()) step.action.run({in_, out_, workspace ? workspace->memory.get() : nullptr, state_});
+    if (context_.space.can_run())
+      step.action.run({in_, out_, workspace ? workspace->memory.get() : nullptr, state_, statistics_});
   }
-  for (std::size_t i = 0; i < writes.size(); ++i)
+  for (std::size_t i = 0; i < writes.size(); ++i) {
     assign(state_.fields[writes[i].field], writes[i].info, std::move(blocks_[i]));
+    state_.fields[writes[i].field].statistics = statistics_[i];
+  }
   for (const auto& write : writes) {
     Field& field = state_.fields[write.field];
     if (field.declared.value_or(write.info.type) == write.info.type) continue;
@@ -69,6 +73,12 @@ void Executor::execute(const PlannedStep& step) {
     copy(field.array, array_in(*block, kept));
     assign(field, kept, std::move(block));
   }
+}
+
+bool Executor::has_room(const PlannedStep& step, const PlannedStep& plain) const {
+  std::size_t bytes = pool_.held_bytes() + step.action.workspace;
+  for (const auto& write : plain.contract.writes) bytes += write.shares < 0 ? 0 : context_.geometry(write.info).bytes();
+  return bytes <= room_;
 }
 
 std::pair<std::vector<Array>, std::vector<Array>> Executor::spare_arrays(const Contract& contract,

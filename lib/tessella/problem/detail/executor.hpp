@@ -21,6 +21,8 @@ class Executor {
       : context_(context), state_(state), pool_(context.space), room_(room) {}
 
   void execute(const PlannedStep& step);
+  /// Whether there is room for `step`, which takes the place of `plain`, after that has run.
+  bool has_room(const PlannedStep& step, const PlannedStep& plain) const;
   /// The arrays that the step would read and write, which last as long as `blocks`.
   std::pair<std::vector<Array>, std::vector<Array>> spare_arrays(const Contract& contract,
                                                                  std::vector<BlockPtr>& blocks);
@@ -48,6 +50,7 @@ class Executor {
   std::size_t room_;
   std::vector<Array> in_, out_;
   std::vector<BlockPtr> blocks_;
+  std::vector<std::optional<Statistics>> statistics_;
 };
 
 }  // namespace tessella::detail

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "tessella/problem/detail/formula_reach.hpp"
 #include "tessella/problem/detail/scalar_formula.hpp"
 #include "tessella/problem/detail/stability.hpp"
 #include "tessella/problem/detail/values.hpp"
@@ -64,10 +65,9 @@ FormulaPath chosen_path() {
 
 /// What of a graph decides its speed.
 std::string signature(const Graph& graph, const GridJob& job) {
-  std::vector<Read> reads;
+  const std::vector<Read> reads = graph.reads();
   int operations = 0;
   for (int node = 0; node < graph.size(); ++node) {
-    if (graph[node].op == Op::read) reads.push_back(graph[node].read);
     operations += graph[node].uniform() ? 0 : 1;
   }
   std::string words =
@@ -76,26 +76,6 @@ std::string signature(const Graph& graph, const GridJob& job) {
   words += " to";
   for (const Type type : job.outputs) words += " " + type_name(type);
   return words;
-}
-
-/// Plans the halos of a graph's reads, and tells the job that it will get pieces.
-std::unique_ptr<Halos> plan_halos(const Distribution& shares, const Graph& graph, GridJob& job) {
-  const int axis = shares.split.axis;
-  std::vector<HaloInput> inputs;
-  for (const GridInput& input : job.inputs) {
-    std::vector<Read> reads;
-    for (int node = 0; node < graph.size(); ++node) {
-      if (graph[node].op == Op::read && graph[node].read.field == std::ssize(inputs)) reads.push_back(graph[node].read);
-    }
-    inputs.push_back({input.type, width_of(reach_of(reads)), input.edges.axes[axis].low == Rule::periodic});
-  }
-  auto halos = std::make_unique<Halos>(shares, inputs);
-  if (shares.split.parts > 1) job.piece = shares.split.share(0).extents();
-  for (GridInput& input : job.inputs) {
-    AxisEdges& edges = input.edges.axes[axis];
-    if (halos->wraps() && edges.low == Rule::periodic) edges.low = edges.high = Rule::exists;
-  }
-  return halos;
 }
 
 }  // namespace
@@ -152,7 +132,7 @@ FieldFormula analyse_formula(Setup& setup, const Node& node, const std::optional
   return formula;
 }
 
-FormulaKernel::FormulaKernel(Setup& setup, const std::vector<FieldFormula>& formulas)
+FormulaKernel::FormulaKernel(Setup& setup, const std::vector<FieldFormula>& formulas, const Fusion& fusion)
     : first_input_(setup.contract.reads.size()) {
   const Grid& grid = formulas[0].info.grid;
   const Distribution shares = setup.distribution(grid);
@@ -192,16 +172,23 @@ FormulaKernel::FormulaKernel(Setup& setup, const std::vector<FieldFormula>& form
     job.inputs.push_back({info.type, make_edges(info.rules, grid.shape, grid.spacing)});
   }
   inputs_ = names.fields.size();
-  halos_ = plan_halos(shares, graph, job);
-  job.tile = setup.tile(grid, signature(graph, job));
-  evaluator_ = std::make_unique<Evaluator>(job, std::move(graph), roots, chosen_path(), setup.calls());
+  job.tallied = fusion.tallied;
+  if (shares.split.parts > 1) job.piece = shares.split.share(0).extents();
+  const TimeBlock block =
+      fusion.assigned.empty() ? TimeBlock{} : plan_block(setup, job, graph, names.fields, fusion.assigned);
+  if (!fusion.assigned.empty() && block.passes == 1) return;
+  halos_ = plan_halos(shares, graph, block.passes, job);
+  job.tile = setup.tile(grid, signature(graph, job) + (block.passes > 1 ? ", blocked in time" : ""));
+  if (block.passes > 1 && setup.context.block_steps == 0) job.tile = {};  // one for single passes may be far too thin
+  evaluator_ = std::make_unique<Evaluator>(job, std::move(graph), roots, chosen_path(), setup.calls(), block);
+  if (evaluator_->has_kernel()) passes_ = block.passes;
 }
 
 void FormulaKernel::each_piece(const StepArguments& call, std::byte* workspace, const Watch& watch,
                                const std::function<void(const Box3&, const Compute&)>& visit) {
   halos_->run(call.in.subspan(first_input_, inputs_), workspace, [&](std::size_t piece, std::span<const Array> in) {
     visit(halos_->pieces()[piece].out, [&](std::span<const Array> out) {
-      evaluator_->run({in, out, nullptr, watch, workspace + halos_->workspace_bytes()},
+      evaluator_->run({in, out, nullptr, watch, workspace + halos_->workspace_bytes(), &statistics_},
                       [&call](int scalar) { return call.state.scalar_value(scalar); });
     });
   });
@@ -209,6 +196,7 @@ void FormulaKernel::each_piece(const StepArguments& call, std::byte* workspace, 
 
 void FormulaKernel::run(const StepArguments& call, std::span<const Array> out, std::byte* workspace,
                         const Watch& watch) {
+  statistics_ = {};
   each_piece(call, workspace, watch, [&](const Box3& box, const Compute& compute) {
     std::vector<Array> parts(out.begin(), out.end());
     for (Array& part : parts) part = part.piece(box);

@@ -31,10 +31,24 @@ bool is_number(const State& state, const Node& node);
 FieldFormula analyse_formula(Setup& setup, const Node& node, const std::optional<FieldInfo>& target = {},
                              const std::optional<Grid>& beside = {});
 
+/// Work that a kernel may take over from the steps around it.
+struct Fusion {
+  /// The formula whose statistics are wanted.
+  int tallied = -1;
+  /// To take several passes of the loop at once: the field that each formula assigns.
+  std::vector<int> assigned{};
+};
+
 /// Formulas of one grid, evaluated in one pass. It adds the fields that they read to the step's inputs.
 class FormulaKernel {
  public:
-  FormulaKernel(Setup& setup, const std::vector<FieldFormula>& formulas);
+  FormulaKernel(Setup& setup, const std::vector<FieldFormula>& formulas, const Fusion& fusion = {});
+
+  /// The passes that a run takes. If several were asked for and cannot be had, it is 1, and the kernel is of no use.
+  int passes() const { return passes_; }
+  bool tallies() const { return evaluator_->tallies(); }
+  /// Of this rank's cells in the last `run`, if it tallies.
+  const Statistics& statistics() const { return statistics_; }
 
   /// Fills an array for each formula, with any part of a piece.
   using Compute = std::function<void(std::span<const Array> out)>;
@@ -51,6 +65,8 @@ class FormulaKernel {
  private:
   std::size_t first_input_;
   std::size_t inputs_ = 0;
+  int passes_ = 1;
+  Statistics statistics_;
   std::unique_ptr<Halos> halos_;
   std::unique_ptr<Evaluator> evaluator_;
   std::vector<LinearRule> linear_;

@@ -63,14 +63,7 @@ class Flattener {
   /// One spelling for a number, and none of a formula's spaces.
   std::string spelling(std::string word) {
     if (const auto number = cell_in(word)) return text(*number);
-    std::string names = word;
-    std::replace_if(
-        names.begin(), names.end(),
-        [](char c) {
-          return !is_name(std::string{'_', c});
-        },
-        ' ');
-    for (const std::string_view name : words_of(names)) mentioned_.emplace(name);
+    mentioned_.merge(names_in({.word = word}));
     std::erase_if(word, [](char c) { return blanks.find(c) != std::string_view::npos; });
     return word;
   }

@@ -53,7 +53,7 @@ void Runner::warn_if_unstable(Step& loop) {
   }
 }
 
-void Runner::run_pass(Step& loop, Index pass, double value) {
+void Runner::begin_pass(Index pass, double value) {
   state_.begin_pass(pass, value);
   if (context_.progress) {
     progress_.done = 0;
@@ -61,7 +61,10 @@ void Runner::run_pass(Step& loop, Index pass, double value) {
       progress_.done = (progress_.done + static_cast<double>(open->pass)) / open->passes;
     context_.progress(progress_);
   }
-  for (Step& inner : loop.body) run(inner);
+}
+
+void Runner::finish_pass(Step& loop, std::size_t first) {
+  for (Step& inner : std::span(loop.body).subspan(first)) run(inner);
   if (!loop.body.empty()) stop_if_asked(loop.body.back());
 }
 
@@ -86,15 +89,20 @@ void Runner::run_repeat(Step& step) {
   Pool& pool = executor_.pool();
   Index pass_began = pool.now();
   std::optional<ScalarFormula> test;
+  const auto holds = [&] { return test && test->ready(state_) && std::abs((*test)(state_)) > 0; };  // NaN is not true
   bool met = false;
   ++repeats_open_;
   state_.enter_loop("", static_cast<double>(times));
   try {
-    for (Index pass = first_pass(); pass < passes && !met; ++pass) {
+    for (Index began = first_pass(), pass = began; pass < passes && !met; ++pass) {
       // What the last pass used is kept for this one.
       if (repeats_open_ == 1) pool.keep_since(std::exchange(pass_began, pool.now()));
       const Index plans = plans_made_;
-      run_pass(step, pass, static_cast<double>(pass));
+      begin_pass(pass, static_cast<double>(pass));
+      // Until a first test, it is not known whether the loop may end before the steps have made a new result.
+      const auto last = run_block(step, pass, times, [&] { return until != nullptr && (pass == began || holds()); });
+      last ? void(pass = *last) : finish_pass(step);
+      if (rehearses() && pass == 1) rehearse_block(step, times);
       if (until != nullptr && !test) {
         try {
           test.emplace(state_, *until);
@@ -103,8 +111,7 @@ void Runner::run_repeat(Step& step) {
           if (rehearses()) throw;
         }
       }
-      met = rehearses() ? pass >= 2 && (plans == plans_made_ || plans_made_ > most_rehearsed_plans)
-                        : test && test->ready(state_) && std::abs((*test)(state_)) > 0;  // NaN is not true
+      met = rehearses() ? pass >= 2 && (plans == plans_made_ || plans_made_ > most_rehearsed_plans) : holds();
     }
   } catch (...) {
     if (!rehearses()) after_loop(step.body, true);
@@ -132,7 +139,8 @@ void Runner::run_for(Step& step) {
   if (values.empty()) return each.blame([&] { rehearse_unused(step, each.word); });
   each.blame([&] { state_.enter_loop(each.word, static_cast<double>(values.size())); });
   for (Index pass = first_pass(); pass < std::ssize(values); ++pass) {
-    run_pass(step, pass, values[pass]);
+    begin_pass(pass, values[pass]);
+    finish_pass(step);
     if (rehearses() && plans_made_ > most_rehearsed_plans) break;
   }
   state_.leave_loop();

@@ -70,4 +70,20 @@ void Node::allow_keys(const std::vector<std::string>& known, std::string_view ow
   }
 }
 
+std::set<std::string> names_in(const Node& node) {
+  std::set<std::string> names;
+  std::string name;
+  for (const char letter : node.word + ' ') {
+    if (is_name(std::string{'_', letter})) {
+      name += letter;
+    } else if (!name.empty()) {
+      names.insert(std::exchange(name, {}));
+    }
+  }
+  for (const auto* part : {&node.keys, &node.items}) {
+    for (const Node& inner : *part) names.merge(names_in(inner));
+  }
+  return names;
+}
+
 }  // namespace tessella::detail

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include <set>
 #include "tessella/core/detail/text.hpp"
 #include "tessella/problem/error.hpp"
 
@@ -79,6 +80,9 @@ template <class Work>
 decltype(auto) as_input(const std::string& source, Work&& work) {
   return Node{.place = {std::make_shared<const std::string>(source)}}.blame(work);
 }
+
+/// Every run of letters, digits and _ in the node's keys and values, and so every name that it can refer to.
+std::set<std::string> names_in(const Node& node);
 
 /// `source` names the text in messages. Without `numbered`, places have no line.
 Node parse_yaml(const std::string& yaml, const std::string& source, bool numbered = true);

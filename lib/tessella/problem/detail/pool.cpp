@@ -15,10 +15,14 @@ BlockPtr Pool::acquire(std::size_t bytes) {
     return idle(block) && (keep_since_ < 0 || block->last_use < keep_since_);
   });
   blocks_.push_back(std::make_shared<Block>(Block{space_.allocate("tessella::field", bytes), bytes, clock_++}));
+  peak_ = std::max(peak_, held_bytes());
+  return blocks_.back();
+}
+
+std::size_t Pool::held_bytes() const {
   std::size_t held = 0;
   for (const BlockPtr& block : blocks_) held += block->bytes;
-  peak_ = std::max(peak_, held);
-  return blocks_.back();
+  return held;
 }
 
 }  // namespace tessella::detail

@@ -26,6 +26,7 @@ class Pool {
   Index now() const { return clock_; }
   /// Idle blocks that were handed out since then are kept when another size is needed. -1 keeps none.
   void keep_since(Index time) { keep_since_ = time; }
+  std::size_t held_bytes() const;
   std::size_t peak_bytes() const { return peak_; }
 
  private:

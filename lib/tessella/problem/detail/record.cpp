@@ -54,6 +54,8 @@ std::string report_json(const RunRecord& record) {
     Json entry = {{"kind", step.kind},       {"algorithm", step.algorithm}, {"calls", step.calls},
                   {"seconds", step.seconds}, {"line", step.line},           {"bytes", step.bytes}};
     if (!step.tile.empty()) entry["tile"] = step.tile;
+    if (!step.fused.empty()) entry["fused"] = step.fused;
+    if (!step.frees.empty()) entry["frees"] = step.frees;
     if (step.tuned) entry["tuned"] = true;
     steps.push_back(entry);
   }

@@ -20,6 +20,8 @@ struct StepRecord {
   double bytes = 0;  ///< of the fields that its calls read and wrote
   std::vector<Index> tile{};
   bool tuned = false;
+  std::string fused{};
+  std::vector<std::string> frees{};  ///< the fields that no later step uses
 };
 
 struct RunRecord {

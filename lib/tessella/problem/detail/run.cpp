@@ -12,6 +12,7 @@ namespace {
 struct Rehearsal {
   RunRecord record;
   std::set<std::string> wanted_cells;
+  std::set<int> cramped;
 };
 
 Rehearsal rehearse_with(const Document& document, Space::Kind kind, const RunRequest& request, std::size_t room,
@@ -25,13 +26,19 @@ Rehearsal rehearse_with(const Document& document, Space::Kind kind, const RunReq
   runner.load_fields(known);
   runner.run_steps();
   runner.hand_back();
-  return {runner.finish(), runner.wanted_cells()};
+  return {runner.finish(), runner.wanted_cells(), runner.cramped()};
 }
 
 /// This rank's part of the memory that it shares with others.
 std::size_t room_on(const Space& space, const Team& team) {
-  const Index pools = space.on_device() ? greater<Index>(1, std::ssize(devices())) : 1;
-  return available_memory(space) / ceil_div(team.node_size(), pools);
+  struct Memory {
+    Index node, device;
+  };
+  const Memory own{team.node(), space.on_device() && space.can_run() ? hardware_of(space).address : 0};
+  const std::vector<Memory> all = team.joined(std::vector{own});
+  return available_memory(space) / std::count_if(all.begin(), all.end(), [&](const Memory& other) {
+           return other.node == own.node && other.device == own.device;
+         });
 }
 
 std::string spelled(const Node& node) {
@@ -42,13 +49,25 @@ std::string spelled(const Node& node) {
   return all + ')';
 }
 
+/// The folders and files that the run depends on.
+std::string paths_of(const Document& document, const RunRequest& request) {
+  const auto spelling = [](const Path& path) {
+    return (std::filesystem::current_path() / path).lexically_normal().string() + '\n';
+  };
+  const Node* fields = document.root.find("fields");
+  const bool reads = fields != nullptr && names_in(*fields).contains("file");
+  const bool writes = has_step(document, "write") || has_step(document, "preview") || has_step(document, "checkpoint");
+  return (reads ? spelling(document.folder) : "") + (writes ? spelling(request.output_folder) : "") +
+         (request.restart.empty() ? "" : spelling(request.restart));
+}
+
 void require_one_problem(const Team& team, const std::string& description) {
   const std::vector<std::uint64_t> sums = team.joined(std::vector{checksum(description)});
   const auto other = std::find_if(sums.begin(), sums.end(), [&](std::uint64_t sum) { return sum != sums[0]; });
   if (other == sums.end()) return;
-  throw InputError(
-      text("ranks 0 and ", other - sums.begin(),
-           " have different problems, flags or input files; to run each process by itself, set TESSELLA_MPI=0"));
+  throw InputError(text(
+      "ranks 0 and ", other - sums.begin(),
+      " have different problems, flags, folders or input files; to run each process by itself, set TESSELLA_MPI=0"));
 }
 
 /// The document with the ranks' Views of each field one behind the other.
@@ -84,7 +103,7 @@ RunRecord run_phases(const Document& document, const Space& space, const RunRequ
   }
   Rehearsal first = rehearse_with(document, space.kind(), request, room_on(space, team));
   if (!team.alone()) {
-    std::string description = text(spelled(document.root), space.name(), request.restart.empty() ? '-' : '+');
+    std::string description = spelled(document.root) + space.name() + paths_of(document, request);
     for (const auto& [name, info] : first.record.fields) description += info.text();
     require_one_problem(team, description);
   }
@@ -97,7 +116,8 @@ RunRecord run_phases(const Document& document, const Space& space, const RunRequ
                  .warn = request.warn,
                  .progress = request.progress,
                  .stop = checkpoints ? request.stop : nullptr,
-                 .identity = checkpoints || !request.restart.empty() ? std::make_shared<Identity>() : nullptr},
+                 .identity = checkpoints || !request.restart.empty() ? std::make_shared<Identity>() : nullptr,
+                 .cramped = first.cramped},
                 no_limit, request.tunes);
   if (!request.restart.empty()) {
     runner.restore(request.restart);

@@ -12,7 +12,8 @@ Runner::Runner(const Document& document, Context context, std::size_t room, bool
       context_(std::move(context)),
       executor_(context_, state_, room),
       stopwatch_(context_.space),
-      tunes_(tunes) {
+      tunes_(tunes),
+      keeps_fields_(has_step(document, "checkpoint")) {
   context_.warn = [this, tell = context_.warn](const std::string& warning) {
     if (std::find(record_.warnings.begin(), record_.warnings.end(), warning) != record_.warnings.end()) return;
     record_.warnings.push_back(warning);
@@ -22,6 +23,9 @@ Runner::Runner(const Document& document, Context context, std::size_t room, bool
   read_parameters(document, context_, state_);
   read_execution(document, context_, state_);
   if (const Node* steps = document.root.find("steps")) steps_ = read_steps(*steps, 0);
+  for (const Step& step : steps_) {
+    for (const std::string& word : names_in(*step.keys)) last_uses_[word] = &step;
+  }
   if (context_.identity) *context_.identity = identity_of(document, context_, state_);
 }
 
@@ -44,6 +48,7 @@ std::vector<Runner::Step> Runner::read_steps(const Node& list, int depth) {
       if (key.required && keys.find(key.name) == nullptr)
         name.fail(name.word, " needs the key '", key.name, "': ", key.help);
     }
+    if (!steps.empty() && definition.tallied_field) steps.back().tallied_next = definition.tallied_field(keys);
     steps.push_back({&name, &keys, &definition, static_cast<int>(record_.steps.size())});
     record_.steps.push_back({name.word, name.place.line, depth});
     if (!definition.plan) steps.back().body = read_steps(keys.at("steps"), depth + 1);
@@ -96,17 +101,31 @@ KnownCells Runner::cells_of(const std::set<std::string>& names) const {
 }
 
 bool Runner::run_steps() {
+  free_unused(nullptr);
   try {
     for (Step& step : steps_) {
       progress_ = {progress_.step + 1, static_cast<int>(steps_.size()), step.name->place.line, step.name->word};
       if (context_.progress) context_.progress(progress_);
       run(step);
-      if (&step != &steps_.back()) stop_if_asked(step);
+      if (&step == &steps_.back()) break;
+      free_unused(&step);
+      stop_if_asked(step);
     }
   } catch (const Stopped&) {
     return false;
   }
   return true;
+}
+
+/// A checkpoint holds every field, and the host program gets its Views back.
+void Runner::free_unused(const Step* done) {
+  if (keeps_fields_) return;
+  for (Field& field : state_.fields) {
+    const auto last = last_uses_.find(field.name);
+    if (!field.block || field.binding || (last == last_uses_.end() ? nullptr : last->second) != done) continue;
+    field.block = nullptr;
+    if (done != nullptr) record_.steps[done->number].frees.push_back(field.name);
+  }
 }
 
 void Runner::hand_back() {
@@ -148,9 +167,12 @@ PlannedStep& Runner::plan(Step& step) {
   if (step.planned && step.planned->action.after_loop && !rehearses()) step.planned->action.after_loop(false);
   ++plans_made_;
   Setup setup(context_, state_, *step.keys);
+  setup.tallied_next = step.tallied_next;
+  step.blocked.reset();
   Action action = step.definition->plan(setup);
   StepRecord& record = record_.steps[step.number];
   record.algorithm = action.algorithm;
+  record.fused = action.fused;
   std::vector<std::string> outputs;
   for (const auto& write : setup.contract.writes) {
     const Field& field = state_.fields[write.field];
@@ -168,16 +190,26 @@ PlannedStep& Runner::plan(Step& step) {
 
 void Runner::run_action(Step& step, int position) {
   state_.position = position;
-  last_action_ = &step;
   stopwatch_.charge(step.number);
   const PlannedStep& planned = plan(step);
   if (tunes_) tune(step, planned.contract);
-  StepRecord& record = record_.steps[step.number];
-  ++record.calls;
+  execute(step, planned);
+}
+
+void Runner::execute(Step& step, const PlannedStep& planned) {
+  last_action_ = &step;
+  double bytes = 0;
   for (const int field : planned.contract.reads)
-    record.bytes += static_cast<double>(state_.fields[field].info.value_or(FieldInfo{}).bytes());
+    bytes += static_cast<double>(state_.fields[field].info.value_or(FieldInfo{}).bytes());
   for (const auto& write : planned.contract.writes)
-    record.bytes += (write.shares < 0 ? 1.0 : -1.0) * static_cast<double>(write.info.bytes());
+    bytes += (write.shares < 0 ? 1.0 : -1.0) * static_cast<double>(write.info.bytes());
+  StepRecord& record = record_.steps[step.number];
+  if (planned.action.passes > 1) {
+    record.algorithm = planned.action.algorithm;
+    record.fused = planned.action.fused;
+  }
+  record.calls += planned.action.passes;
+  record.bytes += bytes * planned.action.passes;
   executor_.execute(planned);
 }
 

@@ -34,6 +34,7 @@ class Runner {
   RunRecord finish();
 
   const std::set<std::string>& wanted_cells() const { return context_.wanted_cells; }
+  const std::set<int>& cramped() const { return context_.cramped; }
   /// Reads these fields to the host.
   KnownCells cells_of(const std::set<std::string>& names) const;
 
@@ -46,6 +47,8 @@ class Runner {
     int end = 0;  ///< the number after that of its last inner step
     std::vector<Step> body{};
     std::optional<PlannedStep> planned{};
+    std::optional<PlannedStep> blocked{};
+    std::string tallied_next{};
     std::unique_ptr<Contract> every_contract{};
     Index every = 1;
     bool warned = false;
@@ -57,6 +60,8 @@ class Runner {
   bool is_due(Step& step);
   PlannedStep& plan(Step& step);
   void run_action(Step& step, int position);
+  void execute(Step& step, const PlannedStep& planned);
+  void free_unused(const Step* done);
   void tune(const Step& step, const Contract& contract);
 
   // In restart.cpp.
@@ -67,12 +72,22 @@ class Runner {
 
   // In loops.cpp.
   Index first_pass() const { return resume_ ? resume_->loops[state_.loops.size() - 1].pass : 0; }
-  void run_pass(Step& loop, Index pass, double value);
+  void begin_pass(Index pass, double value);
+  /// The steps of the loop from number `first` on.
+  void finish_pass(Step& loop, std::size_t first = 0);
   void run_repeat(Step& step);
   void run_for(Step& step);
   void rehearse_unused(Step& step, const std::string& variable);
   void warn_if_unstable(Step& loop);
   static void after_loop(std::vector<Step>& body, bool failed);
+
+  // In time_blocking.cpp.
+  /// The loop's one step that runs on every pass, if it can take several at once.
+  Step* blocking_step(Step& loop);
+  void rehearse_block(Step& loop, Index times);
+  /// Takes passes from `pass` on at once, if nothing needs the fields in between and `ends` no earlier one. Returns the
+  /// last, or nothing.
+  std::optional<Index> run_block(Step& loop, Index pass, Index times, const std::function<bool()>& ends);
 
   const Document& document_;
   Context context_;
@@ -80,8 +95,11 @@ class Runner {
   Executor executor_;
   Stopwatch stopwatch_;
   bool tunes_;
+  bool keeps_fields_;
   RunRecord record_;
   std::vector<Step> steps_;
+  /// For each word, the last step outside all loops in which it stands.
+  std::map<std::string, const Step*> last_uses_;
   std::optional<Resume> resume_;
   const Step* last_action_ = nullptr;
   Progress progress_;

@@ -188,7 +188,11 @@ OperationPtr Setup::plan_local(const Job& job, const Grid& in, const Grid& out, 
 
 Action action_of(const OperationPtr& operation) {
   return {[operation](const StepArguments& call) { operation->run(call.in[0], call.out[0], call.workspace); },
-          operation->algorithm(), operation->workspace_bytes()};
+          operation->algorithm(),
+          operation->workspace_bytes(),
+          {},
+          {},
+          operation->fused()};
 }
 
 SmallArray download_cells(const Context& context, const Field& field) {

@@ -32,6 +32,7 @@ struct Context {
   Layout layout = Layout::right;
   std::vector<Index> tile{};  ///< the user's; empty to choose
   bool flush_subnormals = false;
+  int block_steps = 0;  ///< the passes of a repeat to take at once; 0 to choose
   const Node* grid = nullptr;
   std::filesystem::path input_folder{};
   std::filesystem::path output_folder{};
@@ -45,6 +46,8 @@ struct Context {
   std::map<std::filesystem::path, std::string> written{};
   /// Declared fields whose cells a plan wanted, but could not have without running.
   std::set<std::string> wanted_cells{};
+  /// Steps for which a rehearsal found no room to block in time.
+  std::set<int> cramped{};
 
   Distribution distribution(const Grid& cells) const {
     return {post, cells.shape, memory_order(layout, cells.rank, cells.shape)};
@@ -135,6 +138,8 @@ class Setup {
   const Node& keys;
   Contract contract;
   std::optional<Index3> trial_tile;
+  /// The field whose statistics the next step wants.
+  std::string tallied_next;
 
  private:
   std::optional<long double> evaluate(const Node& node, bool fixed);

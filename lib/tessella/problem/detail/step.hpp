@@ -11,12 +11,15 @@
 namespace tessella::detail {
 
 class Setup;
+struct Node;
 
 struct StepArguments {
   std::span<const Array> in;   ///< in the order of Setup::read
   std::span<const Array> out;  ///< in the order of Setup::write; they overlap no input
   std::byte* workspace;
   State& state;
+  /// Where a step may leave an output's statistics, to spare the next reduction its pass.
+  std::span<std::optional<Statistics>> statistics{};
 };
 
 /// A term of a field's new value, where that is linear in fields. Its weight is `fixed + scaled`.
@@ -41,6 +44,11 @@ struct Action {
   /// Called when the `repeat` around it ends, even if it has `failed`; then the ranks are no longer in step.
   std::function<void(bool failed)> after_loop{};
   std::vector<LinearRule> linear{};
+  /// What it does in the same pass over memory, for the report.
+  std::string fused{};
+  /// Plans a twin that takes several `passes` of the loop around it at once. That has no `run` if it cannot be had.
+  std::function<Action(Setup&)> plan_blocked{};
+  int passes = 1;
 };
 
 struct Key {
@@ -60,6 +68,8 @@ struct StepDefinition {
   std::function<Action(Setup&)> plan;
   /// Whether it acts beyond the problem's fields and results, so that tuning leaves it out.
   bool has_effects = false;
+  /// The field whose statistics are all that the step needs, if any. The step before may take them as it stores.
+  std::function<std::string(const Node& keys)> tallied_field{};
 };
 
 using StepDefinitions = std::vector<StepDefinition>;

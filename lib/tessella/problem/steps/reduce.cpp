@@ -64,14 +64,21 @@ Action plan_reduce(Setup& setup) {
           slabs.algorithm(), slabs.workspace_bytes() + statistics_workspace(setup.space())};
 }
 
+std::string tallied_field(const Node& keys) {
+  for (const Key& key : reductions) {
+    if (const Node* formula = keys.find(key.name); formula != nullptr && keys.keys.size() == 2) return formula->word;
+  }
+  return {};
+}
+
 }  // namespace
 
 void define_reduce(StepDefinitions& steps) {
   std::vector<Key> keys{name_key};
   keys.insert(keys.end(), reductions.begin(), reductions.end());
   keys.insert(keys.end(), {{"where", "a condition that picks the cells", false}, every_key});
-  steps.push_back(
-      {"reduce", "make a result from all cells, with one of sum, mean, min, max, norm2 and count", keys, plan_reduce});
+  steps.push_back({"reduce", "make a result from all cells, with one of sum, mean, min, max, norm2 and count", keys,
+                   plan_reduce, false, tallied_field});
 }
 
 }  // namespace tessella::detail

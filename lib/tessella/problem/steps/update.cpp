@@ -3,6 +3,7 @@
 #include <set>
 
 #include "tessella/problem/detail/field_formulas.hpp"
+#include "tessella/problem/detail/slabs.hpp"
 
 namespace tessella::detail {
 namespace {
@@ -16,7 +17,7 @@ class FiniteWatch {
         team_(setup.team()),
         warn_(setup.context.warn),
         names_(std::move(names)),
-        first_(names_.size(), never),
+        first_(names_.size() + most_outputs, never),
         memory_(space_.allocate("tessella::watch", bytes())) {
     if (memory_) space_.upload(memory_.get(), first_.data(), bytes());
   }
@@ -50,7 +51,7 @@ class FiniteWatch {
   Team team_;
   std::function<void(const std::string&)> warn_;
   std::vector<const Node*> names_;
-  std::vector<Index> first_;
+  std::vector<Index> first_;  ///< with room for the copies, which a blocked kernel watches too
   Buffer memory_;
   std::set<std::size_t> reported_;
 };
@@ -71,7 +72,34 @@ struct Part {
   std::shared_ptr<FormulaKernel> kernel;
   std::size_t first_output;
   std::size_t outputs;
+  int tallied = -1;
 };
+
+/// The same assignments, copies too, for several passes at once.
+Action plan_blocked(Setup& setup, const std::vector<const Node*>& names, const std::shared_ptr<FiniteWatch>& watch) {
+  std::vector<FieldFormula> formulas;
+  std::set<int> fields;
+  Fusion fusion;
+  for (const Node* name : names) {
+    formulas.push_back(analyse_formula(setup, setup.keys.at(name->word), setup.existing(*name)));
+    fields.insert(formulas.back().fields.begin(), formulas.back().fields.end());
+    fusion.assigned.push_back(setup.field(*name));
+    if (formulas.back().info.grid != formulas[0].info.grid) return {};
+  }
+  if (names.size() > most_outputs || fields.size() > most_inputs) return {};
+  const auto kernel = std::make_shared<FormulaKernel>(setup, formulas, fusion);
+  if (kernel->passes() == 1) return {};
+  for (std::size_t i = 0; i < names.size(); ++i) setup.write(*names[i], formulas[i].info);
+  const auto run = [kernel, watch, on_host = !setup.space().on_device()](const StepArguments& call) {
+    kernel->run(call, call.out, call.workspace, watch->at(0, call.state.step().value_or(0)));
+    if (on_host) watch->report(false);
+  };
+  return {.run = run,
+          .algorithm = kernel->algorithm(),
+          .workspace = kernel->workspace_bytes(),
+          .fused = text(kernel->passes(), " steps a pass"),
+          .passes = kernel->passes()};
+}
 
 Action plan_update(Setup& setup) {
   std::vector<Group> groups;
@@ -95,8 +123,18 @@ Action plan_update(Setup& setup) {
   std::vector<Part> parts;
   std::vector<const Node*> computed;
   for (const Group& group : groups) {
-    const Part& part = parts.emplace_back(
-        Part{std::make_shared<FormulaKernel>(setup, group.formulas), computed.size(), group.names.size()});
+    Fusion fusion;
+    for (int i = 0; i < std::ssize(group.names); ++i) {
+      if (group.names[i]->word == setup.tallied_next) fusion.tallied = i;
+    }
+    Part& part = parts.emplace_back(
+        Part{std::make_shared<FormulaKernel>(setup, group.formulas, fusion), computed.size(), group.names.size()});
+    // Ranks may have different kernels, but must agree on who tallies.
+    const bool tallies = part.kernel->tallies();
+    if (fusion.tallied >= 0 && (setup.space().can_run() ? !setup.team().any(!tallies) : tallies)) {
+      part.tallied = fusion.tallied;
+      action.fused = "the next reduce";
+    }
     for (std::size_t i = 0; i < group.names.size(); ++i)
       setup.write(*computed.emplace_back(group.names[i]), group.formulas[i].info);
     for (LinearRule rule : part.kernel->linear()) {
@@ -113,10 +151,16 @@ Action plan_update(Setup& setup) {
 
   const auto watch = setup.state.step() && !parts.empty() ? std::make_shared<FiniteWatch>(setup, computed) : nullptr;
   if (watch) action.after_loop = [watch](bool failed) { watch->report(failed); };
-  action.run = [parts, watch, on_host = !setup.space().on_device()](const StepArguments& call) {
+  if (watch && parts.size() == 1) {
+    for (const auto& [name, formula] : copies) computed.push_back(name);
+    action.plan_blocked = [computed, watch](Setup& again) { return plan_blocked(again, computed, watch); };
+  }
+  action.run = [parts, watch, team = setup.team(), on_host = !setup.space().on_device()](const StepArguments& call) {
     for (const Part& part : parts) {
       part.kernel->run(call, call.out.subspan(part.first_output, part.outputs), call.workspace,
                        watch ? watch->at(part.first_output, call.state.step().value_or(0)) : Watch{});
+      if (part.tallied >= 0 && !call.statistics.empty())
+        call.statistics[part.first_output + part.tallied] = of_all_ranks(team, part.kernel->statistics());
     }
     if (watch && on_host) watch->report(false);
   };

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <optional>
+#include "tessella/arrays/detail/statistics.hpp"
 #include "tessella/core/detail/edges.hpp"
 #include "tessella/core/detail/space.hpp"
 
@@ -24,6 +25,8 @@ struct Read {
   friend bool operator==(const Read&, const Read&) = default;
 };
 
+inline Type real_type(bool wide) { return wide ? Type::float64 : Type::float32; }
+
 struct GridInput {
   Type type;
   Edges edges;
@@ -40,6 +43,8 @@ struct GridJob {
   std::vector<Type> outputs;
   /// If the arrays will hold only pieces of the grid, the shape of the largest.
   std::optional<Index3> piece{};
+  /// An output whose statistics are wanted, should the kernel be able to take them as it stores.
+  int tallied = -1;
 };
 
 /// Where a kernel notes that it wrote a value that is not finite: `first[output]` falls to `tick`.
@@ -54,6 +59,7 @@ struct GridCall {
   const double* uniforms = nullptr;  ///< numbers that are the same in every cell, in the space's memory
   Watch watch{};
   std::byte* workspace = nullptr;
+  Statistics* statistics = nullptr;  ///< that a kernel which tallies adds to, on the host
 };
 
 class GridKernel {
@@ -63,6 +69,7 @@ class GridKernel {
   virtual void run(const GridCall& call) const = 0;
   virtual std::string algorithm() const = 0;
   virtual std::size_t workspace_bytes() const { return 0; }
+  virtual bool tallies() const { return false; }
 };
 
 using GridKernelPtr = std::shared_ptr<const GridKernel>;

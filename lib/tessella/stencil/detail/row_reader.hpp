@@ -78,9 +78,8 @@ class RowReader {
 };
 
 inline void note_non_finite(const Watch& watch, std::size_t output) {
-  // Every thread that gets here writes the same value.
   const std::atomic_ref<Index> first(watch.first[output]);
-  if (watch.tick < first.load(std::memory_order_relaxed)) first.store(watch.tick, std::memory_order_relaxed);
+  for (Index seen = first.load(); watch.tick < seen && !first.compare_exchange_weak(seen, watch.tick);) continue;
 }
 
 }  // namespace tessella::detail

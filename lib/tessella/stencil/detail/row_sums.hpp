@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tessella/core/detail/rows.hpp"
 #include "tessella/stencil/detail/grid_kernel.hpp"
 
 namespace tessella::detail {
@@ -18,6 +19,15 @@ struct RowSum {
 
 /// Returns whether every result is finite.
 bool sum_row(const RowSum& row);
+/// The same sum on rows that lie a constant distance apart. It fetches `lines` from `ahead` for every eight vectors.
+struct RowRun {
+  Index rows;
+  Index term_pitch, result_pitch;  ///< in cells
+  Lookahead& ahead;
+  int lines;
+};
+bool sum_rows(const RowSum& first, const RowRun& run);
+
 bool all_finite(const void* row, bool wide, Index count);
 
 /// Rounds a sum's weights to its precision.

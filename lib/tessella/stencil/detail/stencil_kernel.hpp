@@ -23,7 +23,7 @@ struct StencilKernel {
   Box3 interior;  ///< the cells whose neighbours all lie inside
 
   template <class... Near>
-  KOKKOS_FORCEINLINE_FUNCTION Results evaluate(const Near&... neighbours) const {
+  TESSELLA_FLATTEN KOKKOS_FORCEINLINE_FUNCTION Results evaluate(const Near&... neighbours) const {
     const auto value = f(neighbours...);
     Results results;
     if constexpr (std::is_convertible_v<decltype(value), Out>) {
