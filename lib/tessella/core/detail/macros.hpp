@@ -27,13 +27,6 @@
 #define TESSELLA_ALSO_FOR_AVX2
 #endif
 
-// Stands before a function that calls a user's kernel. In a large file GCC may otherwise leave a call for each cell.
-#ifdef __CUDA_ARCH__
-#define TESSELLA_FLATTEN
-#else
-#define TESSELLA_FLATTEN __attribute__((flatten))
-#endif
-
 // Stands before a loop whose iterations do not depend on each other.
 #if defined(__CUDA_ARCH__) || defined(__clang__)
 #define TESSELLA_INDEPENDENT

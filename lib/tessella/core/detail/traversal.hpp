@@ -88,7 +88,7 @@ void require_countable(const Box3& box) {
 
 /// Calls `f` with the logical indices of the cell (z, y, x) of memory order.
 template <int Rank, int Fast, class F, class Int, class... Extra>
-TESSELLA_FLATTEN KOKKOS_FORCEINLINE_FUNCTION void call_at(const F& f, Int z, Int y, Int x, Extra&... extra) {
+KOKKOS_FORCEINLINE_FUNCTION void call_at(const F& f, Int z, Int y, Int x, Extra&... extra) {
   if constexpr (Rank == 1) {
     f(x, extra...);
   } else if constexpr (Rank == 2) {

@@ -8,6 +8,13 @@
 // Runs a user's stencil. Cells are in memory order here, and in logical order in Neighbours.
 namespace tessella::detail {
 
+// GCC cannot flatten through a function that it must inline, and in a large file then leaves a call for each cell.
+#ifdef __CUDA_ARCH__
+#define TESSELLA_CALLS_STENCIL KOKKOS_FORCEINLINE_FUNCTION
+#else
+#define TESSELLA_CALLS_STENCIL KOKKOS_INLINE_FUNCTION
+#endif
+
 template <int Reach, int Rank, int Fast, int Outputs, class F, class Out, class... In>
 struct StencilKernel {
   using Cell = Out;
@@ -23,7 +30,7 @@ struct StencilKernel {
   Box3 interior;  ///< the cells whose neighbours all lie inside
 
   template <class... Near>
-  TESSELLA_FLATTEN KOKKOS_FORCEINLINE_FUNCTION Results evaluate(const Near&... neighbours) const {
+  TESSELLA_CALLS_STENCIL Results evaluate(const Near&... neighbours) const {
     const auto value = f(neighbours...);
     Results results;
     if constexpr (std::is_convertible_v<decltype(value), Out>) {
@@ -48,7 +55,7 @@ struct StencilKernel {
   }
 
   template <unsigned Checked>
-  KOKKOS_FORCEINLINE_FUNCTION Results compute(const Index3& cell, const StencilInput<In>&... inputs) const {
+  TESSELLA_CALLS_STENCIL Results compute(const Index3& cell, const StencilInput<In>&... inputs) const {
     const Index3 logical = turned<Fast>(cell);
     return evaluate(NeighboursAccess::make<Rank>(inputs, shape, logical, in_place(inputs, logical, Checked))...);
   }
@@ -58,7 +65,7 @@ struct StencilKernel {
 
   /// Computes the cells from `begin` to `end` of the row part that starts at `first`.
   template <unsigned Checked>
-  void compute_row(Index3 first, Index begin, Index end, Out (*__restrict rows)[part],
+  __attribute__((flatten)) void compute_row(Index3 first, Index begin, Index end, Out (*__restrict rows)[part],
                    const StencilInput<In>&... inputs) const {
     TESSELLA_INDEPENDENT
     for (Index x = begin; x < end; ++x) {
