@@ -122,13 +122,14 @@ class Rows {
   void morphology() {
     using Kind = ElementSpec::Kind;
     const Index n = bench_.side;
-    for (const int side : {3, 15, 63}) add_dilation(Kind::box, side, bench_.real, volume_);
-    for (const int side : {3, 15}) add_dilation(Kind::box, side, Type::uint8, volume_);
+    for (const int side : {3, 5, 15, 63}) add_dilation(Kind::box, side, bench_.real, volume_);
+    for (const int side : {3, 5, 15}) add_dilation(Kind::box, side, Type::uint8, volume_);
     for (const int radius : {1, 3, 10}) add_dilation(Kind::ball, radius, Type::uint8, volume_);
     add_dilation(Kind::ball, 3, Type::uint16, volume_);
     add_dilation(Kind::ball, 3, bench_.real, volume_);
     for (const int radius : {3, 10}) add_dilation(Kind::ball, radius, Type::boolean, volume_);
     for (const int side : {3, 15}) add_dilation(Kind::box, side, bench_.real, {n - 3, n - 1, n + 1}, ", odd shape");
+    add_dilation(Kind::box, 3, Type::uint8, {n - 3, n - 1, n + 1}, ", odd shape");
     add_dilation(Kind::ball, 3, Type::uint8, {n - 3, n - 1, n + 1}, ", odd shape");
     add_dilation(Kind::ball, 3, Type::uint8, {8, 8 * n, 8 * n}, ", thin slab");
     for (const int side : {3, 15, 101}) add_dilation(Kind::box, side, Type::uint8, {1, 8 * n, 8 * n}, ", image");

@@ -88,6 +88,22 @@ def test_blocking_on_many_ranks(driver, shape, ranks):
     assert_same_files(blocked, plain)
 
 
+@pytest.mark.parametrize(
+    ("shape", "kind", "layout", "ranks"),
+    [((9, 45, 152), "float32", "right", 1), ((701, 7, 5), "float64", "left", 1), ((41, 6, 12), "float32", "right", 3)],
+)
+def test_rings_for_a_single_pass_change_no_value(driver, shape, kind, layout, ranks):
+    problem = many_loops(shape, kind)
+    flags = ("--space", "openmp", "--layout", layout)
+    driver.environment["TESSELLA_FORMULA_PATH"] = "general"
+    general = run_blocked(driver, problem, 1, *flags)
+    driver.environment["TESSELLA_FORMULA_PATH"] = ""
+    driver.ranks = ranks if HAS_MPI else 1
+    rings = run_blocked(driver, problem, 1, *flags)
+    assert sum(step.get("algorithm") == "rings of planes" for step in rings.report["steps"]) >= len(FACES)
+    assert_same_files(rings, general)
+
+
 def loop(*body, **keys):
     fields = {"u": {"shape": [12, 13], "type": "float32", "init": "random(1)"}}
     return {"fields": fields, "steps": [{"repeat": {"times": 23, "steps": list(body), **keys}}, save_step("u")]}

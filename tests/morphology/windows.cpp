@@ -68,6 +68,26 @@ TEST(Morphology, SmallBoxesOnRowsOfWholePacks) {
   });
 }
 
+TEST(Morphology, CrossesAndCentredBoxes) {
+  Trials trials(11);
+  for_ranks_and_types(8, [&](int rank, Type type) {
+    Index3 shape = trials.random.shape(rank, trials.random.chance(0.3) ? Index3{3, 3, 3} : Index3{20, 11, 40});
+    if (trials.random.chance(0.4)) shape[2] = round_up(shape[2], 16);
+    const Index3 widths = trials.random.shape(rank, {3, 3, 3});
+    const ElementSpec box{ElementSpec::Kind::box, Trials::per_axis(widths + widths + Index3{1, 1, 1}, rank)};
+    const Cells in = trials.random.cells(rank, shape, type, trials.random.chance(0.4));
+    for (const ElementSpec& element : {box, ElementSpec{ElementSpec::Kind::ball, 1.0}}) {
+      Morphology what = trials.single(element, rank, type);
+      if (trials.random.chance(0.3)) {
+        what.morph = Morph::white_tophat;
+        what.reflect_element = true;
+      }
+      trials.expect(in, type, what);
+    }
+  });
+  EXPECT_EQ(trials.used("cross"), spaces().front().on_device() || spaces().back().on_device());
+}
+
 TEST(Morphology, LongLinesOnEachAxis) {
   Trials trials(5);
   for (int axis = 0; axis < 3; ++axis) {

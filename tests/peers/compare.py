@@ -18,9 +18,8 @@ from pathlib import Path
 import numpy as np
 import on_cpu
 import on_gpu
-from through_driver import SAMPLES, Driver
+from through_driver import SAMPLES, Driver, add_driver_option
 
-CHECKOUT = Path(__file__).resolve().parents[2]
 SMALLEST_SIDE = 16
 SAMPLE_SECONDS = 0.1
 MOST_CALLS = 20
@@ -106,13 +105,7 @@ def read_command_line():
     """The options, and the cases that they select."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("machine", choices=("cpu", "gpu"))
-    parser.add_argument(
-        "--driver",
-        type=Path,
-        metavar="PATH",
-        default=os.environ.get("TESSELLA_DRIVER") or CHECKOUT / "build" / "bin" / "tessella",
-        help="default: TESSELLA_DRIVER, or build/bin/tessella",
-    )
+    add_driver_option(parser)
     parser.add_argument("--only", action="append", metavar="TEXT", help="rows whose work or peer holds TEXT; repeats")
     parser.add_argument("--scale", type=int, default=1, metavar="N", help="divide the arrays' sides by N")
     parser.add_argument("--layout", choices=("right", "left"), default="right", help="tessella's; peers keep C order")
@@ -120,8 +113,6 @@ def read_command_line():
     options = parser.parse_args()
     if options.scale < 1:
         parser.error("--scale must be at least 1")
-    if not (options.driver.is_file() and os.access(options.driver, os.X_OK)):
-        parser.error(f"no program at {options.driver}: build it, or give --driver")
     if options.json and not options.json.parent.is_dir():
         parser.error(f"--json: no folder {options.json.parent}")
 

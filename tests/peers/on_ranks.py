@@ -21,8 +21,8 @@ from pathlib import Path
 
 import numpy as np
 from cases import DIFFUSION
-from compare import CHECKOUT, SMALLEST_SIDE
-from through_driver import repeat
+from compare import SMALLEST_SIDE
+from through_driver import add_driver_option, repeat
 
 HEAT = {"update": {"u": f"u + {DIFFUSION} * laplacian(u)"}}
 DILATE = {"dilate": {"input": "u", "output": "u", "element": {"ball": 3}}}
@@ -120,13 +120,7 @@ def print_memory(options, folder):
 
 def read_command_line():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument(
-        "--driver",
-        type=Path,
-        metavar="PATH",
-        default=os.environ.get("TESSELLA_DRIVER") or CHECKOUT / "build" / "bin" / "tessella",
-        help="default: TESSELLA_DRIVER, or build/bin/tessella",
-    )
+    add_driver_option(parser)
     parser.add_argument(
         "--launcher", type=shlex.split, default="mpirun", metavar="WORDS", help="it is given -n N; default: mpirun"
     )
@@ -138,8 +132,6 @@ def read_command_line():
     options = parser.parse_args()
     if options.size < SMALLEST_SIDE or min(options.calls, options.repeats, options.field_mib) < 1:
         parser.error(f"--size must be at least {SMALLEST_SIDE}, and the other numbers at least 1")
-    if not (options.driver.is_file() and os.access(options.driver, os.X_OK)):
-        parser.error(f"no program at {options.driver}: build it, or give --driver")
     if not (options.launcher and (program := shutil.which(options.launcher[0]))):
         parser.error("--launcher names no program")
     options.launcher[0] = Path(program).absolute()

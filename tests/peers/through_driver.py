@@ -1,6 +1,8 @@
 """Times tessella as a user runs it: a problem file in, a report out."""
 
+import argparse
 import json
+import os
 import statistics
 import subprocess
 from dataclasses import dataclass
@@ -10,6 +12,7 @@ import numpy as np
 from cases import CHECKED_STEPS
 
 SAMPLES = 3
+BUILT_DRIVER = Path(__file__).resolve().parents[2] / "build" / "bin" / "tessella"
 
 
 class DriverError(Exception):
@@ -22,6 +25,21 @@ class Timing:
     algorithm: str | None = None
     answer: Path | None = None
     error: str | None = None
+
+
+def add_driver_option(parser):
+    def program(text):
+        if not (Path(text).is_file() and os.access(text, os.X_OK)):
+            raise argparse.ArgumentTypeError(f"no program at {text}: build it, or name another")
+        return Path(text)
+
+    parser.add_argument(
+        "--driver",
+        type=program,
+        metavar="PATH",
+        default=os.environ.get("TESSELLA_DRIVER") or str(BUILT_DRIVER),
+        help="default: TESSELLA_DRIVER, or build/bin/tessella",
+    )
 
 
 def repeat(times, step):

@@ -20,7 +20,8 @@ from pathlib import Path
 import numpy as np
 import tifffile
 from cases import ball
-from compare import CHECKOUT, SMALLEST_SIDE, agreement
+from compare import SMALLEST_SIDE, agreement
+from through_driver import add_driver_option
 
 LEVEL = 110
 RADIUS = 3
@@ -89,20 +90,12 @@ def wall_seconds(name, command, answer):
 def read_command_line():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("machine", choices=("cpu", "gpu"))
-    parser.add_argument(
-        "--driver",
-        type=Path,
-        metavar="PATH",
-        default=os.environ.get("TESSELLA_DRIVER") or CHECKOUT / "build" / "bin" / "tessella",
-        help="default: TESSELLA_DRIVER, or build/bin/tessella",
-    )
+    add_driver_option(parser)
     parser.add_argument("--size", type=int, default=512, metavar="N", help="the volume's side; default: 512")
     parser.add_argument("--repeats", type=int, default=3, metavar="N", help="timed runs of each program; default: 3")
     options = parser.parse_args()
     if options.size < SMALLEST_SIDE or options.repeats < 1:
         parser.error(f"--size must be at least {SMALLEST_SIDE}, and --repeats at least 1")
-    if not (options.driver.is_file() and os.access(options.driver, os.X_OK)):
-        parser.error(f"no program at {options.driver}: build it, or give --driver")
     return options
 
 

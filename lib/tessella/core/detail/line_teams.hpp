@@ -131,24 +131,19 @@ struct LineKernel {
     for (int lane = 0; lane < Filter::lanes; ++lane) {
       const int first = InRows ? thread : thread * run_cells;
       Cell* target = targets[lane] + first * (InRows ? 1 : out.stride[1]);
+      const Index step = InRows ? Shape::threads : out.stride[1];
+      const auto exists = [&](int i) { return first + i * (InRows ? Shape::threads : 1) < counts[lane]; };
+      [[maybe_unused]] Cell others[run_cells];
       if constexpr (subtracts<Filter>) {
-        if (filter.subtraction) {
-          const Index step = InRows ? Shape::threads : out.stride[1];
-          const auto exists = [&](int i) { return first + i * (InRows ? Shape::threads : 1) < counts[lane]; };
-          Cell others[run_cells];
-          TESSELLA_UNROLL
-          for (int i = 0; i < run_cells; ++i)
-            others[i] = exists(i) ? load_constant(target + i * step + filter.subtraction.distance) : Cell{};
-          TESSELLA_UNROLL
-          for (int i = 0; i < run_cells; ++i) {
-            if (exists(i)) target[i * step] = filter.subtraction(filter.cell(results[i], lane), others[i]);
-          }
-          continue;
-        }
+        const Cell* other = target + filter.subtraction.distance;
+        TESSELLA_UNROLL
+        for (int i = 0; i < run_cells; ++i, other += step) others[i] = exists(i) ? load_constant(other) : Cell{};
       }
       TESSELLA_UNROLL
-      for (int i = 0; i < run_cells; ++i, target += InRows ? Shape::threads : out.stride[1]) {
-        if (first + i * (InRows ? Shape::threads : 1) < counts[lane]) *target = filter.cell(results[i], lane);
+      for (int i = 0; i < run_cells; ++i, target += step) {
+        Cell cell = filter.cell(results[i], lane);
+        if constexpr (subtracts<Filter>) cell = filter.subtraction(cell, others[i]);
+        if (exists(i)) *target = cell;
       }
     }
   }

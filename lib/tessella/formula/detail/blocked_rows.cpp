@@ -30,8 +30,13 @@ class BlockedRows final : public GridKernel {
     for (Read& read : reads_) read.offset = order_(read.offset);
     for (const GridInput& input : job.inputs) edges_.push_back(input.edges.in_order(order_));
     for (const int successor : block_.successors) {
+      const auto field = static_cast<int>(first_planes_.size());
+      in_place_.push_back(block_.passes == 1 && job.inputs[field].type == type_of<T>() &&
+                          std::none_of(reads_.begin(), reads_.end(), [&](const Read& read) {
+                            return read.field == field && read.offset != Index3{};
+                          }));
       first_planes_.push_back(planes_);
-      planes_ += successor < 0 ? depth(true) : block_.passes * depth(false);
+      if (!in_place_.back()) planes_ += successor < 0 ? depth(true) : block_.passes * depth(false);
     }
     choose_tile(order_(job.piece.value_or(job.shape)), order_(job.tile));
     for (int axis = 0; axis < 3; ++axis) {
@@ -61,7 +66,9 @@ class BlockedRows final : public GridKernel {
 
   void choose_tile(const Index3& shape, const Index3& wanted) {
     const Index halo = 2 * block_.passes * width_[1];
-    tile_ = {shape[0], 1, even_share(shape[2], shape[1] == 1 ? 2048 : 640)};
+    // A row with its halo should take one call of the program.
+    const Index longest = lesser<Index>(program_.longest(), shape[1] == 1 ? 2048 : 672);
+    tile_ = {shape[0], 1, shape[2] <= longest ? shape[2] : even_share(shape[2], longest - 32)};
     if (tile_[2] < shape[2]) tile_[2] = round_up(tile_[2], line);
     const Index rows = ring_cache_bytes() / (planes_ * (tile_[2] + 3 * line) * Index{sizeof(T)});
     tile_[1] = greater(rows - halo, 2 * halo);
@@ -82,7 +89,11 @@ class BlockedRows final : public GridKernel {
           tile_(tile),
           scratch_(scratch),
           rows_(plan.program_.begin(call.workspace, scratch)),
-          streams_(worth_streaming(call.out[0].bytes())) {}
+          streams_(worth_streaming(call.out[0].bytes())) {
+      for (const Read& read : plan.reads_)
+        pitches_.push_back(plan.in_place_[read.field] ? call.in[read.field].stride[plan.order_.logical[1]]
+                                                      : plan.pitch_);
+    }
 
     void run() {
       const int passes = plan_.block_.passes;
@@ -94,7 +105,7 @@ class BlockedRows final : public GridKernel {
           const Box3 cells = region(level);
           if (z >= cells.begin[0] && z < cells.end[0]) level == 0 ? load(z, cells) : compute(level, z, cells);
           for (int field = 0; field < fields() && level < passes && z >= cells.begin[0]; ++field) {
-            if (level == 0 || !stays(field)) pad(field, level, z, cells);
+            if (level == 0 ? !plan_.in_place_[field] : !stays(field)) pad(field, level, z, cells);
           }
         }
       }
@@ -136,6 +147,7 @@ class BlockedRows final : public GridKernel {
 
     void load(Index z, const Box3& cells) const {
       for (int field = 0; field < fields(); ++field) {
+        if (plan_.in_place_[field]) continue;
         const Array in = call_.in[field].in_order(plan_.order_);
         T* row = at(field, 0, {z, cells.begin[1], 0});
         for (Index y = cells.begin[1]; y < cells.end[1]; ++y, row += plan_.pitch_) {
@@ -149,10 +161,12 @@ class BlockedRows final : public GridKernel {
 
     /// Aims at the plane that is loaded next, which the levels fetch between their arithmetic.
     void look_ahead(Index z) {
-      Box3 cells = region(0);
-      cells.end[0] = (cells.begin[0] = source(0, z)) + 1;
-      for (int field = 0; field < fields(); ++field)
+      for (int field = 0; field < fields(); ++field) {
+        const int level = plan_.in_place_[field] ? 1 : 0;
+        Box3 cells = region(level);
+        cells.end[0] = (cells.begin[0] = source(0, z - level * plan_.width_[0])) + 1;
         ahead_[field] = Lookahead(call_.in[field].in_order(plan_.order_), cells);
+      }
     }
 
     void compute(int level, Index z, const Box3& cells) {
@@ -163,12 +177,16 @@ class BlockedRows final : public GridKernel {
       for (Index x = cells.begin[2], count = 0; x < cells.end[2]; x += count) {
         count = run_from(x, cells.end[2], plan_.program_.longest());
         const Index3 first{z, cells.begin[1], x};
-        for (int i = 0; i < reads; ++i) rows_[i] = at(plan_.reads_[i].field, level - 1, first + plan_.reads_[i].offset);
+        for (int i = 0; i < reads; ++i) {
+          const auto& [field, offset, wide] = plan_.reads_[i];
+          rows_[i] = plan_.in_place_[field] ? call_.in[field].template at<T>(logical(first))
+                                            : at(field, level - 1, first + offset);
+        }
         void* targets[most_outputs];
-        for (int field = 0; field < fields(); ++field) {
-          const int output = plan_.block_.successors[field];
-          if (output >= 0)
-            targets[output] = level < passes ? at(field, level, first) : call_.out[output].at<T>(logical(first));
+        for (int output = 0; output < outputs && level == passes; ++output)
+          targets[output] = call_.out[output].at<T>(logical(first));
+        for (int field = 0; field < fields() && level < passes; ++field) {
+          if (!stays(field)) targets[plan_.block_.successors[field]] = at(field, level, first);
         }
         const Index target_pitch = level < passes ? plan_.pitch_ : call_.out[0].stride[plan_.order_.logical[1]];
 
@@ -184,7 +202,7 @@ class BlockedRows final : public GridKernel {
           cell[1] = wrapped(y, plan_.shape_[1]);
           row.cell = logical(cell);
           plan_.program_.compute(call_.workspace, scratch_, row);
-          for (int i = 0; i < reads; ++i) rows_[i] = static_cast<const T*>(rows_[i]) + plan_.pitch_;
+          for (int i = 0; i < reads; ++i) rows_[i] = static_cast<const T*>(rows_[i]) + pitches_[i];
           for (int i = 0; i < outputs; ++i) targets[i] = static_cast<T*>(targets[i]) + target_pitch;
           for (int field = 0; field < fields(); ++field)
             ahead_[field].fetch(static_cast<int>(count / line / passes) + 2);
@@ -241,6 +259,7 @@ class BlockedRows final : public GridKernel {
     std::byte* scratch_;
     const void** rows_;
     bool streams_;
+    std::vector<Index> pitches_;  ///< from one row of each read to the next
     Lookahead ahead_[most_inputs];
   };
 
@@ -253,6 +272,7 @@ class BlockedRows final : public GridKernel {
   Index3 width_;
   std::vector<Edges> edges_;
   std::array<bool, 3> open_{};
+  std::vector<bool> in_place_;  ///< whether a field needs no ring
   std::vector<Index> first_planes_;
   Index planes_ = 0;
   Index3 tile_{};

@@ -26,6 +26,8 @@ GridKernelPtr built_in_kernel(const GridJob& job, const Program& program, Formul
 GridKernelPtr choose_kernel(const GridJob& job, const Program& program, FormulaPath path, double calls,
                             const TimeBlock& block) {
   if (block.passes > 1 && !job.space.on_device()) return plan_blocked_rows(job, program, block);
+  if (!job.space.on_device() && path == FormulaPath::automatic && calls > 1 && rings_serve_one_pass(job, program.reads))
+    return plan_blocked_rows(job, program, {1, std::vector(job.inputs.size(), -1)});
   // Compiling takes a fraction of a second, once for each formula and machine.
   const auto cells = static_cast<double>(volume(job.shape));
   const bool pays = cells >= 0x1p26 || calls >= 1000 || cells * calls >= 0x1p28;

@@ -139,7 +139,7 @@ void RowProgram::store(const void* const* rows, const Row& row) const {
     }
     if (row.watch.first != nullptr && is_float(type) && !all_finite(rows[number], wide, row.count))
       note_non_finite(row.watch, output);
-    if (output == job_.tallied)
+    if (output == job_.tallied && row.tally != nullptr)
       row.tally->merge(row_statistics(as_it_is ? rows[number] : row.targets[output], type, nullptr, row.count));
   }
 }

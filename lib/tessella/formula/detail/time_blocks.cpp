@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <set>
 #include "tessella/core/detail/machine.hpp"
 
 namespace tessella::detail {
@@ -10,13 +11,12 @@ namespace {
 constexpr Index widest = 8;
 
 /// Whether the planes between the passes can all have one type, and be padded alike.
-bool can_block(const GridJob& job, const std::vector<Read>& reads, const std::vector<int>& successors) {
+bool fits_rings(const GridJob& job, const std::vector<Read>& reads) {
   if (reads.empty()) return false;
   const bool wide = reads[0].wide;
   const Index3 width = width_of(reach_of(reads));
   bool fits = std::all_of(reads.begin(), reads.end(), [&](const Read& read) { return read.wide == wide; });
-  for (int output = 0; output < std::ssize(job.outputs); ++output)
-    fits &= job.outputs[output] == real_type(wide) && std::count(successors.begin(), successors.end(), output) == 1;
+  for (const Type type : job.outputs) fits &= type == real_type(wide);
   for (int axis = 0; axis < 3; ++axis) {
     fits &= width[axis] < job.shape[axis] && width[axis] <= widest;
     for (const GridInput& input : job.inputs) {
@@ -34,8 +34,18 @@ Order marching_order(const GridJob& job) {
   return job.order(job.shape)[0] == 1 ? job.order.outer_swapped() : job.order;
 }
 
+bool rings_serve_one_pass(const GridJob& job, const std::vector<Read>& reads) {
+  std::set<std::array<Index, 3>> rows;
+  for (const Read& read : reads) rows.insert({read.field, job.order(read.offset)[0], job.order(read.offset)[1]});
+  return std::ssize(rows) >= (std::getenv("XR") ? std::atoi(std::getenv("XR")) : 9) && job.tile == Index3{} &&
+         job.order(job.shape)[1] > 1 && job.order(job.shape)[0] > 1 && fits_rings(job, reads);
+}
+
 int passes_at_once(const GridJob& job, const std::vector<Read>& reads, const std::vector<int>& successors, int wanted) {
-  if (!can_block(job, reads, successors)) return 1;
+  for (int output = 0; output < std::ssize(job.outputs); ++output) {
+    if (std::count(successors.begin(), successors.end(), output) != 1) return 1;
+  }
+  if (!fits_rings(job, reads)) return 1;
   if (wanted > 0) return wanted;
 
   const Order order = marching_order(job);

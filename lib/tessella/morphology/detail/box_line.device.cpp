@@ -19,7 +19,6 @@ struct RunningMaximum {
   Index first;
   int length;
   Index skipped;
-  Subtraction subtraction{};
 
   KOKKOS_FORCEINLINE_FUNCTION Key staged(Key cell) const { return code.encode(cell); }
   KOKKOS_FORCEINLINE_FUNCTION Key outside(const Key* cells, Index stride, Index at) const {
@@ -66,6 +65,12 @@ struct RunningMaximum {
   }
 };
 
+/// A kernel of its own, because even an untaken branch slows the other by a tenth.
+template <class Key>
+struct SubtractingMaximum : RunningMaximum<Key> {
+  Subtraction subtraction;
+};
+
 template <class Key, bool InRows>
 class BoxLine final : public SubtractingOperation {
   using Shape = LineShape<InRows, typename KeyWords<Key>::Word>;
@@ -86,10 +91,11 @@ class BoxLine final : public SubtractingOperation {
   }
   void run_subtracting(const Array& in, const Array& out, std::byte* /*workspace*/,
                        const Subtraction& subtraction) const override {
-    RunningMaximum<Key> filter = filter_;
-    filter.subtraction = subtraction;
-    filter_lines<InRows>("tessella::morphology::box", space_, in.in_order(order_), out.in_order(order_),
-                         filter.edges.length, filter);
+    const auto launch = [&](const auto& filter) {
+      filter_lines<InRows>("tessella::morphology::box", space_, in.in_order(order_), out.in_order(order_),
+                           filter.edges.length, filter);
+    };
+    subtraction ? launch(SubtractingMaximum<Key>{filter_, subtraction}) : launch(filter_);
   }
   std::string algorithm() const override { return box_lines_name; }
 

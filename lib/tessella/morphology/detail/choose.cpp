@@ -34,6 +34,28 @@ Box3 useful_reach(const Pass& pass) {
   return reach;
 }
 
+Index longest(const Index3& sides) { return greater(sides[0], greater(sides[1], sides[2])); }
+
+/// A centred box is so many boxes of side 3, under every boundary. On a GPU those run at the speed of memory, while a
+/// pass along one axis costs much the same for every size of cell.
+[[maybe_unused]] bool small_boxes_pay(const Box3& reach, int cell_bytes) {
+  const Index3 width = width_of(reach);
+  const Index axes = 3 - std::count(width.values, width.values + 3, 0);
+  return reach.begin + reach.end == Index3{1, 1, 1} &&
+         longest(width) * (4 + 12 * cell_bytes) < axes * (30 + 4 * cell_bytes);
+}
+
+/// Whether the window is the centre and its nearest neighbours, on the two inner axes or on all three.
+[[maybe_unused]] bool is_cross(const Pass& pass) {
+  const Box3 reach = pass.order(pass.window.reach());
+  const Index depth = reach.extent(0) > 1 ? 1 : 0;
+  bool fits = reach.begin == Index3{-depth, -1, -1} && reach.end == Index3{depth + 1, 2, 2};
+  if (fits)
+    each_cell(pass.window.reach(),
+              [&](const Index3& offset) { fits &= pass.window.has(offset) == (dot(offset, offset) <= 1); });
+  return fits;
+}
+
 std::vector<Stage> box_stages(Pass pass) {
   const Box3 reach = pass.order(useful_reach(pass));
   const Index3 sides = reach.extents();
@@ -53,9 +75,20 @@ std::vector<Stage> box_stages(Pass pass) {
   const auto add = [&](OperationPtr (*plan)(const Pass&), const Pass& own) {
     stages.push_back(stage_of(plan(own), own));
   };
-  if (greater(sides[0], greater(sides[1], sides[2])) <= 3) return {stage_of(plan_small_box(part({1, 1, 1})), pass)};
+  if (longest(sides) <= 3) return {stage_of(plan_small_box(part({1, 1, 1})), pass)};
   if constexpr (has_device) {
     if (pass.space.on_device()) {
+      if (small_boxes_pay(reach, size_of(pass.in_type))) {
+        for (Index done = 0; done < longest(width_of(reach)); ++done) {
+          Box3 box = no_reach;
+          for (int axis = 0; axis < 3; ++axis) {
+            if (done < reach.end[axis] - 1) std::tie(box.begin[axis], box.end[axis]) = std::pair(-1, 2);
+          }
+          pass.window = Window(pass.order.inverse()(box));
+          add(plan_small_box, pass);
+        }
+        return stages;
+      }
       for (const Index3 axis : {Index3{0, 0, 1}, {0, 1, 0}, {1, 0, 0}}) {
         if (dot(axis, sides) > 1) add(plan_box_line_on_device, part(axis));
       }
@@ -83,6 +116,10 @@ std::vector<Stage> choose_stages(const Pass& pass, const Morphology& what) {
   }
   if (what.kernels != Kernels::chords) {
     if (pass.window.is_full() && holds_centre(pass.window)) return box_stages(pass);
+    if constexpr (has_device) {
+      if (pass.space.on_device() && what.kernels != Kernels::distances && is_cross(pass))
+        return {stage_of(plan_small_box_on_device(pass), pass)};
+    }
     const Index3 sides = pass.order(pass.window.reach()).extents();
     if (what.kernels == Kernels::distances || sides[0] * sides[1] > most_rows_for_bits) {
       if (OperationPtr ball = plan_ball_by_distance(pass, what.element)) return {stage_of(ball, pass)};

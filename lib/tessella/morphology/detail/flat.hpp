@@ -18,6 +18,7 @@ OperationPtr plan_box_lines(const Pass& pass);
 OperationPtr plan_box_line_on_device(const Pass& pass);
 /// A box whose sides are at most 3.
 OperationPtr plan_small_box(const Pass& pass);
+/// The same, or a cross of radius 1 on the two inner axes or on all three.
 OperationPtr plan_small_box_on_device(const Pass& pass);
 inline constexpr const char* small_box_name = "small box";
 inline constexpr const char* box_lines_name = "running maxima";

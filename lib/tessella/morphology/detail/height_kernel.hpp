@@ -169,19 +169,27 @@ struct HeightKernel {
     }
   }
 
-  /// The same for float outputs that are all positive already, two taps at a time.
-  KOKKOS_FORCEINLINE_FUNCTION static void slide_positive(Best& best, const Word (&near)[slide_taps],
-                                                         Word (&far)[slide_taps], const Word* lanes,
-                                                         const Heights (&weights)[2]) {
+  /// The same with the heights at hand, two taps at a time: for pairs, and for float outputs that are all positive.
+  template <bool Saturates>
+  KOKKOS_FORCEINLINE_FUNCTION static void slide_loaded(Best& best, const Word (&near)[slide_taps],
+                                                       Word (&far)[slide_taps], const Word* lanes,
+                                                       const Heights (&weights)[2]) {
     const auto lane = [&](int i) { return i < slide_taps ? near[i % slide_taps] : far[i % slide_taps]; };
     TESSELLA_UNROLL
     for (int tap = 0; tap < slide_taps; tap += 2) {
-      const Heights& pack = weights[tap / 4];
+      const Word first = weights[tap / 4][tap % 4];
+      const Word second = weights[tap / 4][tap % 4 + 1];
       far[tap] = lanes[slide_taps + tap];
       far[tap + 1] = lanes[slide_taps + tap + 1];
       TESSELLA_UNROLL
-      for (int i = 0; i < thread_outputs; ++i)
-        best[i] = greatest_from_positive(best[i], lane(i + tap) + pack[tap % 4], lane(i + tap + 1) + pack[tap % 4 + 1]);
+      for (int i = 0; i < thread_outputs; ++i) {
+        if constexpr (paired) {
+          best[i] = Lanes::template raise<Saturates>(best[i], lane(i + tap), first);
+          best[i] = Lanes::template raise<Saturates>(best[i], lane(i + tap + 1), second);
+        } else {
+          best[i] = greatest_from_positive(best[i], lane(i + tap) + first, lane(i + tap + 1) + second);
+        }
+      }
     }
   }
 
@@ -203,8 +211,8 @@ struct HeightKernel {
       TESSELLA_UNROLL
       for (int i = 0; i < slide_taps; ++i) a[i] = lanes[i];
       int left = run.length;
-      if constexpr (std::is_same_v<Word, float>) {
-        if (left >= 2 * slide_taps && !any_in_warp(!(least(best) > 0))) {
+      if constexpr (sizeof(Word) == 4) {
+        if (left >= 2 * slide_taps && (paired || !any_in_warp(!(least(best) > 0)))) {
           // Heights are loaded one slide before their use.
           Heights even[2] = {load_pack<4>(weights), load_pack<4>(weights + 4)};
 #ifdef __CUDA_ARCH__
@@ -213,11 +221,11 @@ struct HeightKernel {
           for (; left >= 2 * slide_taps; left -= 2 * slide_taps, lanes += 2 * slide_taps) {
             prefetch_on_device(weights + heights_ahead);
             const Heights odd[2] = {load_pack<4>(weights + 8), load_pack<4>(weights + 12)};
-            slide_positive(best, a, b, lanes, even);
+            slide_loaded<Saturates>(best, a, b, lanes, even);
             weights += 2 * slide_taps;
             even[0] = load_pack<4>(weights);
             even[1] = load_pack<4>(weights + 4);
-            slide_positive(best, b, a, lanes + slide_taps, odd);
+            slide_loaded<Saturates>(best, b, a, lanes + slide_taps, odd);
           }
         }
       }

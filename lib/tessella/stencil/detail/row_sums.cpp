@@ -87,10 +87,10 @@ bool sum_cells(const RowSum& row, const RowRun& run) {
       summer.template take<1, false>(one, i, count, single_poison);
       continue;
     }
+    const Index head =
+        (line - static_cast<Index>(reinterpret_cast<std::uintptr_t>(summer.result) / sizeof(T)) % line) % line;
     // Whole cache lines are streamed, and the cells before and after them go through a buffer.
     if (streams) {
-      const Index head =
-          (line - static_cast<Index>(reinterpret_cast<std::uintptr_t>(summer.result) / sizeof(T)) % line) % line;
       const Index end = head + (count - head) / line * line;
       if (head > 0) {
         alignas(64) T cells[line];
@@ -109,6 +109,11 @@ bool sum_cells(const RowSum& row, const RowRun& run) {
         std::copy(cells + line - (count - end), cells + line, (summer.result = result) + end);
       }
       continue;
+    }
+    // Vectors that overlap their neighbours cover the ends.
+    if (head > 0 && count >= 8 * line) {
+      summer.template take<1, false>(d, i, round_up(head, lanes), poison);
+      i = head;
     }
     summer.template take<8, false>(d, i, count, poison);
     summer.template take<1, false>(d, i, count, poison);

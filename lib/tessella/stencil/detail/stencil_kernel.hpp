@@ -66,7 +66,7 @@ struct StencilKernel {
   /// Computes the cells from `begin` to `end` of the row part that starts at `first`.
   template <unsigned Checked>
   __attribute__((flatten)) void compute_row(Index3 first, Index begin, Index end, Out (*__restrict rows)[part],
-                   const StencilInput<In>&... inputs) const {
+                                            const StencilInput<In>&... inputs) const {
     TESSELLA_INDEPENDENT
     for (Index x = begin; x < end; ++x) {
       const Results results = compute<Checked>({first[0], first[1], x}, inputs...);
