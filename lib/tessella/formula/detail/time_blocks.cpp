@@ -9,6 +9,7 @@ namespace tessella::detail {
 namespace {
 
 constexpr Index widest = 8;
+constexpr Index fewest_rows_for_one_pass = 9;
 
 /// Whether the planes between the passes can all have one type, and be padded alike.
 bool fits_rings(const GridJob& job, const std::vector<Read>& reads) {
@@ -37,8 +38,8 @@ Order marching_order(const GridJob& job) {
 bool rings_serve_one_pass(const GridJob& job, const std::vector<Read>& reads) {
   std::set<std::array<Index, 3>> rows;
   for (const Read& read : reads) rows.insert({read.field, job.order(read.offset)[0], job.order(read.offset)[1]});
-  return std::ssize(rows) >= (std::getenv("XR") ? std::atoi(std::getenv("XR")) : 9) && job.tile == Index3{} &&
-         job.order(job.shape)[1] > 1 && job.order(job.shape)[0] > 1 && fits_rings(job, reads);
+  return std::ssize(rows) >= fewest_rows_for_one_pass && job.tile == Index3{} && job.order(job.shape)[1] > 1 &&
+         job.order(job.shape)[0] > 1 && fits_rings(job, reads);
 }
 
 int passes_at_once(const GridJob& job, const std::vector<Read>& reads, const std::vector<int>& successors, int wanted) {
