@@ -90,7 +90,7 @@ def test_blocking_on_many_ranks(driver, shape, ranks):
 
 @pytest.mark.parametrize(
     ("shape", "kind", "layout", "ranks"),
-    [((9, 45, 152), "float32", "right", 1), ((701, 7, 5), "float64", "left", 1), ((41, 6, 12), "float32", "right", 3)],
+    [((9, 45, 152), "float32", "right", 1), ((701, 7, 5), "float64", "left", 1), ((41, 6, 65), "float32", "right", 3)],
 )
 def test_rings_for_a_single_pass_change_no_value(driver, shape, kind, layout, ranks):
     problem = many_loops(shape, kind)
@@ -102,6 +102,18 @@ def test_rings_for_a_single_pass_change_no_value(driver, shape, kind, layout, ra
     rings = run_blocked(driver, problem, 1, *flags)
     assert sum(step.get("algorithm") == "rings of planes" for step in rings.report["steps"]) >= len(FACES)
     assert_same_files(rings, general)
+
+
+@pytest.mark.parametrize(("shape", "kind"), [((6, 150, 7), "float32"), ((5, 23, 64), "float64"), ((700, 3), "float32")])
+def test_joining_short_rows_changes_no_value(driver, shape, kind):
+    """A tile that cuts the rows keeps them apart."""
+    problem = many_loops(shape, kind)
+    for number in range(len(FACES)):
+        problem["steps"] += [{"gaussian": {"input": f"c{number}", "output": f"g{number}", "sigma": 1.2}}]
+        problem["steps"] += [save_step(f"g{number}")]
+    tile = ",".join(["4", "9", "2"][-len(shape) :])
+    apart = run_blocked(driver, problem, 1, "--space", "openmp", "--tile", tile)
+    assert_same_files(run_blocked(driver, problem, 1, "--space", "openmp"), apart)
 
 
 def loop(*body, **keys):

@@ -80,6 +80,21 @@ void move_cells(const void* from, Index from_stride, void* to, Index to_stride, 
   visit_size(size, move);
 }
 
+/// In pieces of a fixed size, of which the last overlaps the one before.
+template <Index Piece>
+void copy_pieces(const std::byte* from, Index from_pitch, std::byte* to, Index to_pitch, Index bytes, Index rows) {
+  if constexpr (Piece > 1) {
+    if (bytes < Piece) return copy_pieces<Piece / 2>(from, from_pitch, to, to_pitch, bytes, rows);
+  }
+  for (; rows > 0; --rows, from += from_pitch, to += to_pitch) {
+    std::memcpy(to, from, Piece);
+    if constexpr (Piece == 64) {
+      for (Index i = Piece; i + Piece < bytes; i += Piece) std::memcpy(to + i, from + i, Piece);
+    }
+    if (bytes > Piece) std::memcpy(to + bytes - Piece, from + bytes - Piece, Piece);
+  }
+}
+
 void convert_packed(const void* from, Type from_type, void* to, Type to_type, Index count) {
   const Type carrier = exact_carrier(from_type);
   if (from_type != Type::int128 && to_type != Type::int128 && (is_float(from_type) || is_float(to_type))) {
@@ -114,6 +129,12 @@ void convert_row(const void* from, Type from_type, Index from_stride, void* to, 
     move_cells(converted, 1, static_cast<std::byte*>(to) + i * to_stride * size_of(to_type), to_stride, cells,
                size_of(to_type));
   }
+}
+
+void copy_short_rows(const void* from, Index from_pitch, void* to, Index to_pitch, Index bytes, Index rows) {
+  if (bytes > 0)
+    copy_pieces<64>(static_cast<const std::byte*>(from), from_pitch, static_cast<std::byte*>(to), to_pitch, bytes,
+                    rows);
 }
 
 void stream_bytes(void* to, const void* from, std::size_t bytes) {

@@ -13,6 +13,11 @@ namespace tessella::detail {
 void convert_row(const void* from, Type from_type, Index from_stride, void* to, Type to_type, Index to_stride,
                  Index count);
 
+/// Rows of fewer bytes cost more to find than to compute, so kernels take many of them at once.
+inline constexpr Index short_row_bytes = 512;
+/// Copies such rows. Pitches count bytes.
+void copy_short_rows(const void* from, Index from_pitch, void* to, Index to_pitch, Index bytes, Index rows);
+
 /// Copies bytes past the caches. `finish_streaming` must follow before another thread reads them.
 void stream_bytes(void* to, const void* from, std::size_t bytes);
 void finish_streaming();

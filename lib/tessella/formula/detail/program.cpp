@@ -188,6 +188,11 @@ class Compiler {
 
 }  // namespace
 
+bool Program::uses_position() const {
+  return std::any_of(instructions.begin(), instructions.end(),
+                     [](const Instruction& one) { return one.op == Op::index || one.op == Op::random; });
+}
+
 bool Program::is_linear() const {
   return outputs.size() == 1 && instructions.size() == 1 && instructions[0].op == Op::sum;
 }

@@ -41,6 +41,8 @@ struct Program {
 
   /// Whether it is one weighted sum of reads.
   bool is_linear() const;
+  /// Whether a value depends on its cell's index.
+  bool uses_position() const;
 };
 
 struct Root {

@@ -11,7 +11,9 @@ namespace {
 class RowEvaluator final : public GridKernel {
  public:
   RowEvaluator(const GridJob& job, const Program& program)
-      : job_(job), program_(job, program), reader_(job, program.reads, lesser<Index>(program_.longest(), 1024)) {}
+      : job_(job),
+        program_(job, program),
+        reader_(job, program.reads, lesser<Index>(program_.longest(), 1024), !program.uses_position()) {}
 
   void run(const GridCall& call) const override {
     program_.prepare(call.uniforms, call.workspace);
@@ -41,7 +43,7 @@ class RowEvaluator final : public GridKernel {
     void* targets[most_outputs];
     Statistics tally;
     reader_.each_part(
-        call.in, tile, scratch + alignment, program_.begin(call.workspace, own),
+        call, tile, scratch + alignment, program_.begin(call.workspace, own),
         [&](const Index3& first, Index count, std::span<const void*> upcoming) {
           const Index3 cell = logical(first);
           for (std::size_t i = 0; i < call.out.size(); ++i) targets[i] = call.out[i].address(cell);

@@ -10,6 +10,8 @@ namespace {
 
 constexpr Index widest = 8;
 constexpr Index fewest_rows_for_one_pass = 9;
+/// The host's rings take a row at a time, while its other kernels join short rows.
+constexpr Index shortest_ring_row = 64;
 
 /// Whether the planes between the passes can all have one type, and be padded alike.
 bool fits_rings(const GridJob& job, const std::vector<Read>& reads) {
@@ -38,8 +40,9 @@ Order marching_order(const GridJob& job) {
 bool rings_serve_one_pass(const GridJob& job, const std::vector<Read>& reads) {
   std::set<std::array<Index, 3>> rows;
   for (const Read& read : reads) rows.insert({read.field, job.order(read.offset)[0], job.order(read.offset)[1]});
-  return std::ssize(rows) >= fewest_rows_for_one_pass && job.tile == Index3{} && job.order(job.shape)[1] > 1 &&
-         job.order(job.shape)[0] > 1 && fits_rings(job, reads);
+  const Index3 shape = job.order(job.shape);
+  return std::ssize(rows) >= fewest_rows_for_one_pass && job.tile == Index3{} && shape[0] > 1 &&
+         shape[2] >= shortest_ring_row && fits_rings(job, reads);
 }
 
 int passes_at_once(const GridJob& job, const std::vector<Read>& reads, const std::vector<int>& successors, int wanted) {
@@ -59,7 +62,8 @@ int passes_at_once(const GridJob& job, const std::vector<Read>& reads, const std
   Index passes = 1;
   if (!job.space.on_device()) {
     // With few threads, memory keeps up with all but the lightest formulas.
-    if (worth_streaming(bytes) && (fields == 1 || job.space.workers() >= 8)) passes = greater<Index>(1, 4 / reach);
+    if (worth_streaming(bytes) && shape[2] >= shortest_ring_row && (fields == 1 || job.space.workers() >= 8))
+      passes = greater<Index>(1, 4 / reach);
   } else if (bytes >= std::size_t{32} << 20 && reach * fields <= 2) {
     const bool has_corners = std::any_of(reads.begin(), reads.end(), [](const Read& read) {
       return std::count(read.offset.values, read.offset.values + 3, 0) < 2;

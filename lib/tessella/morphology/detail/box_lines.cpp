@@ -30,7 +30,8 @@ class BoxLines final : public HostBox<Key, BoxLines<Key>> {
                          {16 * length_, 1, 256});
     }
     tile_ = Tiles<3>({{}, shape}, tile_).shape();
-    pitch_ = round_up(tile_[2] + span[2] - 1, line);
+    short_rows_ = tile_[2] < 4 * line;
+    pitch_ = round_up(tile_[2] + span[2] - 1, short_rows_ ? 1 : line);
     tile_[1] = lesser(tile_[1], greater<Index>(1, 16384 / pitch_));
     slice_cells_ = round_up(tile_[1] * pitch_ + span[2] + overrun_bytes / Index{sizeof(Key)}, 2 * line) + line;
     worker_bytes_ = aligned((length_ + 2) * slice_cells_ * sizeof(Key));
@@ -55,8 +56,7 @@ class BoxLines final : public HostBox<Key, BoxLines<Key>> {
     };
 
     for (Index z = 0, place = 0; z < read.extent(0); ++z, place = place + 1 < length_ ? place + 1 : 0) {
-      for (Index y = 0; y < rows; ++y)
-        stream_.read(in, read.begin + Index3{z, y, 0}, read.extent(2), slot(place) + y * pitch_);
+      stream_.read_rows(in, read.begin + Index3{z, 0, 0}, read.extent(2), rows, slot(place), pitch_);
       ahead = Lookahead(in, {read.begin + Index3{z + 1, 0, 0}, {read.begin[0] + z + 2, read.end[1], read.end[2]}});
       run_chords<Key>(widening_, stream_.loops.greatest, slot(place), {}, count, ahead);
       const Key* before = place > 1 ? running : slot(0);
@@ -67,7 +67,11 @@ class BoxLines final : public HostBox<Key, BoxLines<Key>> {
 
       const bool ends_block = place + 1 == length_;
       const Key* suffix = slot(ends_block ? place : place + 1);
-      for (Index y = 0, at = 0; y < rows; ++y, at += pitch_) {
+      if (short_rows_) {
+        stream_.loops.join(stream_.pass.code, running, before, slot(place), suffix, results, false, count, ahead);
+        stream_.write_rows(out, tile.begin + Index3{z + 1 - length_, 0, 0}, tile.extent(2), rows, results, pitch_);
+      }
+      for (Index y = 0, at = 0; y < rows && !short_rows_; ++y, at += pitch_) {
         const Index3 first = tile.begin + Index3{z + 1 - length_, y, 0};
         const bool streams = stream_.takes_stream(out, first, tile.extent(2));
         stream_.foresee(out, {first + Index3{1, 0, 0}, first + Index3{2, 1, tile.extent(2)}});
@@ -81,7 +85,7 @@ class BoxLines final : public HostBox<Key, BoxLines<Key>> {
 
   ChordProgram widening_;
   Index length_;
-
+  bool short_rows_;
   Index pitch_;
   Index slice_cells_;
 };

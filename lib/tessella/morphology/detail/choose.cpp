@@ -1,5 +1,6 @@
 #include "tessella/morphology/detail/choose.hpp"
 
+#include "tessella/core/detail/rows.hpp"
 #include "tessella/morphology/detail/distance.hpp"
 #include "tessella/morphology/detail/flat.hpp"
 
@@ -75,7 +76,10 @@ std::vector<Stage> box_stages(Pass pass) {
   const auto add = [&](OperationPtr (*plan)(const Pass&), const Pass& own) {
     stages.push_back(stage_of(plan(own), own));
   };
-  if (longest(sides) <= 3) return {stage_of(plan_small_box(part({1, 1, 1})), pass)};
+  // The host's small box takes one row at a time.
+  const Index3 shape = pass.order(pass.out_shape);
+  const bool short_rows = !pass.space.on_device() && shape[1] > 1 && shape[2] * size_of(pass.in_type) < short_row_bytes;
+  if (longest(sides) <= 3 && !short_rows) return {stage_of(plan_small_box(part({1, 1, 1})), pass)};
   if constexpr (has_device) {
     if (pass.space.on_device()) {
       if (small_boxes_pay(reach, size_of(pass.in_type))) {

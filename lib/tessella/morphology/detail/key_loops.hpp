@@ -76,6 +76,23 @@ struct KeyStream {
     });
   }
 
+  /// The same for `rows` rows, which will lie `pitch` keys apart.
+  void read_rows(const Array& in, const Index3& first, Index count, Index rows, Key* keys, Index pitch) const {
+    const AxisEdges(&axes)[3] = pass.surround.edges.axes;
+    const Folded z = axes[0].fold(first[0]);
+    const auto [low, high] = inside_part(axes[2], first[2], first[2] + count);
+    auto [top, bottom] = inside_part(axes[1], first[1], first[1] + rows);
+    if (z.side < 0 && in.type == type && low < high && is_short(high - low) && bottom - top > 2) {
+      read_short_rows(in, {{z.index, top, first[2]}, {z.index + 1, bottom, first[2] + count}},
+                      keys + (top - first[1]) * pitch, pitch);
+    } else {
+      bottom = top;
+    }
+    for (const auto& [begin, end] : {std::pair(first[1], top), {bottom, first[1] + rows}}) {
+      for (Index y = begin; y < end; ++y) read(in, {first[0], y, first[2]}, count, keys + (y - first[1]) * pitch);
+    }
+  }
+
   void decode(Key* keys, Index count) const {
     if (pass.code.changes_bits()) loops.decode(pass.code, keys, count);
   }
@@ -98,6 +115,39 @@ struct KeyStream {
     if (subtraction) loops.subtract(subtraction, cells, out.at<Key>(first) + subtraction.distance, count);
     if (streams && out.type == type) return stream_bytes(out.address(first), cells, count * sizeof(Key));
     convert_row(cells, type, 1, out.address(first), out.type, 1, count);
+  }
+  void write_rows(const KeyTarget& target, Index3 first, Index count, Index rows, Key* cells, Index pitch) const {
+    if (is_short(count) && !target.streams && !target.subtraction && target.out.type == type)
+      return copy_short_rows(cells, pitch * size, target.out.address(first), target.out.stride[1] * size, count * size,
+                             rows);
+    for (; rows > 0; --rows, ++first[1], cells += pitch) write(target, first, count, cells);
+  }
+
+  static bool is_short(Index count) { return count * size < short_row_bytes; }
+
+ private:
+  static constexpr Index size = sizeof(Key);
+
+  /// The cells lie in one plane, and outside the grid only along the rows. Those go a column at a time.
+  void read_short_rows(const Array& in, const Box3& cells, Key* keys, Index pitch) const {
+    const AxisEdges& axis = pass.surround.edges.axes[2];
+    const Index rows = cells.extent(1);
+    const Index begin = cells.begin[2];
+    const auto column = [&](Index x) { return in.at<Key>({cells.begin[0], cells.begin[1], x}); };
+    const auto [low, high] = inside_part(axis, begin, cells.end[2]);
+    const Index stride = in.stride[1];
+    copy_short_rows(column(low), stride * size, keys + (low - begin), pitch * size, (high - low) * size, rows);
+    const auto each_outside = [&, low = low, high = high](const auto& visit) {
+      for (Index x = begin; x < low; ++x) visit(keys + (x - begin), axis.fold(x));
+      for (Index x = high; x < cells.end[2]; ++x) visit(keys + (x - begin), axis.fold(x));
+    };
+    each_outside([&](Key* to, const Folded& x) {
+      if (x.side < 0) copy_short_rows(column(x.index), stride * size, to, pitch * size, size, rows);
+    });
+    if (pass.code.changes_bits()) loops.encode(pass.code, keys, keys, (rows - 1) * pitch + cells.extent(2));
+    each_outside([&](Key* to, const Folded& x) {
+      if (x.side >= 0) copy_short_rows(pass.surround.outside + 4 + x.side, 0, to, pitch * size, size, rows);
+    });
   }
 };
 

@@ -87,12 +87,15 @@ class PlaneRing {
     for (int lane = 0; lane < lanes_; ++lane) {
       const Box3 cells = reached(work.lane(lane), stream_.pass.reach);
       if (work.lane(lane).empty() || z >= cells.extent(0)) break;
-      for (Index y = begin; y < lesser(end, cells.extent(1)); ++y) {
-        stream_.read(work.in, cells.begin + Index3{z, y, 0}, cells.extent(2), lanes_ > 1 ? spare : plane + y * pitch_);
+      for (Index y = begin, last = lesser(end, cells.extent(1)); y < last; y += strip_rows_) {
+        const Index rows = lesser(strip_rows_, last - y);
+        stream_.read_rows(work.in, cells.begin + Index3{z, y, 0}, cells.extent(2), rows,
+                          lanes_ > 1 ? spare : plane + y * pitch_, pitch_);
         if (lanes_ == 1) continue;
         // The loop runs on into the next row, where this lane's bit must stay as it is.
-        std::fill_n(spare + cells.extent(2), line, 0);
-        stream_.loops.put_bit(spare, plane + y * pitch_, static_cast<Key>(1 << lane), cells.extent(2));
+        const Index count = (rows - 1) * pitch_ + cells.extent(2);
+        std::fill_n(spare + count, line, 0);
+        stream_.loops.put_bit(spare, plane + y * pitch_, static_cast<Key>(1 << lane), count);
       }
     }
   }
@@ -104,9 +107,8 @@ class PlaneRing {
       if (part.empty() || z >= part.extent(0)) break;
       if (lanes_ > 1) stream_.loops.take_bit(results, cells, static_cast<Key>(1 << lane), (end - begin) * pitch_);
       stream_.decode(cells, (end - begin) * pitch_);
-      for (Index y = begin; y < lesser(end, part.extent(1)); ++y) {
-        stream_.write(work.target, part.begin + Index3{z, y, 0}, part.extent(2), cells + (y - begin) * pitch_);
-      }
+      stream_.write_rows(work.target, part.begin + Index3{z, begin, 0}, part.extent(2),
+                         lesser(end, part.extent(1)) - begin, cells, pitch_);
     }
   }
 

@@ -13,7 +13,7 @@ class LinearRows final : public GridKernel {
   LinearRows(const GridJob& job, const std::vector<Read>& reads, const WeightedSum& sum)
       : space_(job.space),
         order_(job.order),
-        reader_(job, reads, longest),
+        reader_(job, reads, longest, true),
         sum_(sum),
         wide_(reads.front().wide),
         table_bytes_(aligned((sum.terms + 2) * sizeof(double))) {}
@@ -31,7 +31,7 @@ class LinearRows final : public GridKernel {
       double buffer[longest];
       bool finite = true;
       reader_.each_part(
-          call.in, tile, scratch, terms, [&](const Index3& first, Index count, std::span<const void*> upcoming) {
+          call, tile, scratch, terms, [&](const Index3& first, Index count, std::span<const void*> upcoming) {
             for (const void* other : upcoming.subspan(1)) prefetch_bytes(other, count * size_of(real));
             finite &= sum_row({sum_, wide_, terms, weights, direct ? static_cast<void*>(out.address(first)) : buffer,
                                count, streams, upcoming[0]});

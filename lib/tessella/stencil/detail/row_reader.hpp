@@ -11,27 +11,35 @@ namespace tessella::detail {
 /// where a boundary or a conversion is needed. Cells are given in memory order.
 class RowReader {
  public:
-  /// `longest` is the most cells that one call will ask for.
-  RowReader(const GridJob& job, const std::vector<Read>& reads, Index longest);
+  /// `longest` is the most cells that one call will ask for. If it `may_join`, a part can be several short rows.
+  RowReader(const GridJob& job, const std::vector<Read>& reads, Index longest, bool may_join);
 
   std::size_t scratch_bytes() const { return scratch_bytes_; }
   /// Tiles whose planes stay in a core's cache for as long as they are in reach.
   const Index3& tile() const { return tile_; }
 
   /// Calls `work(first, count, upcoming)` for each part of a row of the tile, once `rows[i]` points to the `count`
-  /// values
-  /// of read `i`. `upcoming` has an address for each field, at which the cells lie that a part soon after will be the
-  /// first to read; only for prefetching.
+  /// values of read `i`. `upcoming` has an address for each field, at which the cells lie that a part soon after will
+  /// be the first to read; only for prefetching.
   template <class Work>
-  void each_part(std::span<const Array> in, const Box3& tile, std::byte* scratch, const void** rows,
-                 Work&& work) const {
+  void each_part(const GridCall& call, const Box3& tile, std::byte* scratch, const void** rows, Work&& work) const {
+    const std::span<const Array> in = call.in;
     const void* upcoming[most_inputs]{};
+    const Index join_end = joins(call, tile) ? lesser(tile.end[1], steady_.second) : 0;
     // Down a plane, away from its ends, each source moves on by one row of its field.
     const Index steady_end = tile.extent(2) <= longest_ ? steady_.second : 0;
     for (Index3 first = tile.begin; first[0] < tile.end[0]; ++first[0]) {
       bool steady = false;
       for (first[1] = tile.begin[1]; first[1] < tile.end[1]; ++first[1]) {
-        for (first[2] = tile.begin[2]; first[2] < tile.end[2]; first[2] += longest_) {
+        first[2] = tile.begin[2];
+        const Index joined = first[1] >= steady_.first ? lesser(join_end - first[1], most_joined_) : 0;
+        if (joined > 1 && read_joined(in, first, joined, scratch, rows, upcoming)) {
+          work(first, joined * tile.extent(2), std::span(upcoming, in.size()));
+          first[1] += joined - 1;
+          steady = false;
+          continue;
+        }
+        for (; first[2] < tile.end[2]; first[2] += longest_) {
           const Index count = lesser(longest_, tile.end[2] - first[2]);
           if (steady && first[1] < steady_end) {
             advance(scratch, rows, upcoming);
@@ -65,6 +73,11 @@ class RowReader {
   bool read(std::span<const Array> in, const Index3& first, Index count, std::byte* scratch, const void** rows,
             const void** upcoming) const;
   void advance(std::byte* scratch, const void** rows, const void** upcoming) const;
+  /// Whole rows without gaps between them are one long row, but for the cells that are read beyond their ends.
+  bool joins(const GridCall& call, const Box3& tile) const;
+  /// Returns false if a boundary on axis 0 changes the cells.
+  bool read_joined(std::span<const Array> in, const Index3& first, Index joined, std::byte* scratch, const void** rows,
+                   const void** upcoming) const;
   template <class T>
   const void* fetch(const Source& source, const Cursor& at, const Ghost& z, const Ghost& y, std::byte* scratch) const;
 
@@ -74,6 +87,8 @@ class RowReader {
   Index3 tile_{};
   std::vector<Edges> edges_;
   std::vector<Source> sources_;
+  std::vector<Read> reads_;
+  Index most_joined_ = 0;
   std::size_t scratch_bytes_ = 0;
 };
 

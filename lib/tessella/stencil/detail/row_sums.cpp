@@ -116,6 +116,7 @@ bool sum_cells(const RowSum& row, const RowRun& run) {
       i = head;
     }
     summer.template take<8, false>(d, i, count, poison);
+    summer.template take<4, false>(d, i, count, poison);
     summer.template take<1, false>(d, i, count, poison);
     if (i < count) summer.template take<1, false>(d, i = count - lanes, count, poison);
   }
