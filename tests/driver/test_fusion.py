@@ -90,7 +90,7 @@ def test_blocking_on_many_ranks(driver, shape, ranks):
 
 @pytest.mark.parametrize(
     ("shape", "kind", "layout", "ranks"),
-    [((9, 45, 152), "float32", "right", 1), ((701, 7, 5), "float64", "left", 1), ((41, 6, 65), "float32", "right", 3)],
+    [((9, 45, 152), "float32", "right", 1), ((701, 7, 5), "float64", "left", 1), ((41, 6, 131), "float32", "right", 3)],
 )
 def test_rings_for_a_single_pass_change_no_value(driver, shape, kind, layout, ranks):
     problem = many_loops(shape, kind)

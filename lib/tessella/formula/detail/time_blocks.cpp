@@ -9,9 +9,10 @@ namespace tessella::detail {
 namespace {
 
 constexpr Index widest = 8;
-constexpr Index fewest_rows_for_one_pass = 9;
+constexpr Index fewest_rows_for_one_pass = 11;
 /// The host's rings take a row at a time, while its other kernels join short rows.
-constexpr Index shortest_ring_row = 64;
+constexpr Index shortest_row_for_blocks = 64;
+constexpr Index shortest_row_for_one_pass = 129;
 
 /// Whether the planes between the passes can all have one type, and be padded alike.
 bool fits_rings(const GridJob& job, const std::vector<Read>& reads) {
@@ -42,7 +43,7 @@ bool rings_serve_one_pass(const GridJob& job, const std::vector<Read>& reads) {
   for (const Read& read : reads) rows.insert({read.field, job.order(read.offset)[0], job.order(read.offset)[1]});
   const Index3 shape = job.order(job.shape);
   return std::ssize(rows) >= fewest_rows_for_one_pass && job.tile == Index3{} && shape[0] > 1 &&
-         shape[2] >= shortest_ring_row && fits_rings(job, reads);
+         shape[2] >= shortest_row_for_one_pass && fits_rings(job, reads);
 }
 
 int passes_at_once(const GridJob& job, const std::vector<Read>& reads, const std::vector<int>& successors, int wanted) {
@@ -62,7 +63,7 @@ int passes_at_once(const GridJob& job, const std::vector<Read>& reads, const std
   Index passes = 1;
   if (!job.space.on_device()) {
     // With few threads, memory keeps up with all but the lightest formulas.
-    if (worth_streaming(bytes) && shape[2] >= shortest_ring_row && (fields == 1 || job.space.workers() >= 8))
+    if (worth_streaming(bytes) && shape[2] >= shortest_row_for_blocks && (fields == 1 || job.space.workers() >= 8))
       passes = greater<Index>(1, 4 / reach);
   } else if (bytes >= std::size_t{32} << 20 && reach * fields <= 2) {
     const bool has_corners = std::any_of(reads.begin(), reads.end(), [](const Read& read) {
