@@ -147,7 +147,7 @@ def test_the_first_step_that_is_not_finite_is_found_inside_a_block(driver):
 @pytest.mark.parametrize("kind", ["bool", "uint8", "int8", "int16", "uint32", "int64", "float32", "float64"])
 def test_a_fused_subtraction_saturates_as_a_separate_one(batch, rng, kind, layout):
     """Full-range cells overflow a signed difference, and a constant face makes an unsigned one negative."""
-    for shape in [(5, 16, 32), (18, 7, 37), (70,)]:
+    for shape in [(5, 16, 32), (18, 7, 37), (3, 4, 523), (70,)]:
         data = random_array(rng, shape, kind)
         source = batch.field(data, boundary={"constant": 1})
         for element in [{"box": 3}, {"box": 7}, {"ball": 2}, {"box": 2}]:
@@ -160,7 +160,7 @@ def test_a_fused_subtraction_saturates_as_a_separate_one(batch, rng, kind, layou
             batch.steps.append(write(source, name, "f"))
             batch.name()
     outcome = batch.driver.run({"fields": batch.fields, "steps": batch.steps}, "--layout", layout)
-    assert fused(outcome) == ["the subtraction"] * 36
+    assert fused(outcome) == ["the subtraction"] * 48
     for name in {file.split("_")[0] for file in outcome.files()}:
         for result, left, right in [("w", "f", "opening"), ("b", "closing", "f"), ("g", "dilate", "erode")]:
             a, b = (outcome.field(f"{name}_{side}") for side in (left, right))

@@ -68,6 +68,18 @@ TEST(Morphology, SmallBoxesOnRowsOfWholePacks) {
   });
 }
 
+TEST(Morphology, BoxesOnLongRows) {
+  Trials trials(12);
+  for_ranks_and_types(4, [&](int rank, Type type) {
+    Index3 shape = trials.random.shape(rank, {7, 7, 40});
+    shape[2] += 512;
+    const Index3 sides = trials.random.shape(rank, trials.random.chance(0.5) ? Index3{3, 3, 3} : Index3{5, 5, 6});
+    trials.expect(trials.random.cells(rank, shape, type, trials.random.chance(0.4)), type,
+                  trials.single(trials.box(sides, rank), rank, type), {Kernels::best, Kernels::best, Kernels::chords});
+  });
+  EXPECT_TRUE(trials.used("small box") && trials.used("running maxima"));
+}
+
 TEST(Morphology, CrossesAndCentredBoxes) {
   Trials trials(11);
   for_ranks_and_types(8, [&](int rank, Type type) {

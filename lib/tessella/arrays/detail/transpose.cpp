@@ -100,6 +100,11 @@ void transpose_on_host(const Space& space, const Array& in, const Array& out, in
       const Index count = cells.extent(2);
       HWY_DYNAMIC_DISPATCH(turn_block)
       (size, in.address(cells.begin), in.stride[2], buffer, pitch / size, count, cells.extent(across));
+      if (in.type == out.type && count * size < 64) {
+        copy_short_rows(buffer, pitch, out.address(cells.begin), out.stride[across] * size, count * size,
+                        cells.extent(across));
+        continue;
+      }
       Index3 row = cells.begin;
       for (const std::byte* turned = buffer; row[across] < cells.end[across]; ++row[across], turned += pitch) {
         if (streams) {

@@ -100,12 +100,15 @@ std::vector<Stage> box_stages(Pass pass) {
       return stages;
     }
   }
+  // Running maxima down a plane take each of its short rows by itself, and chords take many at once.
+  const auto in_plane =
+      short_rows && sides[1] * shape[2] * size_of(pass.in_type) <= 2048 ? plan_chords : plan_box_lines;
   if (sides[0] * sides[1] <= 9) {
     add(plan_chords, part({1, 1, 1}));
   } else if (sides[0] == 1 || sides[1] == 1) {
-    add(plan_box_lines, part({1, 1, 1}));
+    add(sides[0] == 1 ? in_plane : plan_box_lines, part({1, 1, 1}));
   } else {
-    add(plan_box_lines, part({0, 1, 1}));
+    add(in_plane, part({0, 1, 1}));
     add(plan_box_lines, part({1, 0, 0}));
   }
   return stages;

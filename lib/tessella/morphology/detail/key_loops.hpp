@@ -117,9 +117,13 @@ struct KeyStream {
     convert_row(cells, type, 1, out.address(first), out.type, 1, count);
   }
   void write_rows(const KeyTarget& target, Index3 first, Index count, Index rows, Key* cells, Index pitch) const {
-    if (is_short(count) && !target.streams && !target.subtraction && target.out.type == type)
-      return copy_short_rows(cells, pitch * size, target.out.address(first), target.out.stride[1] * size, count * size,
-                             rows);
+    const auto& [out, streams, subtraction] = target;
+    if (rows > 0 && is_short(count) && !streams && out.type == type && (!subtraction || out.stride[1] == count)) {
+      Key* const to = out.at<Key>(first);
+      copy_short_rows(cells, pitch * size, to, out.stride[1] * size, count * size, rows);
+      if (subtraction) loops.subtract(subtraction, to, to + subtraction.distance, count * rows);
+      return;
+    }
     for (; rows > 0; --rows, ++first[1], cells += pitch) write(target, first, count, cells);
   }
 
