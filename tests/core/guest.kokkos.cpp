@@ -127,9 +127,11 @@ TEST(Guest, WrongValuesAreNamed) {
 }
 
 TEST(Guest, EmptyViewsAreNoWork) {
-  const Kokkos::View<float***> none("none", 3, 0, 4);
-  each_plan(Exec(), none, none,
-            [&](const auto& make) { EXPECT_TRUE(watch([&] { make().run(none, none); }).kernels.empty()); });
+  for (const Index3& shape : {Index3{3, 0, 4}, {1, 1, 0}, {0, 0, 0}}) {
+    const Kokkos::View<float***> none("none", shape[0], shape[1], shape[2]);
+    each_plan(Exec(), none, none,
+              [&](const auto& make) { EXPECT_TRUE(watch([&] { make().run(none, none); }).kernels.empty()); });
+  }
 }
 
 }  // namespace

@@ -88,7 +88,7 @@ RowReader::RowReader(const GridJob& job, const std::vector<Read>& reads, Index l
     outside += std::abs(read.offset[2]);
   }
   if (may_join && length <= longest_joined && buffers <= most_buffers && outside <= most_outside) {
-    most_joined_ = longest / length;
+    most_joined_ = longest / greater<Index>(1, length);
     scratch_bytes_ = std::max<std::size_t>(scratch_bytes_, buffers * joined_bytes(longest));
   }
   scratch_bytes_ = aligned(scratch_bytes_);
