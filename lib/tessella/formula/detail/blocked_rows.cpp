@@ -191,7 +191,7 @@ class BlockedRows final : public GridKernel {
         const Index target_pitch = level < passes ? plan_.pitch_ : call_.out[0].stride[plan_.order_.logical[1]];
 
         RowProgram::Row row{
-            {}, count, targets, streams_ && level == passes, {call_.watch.first, call_.watch.tick + level - 1}, {}, 0};
+            {}, count, targets, streams_ && level == passes, {call_.watch.first, call_.watch.tick + level - 1}, {}};
         if (plan_.program_.is_one_sum() && fields() == 1) {
           const RowRun run{cells.extent(1), plan_.pitch_, target_pitch, ahead_[0], 9 / passes + 1};
           plan_.program_.compute_sums(call_.workspace, scratch_, row, run);

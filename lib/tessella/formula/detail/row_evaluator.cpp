@@ -47,7 +47,7 @@ class RowEvaluator final : public GridKernel {
         [&](const Index3& first, Index count, std::span<const void*> upcoming) {
           const Index3 cell = logical(first);
           for (std::size_t i = 0; i < call.out.size(); ++i) targets[i] = call.out[i].address(cell);
-          program_.compute(call.workspace, own, {cell, count, targets, streams, call.watch, upcoming, count, &tally});
+          program_.compute(call.workspace, own, {cell, count, targets, streams, call.watch, upcoming, &tally});
         });
     if (streams) finish_streaming();
     if (tallies()) reinterpret_cast<Statistics*>(scratch)->merge(tally);

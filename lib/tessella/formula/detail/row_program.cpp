@@ -84,8 +84,7 @@ void RowProgram::compute(const std::byte* shared, std::byte* scratch, const Row&
   const void** terms = rows + first_uniform_ + uniforms_.size();
   const Index count = row.count;
   const int row_axis = job_.order.logical[2];
-  const Index cells_an_action =
-      actions_.size() > 1 ? ceil_div(row.upcoming_cells, std::ssize(actions_)) : row.upcoming_cells;
+  const Index cells_an_action = actions_.size() > 1 ? ceil_div(count, std::ssize(actions_)) : count;
   for (const Action& action : actions_) {
     // Each action fetches a share, so that the waits overlap the arithmetic.
     for (std::size_t field = 0; field < row.upcoming.size(); ++field) {

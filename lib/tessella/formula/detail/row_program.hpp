@@ -18,9 +18,8 @@ class RowProgram {
     void* const* targets;  ///< for each output
     bool streams;
     Watch watch;
-    /// Memory to fetch meanwhile: `upcoming_cells` from an address of each input.
+    /// Memory to fetch meanwhile: `count` cells from an address of each input.
     std::span<const void*> upcoming;
-    Index upcoming_cells;
     Statistics* tally = nullptr;
   };
 

@@ -24,6 +24,8 @@ struct FileInfo {
   std::uint64_t bytes() const { return static_cast<std::uint64_t>(volume(shape)) * size_of(type); }
 };
 
+inline FileInfo info_of(const Array& array) { return {array.type, array.rank, array.box.extents()}; }
+
 /// A negative spacing gives its length, and one of 0 gives 1.
 void settle_spacing(Spacing& spacing);
 

@@ -59,8 +59,7 @@ class Hdf5Reader final : public Reader {
 void write_hdf5(OutputFile& output, Transfer& from, const Written& written) {
   Hdf5File file(output.draft(), Hdf5File::Mode::create);
   const Array& array = from.array();
-  add_hdf5_field(file, written.name, {array.type, array.rank, array.box.extents()}, written)
-      .write(from, DatasetPart::of_rank(array.rank));
+  add_hdf5_field(file, written.name, info_of(array), written).write(from, DatasetPart::of_rank(array.rank));
   file.close();
 }
 

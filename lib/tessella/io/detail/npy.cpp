@@ -134,7 +134,7 @@ NpyHeader read_npy_header(ByteStream& stream, std::uint64_t available) {
 }
 
 void write_npy(const ByteSink& sink, Transfer& from) {
-  sink(header_of({from.array().type, from.array().rank, from.array().box.extents()}));
+  sink(header_of(info_of(from.array())));
   write_plain_cells(sink, from);
 }
 

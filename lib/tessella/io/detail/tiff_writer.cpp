@@ -176,7 +176,7 @@ class Stack {
 }  // namespace
 
 void write_tiff(OutputFile& file, Transfer& from, const Written& written) {
-  const Stack stack({from.array().type, from.array().rank, from.array().box.extents()}, written);
+  const Stack stack(info_of(from.array()), written);
   if (written.compress) return stack.append_compressed(file.draft(), from);
   stack.write_rows(file.draft(), stack.write_directories(file.draft()), from);
 }

@@ -70,14 +70,15 @@ class BoxLines final : public HostBox<Key, BoxLines<Key>> {
       if (short_rows_) {
         stream_.loops.join(stream_.pass.code, running, before, slot(place), suffix, results, false, count, ahead);
         stream_.write_rows(out, tile.begin + Index3{z + 1 - length_, 0, 0}, tile.extent(2), rows, results, pitch_);
-      }
-      for (Index y = 0, at = 0; y < rows && !short_rows_; ++y, at += pitch_) {
-        const Index3 first = tile.begin + Index3{z + 1 - length_, y, 0};
-        const bool streams = stream_.takes_stream(out, first, tile.extent(2));
-        stream_.foresee(out, {first + Index3{1, 0, 0}, first + Index3{2, 1, tile.extent(2)}});
-        stream_.loops.join(stream_.pass.code, running + at, before + at, slot(place) + at, suffix + at,
-                           streams ? out.out.at<Key>(first) : results, streams, tile.extent(2), ahead);
-        if (!streams) stream_.write(out, first, tile.extent(2), results);
+      } else {
+        for (Index y = 0, at = 0; y < rows; ++y, at += pitch_) {
+          const Index3 first = tile.begin + Index3{z + 1 - length_, y, 0};
+          const bool streams = stream_.takes_stream(out, first, tile.extent(2));
+          stream_.foresee(out, {first + Index3{1, 0, 0}, first + Index3{2, 1, tile.extent(2)}});
+          stream_.loops.join(stream_.pass.code, running + at, before + at, slot(place) + at, suffix + at,
+                             streams ? out.out.at<Key>(first) : results, streams, tile.extent(2), ahead);
+          if (!streams) stream_.write(out, first, tile.extent(2), results);
+        }
       }
       for (Index i = length_ - 2; ends_block && i > 0; --i) greatest(slot(i), slot(i), slot(i + 1));
     }

@@ -126,8 +126,7 @@ FieldFormula analyse_formula(Setup& setup, const Node& node, const std::optional
   if (formula.fields.size() > most_inputs)
     node.fail("a formula reads at most ", most_inputs, " fields, but this reads ", formula.fields.size());
   formula.wide |= !target && formula.fields.empty();
-  if (!target)
-    formula.info.type = is_condition(formula.syntax) ? Type::boolean : (formula.wide ? Type::float64 : Type::float32);
+  if (!target) formula.info.type = is_condition(formula.syntax) ? Type::boolean : real_type(formula.wide);
   if (formula.info.grid.rank == 0) formula.info.grid = default_grid(setup).value_or(Grid{});
   return formula;
 }

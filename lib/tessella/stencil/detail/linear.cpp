@@ -20,7 +20,7 @@ class LinearRows final : public GridKernel {
 
   void run(const GridCall& call) const override {
     const Array out = call.out[0].in_order(order_);
-    const Type real = wide_ ? Type::float64 : Type::float32;
+    const Type real = real_type(wide_);
     const bool direct = out.type == real;
     const bool streams = direct && worth_streaming(out.bytes());
     std::byte* weights = call.workspace;

@@ -33,7 +33,7 @@ bool all_finite(const void* row, bool wide, Index count);
 /// Rounds a sum's weights to its precision.
 inline void round_weights(const WeightedSum& sum, bool wide, const double* uniforms, void* weights) {
   for (int i = 0; i < sum.terms + 2; ++i) {
-    store_as(weights, wide ? Type::float64 : Type::float32, i, uniforms[sum.weights + i]);
+    store_as(weights, real_type(wide), i, uniforms[sum.weights + i]);
   }
 }
 
