@@ -116,6 +116,7 @@ void write_together(const Team& team, const Path& path,
   std::optional<OutputFile> output;
   std::vector<std::uint64_t> places;
   if (team.leads()) places = prepare(output.emplace(path));
+  if (output && !team.alone()) output->flush();  // or a page of the header might arrive after the cells that share it
   const Path draft = team.joined(output ? absolute(output->draft()).string() : "");
   write(draft, team.joined(places));
   team.meet();

@@ -1,7 +1,9 @@
 #include "tessella/io/detail/files.hpp"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 #include <utility>
 
@@ -32,6 +34,28 @@ void write_all(int descriptor, std::uint64_t offset, std::string_view bytes) {
 
 void synchronise(int descriptor) {
   if (fsync(descriptor) != 0 && errno != EINVAL) fail("cannot be written: ", last_error());
+}
+
+bool is_on_nfs(const Path& path) {
+  struct statfs system {};
+  return statfs(path.c_str(), &system) == 0 && system.f_type == NFS_SUPER_MAGIC;
+}
+
+/// An NFS client remembers that a name was missing until its folder is opened again.
+void refresh_folders_of(const Path& path) {
+  Path folder;
+  for (const Path& name : path.parent_path()) {
+    folder /= name;
+    if (const int descriptor = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC); descriptor >= 0)
+      close(descriptor);
+  }
+}
+
+/// Opens a file that another node may have just made, and may write to as well.
+int open_shared(const Path& path) {
+  if (access(path.c_str(), F_OK) != 0) refresh_folders_of(path);
+  // Without O_DSYNC an NFS client sends whole pages, which would overwrite another node's cells.
+  return open(path.c_str(), O_WRONLY | O_CLOEXEC | (is_on_nfs(path) ? O_DSYNC : 0));
 }
 
 Path hidden_beside(const Path& path) {
@@ -118,6 +142,8 @@ void OutputFile::write(std::string_view bytes) {
   write_all(descriptor_, std::exchange(written_, written_ + bytes.size()), bytes);
 }
 
+void OutputFile::flush() const { synchronise(descriptor_); }
+
 void OutputFile::commit() {
   if (draft_.empty()) return;
   if (struct stat old{}; stat(path_.c_str(), &old) == 0) fchmod(descriptor_, old.st_mode & 0777);
@@ -126,8 +152,7 @@ void OutputFile::commit() {
   draft_.clear();
 }
 
-FilePart::FilePart(const Path& draft, std::uint64_t offset)
-    : descriptor_(open(draft.c_str(), O_WRONLY | O_CLOEXEC)), offset_(offset) {
+FilePart::FilePart(const Path& draft, std::uint64_t offset) : descriptor_(open_shared(draft)), offset_(offset) {
   if (descriptor_ < 0)
     fail("cannot be written: ", errno == ENOENT ? "its folder is not shared by all ranks" : last_error());
   lseek(descriptor_, static_cast<off_t>(offset), SEEK_SET);

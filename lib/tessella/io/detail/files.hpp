@@ -43,6 +43,8 @@ class OutputFile {
   /// Gives the file that `commit` will replace a hidden name too. Empty where that cannot be done.
   Path keep_old() const;
   void write(std::string_view bytes);
+  /// Waits until the draft is on the disk, where other nodes see it.
+  void flush() const;
   void commit();
 
  private:
