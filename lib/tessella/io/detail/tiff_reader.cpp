@@ -169,8 +169,8 @@ class TiffReader final : public Reader {
                        tiled ? tiff_.field<std::uint32_t>(TIFFTAG_TILEWIDTH) : page_.width};
     const tmsize_t row_bytes = tiled ? TIFFTileRowSize(tiff_) : TIFFScanlineSize(tiff_);
     const tmsize_t block_bytes = tiled ? TIFFTileSize(tiff_) : TIFFStripSize(tiff_);
-    if (block_bytes <= 0 ||
-        static_cast<std::size_t>(block_bytes) > plane.bytes() * page_.samples + (std::size_t{1} << 28))
+    const double page_bytes = static_cast<double>(page_.height) * page_.width * page_.samples * size_of(info.type);
+    if (block_bytes <= 0 || static_cast<double>(block_bytes) > page_bytes + 0x1p28)
       fail("is damaged: its tiles are far larger than its pages");
     const auto bytes = std::make_unique_for_overwrite<std::uint8_t[]>(block_bytes);
     const Index z = plane.box.begin[0];
