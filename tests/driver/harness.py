@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("TESSELLA_DRIVER") or CHECKOUT / "build" / "bin" / "tessella").resolve()
@@ -77,10 +78,20 @@ class Driver:
         self.cache = folder / "cache"
         self.environment = {}
         self.runs = 0
+        self.wrapper = []
         self.ranks = int(os.environ.get("TESSELLA_TEST_RANKS", "1"))
 
     def launcher(self):
         return [*MPIRUN, "-n", str(self.ranks)] if self.ranks > 1 else []
+
+    def pretend_free_memory(self, size):
+        """Later calls see a /proc/meminfo of their own. Skips the test where a user may not make a mount namespace."""
+        facts = self.folder / "meminfo"
+        facts.write_text(f"MemAvailable: {size >> 10} kB\n")
+        script = 'mount --bind "$0" /proc/meminfo && exec "$@"'
+        self.wrapper = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, facts]
+        if subprocess.run([*self.wrapper, "true"], capture_output=True, check=False).returncode != 0:
+            pytest.skip("this system allows no mount namespace")
 
     def call(self, *arguments, status=0):
         """`status` is the exit status to insist on, or None for any."""
@@ -90,7 +101,7 @@ class Driver:
             arguments += ["--space", space]
         launcher = self.launcher() if arguments[:1] == ["run"] else []
         done = subprocess.run(
-            [*launcher, PROGRAM, *arguments],
+            [*self.wrapper, *launcher, PROGRAM, *arguments],
             cwd=self.folder,
             env=os.environ | {"TESSELLA_CACHE_DIR": str(self.cache)} | self.environment,
             capture_output=True,

@@ -198,6 +198,30 @@ def test_an_update_tallies_for_the_reduce_after_it(driver, rng):
     }
 
 
+def test_flushing_subnormal_numbers_does_not_reach_the_reduce_after_an_update(driver):
+    problem = {
+        "execution": {"flush_subnormals": True},
+        "fields": {"u": driver.array("u", np.full((8, 64), 1e-40, np.float32))},
+        "steps": [{"update": {"v": "-u"}}, {"reduce": {"name": "n", "count": "v"}}, save_step("v")],
+    }
+    outcome = driver.run(problem)
+    assert outcome.results == {"n": np.count_nonzero(outcome.field("v"))}
+
+
+@pytest.mark.parametrize("times", [10, "floor(top) + 10"])
+def test_passes_run_singly_if_a_block_has_no_room(driver, times):
+    """Each field has 16 MiB. A single pass holds three of them, and a block four."""
+    wave = {"update": {"u": "2 * u - before + 0.1 * laplacian(u)", "before": "u"}}
+    field = {"shape": [64, 256, 256], "type": "float32", "init": "random(1) / 2"}
+    steps = [{"reduce": {"name": "top", "max": "u"}}, {"repeat": {"times": times, "steps": [wave]}}]
+    problem = {"fields": {"u": field, "before": field}, "steps": steps}
+    assert fused(run_blocked(driver, problem, 2, "--space", "openmp"))
+    driver.pretend_free_memory(60 << 20)
+    outcome = run_blocked(driver, problem, 2, "--space", "openmp")
+    assert not fused(outcome)
+    assert outcome.report["peak_bytes"] <= 60 << 20
+
+
 def test_a_field_is_freed_after_its_last_use(driver):
     chain = [{"update": {f"f{i + 1}": f"f{i} + 1"}} for i in range(6)]
     fields = {"f0": {"shape": [1024, 1024], "init": 1}}

@@ -244,6 +244,24 @@ def test_damage_in_one_ranks_part_ends_all(driver, rng):
     assert not outcome.files()
 
 
+def test_a_strip_far_larger_than_a_share_is_read(driver):
+    side = 20000
+    image = np.zeros((side, side), np.uint8)
+    image[[0, -1], [3, -1]] = 5, 7
+    tifffile.imwrite(driver.folder / "strip.tif", image, compression="zlib", rowsperstrip=side)
+    problem = {"fields": {"u": {"file": "strip.tif"}}, "steps": [{"reduce": {"name": "all", "sum": "u"}}]}
+    assert on(driver, 4, problem).results == {"all": 12}
+
+
+def test_the_ranks_of_a_node_divide_its_memory_for_the_halo_of_a_large_ball(driver):
+    """Each halo is the whole field of 4 MiB, which would fit once."""
+    fields = {"pores": {"shape": [64, 128, 128], "type": "bool", "init": "ix + iy + iz > 0"}}
+    problem = {"fields": fields, "steps": [{"local_thickness": {"input": "pores", "output": "radii"}}]}
+    driver.pretend_free_memory(16 << 20)
+    outcome = on(driver, 5, problem, "--space", "openmp", status=1)
+    assert outcome.stderr.count("not enough memory: the largest ball") == 1
+
+
 def two_commands(driver, problem, second_flags=(), second_prefix=()):
     command = [PROGRAM, "run", driver.problem(problem), "--quiet"]
     line = [*MPIRUN, "-n", "2", *command, ":", "-n", "1", *second_prefix, *command, *second_flags]

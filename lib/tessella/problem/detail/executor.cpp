@@ -12,7 +12,7 @@ Array Executor::array_in(const Block& block, const FieldInfo& info) const {
 
 BlockPtr Executor::acquire(std::size_t bytes) {
   BlockPtr block = pool_.acquire(bytes);
-  if (pool_.peak_bytes() > room_) {
+  if (!context_.space.can_run() && pool_.peak_bytes() > room_) {
     fail("not enough memory: up to here the problem needs ", bytes_text(static_cast<double>(pool_.peak_bytes())),
          ", but ", bytes_text(static_cast<double>(room_)), " is available on ", context_.space.name(),
          context_.post.team.alone() ? "" : " for each rank");

@@ -16,7 +16,7 @@ struct PlannedStep {
 /// that it does not read. In a space that only plans, it does all that but the running.
 class Executor {
  public:
-  /// `room` is the memory that may be taken.
+  /// `room` is the memory that may be taken. Only a space that plans refuses to take more.
   Executor(Context& context, State& state, std::size_t room)
       : context_(context), state_(state), pool_(context.space), room_(room) {}
 

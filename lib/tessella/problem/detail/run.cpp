@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "tessella/core/detail/cache.hpp"
+#include "tessella/distributed/detail/room.hpp"
 #include "tessella/problem/detail/runner.hpp"
 
 // The phases of a run: rehearse, load, rehearse again if the data can change the verdict, and run.
@@ -27,18 +28,6 @@ Rehearsal rehearse_with(const Document& document, Space::Kind kind, const RunReq
   runner.run_steps();
   runner.hand_back();
   return {runner.finish(), runner.wanted_cells(), runner.cramped()};
-}
-
-/// This rank's part of the memory that it shares with others.
-std::size_t room_on(const Space& space, const Team& team) {
-  struct Memory {
-    Index node, device;
-  };
-  const Memory own{team.node(), space.on_device() && space.can_run() ? hardware_of(space).address : 0};
-  const std::vector<Memory> all = team.joined(std::vector{own});
-  return available_memory(space) / std::count_if(all.begin(), all.end(), [&](const Memory& other) {
-           return other.node == own.node && other.device == own.device;
-         });
 }
 
 std::string spelled(const Node& node) {
@@ -101,7 +90,8 @@ RunRecord run_phases(const Document& document, const Space& space, const RunRequ
     if (!(space.on_device() ? binding.on_device : binding.on_host))
       throw InputError(text(space.name(), " cannot reach the memory of the View that is bound to '", name, "'"));
   }
-  Rehearsal first = rehearse_with(document, space.kind(), request, room_on(space, team));
+  const std::size_t room = room_on(space, team);
+  Rehearsal first = rehearse_with(document, space.kind(), request, room);
   if (!team.alone()) {
     std::string description = spelled(document.root) + space.name() + paths_of(document, request);
     for (const auto& [name, info] : first.record.fields) description += info.text();
@@ -118,7 +108,7 @@ RunRecord run_phases(const Document& document, const Space& space, const RunRequ
                  .stop = checkpoints ? request.stop : nullptr,
                  .identity = checkpoints || !request.restart.empty() ? std::make_shared<Identity>() : nullptr,
                  .cramped = first.cramped},
-                no_limit, request.tunes);
+                room, request.tunes);
   if (!request.restart.empty()) {
     runner.restore(request.restart);
   } else {

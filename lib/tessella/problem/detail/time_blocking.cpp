@@ -16,9 +16,11 @@ Runner::Step* Runner::blocking_step(Step& loop) {
   if (!step.blocked) {
     Setup setup(context_, state_, *step.keys);
     Action action = step.name->blame([&] { return step.planned->action.plan_blocked(setup); });
-    const bool lacks = !action.run || context_.cramped.contains(step.number);
-    if (rehearses() ? lacks : context_.post.team.any(lacks)) action = {};
-    step.blocked.emplace(PlannedStep{std::move(action), std::move(setup.contract)});
+    PlannedStep& blocked = step.blocked.emplace(PlannedStep{std::move(action), std::move(setup.contract)});
+    bool lacks = !blocked.action.run || context_.cramped.contains(step.number);
+    // The rehearsal has not looked for room if `times` or an `every` depends on a result.
+    if (!rehearses()) lacks = context_.post.team.any(lacks || !executor_.has_room(blocked, *step.planned));
+    if (lacks) blocked.action = {};
   }
   return step.blocked->action.run ? &step : nullptr;
 }

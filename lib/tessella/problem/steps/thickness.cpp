@@ -1,5 +1,5 @@
 #include "tessella/arrays/detail/copy.hpp"
-#include "tessella/core/detail/device.hpp"
+#include "tessella/distributed/detail/room.hpp"
 #include "tessella/morphology/detail/distance.hpp"
 #include "tessella/problem/detail/slabs.hpp"
 
@@ -24,10 +24,10 @@ Action plan_on_shares(Setup& setup, const Job& job, const Grid& grid) {
     const auto plan = [&](const Job& piece, const FaceRules&) { return plan_covering_balls(piece, grid.spacing); };
     const OperationPtr balls =
         plan_in_pieces({job.space, radii, job.out, grid.shape}, shares, shares.split, {width, {}, plan});
-    if (const std::size_t free = available_memory(job.space); balls->workspace_bytes() > free) {
+    if (const std::size_t free = room_on(job.space, shares.post.team); balls->workspace_bytes() > free) {
       fail("not enough memory: the largest ball has radius ", largest, ", so its halo needs ",
            bytes_text(static_cast<double>(balls->workspace_bytes())), ", but ", bytes_text(static_cast<double>(free)),
-           " is available");
+           " is available for each rank");
     }
     balls->run(radii, call.out[0], job.space.allocate("tessella::workspace", balls->workspace_bytes()).get());
   };

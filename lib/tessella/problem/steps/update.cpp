@@ -124,7 +124,8 @@ Action plan_update(Setup& setup) {
   std::vector<const Node*> computed;
   for (const Group& group : groups) {
     Fusion fusion;
-    for (int i = 0; i < std::ssize(group.names); ++i) {
+    // A kernel that flushes subnormal numbers would tally those that it only passes on as 0, which a reduce does not.
+    for (int i = 0; i < std::ssize(group.names) && !setup.context.flush_subnormals; ++i) {
       if (group.names[i]->word == setup.tallied_next) fusion.tallied = i;
     }
     Part& part = parts.emplace_back(
