@@ -70,7 +70,7 @@ Session::Session(const Arguments& arguments) {
   if (threads > (arguments.team.alone() ? std::ceil(cores) : cores)) {
     warning = detail::text(
         "warning: ", arguments.team.alone() ? "this process" : detail::text("rank ", arguments.team.rank()), " has ",
-        threads, threads == 1 ? " thread" : " threads", " on ", static_cast<float>(std::round(4 * cores) / 4),
+        threads, threads == 1 ? " thread" : " threads", " on ", std::round(100 * cores) / 100,
         cores == 1 ? " core" : " cores", ", so threads will wait for each other; use fewer, or give it more cores");
   }
 }

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from harness import PROGRAM
 
@@ -23,7 +23,11 @@ def running(driver, problem, folder, *flags, **options):
         try:
             yield process
         finally:
-            process.terminate() if driver.ranks > 1 else process.kill()  # mpirun has to end its ranks
+            if driver.ranks > 1:
+                process.terminate()  # mpirun has to end its ranks
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(PATIENCE)
+            process.kill()
 
 
 def wait_for(process, condition):
