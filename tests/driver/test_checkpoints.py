@@ -113,6 +113,23 @@ def test_restart_inside_nested_loops(driver, rounds):
     assert calls(resumed, "update") == [4 + 11 * (rounds - 2), 5 + 11 * (rounds - 2)]
 
 
+def test_results_agree_to_the_last_bit_after_a_restart(driver):
+    """The first sum is fused into the update, and so taken in another order than the second."""
+    body = [
+        {"update": {"u": "sqrt(u)"}},
+        {"reduce": {"name": "first", "sum": "u"}},
+        {"compute": {"zero": "-0.0 * first"}},
+        CHECKPOINT,
+        {"reduce": {"name": "second", "sum": "u"}},
+        {"compute": {"angle": "atan2(zero, -1)"}},
+    ]
+    fields = {"u": {"shape": [1000], "init": "random(1)"}}
+    problem = {"fields": fields, "steps": [{"repeat": {"times": 1, "steps": body}}]}
+    whole = driver.run(problem)
+    assert whole.results["angle"] == [-np.pi]
+    assert restart(driver, problem, whole).results == whole.results
+
+
 def test_until_sees_the_results_from_before(driver):
     body = [DIFFUSE, {"reduce": {"name": "top", "max": "u", "every": 2}}, CHECKPOINT]
     steps = [{"repeat": {"times": 500, "until": "top < 0.6", "steps": body}}, save_step("u")]

@@ -172,3 +172,14 @@ steps:
     written = driver.run(text).field("b")
     assert written.dtype == np.int16
     assert written.tolist() == [0, 7, 7, 7, 0]
+
+
+def test_a_result_that_was_never_due_is_not_called_unknown(driver):
+    loop = {"repeat": {"times": 1, "steps": [{"reduce": {"name": "top", "max": "u", "every": 2}}]}}
+    for use in (
+        {"update": {"u": "u + top"}},
+        {"check": {"that": "top > 0"}},
+        {"write": {"field": "u", "file": "{top}.npy"}},
+    ):
+        outcome = driver.run({"fields": {"u": {"values": [1, 2]}}, "steps": [loop, use]}, status=1)
+        assert "'top' has no value yet" in outcome.stderr

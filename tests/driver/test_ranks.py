@@ -147,6 +147,12 @@ def test_steps_on_whole_lines(driver, rng):
     compare(driver, fields, steps, CASES)
 
 
+def test_the_greatest_of_zeros_has_one_sign(driver):
+    steps = [{"reduce": {"name": "top", "max": "u"}}, {"compute": {"angle": "atan2(top, -1)"}}]
+    problem = {"fields": {"u": {"shape": [4, 4], "init": "0 * (1.5 - iy)"}}, "steps": steps}
+    assert [on(driver, ranks, problem).results["angle"] for ranks in (1, 2)] == [np.pi] * 2
+
+
 def test_solve_with_regions_that_span_ranks(driver, rng):
     fields, steps = {}, []
     for number, shape in enumerate([(14, 6, 9), (2, 5, 3), (19, 8), (11,)]):

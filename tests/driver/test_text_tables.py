@@ -183,3 +183,9 @@ def test_written_digits_are_the_fewest(driver):
 def test_a_volume_is_refused_before_the_run(driver):
     steps = [save_step("a"), {"write": {"field": "a", "file": "a.csv"}}]
     assert driver.run({"fields": {"a": {"shape": [2, 3, 4]}}, "steps": steps}, status=2).files() == []
+
+
+def test_nan_is_written_without_a_sign(driver):
+    fields = {"u": driver.array("u", np.array([np.nan, -np.nan, -np.inf]))}
+    outcome = driver.run({"fields": fields, "steps": [{"write": {"field": "u", "file": "u.csv"}}]})
+    assert (outcome.folder / "u.csv").read_text().split() == ["nan", "nan", "-inf"]

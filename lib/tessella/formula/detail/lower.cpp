@@ -97,7 +97,7 @@ class Lowering {
     const auto functions = function_names();
     if (std::find(functions.begin(), functions.end(), word) != functions.end())
       fail("'", word, "' is a function; write ", word, "(...)");
-    fail("unknown name '", word, "'", suggestion(word, names_.all()));
+    fail(not_found("name", word, names_.all()));
   }
 
   int read(const Symbol& field, const Index3& offset) { return graph_.read({field.number, offset, wide_}, field.type); }
@@ -105,7 +105,7 @@ class Lowering {
 
   Symbol field_named(const std::string& word, const std::string& need) {
     const auto symbol = names_.find(word);
-    if (!symbol) fail("unknown field '", word, "'", suggestion(word, names_.all()));
+    if (!symbol) fail(not_found("field", word, names_.all()));
     if (symbol->kind != Symbol::Kind::field) fail("'", word, "' is not a field, ", need);
     return *symbol;
   }
@@ -210,6 +210,12 @@ class Lowering {
 };
 
 }  // namespace
+
+std::string not_found(const std::string& kind, const std::string& name, const std::vector<std::string>& all) {
+  if (std::find(all.begin(), all.end(), name) == all.end())
+    return text("unknown ", kind, " '", name, "'", suggestion(name, all));
+  return text("'", name, "' has no value yet: the step that makes it has not run");
+}
 
 int lower(const Syntax& syntax, Names& names, const Grid& grid, bool wide, Graph& graph) {
   return Lowering(syntax, names, grid, wide, graph).root();

@@ -41,6 +41,9 @@ class Names {
   virtual std::vector<std::string> all() const = 0;
 };
 
+/// The message for a name without a value. `all` may hold names that later steps make.
+std::string not_found(const std::string& kind, const std::string& name, const std::vector<std::string>& all);
+
 /// Returns the root. A grid of rank 0 stands for none. Parts that read fields are computed in float64 if `wide`.
 int lower(const Syntax& syntax, Names& names, const Grid& grid, bool wide, Graph& graph);
 

@@ -1,5 +1,6 @@
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <utility>
 
 #include "tessella/core/detail/text.hpp"
@@ -48,8 +49,9 @@ void write_csv(OutputFile& file, Transfer& from, const Written& /*written*/) {
       using Number = std::conditional_t<std::is_same_v<T, bool> || sizeof(T) == 16, int, T>;
       each_cell(slab, [&](const Index3& cell) {
         std::array<char, 32> digits{};
-        lines.append(digits.data(),
-                     std::to_chars(digits.begin(), digits.end(), static_cast<Number>(*piece.at<T>(cell))).ptr);
+        auto number = static_cast<Number>(*piece.at<T>(cell));
+        if constexpr (std::is_floating_point_v<Number>) number = std::isnan(number) ? std::abs(number) : number;
+        lines.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
         lines += array.rank == 1 || cell[2] + 1 == array.box.end[2] ? "\n" : delimiter;
       });
     });

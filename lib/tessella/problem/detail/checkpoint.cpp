@@ -55,7 +55,7 @@ Int128 whole_from(const std::string& digits) {
 Json value_json(const Value& value) {
   if (value.histogram) return {{"edges", value.histogram->edges}, {"counts", value.histogram->counts}};
   if (value.whole) return {{"whole", whole_text(*value.whole)}};
-  return text(value.number);
+  return value.number == 0 && std::signbit(value.number) ? "-0" : text(value.number);
 }
 
 Value value_from(const Json& json) {

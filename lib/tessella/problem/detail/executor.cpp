@@ -33,7 +33,7 @@ void Executor::assign(Field& field, const FieldInfo& info, BlockPtr block) {
   field.array = array_in(*block, info);
   field.block = std::move(block);
   field.info = info;
-  field.statistics.reset();
+  field.statistics = field.tally = std::nullopt;
   if (++field.version > 1) field.known = nullptr;
 }
 
@@ -63,7 +63,7 @@ void Executor::execute(const PlannedStep& step) {
   }
   for (std::size_t i = 0; i < writes.size(); ++i) {
     assign(state_.fields[writes[i].field], writes[i].info, std::move(blocks_[i]));
-    state_.fields[writes[i].field].statistics = statistics_[i];
+    state_.fields[writes[i].field].tally = statistics_[i];
   }
   for (const auto& write : writes) {
     Field& field = state_.fields[write.field];

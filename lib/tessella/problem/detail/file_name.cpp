@@ -19,7 +19,7 @@ FileName::FileName(Setup& setup, const Node& node) : folder_(setup.context.outpu
     }
     const auto found = setup.state.find(name);
     if (!found && name == "step") node.fail("{step} has a value only inside a repeat");
-    if (!found) node.fail("unknown name '", name, "' in the file's name", suggestion(name, setup.state.all_names()));
+    if (!found) node.fail("in the file's name: ", not_found("name", name, setup.state.all_names()));
     if (found->is_field || setup.state.scalars[found->number].kind == Scalar::Kind::histogram)
       node.fail("'", name, "' is ", setup.state.describe(*found), ", so it cannot stand in a file's name");
     std::string width = inside.substr(std::min(inside.size(), name.size() + 1));

@@ -14,6 +14,7 @@ struct Rehearsal {
   RunRecord record;
   std::set<std::string> wanted_cells;
   std::set<int> cramped;
+  std::vector<std::string> names;
 };
 
 Rehearsal rehearse_with(const Document& document, Space::Kind kind, const RunRequest& request, std::size_t room,
@@ -27,7 +28,7 @@ Rehearsal rehearse_with(const Document& document, Space::Kind kind, const RunReq
   runner.load_fields(known);
   runner.run_steps();
   runner.hand_back();
-  return {runner.finish(), runner.wanted_cells(), runner.cramped()};
+  return {runner.finish(), runner.wanted_cells(), runner.cramped(), runner.names()};
 }
 
 std::string spelled(const Node& node) {
@@ -116,6 +117,7 @@ RunRecord run_phases(const Document& document, const Space& space, const RunRequ
     if (const KnownCells known = runner.cells_of(first.wanted_cells); !known.empty())
       rehearse_with(document, space.kind(), {.output_folder = request.output_folder, .team = team}, no_limit, known);
   }
+  runner.foresee(first.names);
   std::string failure;
   bool stopped = false;
   try {

@@ -48,7 +48,9 @@ std::vector<Runner::Step> Runner::read_steps(const Node& list, int depth) {
       if (key.required && keys.find(key.name) == nullptr)
         name.fail(name.word, " needs the key '", key.name, "': ", key.help);
     }
-    if (!steps.empty() && definition.tallied_field) steps.back().tallied_next = definition.tallied_field(keys);
+    // Outside loops, a signal's checkpoint may fall between the two steps.
+    if (!steps.empty() && definition.tallied_field && (depth > 0 || !keeps_fields_))
+      steps.back().tallied_next = definition.tallied_field(keys);
     steps.push_back({&name, &keys, &definition, static_cast<int>(record_.steps.size())});
     record_.steps.push_back({name.word, name.place.line, depth});
     if (!definition.plan) steps.back().body = read_steps(keys.at("steps"), depth + 1);

@@ -35,6 +35,8 @@ class Runner {
 
   const std::set<std::string>& wanted_cells() const { return context_.wanted_cells; }
   const std::set<int>& cramped() const { return context_.cramped; }
+  std::vector<std::string> names() const { return state_.all_names(); }
+  void foresee(std::vector<std::string> names) { state_.foreseen = std::move(names); }
   /// Reads these fields to the host.
   KnownCells cells_of(const std::set<std::string>& names) const;
 

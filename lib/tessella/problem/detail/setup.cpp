@@ -87,7 +87,7 @@ Index Setup::whole(const Node& node, Index least, Index most) {
 
 int Setup::field(const Node& name) const {
   const auto found = state.find(name.scalar("a field's name"));
-  if (!found) name.fail("unknown field '", name.word, "'", suggestion(name.word, state.all_names()));
+  if (!found) name.fail(not_found("field", name.word, state.all_names()));
   if (!found->is_field) name.fail("'", name.word, "' is ", state.describe(*found), ", not a field");
   return found->number;
 }

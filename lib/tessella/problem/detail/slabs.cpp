@@ -1,5 +1,7 @@
 #include "tessella/problem/detail/slabs.hpp"
 
+#include <utility>
+
 #include "tessella/core/tiles.hpp"
 
 namespace tessella::detail {
@@ -60,8 +62,9 @@ void Slabs::each(const StepArguments& call, const std::function<void(const Array
 }
 
 Statistics Slabs::statistics(const StepArguments& call) const {
-  // One pass finds all there is to know of a field, so the reductions that follow cost none.
   const auto field = whole_field();
+  if (const auto tally = field ? std::exchange(call.state.fields[*field].tally, {}) : std::nullopt) return *tally;
+  // One pass finds all there is to know of a field, so the reductions that follow cost none.
   std::optional<Statistics> unkept;
   std::optional<Statistics>& known = field ? call.state.fields[*field].statistics : unkept;
   if (known) return *known;

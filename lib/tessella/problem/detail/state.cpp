@@ -18,7 +18,7 @@ std::optional<State::Name> State::find(const std::string& name) const {
 }
 
 std::vector<std::string> State::all_names() const {
-  std::vector<std::string> names;
+  std::vector<std::string> names = foreseen;
   for (const auto& [name, unused] : names_) {
     if (find(name)) names.push_back(name);
   }

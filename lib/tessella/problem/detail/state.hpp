@@ -57,6 +57,9 @@ struct Field {
   Array array{};      ///< this rank's share
   Index version = 0;  ///< counts the writes
   std::optional<Statistics> statistics{};
+  /// The statistics that its writer took, for the next step alone: their sums are in another order, and a restarted
+  /// run would not have them.
+  std::optional<Statistics> tally{};
   std::shared_ptr<const SmallArray> known{};  ///< its cells, where a plan can have them without running
   std::optional<Binding> binding{};
   BlockPtr home{};  ///< the bound memory, if steps can work in it as it is
@@ -143,6 +146,8 @@ class State {
   int position = 0;                     ///< the number of the running step
   std::map<std::string, Index> series;  ///< the time steps written to each file
   std::string last_checkpoint;
+  /// The names that a rehearsal made. A run may lack some, if their steps have not been due.
+  std::vector<std::string> foreseen;
 
  private:
   void require_free(const std::string& name, const char* wanted) const;

@@ -20,7 +20,8 @@ Value pick(const std::string& kind, const Statistics& total, bool real) {
   if (total.cells == 0 || total.has_nan()) return {not_a_number<double>};
   if (kind == "mean")
     return {(real ? total.sum : static_cast<double>(total.whole_sum)) / static_cast<double>(total.cells)};
-  if (real) return {kind == "min" ? total.least : total.most};
+  // Which of two zeros is found depends on the order of the cells, and adding 0 drops the sign.
+  if (real) return {(kind == "min" ? total.least : total.most) + 0.0};
   return Value::of_whole(kind == "min" ? total.whole_least : total.whole_most);
 }
 

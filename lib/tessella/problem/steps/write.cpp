@@ -84,7 +84,7 @@ Action plan_results_file(Setup& setup, const FileName& name) {
   for (const Node& item : listed.is_list() ? listed.items : std::vector{listed}) {
     const auto found = setup.state.find(results.emplace_back(item.scalar("a result's name")));
     if (!found && setup.space().can_run()) continue;  // the rehearsal met it, so its step has not been due yet
-    if (!found) item.fail("unknown result '", item.word, "'", suggestion(item.word, setup.state.all_names()));
+    if (!found) item.fail(not_found("result", item.word, setup.state.all_names()));
     if (found->is_field || setup.state.scalars[found->number].kind < Scalar::Kind::result)
       item.fail("'", item.word, "' is ", setup.state.describe(*found), ", not a result");
     has_histogram |= setup.state.scalars[found->number].kind == Scalar::Kind::histogram;
