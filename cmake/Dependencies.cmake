@@ -24,6 +24,8 @@ if(TESSELLA_BUILD_PROBLEM)
   find_package(HDF5 1.10 REQUIRED COMPONENTS C)
   find_package(PNG REQUIRED)
   find_package(ZLIB REQUIRED)
+  find_package(libzip REQUIRED) # on Debian, this also needs the packages zipcmp, zipmerge and ziptool
+  find_package(pugixml 1.11 REQUIRED)
   find_package(Threads REQUIRED)
   find_package(yaml-cpp REQUIRED)
   find_package(nlohmann_json REQUIRED)

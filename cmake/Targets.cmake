@@ -22,10 +22,14 @@ endfunction()
 #   *.device.cpp  likewise, and only a GPU build links it;
 #   other *.cpp   include no Kokkos header, and go to the host compiler: Highway and fmt do not compile under nvcc.
 # Those last may use the libraries in USES.
+# Files whose path from the current folder matches the pattern EXCEPT are left out.
 function(tessella_add_sources target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;USES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "EXCEPT" "FOLDERS;USES")
   list(TRANSFORM arg_FOLDERS APPEND /*.cpp)
-  file(GLOB_RECURSE plain CONFIGURE_DEPENDS ${arg_FOLDERS})
+  file(GLOB_RECURSE plain CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${arg_FOLDERS})
+  if(arg_EXCEPT)
+    list(FILTER plain EXCLUDE REGEX "${arg_EXCEPT}")
+  endif()
   set(kokkos ${plain})
   set(device ${plain})
   list(FILTER plain EXCLUDE REGEX "\\.(kokkos|device)\\.cpp$")

@@ -13,7 +13,9 @@ endif()
 tessella_add_library(solve FOLDERS tessella/solve)
 target_link_libraries(tessella_solve PUBLIC tessella::tessella PRIVATE Kokkos::kokkoskernels)
 
-tessella_add_library(io FOLDERS tessella/io USES TIFF::TIFF HDF5::HDF5 PNG::PNG ZLIB::ZLIB)
+tessella_add_library(io FOLDERS tessella/io
+                     USES TIFF::TIFF HDF5::HDF5 PNG::PNG ZLIB::ZLIB libzip::zip pugixml::pugixml
+                          $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 target_link_libraries(tessella_io PUBLIC tessella::tessella)
 
 tessella_add_library(problem FOLDERS tessella/formula tessella/distributed tessella/problem
