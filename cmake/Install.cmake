@@ -27,6 +27,12 @@ function(tessella_requirements library)
   set(imports "${all_imports}" PARENT_SCOPE)
 endfunction()
 
+# What a site gave in CMAKE_INSTALL_RPATH stays, and comes first.
+function(tessella_append_rpath target folder)
+  set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH "${folder}")
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+endfunction()
+
 # Two install components: tessella_runtime runs problem files, and tessella_development builds against the libraries.
 function(tessella_install)
   set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/tessella)
@@ -37,7 +43,7 @@ function(tessella_install)
   set(requirements "")
   foreach(target IN LISTS targets)
     get_target_property(component ${target} EXPORT_NAME)
-    set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)
+    tessella_append_rpath(${target} "$ORIGIN")
     install(TARGETS ${target} EXPORT tessella-${component}
             LIBRARY COMPONENT tessella_runtime
             ARCHIVE COMPONENT tessella_development)
@@ -62,8 +68,7 @@ function(tessella_install)
 
   if(TARGET tessella_driver)
     file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-    set_target_properties(tessella_driver PROPERTIES INSTALL_RPATH "$ORIGIN/${to_libraries}"
-                                                     INSTALL_RPATH_USE_LINK_PATH ON)
+    tessella_append_rpath(tessella_driver "$ORIGIN/${to_libraries}")
     install(TARGETS tessella_driver RUNTIME COMPONENT tessella_runtime)
     install(DIRECTORY ${PROJECT_SOURCE_DIR}/inputs DESTINATION ${CMAKE_INSTALL_DATADIR}/tessella
             COMPONENT tessella_runtime)

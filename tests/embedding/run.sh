@@ -14,19 +14,19 @@ cd "$work"
 cached() { sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt"; }
 cmake=$(cached CMAKE_COMMAND)
 
-# Speed is not under test, and -O0 compiles several times faster.
+# Speed is not under test, and -O0 with one set of vector instructions compiles several times faster.
 options=(--no-warn-unused-cli -G "$(cached CMAKE_GENERATOR)" "-DEMBED_WAY=$way" -DCMAKE_BUILD_TYPE=None
-  "-DCMAKE_CXX_FLAGS=$(cached CMAKE_CXX_FLAGS) -O0")
+  "-DCMAKE_CXX_FLAGS=$(cached CMAKE_CXX_FLAGS) -O0 -DHWY_COMPILE_ONLY_STATIC")
 for name in CMAKE_MAKE_PROGRAM CMAKE_C_COMPILER CMAKE_CXX_COMPILER CMAKE_CXX_COMPILER_LAUNCHER CMAKE_EXE_LINKER_FLAGS \
   CMAKE_PREFIX_PATH CUDAToolkit_ROOT Kokkos_DIR KokkosKernels_DIR hwy_DIR yaml-cpp_DIR fmt_DIR nlohmann_json_DIR \
-  TIFF_INCLUDE_DIR TIFF_LIBRARY_RELEASE; do
+  libzip_DIR pugixml_DIR TIFF_INCLUDE_DIR TIFF_LIBRARY_RELEASE; do
   value=$(cached "$name")
   [[ -z $value || $value == *-NOTFOUND ]] || options+=("-D$name=$value")
 done
 
 # The kernels must need nothing but Kokkos and Highway.
 kernels_only=()
-for name in KokkosKernels yaml-cpp TIFF HDF5 PNG ZLIB nlohmann_json CLI11 fmt; do
+for name in KokkosKernels yaml-cpp TIFF HDF5 PNG ZLIB libzip pugixml nlohmann_json CLI11 fmt; do
   kernels_only+=("-DCMAKE_DISABLE_FIND_PACKAGE_$name=ON")
 done
 
@@ -65,6 +65,11 @@ case $way in
   subdirectory)
     copy_source tessella
     build_and_run kernels "${kernels_only[@]}" "-DEMBED_SOURCE=$work/tessella"
+
+    # A site's search path must stay beside tessella's own. The install script shows it, with nothing built.
+    "$cmake" -S "$here" -B site "${options[@]}" "-DEMBED_SOURCE=$work/tessella" -DTESSELLA_INSTALL=ON \
+      -DBUILD_SHARED_LIBS=ON -DCMAKE_INSTALL_RPATH=/site/lib
+    grep -E 'RPATH "/site/lib:[\]?[$]ORIGIN' site/tessella/cmake_install.cmake
     ;;
   fetch)
     # A repository made from the working tree has the uncommitted changes, and exists without a checkout's .git.
