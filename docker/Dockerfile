@@ -16,7 +16,8 @@ RUN CCACHE_DISABLE=1 TESSELLA_CMAKE_ARGS=-DTESSELLA_MPI=ON ./dev build \
 FROM ${BASE_IMAGE}
 RUN apt-get update -qq \
  && DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends \
-      libfmt9 libgomp1 libhdf5-103-1 libhwy1 libpng16-16 libstdc++6 libtiff6 libyaml-cpp0.7 openmpi-bin zlib1g \
+      libfmt9 libgomp1 libhdf5-103-1 libhwy1 libpng16-16 libpugixml1v5 libstdc++6 libtiff6 libyaml-cpp0.7 libzip4 \
+      openmpi-bin zlib1g \
  && apt-get clean && rm -rf /var/lib/apt/lists/* \
  && install -d -m 1777 /data
 COPY --from=build /opt/tessella/ /usr/local/

@@ -30,7 +30,9 @@ class Tessella(CMakePackage, CudaPackage):  # type: ignore[misc]  # mypy runs wi
         depends_on("kokkos-kernels +openmp")
         depends_on("libpng")
         depends_on("libtiff@4.5:")
+        depends_on("libzip@1.7:")
         depends_on("nlohmann-json@3.11:")
+        depends_on("pugixml@1.11:")
         depends_on("yaml-cpp@0.7:")
         depends_on("zlib-api")
 
