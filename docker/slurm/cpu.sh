@@ -12,8 +12,8 @@
 set -euo pipefail
 trap 'warned=yes' USR1
 
-# Slurm runs a copy of this file from its spool folder, but knows where the original is.
-folder=${TESSELLA_SLURM_DIR:-$(scontrol show job "$SLURM_JOB_ID" | sed -n 's|^ *Command=\([^ ]*\)/.*|\1|p')}
+# Slurm runs a copy of this file from its spool folder, but knows where the original is. It may list a whole array.
+folder=${TESSELLA_SLURM_DIR:-$(scontrol show job "$SLURM_JOB_ID" | sed -n 's|^ *Command=\([^ ]*\)/.*|\1|p' | uniq)}
 # shellcheck source=docker/slurm/job.sh
 source "$folder/job.sh"
 

@@ -5,6 +5,9 @@
 readonly refused_status=2 stopped_status=75
 restarts=${SLURM_RESTART_COUNT:-0}
 cores=${SLURM_CPUS_PER_TASK:-1}
+# For one task of an array, SLURM_JOB_ID is also the name of the whole array.
+job=$SLURM_JOB_ID
+[ -z "${SLURM_ARRAY_TASK_ID:-}" ] || job=${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID
 
 # Some versions of srun do not inherit --cpus-per-task. Killing the other ranks as soon as one exits with 75 would
 # hide that status, so they get a minute; that also ends a step in which one rank has crashed.
@@ -16,17 +19,17 @@ apptainer_options=()
 # shellcheck disable=SC2016  # the rank's shell expands these
 readonly start_rank='trap "" USR1; [ "$(uname -n)" != "$1" ] || echo $$ >>"$2"; shift 2; exec "$@"'
 
-say() { echo "tessella job $SLURM_JOB_ID: $*" >&2; }
+say() { echo "tessella job $job: $*" >&2; }
 
 end() {
-  say "$2"
+  say "${*:2}"
   exit "$1"
 }
 
 file_version() { stat -c '%i %y' -- "$1" 2>/dev/null || true; }
 
-# One rank is enough to stop all. A signal through srun would also hit processes that it kills, such as a rank that is
-# starting or a container's helpers. It is repeated because a driver that is not ready yet ignores it.
+# One rank is enough to stop all. A launcher may drop the signal, or pass it to processes that it kills, such as a rank
+# that is starting or a container's helpers. It is repeated because a driver that is not ready yet ignores it.
 stop_ranks() {
   [ -z "${sender:-}" ] || return 0
   while kill -0 $$; do
@@ -63,9 +66,18 @@ run_ranks() {
 
 run_job() {
   [ $# -ge 2 ] || end $refused_status "the arguments are PROBLEM CHECKPOINT [FLAGS OF tessella run]"
-  local problem=$1 checkpoint=$2 limit=${TESSELLA_MAX_REQUEUES:-20} restart=() before
+  local problem=$1 checkpoint=$2 limit=${TESSELLA_MAX_REQUEUES:-20} restart=() before flag timed=''
   shift 2
   [[ $limit =~ ^[0-9]+$ ]] || end $refused_status "TESSELLA_MAX_REQUEUES is '$limit', which is not a count"
+  for flag in "$@"; do
+    case ${flag%%=*} in
+      --stop-after) timed=yes ;;
+      --fresh | --restart)
+        end $refused_status "$flag would apply to every requeued run too. To start afresh, remove $checkpoint." \
+          "To go on from it, set TESSELLA_RESUME=1."
+        ;;
+    esac
+  done
 
   # The first run refuses an old checkpoint, so any that a later run finds is this job's own.
   if [ -e "$checkpoint" ]; then
@@ -87,12 +99,12 @@ run_job() {
   [ "$(file_version "$checkpoint")" != "$before" ] ||
     end 1 "the run stopped without writing $checkpoint. CHECKPOINT must be the file that the checkpoint step writes."
   # Requeueing a job that was cancelled would bring it back.
-  if [ -z "${warned:-}" ] || [ -n "${cancelled:-}" ]; then
+  if [ -z "${warned:-}$timed" ] || [ -n "${cancelled:-}" ]; then
     end $stopped_status "stopped on request. TESSELLA_RESUME=1 goes on from $checkpoint."
   fi
   [ "$restarts" -lt "$limit" ] ||
     end $stopped_status "not requeued after $restarts restarts. TESSELLA_RESUME=1 goes on from $checkpoint."
   say "requeueing"
-  scontrol requeue "$SLURM_JOB_ID" ||
+  scontrol requeue "$job" ||
     end $stopped_status "Slurm did not requeue the job. TESSELLA_RESUME=1 goes on from $checkpoint."
 }

@@ -24,7 +24,9 @@ while [ -e "hold-$name" ]; do sleep 0.01; done
 STAND_INS = {
     "srun": 'while [ "${1#--}" != "$1" ]; do shift; done; exec $LAUNCHER "$@"',
     "scontrol": """case $1 in
-        show) printf 'JobId=%s JobName=tessella\\n   Command=%s some/problem.yaml\\n' "$3" "$SUBMITTED" ;;
+        show) for task in $(seq "${SLURM_ARRAY_TASK_COUNT:-1}"); do
+            printf 'JobId=%s JobName=tessella\\n   Command=%s some/problem.yaml\\n' "$3" "$SUBMITTED"
+        done ;;
         requeue) exit "${REQUEUE_STATUS:-0}" ;;
     esac""",
     "apptainer": 'while [ "$1" != image.sif ]; do shift; done; shift; exec "$@"',
@@ -76,6 +78,8 @@ class Job:
             (programs / name).chmod(0o755)
         inherited = {name: text for name, text in os.environ.items() if not re.match("SLURM_|OMP_|TESSELLA_", name)}
         self.environment = inherited | {
+            "OMP_WAIT_POLICY": "passive",  # other tests may need the cores
+            "OMPI_MCA_mpi_yield_when_idle": "1",
             "PATH": f"{programs}:{os.environ['PATH']}",
             "PROGRAM": str(PROGRAM),
             "LAUNCHER": launcher,
@@ -178,6 +182,27 @@ def test_a_signal_before_the_driver_is_ready_is_not_lost(job, starting):
     assert job.passes() > 0
 
 
+def test_a_task_of_an_array_requeues_only_itself(job):
+    """The last task has the array's own number as its SLURM_JOB_ID."""
+    array = {"SLURM_ARRAY_JOB_ID": "41", "SLURM_ARRAY_TASK_ID": "0", "SLURM_ARRAY_TASK_COUNT": "3"}
+    assert job.interrupt(signal.SIGUSR1, **array) == 0
+    assert [call for call in job.calls("scontrol") if "requeue" in call] == ["requeue 41_0"]
+
+
+def test_the_launcher_need_not_forward_the_signal(job):
+    deaf = job.folder / "bin" / "deaf"
+    deaf.write_text('#!/bin/sh\ntrap "" USR1\n"$@"\nexit $?\n', encoding="utf-8")
+    deaf.chmod(0o755)
+    assert job.interrupt(signal.SIGUSR1, LAUNCHER=f"deaf {job.environment['LAUNCHER']}") == 0
+    assert job.requeues() == 1
+
+
+def test_stop_after_requeues_without_a_signal(job):
+    assert job.run("--stop-after", "1") == 0
+    assert job.requeues() == 1
+    job.finish(restarts=1)
+
+
 def test_a_cancelled_job_is_not_requeued_and_goes_on_only_on_request(job):
     job.hold("tessella")
     with job.running() as process:
@@ -213,6 +238,16 @@ def test_a_checkpoint_under_another_name_is_not_requeued(job):
     assert job.requeues() == 0
 
 
+def test_an_unfinished_checkpoint_under_another_name_is_not_replaced(job):
+    job.arguments[1] = "out/other.h5"
+    job.interrupt(signal.SIGUSR1)
+    saved = job.checkpoint.read_bytes()
+    assert job.run("--stop-after", "1") == 2
+    assert "--fresh" in job.log()
+    assert job.checkpoint.read_bytes() == saved
+    assert job.requeues() == 0
+
+
 @pytest.mark.parametrize(("step", "status"), [({"check": {"that": "remaining < 0"}}, 1), ({"unknown": {}}, 2)])
 def test_a_failure_is_not_requeued_even_after_the_signal(job, step, status):
     job.driver.problem(problem(step), "job.yaml")
@@ -228,6 +263,8 @@ def test_a_failure_is_not_requeued_even_after_the_signal(job, step, status):
 def test_bad_requests_start_nothing(job):
     assert job.run(TESSELLA_RESUME="1") == 2
     assert job.run(TESSELLA_MAX_REQUEUES="many") == 2
+    assert job.run("--fresh") == 2
+    assert job.run("--restart=other.h5") == 2
     del job.arguments[1:]
     assert job.run() == 2
     assert job.calls("srun") == []
