@@ -6,12 +6,23 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import Batch, Driver
+from harness import HAS_MPI, Batch, Driver
 
 
 @pytest.fixture
 def driver(tmp_path):
     return Driver(tmp_path)
+
+
+@pytest.fixture(params=[1, 3], ids=["alone", "ranks"])
+def ranks(driver, request):
+    """Runs the test on one rank and on three."""
+    if request.param > 1:
+        if not HAS_MPI:
+            pytest.skip("this build has no MPI")
+        driver.environment["OMP_NUM_THREADS"] = "1"
+    driver.ranks = request.param
+    return request.param
 
 
 @pytest.fixture

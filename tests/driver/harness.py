@@ -2,8 +2,10 @@
 
 import csv
 import json
+import mmap
 import os
 import re
+import shlex
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +20,11 @@ MPIRUN = [CHECKOUT / "tests" / "support" / "mpirun.sh"]
 HAS_MPI = not re.search(
     "MPI +none", subprocess.run([PROGRAM, "info"], capture_output=True, text=True, check=True).stdout
 )
+with open(PROGRAM, "rb") as _file, mmap.mmap(_file.fileno(), 0, access=mmap.ACCESS_READ) as _code:
+    needs_plain_memory = pytest.mark.skipif(
+        os.environ.get("TESSELLA_TEST_SPACE") == "cuda" or _code.find(b"__asan_init") >= 0,
+        reason="Cuda and the sanitizers take memory of their own",
+    )
 
 
 def as_json(value):
@@ -64,10 +71,10 @@ class Outcome:
         return sorted(path.name for path in self.folder.iterdir())
 
     def table(self, name):
-        """A CSV file's columns, by their headers."""
+        """A CSV file's columns, by their headers. An empty cell is NaN."""
         with open(self.folder / name, newline="", encoding="utf-8") as file:
             header, *rows = csv.reader(file)
-        return {title: [float(row[i]) for row in rows] for i, title in enumerate(header)}
+        return {title: [float(row[i] or "nan") for row in rows] for i, title in enumerate(header)}
 
 
 class Driver:
@@ -88,8 +95,12 @@ class Driver:
         """Later calls see a /proc/meminfo of their own. Skips the test where a user may not make a mount namespace."""
         facts = self.folder / "meminfo"
         facts.write_text(f"MemAvailable: {size >> 10} kB\n")
-        script = 'mount --bind "$0" /proc/meminfo && exec "$@"'
-        self.wrapper = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, facts]
+        self.pretend({"/proc/meminfo": facts})
+
+    def pretend(self, mounts):
+        """Later calls see each value of `mounts` in place of its key, in which $$ is the driver's process."""
+        script = "".join(f"mount --bind {shlex.quote(str(own))} {place} && " for place, own in mounts.items())
+        self.wrapper = ["unshare", "--map-root-user", "--mount", "sh", "-c", script + 'exec "$@"', "sh"]
         if subprocess.run([*self.wrapper, "true"], capture_output=True, check=False).returncode != 0:
             pytest.skip("this system allows no mount namespace")
 
@@ -207,3 +218,10 @@ class Batch:
 
     def verify_layouts(self, **sections):
         return [self.verify("--layout", layout, **sections) for layout in LAYOUTS]
+
+    def verify_layouts_and_ranks(self):
+        """Two runs: one as it comes, and one in the other layout and, with MPI, on three ranks."""
+        first = self.verify()
+        if HAS_MPI:
+            self.driver.ranks, self.driver.environment["OMP_NUM_THREADS"] = 3, "1"
+        return [first, self.verify("--layout", "left")]

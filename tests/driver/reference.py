@@ -48,6 +48,10 @@ def random_element(rng, shape, dtype, flat=False):
     return element, keywords
 
 
+def mixed_faces(rng, rank, faces):
+    return {axis: "periodic" if rng.random() < 0.25 else [pick(rng, faces), pick(rng, faces)] for axis in "zyx"[-rank:]}
+
+
 def scipy_mode(boundary):
     if isinstance(boundary, dict):
         return {"mode": "constant", "cval": float(boundary["constant"])}
@@ -94,14 +98,14 @@ def face_rules(boundary, rank):
 
 
 def plane(planes, index, rules, spacing):
-    """The plane at `index` of the first axis, which may lie outside."""
+    """The plane at `index` of the first axis, which may lie outside. What is ignored is NaN."""
     length = len(planes)
     if 0 <= index < length:
         return planes[index]
     below = index < 0
     name, value = rules[0 if below else 1]
-    if name == "constant":
-        return np.full_like(planes[0], value)
+    if name in ("constant", "ignore"):
+        return np.full_like(planes[0], value if name == "constant" else np.nan)
     if name in ("periodic", "wrap"):
         return planes[index % length]
     if name == "nearest" or (name == "mirror" and length == 1):
@@ -125,6 +129,16 @@ def shifted(data, offsets, boundary="reflect", spacing=1):
     return data
 
 
+def padded(data, widths, boundary="reflect", spacing=1):
+    """As float64, with `widths` cells more beyond both faces of each axis."""
+    data, spacing = data.astype(float), np.broadcast_to(spacing, data.ndim)
+    for axis, (width, rules) in enumerate(zip(widths, face_rules(boundary, data.ndim), strict=True)):
+        planes = np.moveaxis(data, axis, 0)
+        more = [plane(planes, i, rules, spacing[axis]) for i in range(-width, len(planes) + width)]
+        data = np.moveaxis(np.array(more), 0, axis)
+    return data
+
+
 def ball_levels(radii):
     """The sum of (d / r)^2 over the box around a ball."""
     axes = [np.arange(-int(r + 1e-6), int(r + 1e-6) + 1) / (r or 1) for r in radii]
@@ -135,19 +149,47 @@ def ball(radii):
     return ball_levels(radii) <= 1 + 1e-9
 
 
-def squared_distances(shape, spacing=1):
-    """Between every two cells, in row-major order."""
-    return sum((p.reshape(-1, 1) - p.reshape(1, -1)) ** 2 for p in positions(shape, spacing))
+def squared_distances(shape, spacing=1, boundary="reflect"):
+    """Between every two cells, in row-major order. On a periodic axis the shorter way counts."""
+    total, spacing = 0, np.broadcast_to(spacing, len(shape))
+    for index, length, h, rules in zip(
+        np.indices(shape), shape, spacing, face_rules(boundary, len(shape)), strict=True
+    ):
+        way = np.abs(index.reshape(-1, 1) - index.reshape(1, -1))
+        total += (float(h) * (np.minimum(way, length - way) if rules[0][0] in ("periodic", "wrap") else way)) ** 2
+    return total
 
 
-def paraboloid_dilation(data, factor):
-    return (data.astype(float).ravel() - factor * squared_distances(data.shape)).max(axis=1).reshape(data.shape)
+def constant_faces(shape, spacing, boundary):
+    """For each constant face, its value and every cell's squared distance to the first cell beyond it."""
+    spacing = np.broadcast_to(spacing, len(shape))
+    for index, length, h, rules in zip(
+        np.indices(shape), shape, spacing, face_rules(boundary, len(shape)), strict=True
+    ):
+        for (name, value), way in zip(rules, (index + 1, length - index), strict=True):
+            if name == "constant":
+                yield value, (float(h) * way.ravel()) ** 2
 
 
-def local_thickness(mask, spacing=1):
-    if mask.all():
-        return np.full(mask.shape, np.inf, np.float32)
-    between = squared_distances(mask.shape, spacing)
-    squared_radii = between[:, ~mask.ravel()].min(axis=1)
-    largest = np.where(between < squared_radii, squared_radii, 0).max(axis=1)
+def paraboloid_dilation(data, factor, boundary="reflect", sign=1):
+    """With `sign` -1, the erosion."""
+    best = (sign * data.astype(float).ravel() - factor * squared_distances(data.shape, 1, boundary)).max(axis=1)
+    for value, squares in constant_faces(data.shape, 1, boundary):
+        best = np.maximum(best, sign * value - factor * squares)
+    return sign * best.reshape(data.shape)
+
+
+def squared_depths(mask, spacing, boundary):
+    inside = squared_distances(mask.shape, spacing, boundary)[:, ~mask.ravel()].min(axis=1, initial=np.inf)
+    walls = [squares for value, squares in constant_faces(mask.shape, spacing, boundary) if value == 0]
+    return np.min([inside, *walls], axis=0)
+
+
+def distance(mask, spacing=1, boundary="reflect"):
+    return np.sqrt(squared_depths(mask, spacing, boundary)).reshape(mask.shape).astype(np.float32)
+
+
+def local_thickness(mask, spacing=1, boundary="reflect"):
+    squared_radii = squared_depths(mask, spacing, boundary)
+    largest = np.where(squared_distances(mask.shape, spacing, boundary) < squared_radii, squared_radii, 0).max(axis=1)
     return np.sqrt(largest).reshape(mask.shape).astype(np.float32)

@@ -155,15 +155,60 @@ def test_histogram(driver, rng, layout):
         keys = {"input": name, "bins": bins, "range": limits}
         steps.append({"histogram": {"name": f"all_{name}", **keys}})
         steps.append({"histogram": {"name": f"some_{name}", "where": "mask", **keys}})
-    steps.append({"write": {"results": ["all_closed"], "file": "bins.csv"}})
+    steps.append({"write": {"results": ["all_bytes"], "file": "bins.csv"}})
     outcome = driver.run({"fields": fields, "steps": steps}, "--layout", layout)
     for name, (data, bins, limits) in cases.items():
         for part, values in [("all", data), ("some", data[mask])]:
             counts, edges = np.histogram(values.astype(float), bins, limits)
             assert outcome.results[f"{part}_{name}"]["counts"] == counts.tolist(), (part, name)
             np.testing.assert_allclose(outcome.results[f"{part}_{name}"]["edges"], edges, rtol=0, atol=1e-12)
-    counts = outcome.results["all_closed"]["counts"]
-    assert outcome.table("bins.csv") == {"low": [0, 2, 4, 6, 8], "high": [2, 4, 6, 8, 10], "count": counts}
+            outside = [outcome.results[f"{part}_{name}"][key] for key in ("below", "above", "nan")]
+            assert outside == [(values < limits[0]).sum(), (values > limits[1]).sum(), 0], (part, name)
+    counts = outcome.results["all_bytes"]["counts"]
+    assert outcome.table("bins.csv") == {"low": [*range(256)], "high": [*range(1, 257)], "count": counts}
+
+
+def test_a_histogram_accounts_for_every_cell(driver, ranks):
+    data = np.array([-np.inf, -1, 0, 1, 2, 2.5, 7, np.inf, np.nan, np.nan, np.nan, np.nan])
+    fields = {"a": driver.array("a", data), "b": driver.array("b", data.astype(np.float32).reshape(3, 2, 2))}
+    steps = [
+        {"histogram": {"name": "even", "input": "a", "bins": 2, "range": [0, 2]}},
+        {"histogram": {"name": "listed", "input": "b", "bins": [0, 1, 2]}},
+        {"histogram": {"name": "some", "input": "a", "bins": [0, 1, 2], "where": "ix % 2 == 0"}},
+        {"write": {"results": ["even"], "file": "even.csv"}},
+    ]
+    outcome = driver.run({"fields": fields, "steps": steps})
+    whole = {"counts": [1, 2], "edges": [0, 1, 2], "below": 2, "above": 3, "nan": 4}
+    some = whole | {"counts": [1, 1], "below": 1, "above": 1, "nan": 2}
+    assert outcome.results == {"even": whole, "listed": whole, "some": some}
+    first_row = [(title, column[0]) for title, column in outcome.table("even.csv").items()]
+    assert first_row == [("low", 0), ("high", 1), ("count", 1), ("below", 2), ("above", 3), ("nan", 4)]
+
+
+def test_norms_and_means_neither_overflow_nor_underflow(driver, ranks):
+    cases = [
+        ("norm2", np.array([1e200, 1e200]), 2**0.5 * 1e200),
+        ("norm2", np.array([3e-200, 4e-200]), 5e-200),
+        ("norm2", np.array([[3e-200, 0], [1, -4e200], [3e200, 0]]), 5e200),
+        ("norm2", np.full((4, 5, 20), 1e-170), 2e-169),
+        ("norm2", np.full((4, 5, 20), 2.0**127, np.float32), 20 * 2.0**127),
+        ("norm2", np.full(400, 2.0**-120, np.float32), 20 * 2.0**-120),
+        ("mean", np.array([1.5e308, 1.7e308]), 1.6e308),
+        ("mean", np.full((4, 5, 20), -1e308), -1e308),
+        ("mean", np.full(400, 1e-305), 1e-305),
+    ]
+    fields, steps, expected = {}, [], {}
+    for number, (way, data, answer) in enumerate(cases):
+        a = f"a{number}"
+        fields[a] = driver.array(a, data)
+        steps += [
+            {"reduce": {"name": f"bare_{a}", way: a}},
+            {"reduce": {"name": f"formula_{a}", way: f"1 * {a}", "where": "ix >= 0"}},
+            {"update": {f"copy_{a}": f"1 * {a}"}},
+            {"reduce": {"name": f"fused_{a}", way: f"copy_{a}"}},
+        ]
+        expected |= {f"{how}_{a}": pytest.approx(answer, rel=1e-12, abs=0) for how in ("bare", "formula", "fused")}
+    assert driver.run({"fields": fields, "steps": steps}).results == expected
 
 
 def test_results_feed_later_formulas(driver):

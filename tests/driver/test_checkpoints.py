@@ -52,7 +52,7 @@ def calls(outcome, kind):
 
 def saved_fields(folder):
     with h5py.File(folder / "state.h5") as file:
-        assert file.attrs["tessella_checkpoint"] == 1
+        assert file.attrs["tessella_checkpoint"] == 2
         return {name: dataset[...] for name, dataset in file["fields"].items()}
 
 
@@ -169,6 +169,16 @@ def test_a_different_problem_is_refused_with_the_difference(driver, problem, set
     assert outcome.files() == []
 
 
+def test_permissions_that_are_added_are_no_difference(driver):
+    solve, write = {"unknown": "u"}, {"field": "u", "file": "u.npy"}
+    loop = {"times": 2, "steps": [{"solve": solve}, CHECKPOINT]}
+    fields = {"u": {"shape": [5], "boundary": {"dirichlet": 1}}}
+    problem = {"fields": fields, "steps": [{"repeat": loop}, {"write": write}]}
+    first = driver.run(problem)
+    solve["net_source"], write["overwrite"], loop["may_diverge"] = "drop", True, True
+    assert_same_ending(restart(driver, problem, first), first)
+
+
 def test_times_may_only_grow_and_only_in_an_open_loop(driver):
     assert "times" in restart(driver, wave(2), driver.run(wave(3)), status=2).stderr
     restart(driver, wave(), driver.run(wave()), "--set", "n=2", status=2)
@@ -189,7 +199,7 @@ def test_other_files_are_refused(driver):
         return outcome.stderr
 
     with h5py.File(path, "r+") as file:
-        file.attrs.modify("tessella_checkpoint", 2)
+        file.attrs.modify("tessella_checkpoint", 3)
     assert "version" in message()
     path.write_bytes(whole[: len(whole) // 2])
     assert re.search("cut off|damaged", message())

@@ -90,6 +90,21 @@ def test_inputs_lie_beside_the_problem_and_outputs_in_the_current_folder(driver)
     assert [path.name for path in (driver.folder / "new" / "folder").iterdir()] == ["a.npy"]
 
 
+def test_a_tilde_is_the_home_folder(driver):
+    home = driver.folder / "home"
+    home.mkdir()
+    np.save(home / "given.npy", np.arange(3))
+    driver.environment["HOME"] = str(home)
+    steps = [{"checkpoint": {"file": "~/state.h5"}}, save_step("a"), {"write": {"field": "a", "file": "~/b.npy"}}]
+    path = driver.problem({"fields": {"a": {"file": "~/given.npy"}}, "steps": steps})
+    driver.call("run", path, "--output-dir", "~/first", "--report", "~/report.json")
+    driver.call("run", path, "--output-dir", "~/second", "--restart", "~/state.h5")
+    for name in ("first/a.npy", "second/a.npy", "b.npy"):
+        assert np.load(home / name).tolist() == [0, 1, 2]
+    assert (home / "report.json").exists()
+    assert not list(driver.folder.rglob("~"))
+
+
 @pytest.mark.parametrize(
     ("flags", "word"),
     [
@@ -185,6 +200,18 @@ def test_tuned_tiles_are_remembered_until_the_cache_is_damaged(driver):
         assert tuned_steps(driver) == []
     driver.call("tune", driver.problem(PROBLEM))
     assert tuned_steps(driver)
+
+
+def test_the_cache_is_private(driver):
+    driver.wrapper = ["sh", "-c", 'umask 002 && exec "$@"', "sh"]
+    driver.call("tune", driver.problem(PROBLEM))
+    paths = [driver.cache, *driver.cache.rglob("*")]
+    assert {(path.is_dir(), path.stat().st_mode & 0o777) for path in paths} == {(True, 0o700), (False, 0o600)}
+    assert tuned_steps(driver)
+    for path in paths:
+        if path.is_file():
+            path.chmod(0o620)
+    assert tuned_steps(driver) == []
 
 
 def test_an_unwritable_cache_fails_no_run(driver):

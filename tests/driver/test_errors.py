@@ -29,6 +29,7 @@ BAD_FIELDS = {
     "no shape": ("b: {init: 1}", "shape"),
     "spacing of another rank": ("b: {shape: [3, 4], spacing: [1, 2, 3]}", "3 axes.*rank 2"),
     "like an unknown field": ("b: {like: scna}", "scna"),
+    "values without a comma": ("b: {values: [1 -1]}", "comma"),
     "missing file": ("b: {file: absent.npy}", r"absent\.npy"),
 }
 
@@ -60,6 +61,11 @@ BAD_STEPS = {
     "axis twice": ("permute: {input: scan, output: b, axes: [0, 0]}", "ax[ei]s"),
     "crop outside": ("crop: {input: row, output: b, from: [1], to: [9]}", "9"),
     "probe outside": ("probe: {name: cell, field: row, at: [17]}", "17"),
+    "weights without a comma": ("correlate: {input: row, output: b, weights: [1 -1]}", "comma"),
+    "one comma missing": ("convolve: {input: scan, output: b, weights: [[1, -2 +1]]}", "comma"),
+    "heights without commas": ("dilate: {input: row, output: b, element: {heights: [-1 -0.5 -1]}}", "comma"),
+    "a sweep without a comma": ("for: {each: r, in: [2 -1], steps: [{update: {row: row + r}}]}", "comma"),
+    "nearly whole times": ("repeat: {times: 3.000001, steps: [{update: {row: row + 1}}]}", "whole"),
     "unknown extension": ("write: {field: scan, file: scan.xyz}", r"\.xyz|extension"),
 }
 
@@ -109,8 +115,8 @@ def test_a_name_has_one_meaning(driver):
 
 
 def test_spacings_must_agree(driver):
-    text = TEMPLATE.format(field="fine: {shape: [4], spacing: 0.5}", step="update: {b: row + fine}")
-    assert "spacing" in refused(driver, text, STEP_LINE)
+    fields = "fine: {shape: [4], spacing: 0.5}\n  coarse: {shape: [4], spacing: 1}"
+    assert "spacing" in refused(driver, TEMPLATE.format(field=fields, step="update: {b: coarse + fine}"), STEP_LINE + 1)
 
 
 def test_a_result_cannot_decide_a_reach(driver):
@@ -136,6 +142,35 @@ def test_a_grid_too_large_names_the_memory_needed_and_available(driver):
 )
 def test_malformed_yaml(driver, text):
     assert "terminate" not in refused(driver, text)
+
+
+@pytest.mark.parametrize(
+    ("text", "pattern"),
+    [
+        ("fields:\n\ta: {values: [1]}\n", r"\btabs?\b"),
+        ("fields:\n  a:\n  \tvalues: [1]\n", r"\btabs?\b"),
+        ("fields:\n\u00a0\u00a0a: {values: [1]}\n", "no-break"),
+        ("fields:\n  a:\u00a0{values: [1]}\n", "no-break"),
+    ],
+    ids=["tab", "tab after spaces", "no-break indent", "no-break after a colon"],
+)
+def test_invisible_characters_are_named(driver, text, pattern):
+    assert re.search(pattern, refused(driver, text))
+
+
+def test_invisible_characters_do_no_harm_in_a_comment(driver):
+    assert driver.run("# 5\u00a0mm\tby\nsteps:\n  - compute: {a: 1}\t# one\n").results == {"a": 1}
+
+
+def test_differences_in_lists_and_whole_numbers_from_rounding(driver):
+    text = """\
+parameters: {n: 3}
+fields: {a: {shape: [0.7 / 0.1]}}
+steps:
+  - repeat: {times: 0.3/0.1, steps: [{update: {a: a + 1}}, {reduce: {name: total, sum: a, every: 0.1 * 3 * 10}}]}
+  - for: {each: r, in: [n - 1, n-2, 1 - 1, 2 * -1, 1e-1], steps: [{compute: {seen: r}}]}
+"""
+    assert driver.run(text).results == {"total": [21], "seen": [2, 1, 0, -2, 0.1]}
 
 
 def test_check_refuses_what_run_refuses(driver):

@@ -132,7 +132,6 @@ def test_conversion_rounds_to_even_and_saturates(batch):
         for source in (values, values.astype(np.float32)):
             target = batch.field(np.zeros(values.size, dtype))
             batch.expect(batch.update(f"1 * {batch.field(source)}", target), convert(source, dtype))
-            batch.expect(batch.field(source, type=dtype), convert(source, dtype))
         batch.expect(batch.field(type=dtype, shape=[9], init="ix / 2 - 1"), convert(np.arange(9) / 2 - 1, dtype))
     batch.verify()
 

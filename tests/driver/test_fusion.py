@@ -138,15 +138,17 @@ def test_a_loop_that_needs_each_pass_is_not_blocked(driver):
 
 
 def test_the_first_step_that_is_not_finite_is_found_inside_a_block(driver):
-    outcome = run_blocked(driver, loop({"update": {"u": "1e7 * max(u[0, 1], 1)"}}), 3)
-    assert fused(outcome)
-    assert outcome.stderr.count("not finite") == outcome.stderr.count("at step 5") == 1
+    for keys, status, files in [({"may_diverge": True}, 0, ["u.npy"]), ({}, 1, [])]:
+        outcome = run_blocked(driver, loop({"update": {"u": "1e7 * max(u[0, 1], 1)"}}, **keys), 3, status=status)
+        assert fused(outcome)
+        assert outcome.stderr.count("not finite") == outcome.stderr.count("at step 5") == 1
+        assert outcome.files() == files
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("kind", ["bool", "uint8", "int8", "int16", "uint32", "int64", "float32", "float64"])
-def test_a_fused_subtraction_saturates_as_a_separate_one(batch, rng, kind, layout):
-    """Full-range cells overflow a signed difference, and a constant face makes an unsigned one negative."""
+def test_a_fused_subtraction_equals_a_separate_one(batch, rng, kind, layout):
+    """Full-range cells overflow a signed difference, and a constant face would make a top-hat negative."""
     for shape in [(5, 16, 32), (18, 7, 37), (3, 4, 523), (70,)]:
         data = random_array(rng, shape, kind)
         source = batch.field(data, boundary={"constant": 1})
@@ -164,18 +166,16 @@ def test_a_fused_subtraction_saturates_as_a_separate_one(batch, rng, kind, layou
     for name in {file.split("_")[0] for file in outcome.files()}:
         for result, left, right in [("w", "f", "opening"), ("b", "closing", "f"), ("g", "dilate", "erode")]:
             a, b = (outcome.field(f"{name}_{side}") for side in (left, right))
-            assert_same(outcome.field(f"{name}_{result}"), saturated_difference(a, b), f"{name} {result}")
+            assert_same(outcome.field(f"{name}_{result}"), difference(a, b), f"{name} {result}")
 
 
 def write(field, case, label=None):
     return {"write": {"field": field, "file": f"{case}_{label or field}.npy"}}
 
 
-def saturated_difference(a, b):
-    if a.dtype.kind == "f":
-        return a - b
-    low, high = (0, 1) if a.dtype == bool else (np.iinfo(a.dtype).min, np.iinfo(a.dtype).max)
-    return np.clip(a.astype(object) - b.astype(object), int(low), int(high)).astype(a.dtype)
+def difference(a, b):
+    assert (a >= b).all()
+    return (a.astype(object) - b.astype(object)).astype(f"u{a.itemsize}" if a.dtype.kind == "i" else a.dtype)
 
 
 def test_an_update_tallies_for_the_reduce_after_it(driver, rng):

@@ -63,7 +63,10 @@ def test_a_virtual_dataset_needs_its_source(driver):
 
 def test_two_fields_to_one_file(driver):
     problem = {"grid": {"shape": [4]}, "fields": {"u": {}, "v": {}}}
-    assert "replaces" in driver.run(problem | {"steps": [write("u", "a.h5"), write("v", "a.h5")]}).stderr
+    for file in ("a.h5", "a.npz", "a.vtkhdf"):
+        outcome = driver.run(problem | {"steps": [write("u", file), write("v", file)]}, status=2)
+        assert "overwrite" in outcome.stderr
+        assert outcome.files() == []
     loop = {"repeat": {"times": 2, "steps": [write("u", "a.vtkhdf"), write("v", "a.vtkhdf")]}}
     assert driver.run(problem | {"steps": [loop]}, status=2).files() == []
 

@@ -10,7 +10,7 @@ NAN = np.nan
 INF = np.inf
 
 
-def expect_row(batch, kind, row, element, expected, dtypes=NUMBERS, **keys):
+def expect_row(batch, kind, row, element, expected, dtypes=NUMBERS, result=None, **keys):
     for dtype in dtypes:
         for rank, axis in [(1, 0), (2, 0), (2, 1), (3, 0), (3, 1), (3, 2)]:
             line = [-1 if other == axis else 1 for other in range(rank)]
@@ -21,7 +21,8 @@ def expect_row(batch, kind, row, element, expected, dtypes=NUMBERS, **keys):
                     turned[key] = np.reshape(value, line)
                 else:
                     turned[key] = [value if other == axis else int(key == "box") for other in range(rank)]
-            data, answer = (np.broadcast_to(np.array(v, dtype).reshape(line), shape) for v in (row, expected))
+            data = np.broadcast_to(np.array(row, dtype).reshape(line), shape)
+            answer = np.broadcast_to(np.array(expected, result or dtype).reshape(line), shape)
             batch.expect(batch.step(kind, data.copy(), element=turned, **keys), answer)
 
 
@@ -79,6 +80,61 @@ def test_opening_saturates_only_at_the_end(batch):
         expect_row(batch, "opening", low, {"heights": [0, 10, 0]}, low, [dtype])
         expect_row(batch, "closing", high, {"heights": [0, 10, 0]}, high, [dtype])
     batch.verify_layouts()
+
+
+def test_an_opening_is_never_above_its_input_nor_a_closing_below(batch):
+    """Beyond a reflecting face, the diagonal meets cells of the other diagonal."""
+    keys = {"element": {"footprint": np.eye(3, dtype=int)}}
+    for dtype in ("bool", "uint8", "uint32", "uint64", *FLOATS):
+        bright, dark = np.array([[[9, 0], [0, 9]], [[0, 9], [9, 0]]], dtype)
+        for kind, data in [("opening", bright), ("closing", dark)]:
+            batch.expect(batch.step(kind, data, **keys), data)
+        for kind, data in [("white_tophat", bright), ("black_tophat", dark)]:
+            batch.expect(batch.step(kind, data, **keys), np.zeros_like(data))
+    expect_row(batch, "opening", [1, 2, 3], {"box": 3}, [1, 2, 3], boundary={"constant": 9})
+    expect_row(batch, "closing", [3, 2, 1], {"box": 3}, [3, 2, 1], boundary={"constant": 0})
+    batch.verify_layouts_and_ranks()
+
+
+def test_an_undeclared_output_holds_a_difference(batch):
+    expect_row(batch, "gradient", [-100, 100], {"box": 3}, [200, 200], ["int8"], "uint8")
+    for dtype in ("int8", "int16", "int32", "int64"):
+        low, high = int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)
+        span, keys = high - low, {"dtypes": [dtype], "result": "u" + dtype}
+        expect_row(batch, "gradient", [low, low, high], {"box": 3}, [0, span, span], **keys)
+        expect_row(batch, "white_tophat", [low, high, low], {"box": 3}, [0, span, 0], **keys)
+        expect_row(batch, "black_tophat", [high, low, high], {"box": 3}, [0, span, 0], in_place=True, **keys)
+    # Without its centre, an element gives f[x + 1] - f[x - 1].
+    for dtype, wider in [("uint8", "int16"), ("uint16", "int32"), ("uint32", "int64"), ("uint64", "float64")]:
+        top = int(np.iinfo(dtype).max)
+        expect_row(batch, "gradient", [0, top, 0], {"footprint": [1, 0, 0]}, [top, 0, -top], [dtype], wider)
+    expect_row(batch, "gradient", [0, 255], {"heights": [5, 5, 5]}, [265, 265], ["uint8"], "int16")
+    expect_row(batch, "gradient", [7, 7], {"heights": [-5, -5, -5]}, [-10, -10], ["uint8"], "int16")
+    batch.verify_layouts_and_ranks()
+
+
+def test_a_declared_output_converts_a_difference(batch):
+    source = batch.field(np.array([-100, 100], np.int8))
+    for dtype, difference in [("int8", 127), ("int16", 200), ("float32", 200)]:
+        output = batch.field(type=dtype, shape=[2])
+        batch.steps.append({"gradient": {"input": source, "output": output, "element": {"box": 3}}})
+        batch.expect(output, np.full(2, difference, dtype))
+    batch.verify()
+
+
+def test_distances_on_a_ring_and_between_walls(batch):
+    row = np.array([0, 1, 1, 1, 1, 1, 1, 1], float)
+    for boundary, depths, radii in [
+        ("periodic", [0, 1, 2, 3, 4, 3, 2, 1], [0, 4, 4, 4, 4, 4, 4, 4]),
+        ({"constant": 0}, [0, 1, 2, 3, 4, 3, 2, 1], [0, 4, 4, 4, 4, 4, 4, 4]),
+        ({"constant": 1}, [0, 1, 2, 3, 4, 5, 6, 7], [0, 7, 7, 7, 7, 7, 7, 7]),
+    ]:
+        source = batch.field(1000 * row, boundary=boundary)
+        batch.expect(batch.step("distance", source), np.array(depths, np.float32))
+        batch.expect(batch.step("local_thickness", source), np.array(radii, np.float32))
+        if boundary != {"constant": 1}:
+            batch.expect(batch.step("erode", source, element={"paraboloid": 1}), np.array(depths, float) ** 2)
+    batch.verify()
 
 
 def test_nan_propagates_or_is_skipped(batch):

@@ -1,13 +1,17 @@
 """The composed operations, median, distance, local thickness and every kind of element."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import reference
 from reference import (
     COPYING_BOUNDARIES,
     FLOATS,
+    INTEGERS,
     TYPES,
     convert,
+    mixed_faces,
     pick,
     random_array,
     random_element,
@@ -16,13 +20,7 @@ from reference import (
 )
 from scipy import ndimage
 
-COMPOSED = {
-    "opening": ndimage.grey_opening,
-    "closing": ndimage.grey_closing,
-    "gradient": ndimage.morphological_gradient,
-    "white_tophat": ndimage.white_tophat,
-    "black_tophat": ndimage.black_tophat,
-}
+COMPOSED = ("opening", "closing", "gradient", "white_tophat", "black_tophat")
 SINGLE = {"dilate": ndimage.grey_dilation, "erode": ndimage.grey_erosion}
 
 
@@ -35,12 +33,25 @@ def composed(kind, data, dilate, erode):
     return {
         "dilate": lambda: dilate(data),
         "erode": lambda: erode(data),
-        "opening": lambda: dilate(erode(data)),
-        "closing": lambda: erode(dilate(data)),
+        "opening": lambda: np.minimum(dilate(erode(data)), data),
+        "closing": lambda: np.maximum(erode(dilate(data)), data),
         "gradient": lambda: dilate(data) - erode(data),
-        "white_tophat": lambda: data - dilate(erode(data)),
-        "black_tophat": lambda: erode(dilate(data)) - data,
+        "white_tophat": lambda: data - composed("opening", data, dilate, erode),
+        "black_tophat": lambda: composed("closing", data, dilate, erode) - data,
     }[kind]()
+
+
+def by_scipy(kind, data, **keywords):
+    return composed(kind, data, *(partial(judge, **keywords) for judge in SINGLE.values()))
+
+
+def output_type(kind, dtype, keywords):
+    """For an element that holds its centre, and heights that are small beside int16's range."""
+    if dtype not in INTEGERS or kind not in ("gradient", "white_tophat", "black_tophat"):
+        return dtype
+    if kind == "gradient" and "structure" in keywords and keywords["structure"][keywords["footprint"]].any():
+        return {1: "int16", 2: "int32", 4: "int64", 8: "float64"}[np.dtype(dtype).itemsize]
+    return "u" + dtype.removeprefix("u")
 
 
 @pytest.mark.parametrize("kind", COMPOSED)
@@ -51,7 +62,8 @@ def test_composed_operations(batch, rng, kind):
             element, keywords = random_element(rng, data.shape, dtype)
             boundary = pick(rng, [*COPYING_BOUNDARIES, {"constant": 1}])
             output = batch.step(kind, data, rng.random() < 0.3, element=element, boundary=boundary)
-            batch.expect(output, convert(COMPOSED[kind](widened(data), **keywords, **scipy_mode(boundary)), dtype))
+            expected = by_scipy(kind, widened(data), **keywords, **scipy_mode(boundary))
+            batch.expect(output, convert(expected, output_type(kind, dtype, keywords)))
     batch.verify_layouts()
 
 
@@ -67,7 +79,8 @@ def test_iterations_repeat_each_half(batch, rng):
             dilate = twice(ndimage.grey_dilation, keywords, -np.inf)
             erode = twice(ndimage.grey_erosion, keywords, np.inf)
             output = batch.step(kind, data, element=element, boundary="ignore", iterations=2)
-            batch.expect(output, convert(composed(kind, widened(data), dilate, erode), dtype))
+            expected = composed(kind, widened(data), dilate, erode)
+            batch.expect(output, convert(expected, output_type(kind, dtype, keywords)))
     batch.verify_layouts()
 
 
@@ -119,8 +132,8 @@ def test_rolling_ball(batch, rng):
                 "structure": heights if dtype in FLOATS else heights.round(),
             }
             element = {"rolling_ball": radii} | ({"height": height} if height else {})
-            for kind, judge in (SINGLE | COMPOSED).items():
-                expected = convert(judge(data.astype(float), **keywords), dtype)
+            for kind in (*SINGLE, *COMPOSED):
+                expected = convert(by_scipy(kind, data.astype(float), **keywords), output_type(kind, dtype, keywords))
                 tolerance = {"float32": 1e-5, "float64": 1e-12}.get(dtype, 0)
                 batch.expect(batch.step(kind, data, element=element), expected, tolerance)
     batch.verify_layouts()
@@ -128,22 +141,18 @@ def test_rolling_ball(batch, rng):
 
 def test_paraboloid(batch, rng):
     """The factors are exact in binary, so integer results round without doubt."""
-
-    def halves(factor):
-        return (
-            lambda data: reference.paraboloid_dilation(data, factor),
-            lambda data: -reference.paraboloid_dilation(-data, factor),
-        )
-
     for dtype in ("uint8", "int16", *FLOATS):
         for shape, factor in [((150,), 0.0625), ((13, 22), 0.375), ((4, 7, 9), 3)]:
             data = random_array(rng, shape, dtype)
-            source = batch.field(data, boundary="periodic")
-            for kind in ("dilate", "erode", "opening", "white_tophat"):
-                expected = convert(composed(kind, data.astype(float), *halves(factor)), dtype)
-                tolerance = {"float32": 1e-5, "float64": 1e-12}.get(dtype, 0)
-                batch.expect(batch.step(kind, source, element={"paraboloid": factor}), expected, tolerance)
-    batch.verify_layouts()
+            for boundary in ("reflect", "periodic", mixed_faces(rng, len(shape), [{"constant": 20}, "nearest"])):
+                source = batch.field(data, boundary=boundary)
+                dilate = partial(reference.paraboloid_dilation, factor=factor, boundary=boundary)
+                for kind in ("dilate", "erode", "opening", "white_tophat"):
+                    expected = composed(kind, data.astype(float), dilate, partial(dilate, sign=-1))
+                    output = batch.step(kind, source, element={"paraboloid": factor})
+                    tolerance = {"float32": 1e-5, "float64": 1e-12}.get(dtype, 0)
+                    batch.expect(output, convert(expected, output_type(kind, dtype, {})), tolerance)
+    batch.verify_layouts_and_ranks()
 
 
 def test_median(batch, rng):
@@ -189,3 +198,31 @@ def test_local_thickness(batch, rng):
     batch.expect(batch.step("local_thickness", np.ones((3, 4), bool)), np.full((3, 4), np.inf, np.float32))
     batch.expect(batch.step("local_thickness", np.zeros((3, 4), bool)), np.zeros((3, 4), np.float32))
     batch.verify_layouts()
+
+
+@pytest.mark.parametrize("kind", ["distance", "local_thickness"])
+def test_distances_wrap_and_meet_walls(batch, rng, kind):
+    faces = [{"constant": 0}, {"constant": 0}, {"constant": 1}, "mirror", "ignore"]
+    for shape, uneven in [((41,), [0.25]), ((13, 22), [1.5, 0.5]), ((2, 19), [1, 2]), ((7, 6, 9), [2, 0.75, 1])]:
+        for boundary in ("periodic", {"constant": 0}, *(mixed_faces(rng, len(shape), faces) for _ in range(3))):
+            for zeros in (0, 1, 9):
+                mask, spacing = np.ones(shape, bool), pick(rng, [1, uneven])
+                mask.flat[rng.integers(mask.size, size=zeros)] = False
+                # The boundary is the field's, or the step's over another of the field's.
+                own, keys = pick(rng, [(boundary, {}), ("periodic", {"boundary": boundary})])
+                source = batch.field(mask.astype(pick(rng, TYPES)), spacing=spacing, boundary=own)
+                batch.expect(batch.step(kind, source, **keys), getattr(reference, kind)(mask, spacing, boundary), 3e-7)
+    batch.verify_layouts_and_ranks()
+
+
+@pytest.mark.parametrize("kind", ["distance", "local_thickness"])
+def test_extreme_spacings_are_right_or_refused(batch, kind):
+    mask = np.arange(20).reshape(4, 5) != 6
+    for spacing in (2.0**100, 2.0**-100):
+        expected = getattr(reference, kind)(mask, spacing)
+        batch.expect(batch.step(kind, batch.field(mask, spacing=spacing)), expected, 3e-7)
+    batch.verify()
+    for spacing in (1e200, 1e-200):
+        fields = {"a": batch.driver.array("a", mask, spacing=spacing)}
+        outcome = batch.driver.run({"fields": fields, "steps": [{kind: {"input": "a", "output": "b"}}]}, status=2)
+        assert "spacing" in outcome.stderr

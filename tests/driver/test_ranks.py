@@ -1,5 +1,6 @@
 """A problem gives the same answers, and the same errors, on any number of ranks."""
 
+import os
 import signal
 import subprocess
 
@@ -163,7 +164,7 @@ def test_solve_with_regions_that_span_ranks(driver, rng):
         ):
             name = f"u{number}_{turn}"
             fields[name] = {"shape": shape, "init": "random(3)", "boundary": faces}
-            keys = {"unknown": name, "source": "random(4)", "tolerance": 1e-11}
+            keys = {"unknown": name, "source": "random(4)", "tolerance": 1e-11, "net_source": "drop"}
             steps.append({"solve": keys | {"conductivity": f"k{number}", "name": f"s{name}"}})
             steps.append({"solve": keys})
     compare(driver, fields, steps, CASES, tolerance=1e-7)
@@ -213,20 +214,22 @@ def test_a_checkpoint_restarts_on_other_ranks(driver, before, after):
     assert_same_ending(restart(driver, wave(), first, "--set", "n=7"), whole)
 
 
-def test_a_signal_stops_all_ranks_at_one_checkpoint(driver):
+def test_a_signal_to_one_rank_stops_all_at_one_checkpoint(driver):
+    """Not every mpirun hands SIGUSR1 on, so each rank notes its process id."""
+    driver.launcher = lambda: [*MPIRUN, "-n", "3", "sh", "-c", 'echo $$ >> ranks.txt && exec "$@"', "sh"]
     driver.ranks = 3
     body = [DIFFUSE, {"checkpoint": {"file": "state.h5", "every": 5}}]
     fields = {"u": {"shape": [9, 8], "init": "random(1)"}}
     problem = {"fields": fields, "steps": [{"repeat": {"times": ENDLESS, "steps": body}}]}
     with running(driver, problem, driver.folder) as process:
         wait_for(process, (driver.folder / "state.h5").exists)
-        process.send_signal(signal.SIGUSR1)
+        os.kill(int((driver.folder / "ranks.txt").read_text().split()[-1]), signal.SIGUSR1)
         assert process.wait(PATIENCE) == 75
 
 
 def test_a_failed_check_is_told_once(driver):
     body = [{"update": {"u": "u * where(iy == 8, 1e30, 1)"}}, CHECKPOINT]
-    steps = [{"repeat": {"times": 3, "steps": body}}, {"check": {"that": "1 > 2"}}]
+    steps = [{"repeat": {"times": 3, "may_diverge": True, "steps": body}}, {"check": {"that": "1 > 2"}}]
     outcome = on(
         driver, 3, {"fields": {"u": {"shape": [9, 8], "type": "float32", "init": 1}}, "steps": steps}, status=1
     )

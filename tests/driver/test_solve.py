@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from harness import LAYOUTS, assert_same, save_step
-from reference import face_rules, pick, positions
+from reference import face_rules, pick, positions, random_field
 from scipy import sparse
-from scipy.sparse.linalg import spsolve
+from scipy.sparse.linalg import splu
 
 ACROSS_Z = {"z": [{"dirichlet": 1}, {"dirichlet": 0}], "y": "reflect", "x": "reflect"}
 
@@ -13,7 +13,7 @@ ACROSS_Z = {"z": [{"dirichlet": 1}, {"dirichlet": 0}], "y": "reflect", "x": "ref
 def direct_solve(k, source, boundary, spacing):
     """Finite volumes for k > 0. Returns u and the outward flux through each face that is not periodic."""
     cells = np.arange(k.size).reshape(k.shape)
-    k, right = k.ravel(), source.ravel().copy()
+    k, right = k.ravel().astype(np.longdouble), source.ravel().astype(np.longdouble)
     entries, faces = [], {}
     for axis, rules in enumerate(face_rules(boundary, cells.ndim)):
         h, line = spacing[axis], np.moveaxis(cells, axis, 0)
@@ -32,9 +32,14 @@ def direct_solve(k, source, boundary, spacing):
             right[edge] += offset / h
             faces[f"{'zyx'[3 - cells.ndim + axis]}_{side}"] = (edge, slope, offset, np.prod(spacing) / h)
     values, rows, columns = (np.concatenate(part) for part in zip(*entries, strict=True))
-    u = spsolve(sparse.csc_matrix((values, (rows, columns)), shape=(k.size, k.size)), right)
+    factors = splu(sparse.csc_matrix((values.astype(float), (rows, columns)), shape=(k.size, k.size)))
+    u = np.zeros_like(right)
+    for _ in range(6):  # refinement in long double, which a high contrast needs
+        residual = right.copy()
+        np.subtract.at(residual, rows, values * u[columns])
+        u += factors.solve(residual.astype(float))
     fluxes = {face: area * (slope * u[edge] - offset).sum() for face, (edge, slope, offset, area) in faces.items()}
-    return u.reshape(cells.shape), fluxes
+    return u.astype(float).reshape(cells.shape), {face: float(flux) for face, flux in fluxes.items()}
 
 
 def solve(driver, k, boundary, start=None, source=None, spacing=1, status=0, **keys):
@@ -149,3 +154,111 @@ def test_too_few_iterations_fail_the_run(driver, rng):
     outcome = solve(driver, rng.uniform(0.01, 10, (30, 20, 25)), ACROSS_Z, max_iterations=2, status=1)
     assert "converge" in outcome.stderr
     assert outcome.files() == []
+
+
+def across_x(low, high):
+    return {"x": [{"dirichlet": low}, {"dirichlet": high}]}
+
+
+class Flows:
+    """Solves along x under the default tolerance, each judged by the direct solve between faces at 1 and 0."""
+
+    def __init__(self, batch):
+        self.batch, self.fluxes = batch, {}
+
+    def add(self, k, low=1, high=0, scale=1, dtype="float64"):
+        answer, fluxes = direct_solve(k, np.zeros(k.shape), across_x(1, 0), [1] * k.ndim)
+        u = self.batch.field(shape=k.shape, type=dtype, boundary=across_x(low, high))
+        self.batch.steps.append({"solve": {"unknown": u, "conductivity": self.batch.field(scale * k), "name": f"s{u}"}})
+        tolerance = 1e-4 * abs(low - high) / max(abs(low), abs(high)) + 2 * np.finfo(dtype).eps
+        self.batch.expect(u, (high + (low - high) * answer).astype(dtype), tolerance)
+        for face in ("x_low", "x_high"):
+            self.fluxes[f"s{u}_{face}"] = pytest.approx(scale * (low - high) * fluxes[face], rel=1e-4, abs=0)
+        return fluxes["x_high"]
+
+    def verify(self):
+        for outcome in self.batch.verify_layouts_and_ranks():
+            assert {name: outcome.results[name] for name in self.fluxes} == self.fluxes
+            assert all(value <= 1e-8 for name, value in outcome.results.items() if name.endswith("_residual"))
+
+
+def test_an_offset_changes_no_flux(batch, rng):
+    flows, layers = Flows(batch), np.where(np.indices((30, 30))[1] < 4, 1, 1e-4)
+    assert flows.add(layers, 101326, 101325) == pytest.approx(1.15383e-4, rel=1e-5)
+    flows.add(layers, 101326, 101325, dtype="float32")
+    flows.add(layers[0], -1e9, 1 - 1e9)
+    flows.add(10 ** rng.uniform(-4, 0, (5, 6, 9)), 1e9 + 1, 1e9)
+    flows.verify()
+
+
+def test_high_contrasts(batch, rng):
+    flows = Flows(batch)
+    assert flows.add(np.where(random_field(1, (48, 48)) < 0.3, 1e9, 1)) == pytest.approx(1.935, abs=1e-3)
+    flows.add(np.where(rng.random((20, 24)) < 0.7, 1e-9, 1), 301, 300)
+    flows.add(np.where(rng.random((6, 7, 9)) < 0.15, 1e9, 1))
+    flows.add(10 ** rng.uniform(0, 9, 40))
+    flows.verify()
+
+
+def test_scales_change_no_field(batch, rng):
+    flows = Flows(batch)
+    for k in (np.ones(12), rng.uniform(0.1, 10, (4, 5, 7))):
+        for factor in (1e-170, 1e160):
+            flows.add(k, scale=factor)
+            flows.add(k, low=factor)
+    flows.verify()
+
+
+def test_where_nothing_flows_the_solve_still_ends(batch, rng):
+    start = rng.random((7, 9))
+    for boundary, level in [("reflect", start.mean()), (across_x(300, 300), 300), (across_x(0, 0), 0)]:
+        u = batch.field(start, boundary=boundary)
+        batch.steps.append({"solve": {"unknown": u, "conductivity": batch.field(rng.uniform(0.1, 10, start.shape))}})
+        batch.expect(batch.update(f"abs({u} - {level}) < 1e-4"), np.ones(start.shape, bool))
+    batch.verify()
+
+
+@pytest.mark.parametrize("keys", [{"source": "1 - u"}, {"conductivity": "1 + u[1]^2"}], ids=["source", "conductivity"])
+def test_the_unknown_in_a_coefficient_is_refused(driver, keys):
+    fields = {"u": {"shape": [8], "boundary": across_x(1, 0)}}
+    assert "update" in driver.run({"fields": fields, "steps": [{"solve": {"unknown": "u", **keys}}]}, status=2).stderr
+
+
+def test_a_lagged_copy_solves_a_reaction(batch):
+    u = batch.field(shape=[4], boundary={"constant": 0})
+    body = [{"update": {"lagged": u}}, {"solve": {"unknown": u, "source": "1 - 0.1 * lagged"}}]
+    batch.steps.append({"repeat": {"times": 15, "steps": body}})
+    batch.expect(u, np.linalg.solve(2.1 * np.eye(4) - np.eye(4, k=1) - np.eye(4, k=-1), np.ones(4)), 1e-6)
+    batch.verify()
+
+
+@pytest.mark.parametrize(
+    ("boundary", "k", "source", "ranks"),
+    [
+        ("reflect", "1", "1", 1),
+        ("periodic", "1", "1e-30 * (iy == 5)", 3),
+        ({"x": [{"neumann": 1}, "reflect"]}, "1", "0", 1),
+        (across_x(1, 0), "ix != 2 and ix != 6", "ix == 4", 3),
+        ("reflect", "ix != 4", "ix - 4", 1),
+    ],
+    ids=["closed", "periodic", "inflow", "island", "two halves"],
+    indirect=["ranks"],
+)
+def test_a_source_that_cannot_flow_away_fails(driver, boundary, k, source, ranks):
+    steps = [{"solve": {"unknown": "u", "conductivity": k, "source": source}}, save_step("u")]
+    outcome = driver.run({"fields": {"u": {"shape": [6, 9], "boundary": boundary}}, "steps": steps}, status=1)
+    assert outcome.stderr.count("net_source: drop") == 1
+    assert outcome.files() == []
+
+
+def test_a_net_source_is_dropped_or_flows_out(batch):
+    parabola = -((np.arange(6) + 0.5) ** 2) / 2
+    for boundary, keys, expected in [
+        ("reflect", {"source": 1, "net_source": "drop"}, np.zeros(6)),
+        ("reflect", {"source": "7 - 6 * (ix == 5)", "net_source": "drop"}, parabola),
+        ({"x": ["reflect", {"neumann": -6}]}, {"source": 1}, parabola),
+    ]:
+        u = batch.field(shape=[6], init=2, boundary=boundary)
+        batch.steps.append({"solve": {"unknown": u, **keys}})
+        batch.expect(u, expected - expected.mean() + 2, 1e-6)
+    batch.verify_layouts_and_ranks()

@@ -213,7 +213,7 @@ def test_an_unstable_scheme_gets_a_warning(driver):
 
 
 def test_a_field_that_turns_non_finite_is_named(driver):
-    loop = {"repeat": {"times": 300, "steps": [{"update": {"runaway": "runaway * runaway"}}]}}
+    loop = {"repeat": {"times": 300, "may_diverge": True, "steps": [{"update": {"runaway": "runaway * runaway"}}]}}
     warning = driver.run({"fields": {"runaway": {"values": [0.5, 2]}}, "steps": [loop]}).stderr
     lines = [line for line in warning.splitlines() if "not finite" in line]
     assert len(lines) == 1, warning

@@ -119,9 +119,10 @@ def test_a_full_disk_leaves_the_old_file(driver, base, name):
     old = {path: b"an older " + path.name.encode() for path in folder.iterdir()}
     for path, content in old.items():
         path.write_bytes(content)
+    flags = ["--fresh"] if name == "state.h5" else []
     # The last bytes are often written only when a library closes the file.
     for room in (50, size // 2, size - 4):
-        assert name.partition(".")[0] + "." in run_out_of_room(driver, problem, folder, room)
+        assert name.partition(".")[0] + "." in run_out_of_room(driver, problem, folder, room, *flags)
         assert {path: path.read_bytes() for path in folder.iterdir()} == old
 
 

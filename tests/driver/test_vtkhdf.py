@@ -1,8 +1,11 @@
 """VTKHDF images and time series, judged by h5py and, where it is installed, by VTK."""
 
+import shutil
+
 import h5py
 import numpy as np
 import pytest
+from background import ENDLESS, PATIENCE, running, wait_for
 from harness import LAYOUTS, assert_same, save_step
 from reference import FLOATS, INTEGERS, positions, random_array
 
@@ -81,6 +84,60 @@ def test_times_are_the_innermost_loops_variable(driver, problem, data):
         with h5py.File(folder / f"one_{r}_3.vtkhdf") as file:
             assert "Steps" not in file["VTKHDF"]
             assert_same(file["VTKHDF/PointData/u"][...], data)
+
+
+def sweep(values, *steps):
+    return {"for": {"each": "k", "in": values, "steps": steps}}
+
+
+def repeat(times, *steps):
+    return {"repeat": {"times": times, "steps": steps}}
+
+
+def test_times_rise_through_nested_repeats_and_fractions(driver, problem, data):
+    nested = repeat(2, repeat(3, {"update": {"u": "u + 1"}}, write_step("nested.vtkhdf")))
+    folder = driver.run(problem | {"steps": [nested, sweep([-0.5, 0.1, 0.2], write_step("sweep.vtkhdf"))]}).folder
+    times, frames = series(folder / "nested.vtkhdf")
+    assert times == [0, 1, 2, 3, 4, 5]
+    assert_same(frames, np.stack([data + 1 + step for step in times]))
+    assert series(folder / "sweep.vtkhdf")[0] == [-0.5, 0.1, 0.2]
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [sweep([0.5, 0.2, 0.1], write_step("a.vtkhdf"))],
+        [sweep([1, 2], repeat(2, write_step("a.vtkhdf")))],
+        [repeat(2, write_step("a.vtkhdf"))] * 2,
+    ],
+    ids=["falling", "outer for", "second write"],
+)
+def test_times_that_would_not_rise_are_refused(driver, problem, steps):
+    outcome = driver.run(problem | {"steps": steps}, status=2)
+    assert "time" in outcome.stderr
+    assert outcome.files() == []
+
+
+def test_a_restart_onto_another_runs_series_is_refused(driver, problem):
+    folder = driver.run(problem).folder
+    shutil.copy(folder / "state.h5", driver.folder / "kept.h5")
+    driver.call("run", driver.problem(problem), "--output-dir", folder, "--set", "fields.u.boundary=periodic")
+    theirs = (folder / "series.vtkhdf").read_bytes()
+    outcome = driver.call("run", driver.problem(problem), "--output-dir", folder, "--restart", "kept.h5", status=2)
+    assert "series.vtkhdf" in outcome.stderr
+    assert (folder / "series.vtkhdf").read_bytes() == theirs
+
+
+def test_of_two_runs_at_one_series_one_fails(driver):
+    def problem(mark, times):
+        return {"fields": {"u": {"shape": [2, 2, 2], "init": mark}}, "steps": [repeat(times, write_step("a.vtkhdf"))]}
+
+    with running(driver, problem(1, ENDLESS), driver.folder) as first:
+        wait_for(first, (driver.folder / "a.vtkhdf").exists)
+        second = driver.call("run", driver.problem(problem(2, 20), "second.yaml"), status=None)
+        assert second.status in (1, 2) or (second.status, first.wait(PATIENCE)) == (0, 1)
+    with h5py.File(driver.folder / "a.vtkhdf") as file:
+        assert np.unique(file["VTKHDF/PointData/u"][...]).tolist() == [1 if second.status else 2]
 
 
 @pytest.mark.parametrize("passes", [5, 8])
