@@ -65,7 +65,8 @@ def test_writing_tiff(driver, rng, layout):
     outcome = driver.run({"fields": fields, "steps": steps}, "--layout", layout)
     assert outcome.files() == sorted(f"{name}.tif" for name in arrays)
     for name, data in arrays.items():
-        assert_same(tifffile.imread(outcome.folder / f"{name}.tif"), data, name)
+        stored = data.astype(np.uint8) if data.dtype == bool else data
+        assert_same(tifffile.imread(outcome.folder / f"{name}.tif"), stored, name)
 
 
 def test_tiff_channels_and_frames(batch, rng):
@@ -77,7 +78,7 @@ def test_tiff_channels_and_frames(batch, rng):
     batch.verify()
 
 
-def test_a_tiffs_spacing_comes_only_from_imagej(batch):
+def test_imagejs_resolution_is_a_spacing_and_a_printers_is_not(batch):
     data = np.zeros((5, 6, 7), np.float32)
     image_j = save_tiff(batch, data, imagej=True, resolution=(4, 2), metadata={"axes": "ZYX", "spacing": 3})
     printed = save_tiff(batch, data, resolution=(300, 300))

@@ -158,7 +158,7 @@ def test_stacks_are_read_in_natural_order(batch, rng):
             (folder / stray).write_text("no slice")
         batch.expect(batch.field(file=extension), data)
         batch.expect(batch.field(file=f"{extension}/*.{extension}"), data)
-        batch.expect(batch.field(file=f"{extension}/s1*"), data[[1, 10, 11]])
+        batch.expect(batch.field(file=f"{extension}/s*1.{extension}"), data[[1, 11]])
     batch.verify_layouts()
 
 
