@@ -6,6 +6,7 @@ option(TESSELLA_BUILD_BENCHMARKS "Build `tessella bench` into the driver" ON)
 option(TESSELLA_BUILD_TESTS "Build the tests" OFF)
 option(TESSELLA_BUILD_FUZZER "With the tests and clang: build the fuzzer of the parsers" OFF)
 option(TESSELLA_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
+option(TESSELLA_PRECOMPILE_HEADERS "Make a build from nothing faster, at the price of ccache's help" OFF)
 set(TESSELLA_MPI AUTO CACHE STRING "Run problems on many ranks: ON, OFF, or AUTO for if MPI is found")
 option(TESSELLA_REQUIRE_DEVICE "Fail unless Kokkos has a GPU back end" OFF)
 

@@ -11,6 +11,7 @@ if(Kokkos_ENABLE_CUDA OR Kokkos_ENABLE_HIP OR Kokkos_DEVICES MATCHES "CUDA|HIP")
 elseif(TESSELLA_REQUIRE_DEVICE)
   message(FATAL_ERROR "The Kokkos in ${Kokkos_DIR} has no GPU back end. Set Kokkos_ROOT to one that has, in a new build folder.")
 endif()
+set(TESSELLA_KOKKOS_HAS_DEVICE ${TESSELLA_HAS_DEVICE} CACHE INTERNAL "For ./dev")
 
 if(NOT TARGET hwy::hwy)
   find_package(hwy REQUIRED)

@@ -17,6 +17,14 @@ function(tessella_use_kokkos target)
   endif()
 endfunction()
 
+# Most files spend half of their time in the standard library's headers. More arguments name more headers.
+function(tessella_precompile_headers target)
+  if(TESSELLA_PRECOMPILE_HEADERS AND NOT TESSELLA_HAS_DEVICE)
+    target_precompile_headers(${target} PRIVATE <algorithm> <array> <chrono> <cmath> <filesystem> <functional> <map>
+                                                <memory> <optional> <set> <span> <string> <vector> ${ARGN})
+  endif()
+endfunction()
+
 # Compiles the sources in FOLDERS into the existing target. A file's name says who builds it:
 #   *.kokkos.cpp  includes Kokkos, so a GPU build gives it to the GPU's compiler;
 #   *.device.cpp  likewise, and only a GPU build links it;
