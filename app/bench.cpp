@@ -80,7 +80,7 @@ int bench(const Arguments& arguments) {
     json["rows"] = Json::array();
     show_kernels(kernel_table(machine, arguments.only), json);
   }
-  write_report(arguments, json.dump(2) + "\n");
+  write_report(arguments, [&](const detail::ByteSink& sink) { sink(json.dump(2) + "\n"); });
   return 0;
 }
 

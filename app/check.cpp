@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "commands.hpp"
 #include "table.hpp"
@@ -12,16 +12,19 @@ int check(const Arguments& arguments) {
     return detail::rehearse(document, detail::chosen_space(document),
                             {.output_folder = arguments.output_dir,
                              .warn = rank == 0 ? warn : nullptr,
-                             .team = detail::Team::for_planning(arguments.ranks, rank)});
+                             .team = detail::Team::for_planning(arguments.ranks, rank),
+                             .fresh = true});
   };
   detail::RunRecord record = rehearse(0);
   // The first rank has the largest share, and the second is the first with two halos.
   if (arguments.ranks > 1) record.peak_bytes = std::max(record.peak_bytes, rehearse(1).peak_bytes);
   fmt::print("{} is valid.\n", arguments.subject);
-  std::vector<std::vector<std::string>> rows{{"field", "cells", "memory"}};
-  for (const auto& [name, info] : record.fields)
-    rows.push_back({name, info.text(), detail::bytes_text(static_cast<double>(info.bytes()))});
-  if (rows.size() > 1) print_table(rows, "llr");
+  std::vector<std::vector<std::string>> rows{{"field", "cells", "memory", "spacing"}};
+  for (const detail::FieldRecord& field : record.fields) {
+    rows.push_back({field.name, field.info.text(), detail::bytes_text(static_cast<double>(field.info.bytes())),
+                    spacing_text(field.info.grid, field.spacing_from)});
+  }
+  if (rows.size() > 1) print_table(rows, "llrl");
   rows = {{"line", "step", "algorithm", "makes", "fused", "frees"}};
   for (const detail::StepRecord& step : record.steps) {
     rows.push_back({std::to_string(step.line), std::string(2 * step.depth, ' ') + step.kind, step.algorithm,

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "tessella/io/detail/byte_stream.hpp"
 #include "tessella/problem/detail/document.hpp"
 
 // The subcommands. Each returns the exit status, or throws: an InputError for status 2, anything else for 1.
@@ -17,6 +18,8 @@ struct Arguments {
   std::string output_dir;
   std::string report;
   std::string restart;
+  std::string stop_after;
+  bool fresh = false;
   bool quiet = false;
   Index size = 512;
   std::string type = "float32";
@@ -25,6 +28,7 @@ struct Arguments {
   std::vector<std::string> kokkos;  ///< the --kokkos-* flags
   int ranks = 1;                    ///< that `check` plans for
   detail::Team team;
+  std::optional<double> cores;  ///< its part of the node, if a launcher has started it beside separate runs
 };
 
 int run(const Arguments& arguments);
@@ -39,8 +43,13 @@ detail::Document load_document(const Arguments& arguments);
 detail::Document flags_document(const Arguments& arguments);
 /// Both do nothing without --report.
 void require_report_writable(const Arguments& arguments);
-void write_report(const Arguments& arguments, const std::string& json);
+void write_report(const Arguments& arguments, const std::function<void(const detail::ByteSink&)>& produce);
+/// Standard error may be full or closed, which stops nothing.
 void warn(const std::string& warning);
+/// Whether all that was printed has arrived.
+bool output_arrived();
+/// "(?, 0.5, 0.5) um, from ..."
+std::string spacing_text(const detail::Grid& grid, const std::string& source);
 
 /// MPI, from its initialisation to its end, if a launcher has started this process to `run` a problem with others.
 /// Only the first rank keeps a voice.
@@ -51,10 +60,13 @@ class World {
   ~World();
 
   detail::Team team;
+  std::optional<double> cores;  ///< as in Arguments
 };
 
+/// The cores that this process may run on.
+std::vector<int> allowed_cores();
 /// The cores that a rank has to itself. A core that several may run on counts as a fraction.
-double cores_given(const detail::Team& team, const std::vector<int>& allowed);
+double cores_given(const detail::Team& team);
 
 /// Kokkos, from its initialisation to its end.
 class Session {

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include "commands.hpp"
 #include "tessella/io/detail/format.hpp"
 
@@ -7,7 +5,7 @@
 namespace tessella::app {
 namespace {
 
-detail::Document with_flags(detail::Node root, const std::filesystem::path& folder, const Arguments& arguments) {
+detail::Document with_flags(detail::Node root, const std::filesystem::path& file, const Arguments& arguments) {
   for (const std::string& setting : arguments.settings) {
     if (root.is_map()) detail::apply_setting(root, setting);
   }
@@ -19,14 +17,13 @@ detail::Document with_flags(detail::Node root, const std::filesystem::path& fold
   apply("layout", arguments.layout, arguments.layout);
   apply("tile", arguments.tile,
         arguments.tile == "auto" || arguments.tile.starts_with('[') ? arguments.tile : "[" + arguments.tile + "]");
-  return detail::make_document(std::move(root), folder, {});
+  return detail::make_document(std::move(root), file, {});
 }
 
 }  // namespace
 
 detail::Document load_document(const Arguments& arguments) {
-  return with_flags(detail::load_yaml(arguments.subject), std::filesystem::path(arguments.subject).parent_path(),
-                    arguments);
+  return with_flags(detail::load_yaml(arguments.subject), arguments.subject, arguments);
 }
 
 detail::Document flags_document(const Arguments& arguments) {
@@ -39,9 +36,17 @@ void require_report_writable(const Arguments& arguments) {
                    [&] { detail::with_path(arguments.report, [&] { detail::require_writable(arguments.report); }); });
 }
 
-void write_report(const Arguments& arguments, const std::string& json) {
-  if (!arguments.report.empty())
-    detail::with_path(arguments.report, [&] { detail::write_text(arguments.report, json); });
+void write_report(const Arguments& arguments, const std::function<void(const detail::ByteSink&)>& produce) {
+  if (arguments.report.empty()) return;
+  detail::with_path(arguments.report, [&] {
+    detail::OutputFile file(arguments.report);
+    detail::write_bytes(file, false, produce);
+    file.commit();
+  });
+}
+
+std::string spacing_text(const detail::Grid& grid, const std::string& source) {
+  return grid.spacing_text(grid.rank) + (source.empty() ? ", assumed: none is given" : ", from " + source);
 }
 
 }  // namespace tessella::app

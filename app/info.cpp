@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "commands.hpp"
 #include "tessella/core/detail/cache.hpp"
@@ -6,6 +6,7 @@
 #include "tessella/core/detail/machine.hpp"
 #include "tessella/core/detail/rows.hpp"
 #include "tessella/formula/detail/generated.hpp"
+#include "tessella/problem/detail/fields.hpp"
 #include "tessella/problem/detail/run.hpp"
 #include "tessella/version.hpp"
 
@@ -31,7 +32,8 @@ void print_machine() {
   fmt::print("cache      {}\n", detail::cache_folder());
 }
 
-void print_file(const Arguments& arguments) {
+/// A problem that reads the file and finds its range.
+detail::Document range_problem(const Arguments& arguments) {
   Node root = detail::parse_yaml(R"(
 fields: {cells: {}}
 steps:
@@ -44,18 +46,46 @@ steps:
   detail::apply_setting(root, "fields.cells.file=" + arguments.subject, "tessella info");
   for (const std::string& setting : arguments.settings)
     detail::apply_setting(root, "fields.cells." + setting, "--set " + setting);
-  const detail::Document document = detail::make_document(std::move(root), {}, {});
+  return detail::make_document(std::move(root), {}, {});
+}
+
+/// From the header alone. Returns why the cells cannot be read as they are, or nothing.
+std::string print_header(const detail::Document& document) {
+  std::vector<std::pair<std::string, Index>> choices;
+  detail::Context context{.space = detail::Space::for_planning(detail::Space::Kind::host),
+                          .warn = [](const std::string&) {},
+                          .open_choices = &choices};
+  detail::State state;
+  const Node& fields = document.root.at("fields");
+  detail::Setup setup(context, state, fields.items[0]);
+  detail::plan_field(setup, fields.keys[0]);
+  const detail::FieldInfo& info = setup.contract.writes[0].info;
+  const detail::Grid& grid = info.grid;
+  fmt::print("shape    {}\ntype     {}\nspacing  {}\norigin   {}\n", detail::shape_text(grid.shape, grid.rank),
+             type_name(info.type), spacing_text(grid, setup.spacing_from),
+             detail::numbers_text(grid.origin, grid.rank));
+  for (int axis = 3 - grid.rank; grid.orientation && axis < 3; ++axis)
+    fmt::print("{} step   {} {}\n", "zyx"[axis], detail::numbers_text(grid.orientation->steps[axis], 3),
+               grid.orientation->map ? "on the map"
+                                     : "in " + (grid.orientation->space.empty() ? "space" : grid.orientation->space));
+  for (const auto& [key, count] : std::map(choices.begin(), choices.end()))
+    fmt::print("{:<9}{}\n", key == "series" ? key : key + "s", count);
+  if (!choices.empty()) return fmt::format("choose with --set {}=0", choices[0].first);
+  const auto bytes = static_cast<double>(info.bytes());
+  return bytes > 0.8 * static_cast<double>(detail::available_host_memory())
+             ? "the cells take " + detail::bytes_text(bytes)
+             : "";
+}
+
+void print_file(const Arguments& arguments) {
+  const detail::Document document = range_problem(arguments);
+  if (const std::string why = print_header(document); !why.empty()) return fmt::print("range    not read: {}\n", why);
   const Session session(arguments);
   const detail::RunRecord record =
       detail::run_document(document, detail::Space::default_instance(detail::Space::Kind::host), {.warn = warn});
   if (!record.failure.empty()) throw Error(record.failure);
-  const detail::FieldInfo& info = record.fields[0].second;
-  fmt::print("shape    {}\ntype     {}\nspacing  {}\norigin   {}\n",
-             detail::shape_text(info.grid.shape, info.grid.rank), type_name(info.type),
-             detail::numbers_text(info.grid.spacing, info.grid.rank),
-             detail::numbers_text(info.grid.origin, info.grid.rank));
   for (const detail::Scalar& result : record.results)
-    fmt::print("{:<9}{}\n", result.name, result.history.back().value.text());
+    fmt::print("{:<9}{}\n", result.name, result.history.last().text());
 }
 
 }  // namespace

@@ -1,13 +1,15 @@
-#include <fmt/core.h>
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <csignal>
-
 #include <iostream>
 #include <sstream>
+
 #include "commands.hpp"
-#include "tessella/io/detail/hdf5_file.hpp"
+#include "signals.hpp"
+#include "tessella/io/detail/hdf5/file.hpp"
 #include "tessella/io/detail/words.hpp"
 #include "tessella/problem/detail/fields.hpp"
 #include "tessella/problem/detail/run.hpp"
@@ -53,9 +55,10 @@ std::vector<std::string> take_kokkos_flags(std::vector<std::string>& words) {
   return flags;
 }
 
-int dispatch(std::vector<std::string> words, const detail::Team& team) {
+int dispatch(std::vector<std::string> words, const World& world) {
   Arguments arguments;
-  arguments.team = team;
+  arguments.team = world.team;
+  arguments.cores = world.cores;
   arguments.kokkos = take_kokkos_flags(words);
   CLI::App parser("Morphology, stencils and array kernels from a YAML file.", "tessella");
   parser.set_version_flag("--version", std::string("tessella ") + version);
@@ -80,6 +83,9 @@ int dispatch(std::vector<std::string> words, const detail::Team& team) {
   running->add_option("--restart", arguments.restart, "go on from this checkpoint")->check([](const std::string& path) {
     return path.empty() ? "the checkpoint's name is empty" : "";
   });
+  running->add_flag("--fresh", arguments.fresh, "replace the checkpoint of a run that has not finished");
+  running->add_option("--stop-after", arguments.stop_after,
+                      "save a checkpoint and stop after this time: seconds, or as 11h30m");
   running->add_flag("--quiet,-q", arguments.quiet, "print only errors and warnings");
   CLI::App* checking =
       problem_command("check", "Validate a problem, and print its shapes, types, algorithms and peak memory");
@@ -113,6 +119,8 @@ int dispatch(std::vector<std::string> words, const detail::Team& team) {
     if (parser.exit(error, std::cout, complaint) == 0) return 0;
     throw InputError(std::string(detail::trimmed(complaint.str())));
   }
+  for (std::string* path : {&arguments.output_dir, &arguments.report, &arguments.restart})
+    *path = detail::as_input("tessella", [&] { return detail::with_home(*path).string(); });
   if (running->parsed()) return run(arguments);
   if (checking->parsed()) return check(arguments);
   if (tuning->parsed()) return tune(arguments);
@@ -130,13 +138,18 @@ int dispatch(std::vector<std::string> words, const detail::Team& team) {
 }  // namespace tessella::app
 
 int main(int argc, char** argv) {
-  std::signal(SIGXFSZ, SIG_IGN);  // a file past its size limit is then an error like a full disk
+  // A standard stream that is closed must not become one of the run's files.
+  while (fcntl(STDERR_FILENO, F_GETFD) < 0 || fcntl(STDOUT_FILENO, F_GETFD) < 0) {
+    if (open("/dev/null", O_RDONLY) < 0) break;
+  }
+  tessella::app::take_over_signals();
   tessella::detail::skip_hdf5_exit_handler();
   const std::vector<std::string> words(argv + 1, argv + argc);
   const tessella::app::World world(words);
   try {
     int status = 0;
-    tessella::detail::together(world.team, [&] { status = tessella::app::dispatch(words, world.team); });
+    tessella::detail::together(world.team, [&] { status = tessella::app::dispatch(words, world); });
+    if (!tessella::app::output_arrived()) tessella::detail::fail("tessella: standard output cannot be written");
     return status;
   } catch (const tessella::InputError& error) {
     tessella::app::warn(error.what());

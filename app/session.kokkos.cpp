@@ -1,14 +1,14 @@
+#include <sched.h>
+
 #include <Kokkos_Core.hpp>
 #include <cstdlib>
 
-#include <sched.h>
 #include "commands.hpp"
 #include "tessella/core/detail/bridges.hpp"
 #include "tessella/core/detail/device.hpp"
+#include "tessella/core/detail/machine.hpp"
 
 namespace tessella::app {
-
-namespace {
 
 /// With binding, OpenMP has narrowed this thread's own set before main.
 std::vector<int> allowed_cores() {
@@ -28,11 +28,14 @@ std::vector<int> allowed_cores() {
   return cores;
 }
 
+namespace {
+
 /// The user's flags, and for what they leave open, a rank's own part of its node.
 std::vector<std::string> kokkos_flags(const Arguments& arguments, double cores) {
   std::vector<std::string> flags = arguments.kokkos;
-  if (arguments.team.alone()) return flags;
-  flags.emplace_back("--kokkos-disable-warnings");  // each rank would print them
+  const bool launched = !arguments.team.alone() || arguments.cores;
+  if (!launched && std::isinf(detail::core_quota())) return flags;
+  if (launched) flags.emplace_back("--kokkos-disable-warnings");  // each rank would print them
   const auto chosen = [&](const char* word, std::initializer_list<const char*> variables) {
     return std::any_of(flags.begin(), flags.end(),
                        [&](const std::string& flag) { return flag.find(word) != std::string::npos; }) ||
@@ -41,7 +44,7 @@ std::vector<std::string> kokkos_flags(const Arguments& arguments, double cores) 
   };
   if (!chosen("threads", {"OMP_NUM_THREADS", "KOKKOS_NUM_THREADS"}))
     flags.push_back(detail::text("--kokkos-num-threads=", std::max(1.0, std::floor(cores))));
-  if (detail::has_device &&
+  if (detail::has_device && !arguments.team.alone() &&
       !chosen("device", {"KOKKOS_DEVICE_ID", "KOKKOS_VISIBLE_DEVICES", "KOKKOS_MAP_DEVICE_ID_BY"}))
     flags.push_back(detail::text("--kokkos-device-id=", arguments.team.node_rank() % std::ssize(detail::devices())));
   return flags;
@@ -56,7 +59,7 @@ Session::Session(const Arguments& arguments) {
   }
   // Binding is the scheduler's to choose; saying so stops Kokkos from warning on every run.
   if (std::getenv("OMP_PLACES") == nullptr) setenv("OMP_PROC_BIND", "false", 0);
-  const double cores = cores_given(arguments.team, allowed_cores());
+  const double cores = arguments.cores ? *arguments.cores : cores_given(arguments.team);
   std::vector<std::string> words{"tessella"};
   for (const std::string& flag : kokkos_flags(arguments, cores)) words.push_back(detail::kokkos_flag(flag));
   std::vector<char*> pointers;

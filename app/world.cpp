@@ -1,5 +1,6 @@
-#include <fmt/core.h>
+#include <unistd.h>
 
+#include <cstdio>
 #include <cstdlib>
 #include <map>
 
@@ -17,13 +18,33 @@ namespace {
 
 bool speaks = true;
 
-/// Starting MPI without a launcher takes a while, and fails in many containers.
+long count_in(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr ? std::strtol(value, nullptr, 10) : 0;
+}
+
+/// The shell of `srun --pty bash` hands its task's variables to all that it starts.
+bool in_interactive_shell() {
+  return std::getenv("SLURM_PTY_PORT") != nullptr && count_in("SLURM_TASK_PID") != getpid() &&
+         isatty(STDIN_FILENO) != 0;
+}
+
+/// Starting MPI without a launcher takes a while, and fails in many containers. Slurm's count of tasks does not tell:
+/// MPI finds the other ranks only through a process manager's variables.
 bool was_launched() {
   if (const char* wanted = std::getenv("TESSELLA_MPI"); wanted != nullptr && *wanted != '\0') return *wanted != '0';
-  for (const char* size : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
-    if (const char* value = std::getenv(size)) return std::strtol(value, nullptr, 10) > 1;
+  for (const char* size : {"OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE"}) {
+    if (count_in(size) > 0) return count_in(size) > 1;
   }
-  return std::getenv("PMIX_RANK") != nullptr || std::getenv("PMI_RANK") != nullptr;
+  if (in_interactive_shell()) return false;
+  if (count_in("PMI_SIZE") > 0) return count_in("PMI_SIZE") > 1;
+  if (std::getenv("PMIX_RANK") != nullptr || std::getenv("PMI_RANK") != nullptr)
+    return count_in("SLURM_STEP_NUM_TASKS") != 1;
+  if (count_in("SLURM_STEP_NUM_TASKS") > 1 && count_in("SLURM_PROCID") == 1)
+    warn(
+        "warning: srun gives MPI no way to the other tasks, so each runs by itself; to share a problem, add "
+        "--mpi=pmix");
+  return false;
 }
 
 #ifdef TESSELLA_HAS_MPI
@@ -48,6 +69,7 @@ World::World(const std::vector<std::string>& words) {
   team = detail::Team(ranks_of(MPI_COMM_WORLD));
   if (team.alone()) warn("warning: MPI sees no other rank, so this process runs the whole problem by itself");
   if (are_separate_runs(team, own)) {
+    cores = cores_given(team);
     team = {};
     MPI_Finalize();
   }
@@ -70,10 +92,13 @@ World::~World() {
 }
 
 void warn(const std::string& warning) {
-  if (speaks) fmt::print(stderr, "{}\n", warning);
+  if (speaks) std::fputs((warning + "\n").c_str(), stderr);
 }
 
-double cores_given(const detail::Team& team, const std::vector<int>& allowed) {
+bool output_arrived() { return std::fflush(stdout) == 0 && std::ferror(stdout) == 0; }
+
+double cores_given(const detail::Team& team) {
+  const std::vector<int> allowed = allowed_cores();
   struct Claim {
     int node, core;
   };

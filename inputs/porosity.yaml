@@ -1,9 +1,9 @@
 # Porosity and pore sizes of a CT volume. A cell's pore radius is that of the largest ball in the pores that covers it.
 # On your own scan: --set fields.scan.file=scan.tif --set level=90 --set expected=0
+# Radii are in the unit of its spacing. To state that: --set fields.scan.spacing=1.3
 grid: {shape: [48, 56, 64]}
 parameters:
   level: 90  # darker cells are pores
-  largest_binned: 32
   expected: 5.2122879  # the made-up scan's mean pore radius, from NumPy; 0 skips the comparison
 fields:
   scan:
@@ -14,7 +14,7 @@ steps:
   - local_thickness: {input: pores, output: radius}
   - reduce: {name: mean_radius, mean: radius, where: pores}
   - reduce: {name: largest_radius, max: radius}
-  - histogram: {name: pore_sizes, input: radius, bins: 32, range: [0, largest_binned], where: pores}
+  - histogram: {name: pore_sizes, input: radius, bins: 32, range: [0, largest_radius], where: pores}
   - write: {results: [pore_sizes], file: pore_sizes.csv}
   - write: {field: radius, file: pore_radius.tif}
   - preview: {field: radius, file: pore_radius.png}

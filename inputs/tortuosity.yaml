@@ -1,6 +1,7 @@
 # The tortuosity factor of a porous volume along z: the steady diffusive flux through straight channels of the same
 # porosity, over the flux through its pores.
 # On your own scan: --set fields.scan.file=scan.tif --set level=90 --set expected=0
+# If its file does not give the spacing on every axis, add: --set fields.scan.spacing=1
 grid: {shape: [36, 28, 32]}
 parameters:
   level: 90  # darker cells are pores

@@ -8,13 +8,14 @@ namespace tessella {
 namespace detail {
 
 template <class Exec, class In, class Out>
-Plan make_distance_plan(OperationPtr (*plan)(const Job&, const Spacing&), const Exec& exec, const In& in,
-                        const Out& out, const DistanceOptions& options) {
+Plan make_distance_plan(OperationPtr (*plan)(const Job&, const Spacing&, const FaceRules&), const Exec& exec,
+                        const In& in, const Out& out, const DistanceOptions& options) {
   const Job job = make_job(exec, in, out);
   static_assert(std::is_same_v<typename Out::non_const_value_type, float>,
                 "tessella: distances need an output View of float");
   require_same_shape(job.in, job.out);
-  return {job, plan(job, options.spacing.padded(job.in.rank, 1, "the spacing"))};
+  return {job, plan(job, options.spacing.padded(job.in.rank, 1, "the spacing"),
+                    BoundaryAccess::rules(options.boundary, job.in.rank))};
 }
 
 }  // namespace detail

@@ -11,19 +11,19 @@
 //   erode[x]  = min f[x + (k - c)] - s[k]
 //   dilate[x] = max f[x - (k - c)] + s[k]
 //
-// Integer sums saturate. Input and output have one type and rank, and any layouts; they may be the same View.
+// Integer sums saturate. Input and output have one rank and any layouts; they may be the same View. They have one type,
+// but a gradient or a top-hat may go to a type that holds the difference.
 namespace tessella {
 namespace detail {
 
-template <class Exec, class In, class Out>
-Plan make_plan(Morph morph, const Exec& exec, const In& in, const Out& out, const Element& element,
+template <Morph Kind, class Exec, class In, class Out>
+Plan make_plan(const Exec& exec, const In& in, const Out& out, const Element& element,
                const MorphologyOptions& options) {
   const Job job = make_job(exec, in, out, options.tile);
-  static_assert(std::is_same_v<typename In::non_const_value_type, typename Out::value_type>,
+  static_assert(is_difference(Kind) || std::is_same_v<typename In::non_const_value_type, typename Out::value_type>,
                 "tessella: morphology needs input and output of one type");
-  return {job,
-          plan_whole_morphology(job, {morph, spec_of(element), BoundaryAccess::rules(options.boundary, job.in.rank),
-                                      options.iterations, options.nan, options.extent, options.reflect_element})};
+  return {job, plan_whole_morphology(job, {Kind, spec_of(element), BoundaryAccess::rules(options.boundary, job.in.rank),
+                                           options.iterations, options.nan, options.extent, options.reflect_element})};
 }
 
 }  // namespace detail
@@ -33,7 +33,7 @@ Plan make_plan(Morph morph, const Exec& exec, const In& in, const Out& out, cons
   template <class Exec, class In, class Out>                                               \
   Plan plan_##name(const Exec& exec, const In& in, const Out& out, const Element& element, \
                    const MorphologyOptions& options = {}) {                                \
-    return detail::make_plan(detail::Morph::name, exec, in, out, element, options);        \
+    return detail::make_plan<detail::Morph::name>(exec, in, out, element, options);        \
   }                                                                                        \
   template <class Exec, class In, class Out>                                               \
   void name(const Exec& exec, const In& in, const Out& out, const Element& element,        \

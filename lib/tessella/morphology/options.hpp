@@ -26,6 +26,7 @@ struct MorphologyOptions {
 
 struct DistanceOptions {
   PerAxis<double> spacing{};  ///< 1 by default
+  Boundary boundary{};        ///< periodic wraps round, constant(0) is a wall, and the others add no nearer cell
 };
 
 }  // namespace tessella

@@ -19,6 +19,8 @@ struct RunOptions {
   std::filesystem::path restart{};
   /// Each of them runs the same problem, and gets the same results or the same error.
   Ranks ranks{};
+  /// Lets a new run replace the checkpoint of one that did not finish.
+  bool fresh = false;
 };
 
 /// A problem file inside a host program.
@@ -26,7 +28,7 @@ class Problem {
  public:
   /// Each setting is "NAME=VALUE", as for the driver's --set.
   static Problem load(const std::filesystem::path& file, const std::vector<std::string>& settings = {}) {
-    return Problem(detail::make_document(detail::load_yaml(file), file.parent_path(), settings));
+    return Problem(detail::make_document(detail::load_yaml(file), file, settings));
   }
   /// Input paths are relative to the current folder.
   static Problem parse(const std::string& yaml, const std::vector<std::string>& settings = {}) {
@@ -73,9 +75,11 @@ class Problem {
   /// step has run, and an Error after.
   template <class Exec>
   Report run(const Exec& exec, const RunOptions& options = {}) const {
-    detail::RunRecord record = detail::run_document(
-        document_, detail::erase_space(exec),
-        {.output_folder = options.output_dir, .restart = options.restart, .team = detail::Team(options.ranks)});
+    detail::RunRecord record = detail::run_document(document_, detail::erase_space(exec),
+                                                    {.output_folder = options.output_dir,
+                                                     .restart = options.restart,
+                                                     .team = detail::Team(options.ranks),
+                                                     .fresh = options.fresh});
     if (!record.failure.empty()) throw Error(record.failure);
     return Report(std::move(record));
   }

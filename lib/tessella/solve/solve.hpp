@@ -7,8 +7,8 @@ namespace tessella {
 /// Finds u with -div(k grad u) = source, by conjugate gradients from u's values, and waits for the result.
 ///
 /// A face between cells has the harmonic mean of their k, and an outer face its cell's. Cells with k = 0 keep their
-/// value. A region that touches no fixed face keeps its mean, and loses the part of its source that could not flow
-/// away. Throws, and leaves u as it was, if the iteration does not converge. Needs the target tessella::solve.
+/// value. A region that touches no fixed face keeps its mean. Throws, and leaves u as it was, if there is no
+/// solution or the iteration does not converge. Needs the target tessella::solve.
 template <class Exec, class U, class K, class Source>
 SolveResult solve(const Exec& exec, const U& u, const K& k, const Source& source, const SolveOptions& options = {}) {
   detail::check_views<Exec, K, U>();
@@ -24,7 +24,10 @@ SolveResult solve(const Exec& exec, const U& u, const K& k, const Source& source
                                   detail::BoundaryAccess::rules(options.boundary, rank),
                                   options.spacing.padded(rank, 1, "the spacing"),
                                   options.tolerance,
-                                  options.max_iterations};
+                                  options.max_iterations,
+                                  options.net_source};
+  if (!unknown.box.empty() && (unknown.data == problem.conductivity.data || unknown.data == problem.source.data))
+    throw Error("the unknown cannot be its own conductivity or source; to lag it, pass a copy");
   const detail::Buffer workspace =
       space.allocate("tessella::workspace", detail::diffusion_workspace(space, unknown.box.size()));
   return detail::solve_diffusion(space, problem, unknown, workspace.get());

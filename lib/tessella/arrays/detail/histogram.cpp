@@ -8,7 +8,7 @@ namespace tessella::detail {
 namespace {
 
 Index shares_of(const Space& space) { return space.on_device() ? 1 : space.workers(); }
-std::size_t table_bytes(Index bins) { return aligned((bins + 1) * sizeof(Index)); }
+std::size_t table_bytes(Index bins) { return aligned((bins + Bins::outside) * sizeof(Index)); }
 
 void count_bytes(const Array& values, const bool* mask, const Box3& part, const Bins& bins, Index* counts) {
   // Four tables, so that a run of equal cells does not wait on one counter.
@@ -17,7 +17,7 @@ void count_bytes(const Array& values, const bool* mask, const Box3& part, const 
   for (Index i = part.begin[2]; i < part.end[2]; ++i) tables[i % 4][cells[i]] += mask == nullptr || mask[i] ? 1 : 0;
   for (int byte = 0; byte < 256; ++byte) {
     const int bin = bins(values.type == Type::int8 && byte > 127 ? byte - 256 : byte);
-    if (bin >= 0) counts[bin] += Index{tables[0][byte]} + tables[1][byte] + tables[2][byte] + tables[3][byte];
+    counts[bin] += Index{tables[0][byte]} + tables[1][byte] + tables[2][byte] + tables[3][byte];
   }
 }
 
@@ -29,7 +29,7 @@ void count_cells(const Array& values, const bool* mask, const Box3& part, const 
     convert_row(static_cast<const std::byte*>(values.data) + first * size_of(values.type), values.type, 1, row,
                 Type::float64, 1, count);
     for (Index i = 0; i < count; ++i) {
-      if (const int bin = mask == nullptr || mask[first + i] ? bins(row[i]) : -1; bin >= 0) ++counts[bin];
+      if (mask == nullptr || mask[first + i]) ++counts[bins(row[i])];
     }
   }
 }
@@ -40,7 +40,7 @@ std::size_t histogram_workspace(const Space& space, Index bins) { return (1 + sh
 
 void count_bins(const Space& space, const Array& values, const bool* mask, const std::vector<double>& edges,
                 std::vector<Index>& counts, std::byte* workspace) {
-  const auto count = static_cast<int>(counts.size());
+  const auto count = static_cast<int>(edges.size()) - 1;
   const double scale = count / (edges.back() - edges.front());
   const Bins bins{reinterpret_cast<const double*>(workspace), count, edges.front(), edges.back(),
                   std::isfinite(scale) ? scale : 0};
@@ -58,10 +58,10 @@ void count_bins(const Space& space, const Array& values, const bool* mask, const
   } else if constexpr (has_device) {
     count_bins_on_device(space, values, mask, bins, tables);
   }
-  std::vector<Index> share(count);
+  std::vector<Index> share(counts.size());
   for (Index worker = 0; worker < shares_of(space); ++worker) {
-    space.download(share.data(), tables + worker * pitch, count * sizeof(Index));
-    for (int bin = 0; bin < count; ++bin) counts[bin] += share[bin];
+    space.download(share.data(), tables + worker * pitch, share.size() * sizeof(Index));
+    for (std::size_t bin = 0; bin < counts.size(); ++bin) counts[bin] += share[bin];
   }
 }
 

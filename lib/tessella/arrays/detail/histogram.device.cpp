@@ -15,7 +15,7 @@ struct CountBins {
   Bins bins;
   unsigned long long* counts;
 
-  KOKKOS_FORCEINLINE_FUNCTION int shared_bins() const { return bins.count <= most_shared_bins ? bins.count : 0; }
+  KOKKOS_FORCEINLINE_FUNCTION int shared_bins() const { return bins.count <= most_shared_bins ? bins.all() : 0; }
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const TeamOf<DeviceExec>& team) const {
     auto* own = team_scratch<unsigned>(team, shared_bins());

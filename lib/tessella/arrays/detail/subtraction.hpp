@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cstring>
-
 #include "tessella/core/detail/operation.hpp"
 
 namespace tessella::detail {
@@ -25,10 +23,10 @@ struct Subtraction {
       if (((a ^ b) & (a ^ bits) & sign) != 0) bits = (a & sign) != 0 ? sign : static_cast<Bits>(sign - 1);
     } else if constexpr (sizeof(Bits) >= 4) {
       std::conditional_t<sizeof(Bits) == 4, float, double> x = 0, y = 0;
-      memcpy(&x, &a, sizeof a);
-      memcpy(&y, &b, sizeof b);
+      __builtin_memcpy(&x, &a, sizeof a);
+      __builtin_memcpy(&y, &b, sizeof b);
       x -= y;
-      memcpy(&bits, &x, sizeof bits);
+      __builtin_memcpy(&bits, &x, sizeof bits);
     }
     return bits;
   }

@@ -1,15 +1,20 @@
 #include "tessella/core/detail/cache.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
+#include <memory>
 
 namespace tessella::detail {
 namespace {
 
 namespace fs = std::filesystem;
+
+using File = std::unique_ptr<std::FILE, void (*)(std::FILE*)>;
+void close_file(std::FILE* file) { std::fclose(file); }
 
 fs::path entry_path(const std::string& topic, const std::string& key) {
   return fs::path(cache_folder()) / topic / std::to_string(checksum(key));
@@ -36,11 +41,14 @@ std::string cache_folder() {
 }
 
 std::optional<std::string> read_cached(const std::string& topic, const std::string& key) {
-  std::error_code error;
-  const std::uintmax_t size = fs::file_size(entry_path(topic, key), error);
-  if (cache_folder().empty() || error || size > (1U << 28)) return std::nullopt;
-  std::string entry(size, '\0');
-  std::ifstream(entry_path(topic, key), std::ios::binary).read(entry.data(), static_cast<std::streamsize>(size));
+  const File file(cache_folder().empty() ? nullptr : std::fopen(entry_path(topic, key).c_str(), "rbe"), close_file);
+  struct stat facts {};
+  // Kernels are loaded as code, so an entry that another user could have written is not there.
+  if (!file || fstat(fileno(file.get()), &facts) != 0 || facts.st_uid != geteuid() ||
+      (facts.st_mode & (S_IWGRP | S_IWOTH)) != 0 || facts.st_size > (1 << 28))
+    return std::nullopt;
+  std::string entry(facts.st_size, '\0');
+  entry.resize(std::fread(entry.data(), 1, entry.size(), file.get()));
   const std::string body = entry.substr(entry.find('\n') + 1);
   if (entry != sealed(body) || !body.starts_with(key + "\n")) return std::nullopt;
   return body.substr(key.size() + 1);
@@ -49,15 +57,17 @@ std::optional<std::string> read_cached(const std::string& topic, const std::stri
 bool write_cached(const std::string& topic, const std::string& key, const std::string& value) {
   if (cache_folder().empty()) return false;
   const fs::path path = entry_path(topic, key);
-  const fs::path draft = path.string() + "." + std::to_string(getpid());
-  std::error_code error;
-  fs::create_directories(path.parent_path(), error);
-  const bool written =
-      static_cast<bool>(std::ofstream(draft, std::ios::binary) << sealed(key + "\n" + value) << std::flush);
-  if (written) fs::rename(draft, path, error);
-  if (written && !error) return true;
-  fs::remove(draft, error);
-  return false;
+  fs::path folder;
+  for (const fs::path& name : path.parent_path()) mkdir((folder /= name).c_str(), S_IRWXU);
+  chmod(folder.c_str(), S_IRWXU);
+  std::string draft = path.string() + ".XXXXXX";
+  const File file(fdopen(mkstemp(draft.data()), "wb"), close_file);  // for this user alone
+  if (!file) return false;
+  const std::string entry = sealed(key + "\n" + value);
+  const bool stored = std::fwrite(entry.data(), 1, entry.size(), file.get()) == entry.size() &&
+                      std::fflush(file.get()) == 0 && std::rename(draft.c_str(), path.c_str()) == 0;
+  if (!stored) unlink(draft.c_str());
+  return stored;
 }
 
 }  // namespace tessella::detail

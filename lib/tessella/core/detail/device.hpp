@@ -28,6 +28,11 @@ std::vector<DeviceFacts> devices();
 DeviceFacts hardware_of(const Space& space);
 std::size_t available_memory(const Space& space);
 
+/// Makes the space's GPU this thread's current one, for calls that go past Kokkos. A process may use several.
+void select_device(const Space& space);
+/// Whether MPI may be given the memory that Kokkos allocates on a GPU. That of cudaMallocAsync can crash it.
+bool device_memory_suits_mpi();
+
 /// Charges a space's time to accounts, without waiting for a Cuda device.
 class Stopwatch {
  public:

@@ -31,6 +31,9 @@ std::vector<DeviceFacts> devices() {
     cudaGetDeviceProperties(&facts, device);
     found.push_back({facts.name, facts.major * 10 + facts.minor, facts.totalGlobalMem});
   }
+#elif defined(KOKKOS_ENABLE_HIP)
+  int count = 0;
+  if (hipGetDeviceCount(&count) == hipSuccess) found.resize(count, {DeviceExec::name()});
 #else
   if (has_device) found.push_back({DeviceExec::name()});
 #endif
@@ -43,8 +46,24 @@ DeviceFacts hardware_of(const Space& space) {
   const cudaDeviceProp& facts = device_of(space).cuda_device_prop();
   return {facts.name, facts.major * 10 + facts.minor, facts.totalGlobalMem,
           facts.pciDomainID << 13 | facts.pciBusID << 5 | facts.pciDeviceID};
+#elif defined(KOKKOS_ENABLE_HIP)
+  return {DeviceExec::name(), 0, 0, device_of(space).hip_device()};
 #else
   return {DeviceExec::name()};
+#endif
+}
+
+void select_device([[maybe_unused]] const Space& space) {
+#ifdef KOKKOS_ENABLE_CUDA
+  if (space.on_device() && space.can_run()) cudaSetDevice(device_of(space).cuda_device());
+#endif
+}
+
+bool device_memory_suits_mpi() {
+#if defined(KOKKOS_ENABLE_CUDA) && !defined(KOKKOS_ENABLE_IMPL_CUDA_MALLOC_ASYNC)
+  return true;
+#else
+  return false;
 #endif
 }
 
@@ -54,6 +73,7 @@ std::size_t available_memory(const Space& space) {
 #ifdef KOKKOS_ENABLE_CUDA
   std::size_t total = 0;
   if (space.can_run()) {
+    select_device(space);
     cudaMemGetInfo(&free, &total);
   } else if (const auto all = devices(); !all.empty()) {
     free = all[0].memory;
@@ -97,6 +117,7 @@ struct Stopwatch::State {
 
   void mark() {
     if (!space.on_device()) return read_clock();
+    select_device(space);
     settle(1024);  // events this old are done, or else the stream is full anyway
     if (spare.empty()) cudaEventCreate(&spare.emplace_back());
     marks.emplace_back(spare.back(), account);

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -26,25 +27,45 @@ std::string entry(const std::filesystem::path& file, const std::string& key) {
 }
 
 std::size_t count_in(const std::string& digits) { return std::strtoull(digits.c_str(), nullptr, 10); }
+double number_at(const std::filesystem::path& file, const std::string& key = {}) {
+  return static_cast<double>(std::strtoll(entry(file, key).c_str(), nullptr, 10));
+}
 
-/// The least room under the limits of a control group and its parents. Page cache can be reclaimed, so it is room.
-std::size_t group_room(const std::filesystem::path& root, std::filesystem::path group, const char* limit_file,
-                       const char* used_key) {
-  std::size_t room = std::numeric_limits<std::size_t>::max();
+constexpr double unlimited = std::numeric_limits<double>::infinity();
+
+/// The least that `limit(folder)` gives for this process's control group and its parents. `controller` names a
+/// hierarchy of version 1, or is empty for version 2.
+template <class Limit>
+double tightest(const std::string& controller, const Limit& limit) {
+  std::filesystem::path group;
+  std::ifstream stream("/proc/self/cgroup");
+  for (std::string line; std::getline(stream, line);) {  // "NUMBER:CONTROLLER,CONTROLLER:GROUP"
+    const std::size_t first = line.find(':') + 1;
+    const std::size_t end = line.find(':', first);
+    if (("," + line.substr(first, end - first) + ",").find("," + controller + ",") != std::string::npos)
+      group = line.substr(end + 1);
+  }
+  double least = unlimited;
   for (group = group.relative_path();; group = group.parent_path()) {
-    if (const std::size_t limit = count_in(entry(root / group / limit_file, "")); limit > 0) {
-      room = std::min(room, limit - std::min(limit, count_in(entry(root / group / "memory.stat", used_key))));
-    }
-    if (group.empty()) return room;
+    least = std::min(least, limit(std::filesystem::path("/sys/fs/cgroup") / controller / group));
+    if (group.empty()) return least;
   }
 }
 
-std::string version_one_group() {
-  std::ifstream stream("/proc/self/cgroup");
-  for (std::string line; std::getline(stream, line);) {
-    if (const auto at = line.find(":memory:"); at != std::string::npos) return line.substr(at + 8);
-  }
-  return {};
+/// Page cache can be reclaimed, so it is room. Shared memory, such as a file in /dev/shm, cannot.
+double group_room(const std::string& controller, const char* limit_file, const char* own_key, const char* shared_key) {
+  return tightest(controller, [&](const std::filesystem::path& folder) {
+    const double limit = number_at(folder / limit_file);
+    const double used = number_at(folder / "memory.stat", own_key) + number_at(folder / "memory.stat", shared_key);
+    return limit > 0 ? std::max(0.0, limit - used) : unlimited;
+  });
+}
+
+/// Under `ulimit -v` or `ulimit -d`.
+double process_room(decltype(RLIMIT_AS) resource, const char* used_key) {
+  rlimit limit{};
+  if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return unlimited;
+  return std::max(0.0, static_cast<double>(limit.rlim_cur) - 1024 * number_at("/proc/self/status", used_key));
 }
 
 }  // namespace
@@ -76,21 +97,25 @@ int expected_threads() {
 }
 
 double core_quota() {
-  double cores = std::numeric_limits<double>::infinity();
-  std::filesystem::path group = entry("/proc/self/cgroup", "0::");
-  for (group = group.relative_path();; group = group.parent_path()) {
-    const std::string limit = entry("/sys/fs/cgroup" / group / "cpu.max", "");  // "QUOTA PERIOD" or "max PERIOD"
-    if (const auto quota = static_cast<double>(count_in(limit)); quota > 0)
-      cores = std::min(cores, quota / static_cast<double>(count_in(limit.substr(limit.find(' ') + 1))));
-    if (group.empty()) return cores;
-  }
+  const auto version_two = [](const std::filesystem::path& folder) {
+    const std::string limit = entry(folder / "cpu.max", "");  // "QUOTA PERIOD" or "max PERIOD"
+    const auto quota = static_cast<double>(count_in(limit));
+    return quota > 0 ? quota / static_cast<double>(count_in(limit.substr(limit.find(' ') + 1))) : unlimited;
+  };
+  const auto version_one = [](const std::filesystem::path& folder) {
+    const double quota = number_at(folder / "cpu.cfs_quota_us");
+    return quota > 0 ? quota / number_at(folder / "cpu.cfs_period_us") : unlimited;
+  };
+  return std::min(tightest("", version_two), tightest("cpu", version_one));
 }
 
 std::size_t available_host_memory() {
-  std::size_t free = count_in(entry("/proc/meminfo", "MemAvailable:")) * 1024;
-  if (free == 0) free = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGE_SIZE);
-  return std::min({free, group_room("/sys/fs/cgroup", entry("/proc/self/cgroup", "0::"), "memory.max", "anon "),
-                   group_room("/sys/fs/cgroup/memory", version_one_group(), "memory.limit_in_bytes", "total_rss ")});
+  double free = number_at("/proc/meminfo", "MemAvailable:") * 1024;
+  if (free == 0) free = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE));
+  return static_cast<std::size_t>(
+      std::min({free, group_room("", "memory.max", "anon ", "shmem "), group_room("", "memory.high", "anon ", "shmem "),
+                group_room("memory", "memory.limit_in_bytes", "total_rss ", "total_shmem "),
+                process_room(RLIMIT_AS, "VmSize:"), process_room(RLIMIT_DATA, "VmData:")}));
 }
 
 std::string processor_name() {

@@ -23,30 +23,40 @@ Bytes<Memory> bytes_at(const void* data, std::size_t bytes) {
   return Bytes<Memory>(static_cast<char*>(const_cast<void*>(data)), bytes);
 }
 
-template <class Memory>
-Buffer allocate_in(const Space& space, const std::string& label, std::size_t bytes) {
-  std::byte* block = nullptr;
+/// `where` is an instance, which allocates on its own GPU, or a memory space.
+template <class Memory, class Where>
+Buffer allocate_in(const Space& space, const Where& where, const std::string& label, std::size_t bytes) {
+  using Block = Kokkos::View<char*, Memory>;
+  std::unique_ptr<Block> made;
   try {
-    block = static_cast<std::byte*>(Kokkos::kokkos_malloc<Memory>(label, bytes + alignment));
+    made = std::make_unique<Block>(Kokkos::view_alloc(where, Kokkos::WithoutInitializing, label), bytes + alignment);
   } catch (const std::exception&) {
     fail("out of memory: ", space.name(), " cannot allocate ", bytes_text(static_cast<double>(bytes)));
   }
+  auto* block = reinterpret_cast<std::byte*>(made->data());
   if (!space.on_device()) advise_large_pages(block, bytes);
   // Work queued on the instance may still use the block when its last owner goes.
-  const Buffer owner(block, [space](std::byte* freed) {
+  const std::shared_ptr<Block> owner(made.release(), [space](const Block* freed) {
     space.fence();
-    Kokkos::kokkos_free<Memory>(freed);
+    delete freed;
   });
   return {owner, block + (alignment - reinterpret_cast<std::uintptr_t>(block) % alignment) % alignment};
 }
 
-int count_workers(const Space& space) {
-  constexpr int threads_in_a_multiprocessor = 2048;
-  constexpr int typical_multiprocessors = 128;
-  if (space.on_device()) {
-    return space.can_run() ? greater(1, device_of(space).concurrency() / threads_in_a_multiprocessor)
-                           : typical_multiprocessors;
+template <class Exec>
+int count_multiprocessors(const Exec& exec) {
+  if constexpr (requires { exec.cuda_device_prop(); }) {
+    return exec.cuda_device_prop().multiProcessorCount;
+  } else if constexpr (requires { exec.hip_device_prop(); }) {
+    return exec.hip_device_prop().multiProcessorCount;
+  } else {
+    return greater(1, exec.concurrency() / 2048);
   }
+}
+
+int count_workers(const Space& space) {
+  constexpr int typical_multiprocessors = 128;
+  if (space.on_device()) return space.can_run() ? count_multiprocessors(device_of(space)) : typical_multiprocessors;
   if (!space.can_run()) return space.kind() == Space::Kind::serial ? 1 : expected_threads();
   int workers = 1;
   visit_host(space, [&]<class Exec>(const Exec& exec) { workers = WorkerToken<Exec>(exec).size(); });
@@ -85,13 +95,14 @@ void Space::fence() const {
 Buffer Space::allocate(const std::string& label, std::size_t bytes) const {
   if (bytes == 0 || !can_run()) return nullptr;
   Buffer buffer;
-  visit_space(*this,
-              [&]<class Exec>(const Exec&) { buffer = allocate_in<typename Exec::memory_space>(*this, label, bytes); });
+  visit_space(*this, [&]<class Exec>(const Exec& exec) {
+    buffer = allocate_in<typename Exec::memory_space>(*this, exec, label, bytes);
+  });
   return buffer;
 }
 
 Buffer Space::allocate_pinned(const std::string& label, std::size_t bytes) const {
-  return allocate_in<PinnedMemory>(*this, label, bytes);
+  return allocate_in<PinnedMemory>(*this, PinnedMemory(), label, bytes);
 }
 
 void Space::upload(void* to, const void* from, std::size_t bytes) const {

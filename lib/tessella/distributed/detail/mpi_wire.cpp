@@ -4,9 +4,11 @@
 #include <dlfcn.h>
 
 #include <cstdlib>
+#include <optional>
 #include <vector>
 
 #include "tessella/core/box.hpp"
+#include "tessella/core/detail/device.hpp"
 #include "tessella/core/detail/text.hpp"
 #include "tessella/core/detail/type.hpp"
 #include "tessella/distributed/mpi.hpp"
@@ -15,13 +17,22 @@ namespace tessella {
 namespace detail {
 namespace {
 
+std::optional<bool> switch_named(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr && *value != '\0' ? std::optional(*value != '0') : std::nullopt;
+}
+
+/// A wrong yes crashes, and a wrong no only costs a copy.
 bool mpi_takes_device_memory() {
-  // The second is Cray MPICH's switch. Open MPI and MPICH have a function.
-  for (const char* name : {"TESSELLA_MPI_DEVICE_BUFFERS", "MPICH_GPU_SUPPORT_ENABLED"}) {
-    if (const char* value = std::getenv(name); value != nullptr && *value != '\0') return *value != '0';
-  }
+  if (const auto told = switch_named("TESSELLA_MPI_DEVICE_BUFFERS")) return *told;
+  if (!device_memory_suits_mpi()) return false;
+  if (const auto cray = switch_named("MPICH_GPU_SUPPORT_ENABLED")) return *cray;
+#if defined(OMPI_MAJOR_VERSION) && OMPI_MAJOR_VERSION < 5
+  return false;  // it answers for its build, even where the support is switched off
+#else
   const auto query = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support"));
   return query != nullptr && query() == 1;
+#endif
 }
 
 class MpiWire final : public Wire {

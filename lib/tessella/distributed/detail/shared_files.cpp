@@ -112,7 +112,8 @@ void write_in_parts(const Distribution& grid, const Array& share, const Transfer
 
 void write_together(const Team& team, const Path& path,
                     const std::function<std::vector<std::uint64_t>(OutputFile&)>& prepare,
-                    const std::function<void(const Path&, const std::vector<std::uint64_t>&)>& write) {
+                    const std::function<void(const Path&, const std::vector<std::uint64_t>&)>& write,
+                    const std::function<void(OutputFile&)>& commit) {
   std::optional<OutputFile> output;
   std::vector<std::uint64_t> places;
   if (team.leads()) places = prepare(output.emplace(path));
@@ -120,7 +121,7 @@ void write_together(const Team& team, const Path& path,
   const Path draft = team.joined(output ? absolute(output->draft()).string() : "");
   write(draft, team.joined(places));
   team.meet();
-  if (output) output->commit();
+  if (output) commit(*output);
 }
 
 void read_field(const Distribution& grid, const Array& share, Reader& reader) {

@@ -17,10 +17,11 @@ void read_in_parts(const Distribution& grid, const Array& share, int axis, const
 void write_in_parts(const Distribution& grid, const Array& share, const TransferWork& write, bool in_turns = false);
 
 /// A file that appears whole or not at all. The first rank calls `prepare`, which returns where the ranks' parts go;
-/// then each rank calls `write` with the draft and those places.
+/// then each rank calls `write` with the draft and those places, and the first calls `commit`.
 void write_together(const Team& team, const Path& path,
                     const std::function<std::vector<std::uint64_t>(OutputFile&)>& prepare,
-                    const std::function<void(const Path&, const std::vector<std::uint64_t>&)>& write);
+                    const std::function<void(const Path&, const std::vector<std::uint64_t>&)>& write,
+                    const std::function<void(OutputFile&)>& commit = &OutputFile::commit);
 
 void read_field(const Distribution& grid, const Array& share, Reader& reader);
 void write_field(const Distribution& grid, const Array& share, const Path& path, const Format& format,

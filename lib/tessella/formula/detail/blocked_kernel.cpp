@@ -100,10 +100,7 @@ GridKernelPtr plan_blocked_kernel(const GridJob& job, const Program& program, co
 
   const Index threads = volume(shape->threads);
   std::shared_ptr<const RuntimeKernel> kernel;
-  if (job.space.can_run()) {
-    kernel = RuntimeKernel::build(job.space, writer.source(*shape), writer.shared_bytes(*shape));
-    if (!kernel) return nullptr;
-  }
+  if (job.space.can_run()) kernel = RuntimeKernel::build(job.space, writer.source(*shape), writer.shared_bytes(*shape));
   const Index at_once = Index{job.space.workers()} * (kernel ? kernel->blocks_at_once(threads) : 1);
   return std::make_shared<BlockedKernel>(job, blocks_of(*shape, cells, lengths), threads, at_once,
                                          writer.idle_iterations(), kernel);

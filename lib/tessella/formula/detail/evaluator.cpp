@@ -24,7 +24,7 @@ GridKernelPtr built_in_kernel(const GridJob& job, const Program& program, Formul
 }
 
 GridKernelPtr choose_kernel(const GridJob& job, const Program& program, FormulaPath path, double calls,
-                            const TimeBlock& block) {
+                            const TimeBlock& block, std::string& warning) {
   if (block.passes > 1 && !job.space.on_device()) return plan_blocked_rows(job, program, block);
   if (!job.space.on_device() && path == FormulaPath::automatic && calls > 1 && rings_serve_one_pass(job, program.reads))
     return plan_blocked_rows(job, program, {1, std::vector(job.inputs.size(), -1)});
@@ -33,9 +33,14 @@ GridKernelPtr choose_kernel(const GridJob& job, const Program& program, FormulaP
   const bool pays = cells >= 0x1p26 || calls >= 1000 || cells * calls >= 0x1p28;
   const bool generates =
       job.space.on_device() && (path == FormulaPath::generated || (path == FormulaPath::automatic && pays));
-  if (block.passes > 1) return generates ? plan_blocked_kernel(job, program, block) : nullptr;
-  const GridKernelPtr built_in = built_in_kernel(job, program, path);
-  const GridKernelPtr generated = generates ? plan_generated(job, program, built_in) : nullptr;
+  const GridKernelPtr built_in = block.passes > 1 ? nullptr : built_in_kernel(job, program, path);
+  GridKernelPtr generated;
+  try {
+    if (generates)
+      generated = block.passes > 1 ? plan_blocked_kernel(job, program, block) : plan_generated(job, program, built_in);
+  } catch (const GenerationError& error) {
+    warning = error.what();
+  }
   return generated ? generated : built_in;
 }
 
@@ -46,7 +51,7 @@ Evaluator::Evaluator(const GridJob& job, Graph graph, const std::vector<Root>& r
     : space_(job.space),
       graph_(std::move(graph)),
       program_(compile(graph_, roots)),
-      kernel_(choose_kernel(job, program_, path, calls, block)),
+      kernel_(choose_kernel(job, program_, path, calls, block, warning_)),
       uniforms_(program_.uniforms.size()) {
   varies_ = std::any_of(program_.uniforms.begin(), program_.uniforms.end(),
                         [&](int node) { return graph_[node].varies != Varies::never; });

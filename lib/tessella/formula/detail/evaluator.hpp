@@ -23,6 +23,8 @@ class Evaluator {
   /// Does not wait for the device.
   void run(GridCall call, const ScalarValues& scalars);
 
+  /// Why a slower kernel stands in for a generated one, if it does.
+  const std::string& warning() const { return warning_; }
   std::string algorithm() const { return kernel_->algorithm(); }
   std::size_t workspace_bytes() const { return kernel_->workspace_bytes(); }
 
@@ -32,6 +34,7 @@ class Evaluator {
   Space space_;
   Graph graph_;
   Program program_;
+  std::string warning_;
   GridKernelPtr kernel_;
   bool varies_ = false;
   bool sent_ = false;

@@ -123,10 +123,7 @@ GridKernelPtr plan_generated(GridJob job, const Program& program, GridKernelPtr 
   }
   const KernelShape shape = shape_for(job, program);
   std::shared_ptr<const RuntimeKernel> kernel;
-  if (job.space.can_run()) {
-    kernel = RuntimeKernel::build(job.space, kernel_source(job, program, shape));
-    if (!kernel) return nullptr;
-  }
+  if (job.space.can_run()) kernel = RuntimeKernel::build(job.space, kernel_source(job, program, shape));
   return std::make_shared<Generated>(job, shape, kernel, std::move(fallback));
 }
 

@@ -3,11 +3,18 @@
 #include <memory>
 #include <string>
 
+#include "tessella/core/error.hpp"
 #include "tessella/formula/detail/program.hpp"
 
 // Cuda kernels that are written for one program and compiled at run time. Their source is made of this library's own
 // text and of integers from the program: nothing that a user typed enters it.
 namespace tessella::detail {
+
+/// NVRTC is there, but gave no kernel that runs.
+class GenerationError : public Error {
+ public:
+  using Error::Error;
+};
 
 /// Null where NVRTC is missing, or the program does not suit. `fallback` serves arrays that are not packed and aligned.
 GridKernelPtr plan_generated(GridJob job, const Program& program, GridKernelPtr fallback);
@@ -32,7 +39,7 @@ struct Launch {
 class RuntimeKernel {
  public:
   static bool available();
-  /// Compiles, or takes the result from the cache. Null if that fails.
+  /// Compiles, or takes the result from the cache. Throws a GenerationError if that fails.
   static std::shared_ptr<const RuntimeKernel> build(const Space& space, const std::string& source,
                                                     Index shared_bytes = 0);
 

@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "tessella/core/detail/text.hpp"
+#include "tessella/core/detail/whole.hpp"
 
 namespace tessella::detail {
 namespace {
@@ -88,8 +89,9 @@ class Lowering {
         (word.size() == 1 || (word.size() == 2 && (word[0] == 'i' || word[0] == 'h' || word[0] == 'n')))) {
       const int axis = axis_named(word.back(), word);
       if (word[0] == 'i') return graph_.index(axis);
-      if (word[0] == 'h') return graph_.constant(grid_.spacing[axis]);
       if (word[0] == 'n') return graph_.constant(static_cast<double>(grid_.shape[axis]));
+      grid_.require_spacing(axis, grid_.rank, "'" + word + "'");
+      if (word[0] == 'h') return graph_.constant(grid_.spacing[axis]);
       const int distance = scaled(grid_.spacing[axis], graph_.index(axis));
       return grid_.origin[axis] == 0 ? distance : graph_.apply(Op::add, graph_.constant(grid_.origin[axis]), distance);
     }
@@ -114,7 +116,7 @@ class Lowering {
     const int node = nodes_[operand];
     const std::size_t at = syntax_.expressions[operand].position;
     if (!graph_[node].uniform()) throw FormulaError(what + " must be the same in every cell", at);
-    const double value = graph_.value_of(node, [&](int scalar) { return names_.fixed_value(scalar); });
+    const double value = snapped(graph_.value_of(node, [&](int scalar) { return names_.fixed_value(scalar); }));
     if (value != std::floor(value) || std::abs(value) > farthest_offset) {
       throw FormulaError(text(what, " must be a whole number of at most ", farthest_offset, ", not ", value), at);
     }
@@ -153,6 +155,7 @@ class Lowering {
       sum = sum < 0 ? term : graph_.apply(Op::add, sum, term);
     };
     for (int axis = first; axis <= last; ++axis) {
+      grid_.require_spacing(axis, grid_.rank, "this derivative");
       for (int k = order / 2; k >= 1; --k) {
         const double weight = central_weight(degree, order, k) * (unit / std::pow(grid_.spacing[axis], degree));
         Index3 offset{};

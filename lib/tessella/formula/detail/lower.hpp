@@ -6,17 +6,26 @@
 
 #include "tessella/formula/detail/graph.hpp"
 #include "tessella/formula/detail/syntax.hpp"
+#include "tessella/io/detail/calibration.hpp"
 
 // From syntax to the graph: names, functions and derivatives get their meanings.
 namespace tessella::detail {
 
 /// Where a field's cells are, on three padded axes.
-struct Grid {
+struct Grid : Calibration {
+  Grid() = default;
+  Grid(int given_rank, const Index3& given_shape, Calibration calibration = {})
+      : Calibration(std::move(calibration)), rank(given_rank), shape(given_shape) {}
+
   int rank = 0;
   Index3 shape{1, 1, 1};
-  Spacing spacing{1, 1, 1};
-  Spacing origin{};
 
+  /// Throws if the spacing is unknown on an axis that is longer than 1.
+  void require_lengths(const std::string& user) const {
+    for (int axis = 0; axis < 3; ++axis) {
+      if (shape[axis] > 1) require_spacing(axis, rank, user);
+    }
+  }
   Box3 box() const { return {{}, shape}; }
   friend bool operator==(const Grid&, const Grid&) = default;
 };

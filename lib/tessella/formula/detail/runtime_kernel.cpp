@@ -2,7 +2,9 @@
 
 #include <cstdlib>
 
+#include <algorithm>
 #include <bit>
+
 #include "tessella/core/detail/cache.hpp"
 #include "tessella/core/detail/device.hpp"
 #include "tessella/core/detail/text.hpp"
@@ -12,22 +14,15 @@
 namespace tessella::detail {
 namespace {
 
-void* open_first(std::initializer_list<const char*> names) {
-  for (const char* name : names) {
-    if (void* library = dlopen(name, RTLD_NOW | RTLD_LOCAL)) return library;
-  }
-  return nullptr;
-}
+void* open_library(const char* name) { return dlopen(name, RTLD_NOW | RTLD_LOCAL); }
 
-void* nvrtc() {
-  const char* chosen = std::getenv("TESSELLA_NVRTC");
-  static void* const library =
-      chosen != nullptr ? open_first({chosen}) : open_first({"libnvrtc.so.12", "libnvrtc.so.13", "libnvrtc.so"});
-  return library;
+std::vector<const char*> nvrtc_names() {
+  if (const char* chosen = std::getenv("TESSELLA_NVRTC")) return {chosen};
+  return {"libnvrtc.so.12", "libnvrtc.so.13", "libnvrtc.so"};
 }
 
 void* driver() {
-  static void* const library = open_first({"libcuda.so.1"});
+  static void* const library = open_library("libcuda.so.1");
   return library;
 }
 
@@ -38,47 +33,69 @@ bool call(void* library, const char* name, Arguments... arguments) {
   return function != nullptr && function(arguments...) == 0;
 }
 
-std::string compile_source(const std::string& source, const std::string& architecture) {
-  void* program = nullptr;
-  if (!call(nvrtc(), "nvrtcCreateProgram", &program, source.c_str(), "formula.cu", 0, nullptr, nullptr)) return {};
-  const char* options[] = {architecture.c_str(), "--fmad=false", "--std=c++17"};
-  std::string image;
-  if (std::size_t size = 0;
-      call(nvrtc(), "nvrtcCompileProgram", program, 3, options) && call(nvrtc(), "nvrtcGetCUBINSize", program, &size)) {
-    image.resize(size);
-    call(nvrtc(), "nvrtcGetCUBIN", program, image.data());
+/// The first NVRTC that can compile for this architecture.
+void* nvrtc_for(int architecture) {
+  for (const char* name : nvrtc_names()) {
+    void* library = open_library(name);
+    int count = 0;
+    if (library == nullptr || !call(library, "nvrtcGetNumSupportedArchs", &count)) continue;
+    std::vector<int> known(count);
+    call(library, "nvrtcGetSupportedArchs", known.data());
+    if (std::count(known.begin(), known.end(), architecture) > 0) return library;
   }
-  call(nvrtc(), "nvrtcDestroyProgram", &program);
+  throw GenerationError(text("no NVRTC here knows sm_", architecture, "; TESSELLA_NVRTC can name one that does"));
+}
+
+std::string compile_source(void* nvrtc, const std::string& source, const std::string& architecture) {
+  void* program = nullptr;
+  call(nvrtc, "nvrtcCreateProgram", &program, source.c_str(), "formula.cu", 0, nullptr, nullptr);
+  const auto fetch = [&](const char* size_call, const char* bytes_call) {
+    std::size_t size = 0;
+    call(nvrtc, size_call, program, &size);
+    std::string bytes(size, '\0');
+    if (size > 0) call(nvrtc, bytes_call, program, bytes.data());
+    return bytes;
+  };
+  const char* options[] = {architecture.c_str(), "--fmad=false", "--std=c++17"};
+  const bool compiled = call(nvrtc, "nvrtcCompileProgram", program, 3, options);
+  std::string image = compiled ? fetch("nvrtcGetCUBINSize", "nvrtcGetCUBIN") : "";
+  const std::string log = fetch("nvrtcGetProgramLogSize", "nvrtcGetProgramLog");
+  call(nvrtc, "nvrtcDestroyProgram", &program);
+  if (image.empty()) throw GenerationError("NVRTC failed: " + log.substr(0, lesser(log.find('\n'), log.find('\0'))));
   return image;
 }
 
 }  // namespace
 
-bool RuntimeKernel::available() { return driver() != nullptr && nvrtc() != nullptr; }
+bool RuntimeKernel::available() {
+  static const bool found = driver() != nullptr && std::ranges::any_of(nvrtc_names(), open_library);
+  return found;
+}
 
 std::shared_ptr<const RuntimeKernel> RuntimeKernel::build(const Space& space, const std::string& source,
                                                           Index shared_bytes) {
+  void* nvrtc = nvrtc_for(hardware_of(space).architecture);
   int major = 0;
   int minor = 0;
-  call(nvrtc(), "nvrtcVersion", &major, &minor);
+  call(nvrtc, "nvrtcVersion", &major, &minor);
   const std::string architecture = text("--gpu-architecture=sm_", hardware_of(space).architecture);
   const std::string key = text(major, ".", minor, architecture, "\n", source);
   std::string image = read_cached("kernels", key).value_or("");
   if (image.empty()) {
-    image = compile_source(source, architecture);
-
-    if (image.empty()) return nullptr;
+    image = compile_source(nvrtc, source, architecture);
     write_cached("kernels", key, image);
   }
   void* module = nullptr;
   void* function = nullptr;
-  if (!call(driver(), "cuModuleLoadData", &module, image.data())) return nullptr;
+  select_device(space);
+  if (!call(driver(), "cuModuleLoadData", &module, image.data()))
+    throw GenerationError(text("the Cuda driver does not load what NVRTC ", major, ".", minor, " made"));
   call(driver(), "cuModuleGetFunction", &function, module, "formula");
   auto kernel = std::make_shared<const RuntimeKernel>(module, function, shared_bytes);
   constexpr int most_dynamic_shared_bytes = 8;
-  return call(driver(), "cuFuncSetAttribute", function, most_dynamic_shared_bytes, static_cast<int>(shared_bytes))
-             ? kernel
-             : nullptr;
+  if (!call(driver(), "cuFuncSetAttribute", function, most_dynamic_shared_bytes, static_cast<int>(shared_bytes)))
+    throw GenerationError(text("this GPU gives no kernel ", shared_bytes, " bytes of shared memory"));
+  return kernel;
 }
 
 RuntimeKernel::~RuntimeKernel() { call(driver(), "cuModuleUnload", module_); }
@@ -117,6 +134,7 @@ void RuntimeKernel::launch(const GridJob& job, const Order& order, const GridCal
   const auto narrow = [](Index count) { return static_cast<unsigned>(count); };
   const Index3& threads = launch.threads;
   void* argument = words;
+  select_device(job.space);
   const int status = start(function_, narrow(launch.started_blocks > 0 ? launch.started_blocks : volume(launch.blocks)),
                            1, 1, narrow(threads[2]), narrow(threads[1]), narrow(threads[0]), narrow(shared_bytes_),
                            job.space.stream(), &argument, nullptr);

@@ -26,13 +26,15 @@ struct ByteStream::Inflater {
   bool ended = false;
 };
 
-ByteStream::ByteStream(const InputFile& file, std::uint64_t offset, Coding coding) : file_(file), offset_(offset) {
+ByteStream::ByteStream(const InputFile& file, std::uint64_t offset, Coding coding) : file_(&file), offset_(offset) {
   if (coding == Coding::plain) return;
   inflater_ = std::make_unique<Inflater>();
   inflater_->has_members = coding == Coding::gzip;
-  if (inflateInit2(&inflater_->stream, coding == Coding::gzip ? gzip_window : -MAX_WBITS) != Z_OK)
+  if (inflateInit2(&inflater_->stream, coding == Coding::gzip ? gzip_window : MAX_WBITS) != Z_OK)
     throw std::bad_alloc();
 }
+
+ByteStream::ByteStream(std::function<void(void*, std::size_t)> source) : source_(std::move(source)) {}
 
 ByteStream::~ByteStream() {
   if (inflater_) inflateEnd(&inflater_->stream);
@@ -43,7 +45,7 @@ std::size_t ByteStream::inflate_into(void* to, std::size_t bytes) {
   std::size_t done = 0;
   while (done < bytes && !ended) {
     if (stream.avail_in == 0) {
-      input = file_.peek(offset_, buffer_bytes);
+      input = file_->peek(offset_, buffer_bytes);
       offset_ += input.size();
       stream.next_in = reinterpret_cast<const Bytef*>(input.data());
       stream.avail_in = static_cast<uInt>(input.size());
@@ -58,28 +60,28 @@ std::size_t ByteStream::inflate_into(void* to, std::size_t bytes) {
       fail("is damaged in its compressed data: ", stream.msg != nullptr ? stream.msg : "it cannot be inflated");
     // Parallel compressors write one gzip member after the other.
     if (status == Z_STREAM_END)
-      ended = !has_members || file_.peek(offset_ - stream.avail_in, 2) != "\x1f\x8b" || inflateReset(&stream) != Z_OK;
+      ended = !has_members || file_->peek(offset_ - stream.avail_in, 2) != "\x1f\x8b" || inflateReset(&stream) != Z_OK;
   }
   return done;
 }
 
 void ByteStream::read(void* to, std::size_t bytes) {
+  if (source_) return source_(to, bytes);
   if (!inflater_) {
-    file_.read(offset_, to, bytes);
+    file_->read(offset_, to, bytes);
     offset_ += bytes;
   } else if (inflate_into(to, bytes) < bytes) {
     fail("is cut off or inconsistent: its compressed data ends before its cells do");
   }
-  if (sums_) checksum_ = extend_checksum(checksum_, {static_cast<const char*>(to), bytes});
 }
 
 void ByteStream::read(void* to, std::size_t bytes, const Space& space) {
   constexpr Index share = Index{2} << 20;
-  if (inflater_ || sums_ || space.on_device() || !space.can_run() || bytes <= share) return read(to, bytes);
+  if (inflater_ || source_ || space.on_device() || !space.can_run() || bytes <= share) return read(to, bytes);
   std::atomic<bool> failed = false;
   space.for_tiles("tessella::read", {{}, {1, 1, static_cast<Index>(bytes)}}, {1, 1, share}, [&](const Box3& part, int) {
     try {
-      file_.read(offset_ + part.begin[2], static_cast<std::byte*>(to) + part.begin[2], part.extent(2));
+      file_->read(offset_ + part.begin[2], static_cast<std::byte*>(to) + part.begin[2], part.extent(2));
     } catch (const Error&) {
       failed = true;
     }
@@ -99,9 +101,20 @@ void ByteStream::finish() {
     fail("is inconsistent: its compressed data goes on after its cells");
 }
 
-std::uint32_t extend_checksum(std::uint32_t checksum, std::string_view bytes) {
-  if (bytes.empty()) return checksum;
-  return static_cast<std::uint32_t>(crc32_z(checksum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
+std::uint64_t ByteStream::count_rest() {
+  std::vector<char> unused(buffer_bytes);
+  std::uint64_t bytes = 0;
+  while (const std::size_t more = inflate_into(unused.data(), unused.size())) bytes += more;
+  return bytes;
+}
+
+void verify_zlib(const InputFile& file, std::uint64_t offset, std::uint64_t bytes,
+                 std::span<const std::uint8_t> inflated) {
+  uLong noted = 0;  // the stream ends with its Adler-32, most significant byte first
+  for (const unsigned char byte : file.peek(offset + bytes - std::min<std::uint64_t>(bytes, 4), 4))
+    noted = noted << 8 | byte;
+  if (noted != adler32_z(1, inflated.data(), inflated.size()))
+    ByteStream(file, offset, ByteStream::Coding::zlib).count_rest();
 }
 
 void write_bytes(OutputFile& file, bool compress, const std::function<void(const ByteSink&)>& produce) {

@@ -5,11 +5,11 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
-#include <utility>
 
 #include <algorithm>
 #include <cerrno>
-#include <random>
+#include <cstdlib>
+#include <utility>
 
 #include "tessella/core/detail/text.hpp"
 
@@ -58,19 +58,31 @@ int open_shared(const Path& path) {
   return open(path.c_str(), O_WRONLY | O_CLOEXEC | (is_on_nfs(path) ? O_DSYNC : 0));
 }
 
-Path hidden_beside(const Path& path) {
-  return path.parent_path() / text(".tessella-", getpid(), "-", std::random_device()(), ".part");
+FileStamp stamp_from(const struct stat& facts) {
+  return {facts.st_dev, facts.st_ino, static_cast<std::uint64_t>(facts.st_size),
+          static_cast<std::uint64_t>(facts.st_mtim.tv_sec) * 1'000'000'000 + facts.st_mtim.tv_nsec};
 }
 
-/// Where a link leads, so that the link stays.
+}  // namespace
+
+FileStamp stamp_of(const Path& path) {
+  struct stat facts {};
+  return stat(path.c_str(), &facts) == 0 ? stamp_from(facts) : FileStamp{};
+}
+
+Path with_home(const std::string& name) {
+  if (name != "~" && !name.starts_with("~/")) return name;
+  const char* home = std::getenv("HOME");
+  if (home == nullptr || *home == '\0') fail("'", name, "' begins with ~, but HOME is not set");
+  return home + name.substr(1);
+}
+
 Path followed(Path path) {
   std::error_code error;
   for (int links = 0; links < 40 && fs::is_symlink(path, error); ++links)
     path = path.parent_path() / fs::read_symlink(path, error);
   return path;
 }
-
-}  // namespace
 
 InputFile::InputFile(const Path& path) : descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
   if (descriptor_ < 0) fail("cannot be opened: ", last_error());
@@ -108,34 +120,63 @@ OutputFile::OutputFile(const Path& path) : given_(path), path_(path) {
     path_ = followed(path);
     std::error_code ignored;  // opening the file names the cause
     fs::create_directories(path_.parent_path(), ignored);
-    draft_ = hidden_beside(path_);
-    descriptor_ = open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    draft_ = std::make_unique<HiddenFile>(path_);
+    descriptor_ =
+        open(draft_->path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, exists(path_, ignored) ? 0600 : 0666);
   }
   if (descriptor_ < 0) fail("cannot be written: ", last_error());
+  if (draft_) copy_access(S_IRUSR | S_IWUSR);
 }
 
 OutputFile::~OutputFile() {
   if (descriptor_ >= 0) close(descriptor_);
-  if (!draft_.empty()) unlink(draft_.c_str());
+}
+
+void OutputFile::copy_access(unsigned also) const {
+  struct stat old {};
+  if (stat(path_.c_str(), &old) != 0) return;
+  // Where the group cannot be kept, ours gets no more than all others have.
+  const bool same_group = fchown(descriptor_, old.st_uid, old.st_gid) == 0 || fchown(descriptor_, -1, old.st_gid) == 0;
+  const mode_t mode = same_group ? old.st_mode : (old.st_mode & ~S_IRWXG) | (old.st_mode & S_IRWXO) << 3;
+  fchmod(descriptor_, (mode & 0777) | also);
 }
 
 const Path& OutputFile::draft() const {
-  if (draft_.empty()) fail("cannot be written: this format needs a regular file");
-  return draft_;
+  if (!draft_) fail("cannot be written: this format needs a regular file");
+  return draft_->path;
 }
 
-bool OutputFile::take_over(const Path& hidden) {
-  if (hidden.empty() || rename(hidden.c_str(), draft().c_str()) != 0) return false;
-  close(std::exchange(descriptor_, open(draft_.c_str(), O_WRONLY | O_CLOEXEC)));
+bool OutputFile::take_over(const HiddenFile& hidden) {
+  if (access(hidden.path.c_str(), W_OK) != 0 || rename(hidden.path.c_str(), draft().c_str()) != 0) return false;
+  close(std::exchange(descriptor_, open(draft().c_str(), O_WRONLY | O_CLOEXEC)));
   if (descriptor_ < 0) fail("cannot be written: ", last_error());
   return true;
 }
 
-Path OutputFile::keep_old() const {
+std::unique_ptr<HiddenFile> OutputFile::keep_old(const FileStamp& expected) const {
+  if (!draft_) return nullptr;
+  auto hidden = std::make_unique<HiddenFile>(path_);
   // A file that the user has linked elsewhere must not change.
   std::error_code ignored;
-  Path hidden = hidden_beside(path_);
-  return fs::hard_link_count(path_, ignored) == 1 && link(path_.c_str(), hidden.c_str()) == 0 ? hidden : Path();
+  const bool kept = link(path_.c_str(), hidden->path.c_str()) == 0 && fs::hard_link_count(hidden->path, ignored) == 2 &&
+                    stamp_of(hidden->path) == expected;
+  return kept ? std::move(hidden) : nullptr;
+}
+
+void OutputFile::seek(std::uint64_t offset) {
+  if (lseek(descriptor_, static_cast<off_t>(written_ = offset), SEEK_SET) < 0)
+    fail("cannot be written: ", last_error());
+}
+
+void OutputFile::cut(std::uint64_t offset) {
+  if (ftruncate(descriptor_, static_cast<off_t>(offset)) != 0) fail("cannot be written: ", last_error());
+  seek(offset);
+}
+
+FileStamp OutputFile::stamp() const {
+  struct stat facts {};
+  fstat(descriptor_, &facts);
+  return stamp_from(facts);
 }
 
 void OutputFile::write(std::string_view bytes) {
@@ -145,11 +186,11 @@ void OutputFile::write(std::string_view bytes) {
 void OutputFile::flush() const { synchronise(descriptor_); }
 
 void OutputFile::commit() {
-  if (draft_.empty()) return;
-  if (struct stat old{}; stat(path_.c_str(), &old) == 0) fchmod(descriptor_, old.st_mode & 0777);
+  if (!draft_) return;
+  copy_access(0);
   synchronise(descriptor_);
-  if (rename(draft_.c_str(), path_.c_str()) != 0) fail("cannot be written: ", last_error());
-  draft_.clear();
+  if (rename(draft_->path.c_str(), path_.c_str()) != 0) fail("cannot be written: ", last_error());
+  draft_ = nullptr;
 }
 
 FilePart::FilePart(const Path& draft, std::uint64_t offset) : descriptor_(open_shared(draft)), offset_(offset) {
@@ -181,17 +222,10 @@ void require_writable(const Path& path) {
   if (!fs::is_directory(folder, error)) fail("cannot be written: '", folder.string(), "' is not a folder");
   if (access(folder.c_str(), W_OK | X_OK) != 0) fail("cannot be written in '", folder.string(), "': ", last_error());
   // Permissions do not bind root, and some file systems take no files at all.
-  std::string probe = (folder / ".tessella-XXXXXX").string();
-  const int descriptor = mkstemp(probe.data());
+  const HiddenFile probe(folder / "probe");
+  const int descriptor = open(probe.path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
   if (descriptor < 0) fail("cannot be written in '", folder.string(), "': ", last_error());
   close(descriptor);
-  unlink(probe.c_str());
-}
-
-void write_text(const Path& path, std::string_view content) {
-  OutputFile file(path);
-  file.write(content);
-  file.commit();
 }
 
 }  // namespace tessella::detail

@@ -3,12 +3,23 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <string_view>
+
+#include "tessella/io/detail/hidden_files.hpp"
 
 namespace tessella::detail {
 
 using Path = std::filesystem::path;
+
+/// Tells a file from others, and from itself after a change. All zero for one that is missing.
+struct FileStamp {
+  std::uint64_t device = 0, inode = 0, size = 0, changed = 0;
+
+  friend auto operator<=>(const FileStamp&, const FileStamp&) = default;
+};
+FileStamp stamp_of(const Path& path);
 
 /// Errors from these classes do not repeat the path: their callers put it in front.
 class InputFile {
@@ -29,6 +40,7 @@ class InputFile {
 };
 
 /// A file that appears whole or not at all: it is written under a hidden name, and renamed once it is on the disk.
+/// From the start it has the owners and the mode of the file that it will replace.
 class OutputFile {
  public:
   explicit OutputFile(const Path& path);
@@ -38,19 +50,27 @@ class OutputFile {
   const Path& path() const { return given_; }
   /// For libraries that open files themselves. Throws if the path is a device or a pipe.
   const Path& draft() const;
-  /// Makes that hidden file the draft, if there is one.
-  bool take_over(const Path& hidden);
-  /// Gives the file that `commit` will replace a hidden name too. Empty where that cannot be done.
-  Path keep_old() const;
+  /// Makes that hidden file the draft, if it can.
+  bool take_over(const HiddenFile& hidden);
+  /// Gives the file that `commit` will replace a hidden name too. Null unless it has that stamp, and no other name.
+  std::unique_ptr<HiddenFile> keep_old(const FileStamp& expected) const;
   void write(std::string_view bytes);
+  /// Where the next bytes go.
+  std::uint64_t position() const { return written_; }
+  void seek(std::uint64_t offset);
+  /// Drops all from that offset on, and goes on there.
+  void cut(std::uint64_t offset);
+  FileStamp stamp() const;
   /// Waits until the draft is on the disk, where other nodes see it.
   void flush() const;
   void commit();
 
  private:
+  void copy_access(unsigned also) const;
+
   Path given_;
   Path path_;  ///< where links lead
-  Path draft_;
+  std::unique_ptr<HiddenFile> draft_;
   int descriptor_ = -1;
   std::uint64_t written_ = 0;
 };
@@ -71,10 +91,13 @@ class FilePart {
   std::uint64_t offset_;
 };
 
+/// With the home folder for a leading ~.
+Path with_home(const std::string& name);
+/// Where a link leads, even to a file that is missing.
+Path followed(Path path);
 /// A device or a pipe, such as /dev/stdout, is written to and not replaced.
 bool is_stream(const Path& path);
 /// Throws unless a file could be written there, with the folders that it needs. Changes nothing.
 void require_writable(const Path& path);
-void write_text(const Path& path, std::string_view content);
 
 }  // namespace tessella::detail

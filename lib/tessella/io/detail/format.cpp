@@ -53,18 +53,55 @@ void require_keys(const Format& format, const std::vector<std::string>& keys) {
   }
 }
 
+std::string format_by_signature(const Path& path) {
+  if (std::error_code ignored; !is_regular_file(path, ignored)) return {};
+  constexpr std::pair<std::string_view, const char*> signatures[] = {
+      {"\x93NUMPY", "npy"}, {"PK\3\4", "npz"}, {"\x89HDF", "hdf5"},    {"MATLAB 7.3", "hdf5"}, {"NRRD000", "nrrd"},
+      {"\x89PNG", "png"},   {"II*", "tiff"},   {{"MM\0*", 4}, "tiff"}, {"II+", "tiff"},        {{"MM\0+", 4}, "tiff"}};
+  const std::string start = InputFile(path).peek(0, 16);
+  for (const auto& [signature, name] : signatures) {
+    if (start.starts_with(signature)) return name;
+  }
+  return {};
+}
+
+namespace {
+
+/// A name that misleads is the true cause of whatever its reader would say.
+void require_named_format(const Path& path, const ReadOptions& options) {
+  const std::string extension = lower_case(path.extension().string());
+  const std::string found = options.format.empty() ? format_by_signature(path) : "";
+  if (found.empty()) return;
+  for (const Format& format : formats()) {
+    const bool named = std::count(format.extensions.begin(), format.extensions.end(), extension) > 0;
+    if (named && (format.name == found || format.name == "raw" || (format.name == "vtkhdf" && found == "hdf5"))) return;
+  }
+  fail("is not what its name says: it begins as ", found == "npz" ? "a zip archive, as npz does" : found + " does",
+       "; give it 'format: ", found, "'",
+       extension == ".mat" ? ", which reads MATLAB 7.3's axes in reverse order, as h5py does" : "");
+}
+
+}  // namespace
+
 std::unique_ptr<Reader> open_file(const Path& path, const ReadOptions& options) {
+  require_named_format(path, options);
   const Format& format = format_of(path, options.format);
   require_keys(format, options.given);
-  return format.open(path, options);
+  std::unique_ptr<Reader> reader = format.open(path, options);
+  reader->files.push_back(path);
+  if (!options.as_slice) reader->info.calibration.settle(reader->info.rank);
+  if (options.raw) reader->decoding = {};
+  return decoded(std::move(reader), options.type);
 }
 
-void settle_spacing(Spacing& spacing) {
-  for (double& step : spacing) step = step == 0 ? 1 : std::abs(step);
-}
-
-Index choose_index(const std::optional<Index>& given, Index count, const std::string& key) {
-  if (!given && count > 1) fail("has ", count, " ", key, "s; choose one with '", key, "', from 0 to ", count - 1);
+Index choose_index(const ReadOptions& options, const std::string& key, Index count) {
+  const std::optional<Index>& given =
+      key == "channel" ? options.channel : (key == "frame" ? options.frame : options.series);
+  if (!given && count > 1) {
+    if (options.open_choices == nullptr)
+      fail("has ", count, " ", key, key == "series" ? "" : "s", "; choose one with '", key, "', from 0 to ", count - 1);
+    options.open_choices->emplace_back(key, count);
+  }
   if (given.value_or(0) >= count)
     fail("has no ", key, " ", given.value_or(0), count > 0 ? text(": they run from 0 to ", count - 1) : "");
   return given.value_or(0);
@@ -127,7 +164,11 @@ void write_plain_part(const Index3& shape, const Path& draft, std::uint64_t offs
 void put_numbers(Transfer& to, Type type, const std::function<long double()>& next) {
   for (const Box3 slab : to.slabs(size_of(type))) {
     to.put(slab, type, {}, [&](const Array& piece) {
-      for (Index i = 0; i < slab.size(); ++i) store_as(piece.data, type, i, next());
+      for (Index i = 0; i < slab.size(); ++i) {
+        const long double value = next();
+        if (!fits(type, value)) fail("has the value ", value, ", which does not fit the type ", type_name(type));
+        store_as(piece.data, type, i, value);
+      }
     });
   }
 }

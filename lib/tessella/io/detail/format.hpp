@@ -8,6 +8,8 @@
 #include "tessella/core/detail/edges.hpp"
 #include "tessella/core/error.hpp"
 #include "tessella/io/detail/byte_stream.hpp"
+#include "tessella/io/detail/calibration.hpp"
+#include "tessella/io/detail/decoding.hpp"
 #include "tessella/io/detail/files.hpp"
 #include "tessella/io/detail/transfer.hpp"
 
@@ -18,16 +20,14 @@ struct FileInfo {
   Type type = Type::float64;
   int rank = 1;
   Index3 shape{1, 1, 1};
-  std::optional<Spacing> spacing{};
-  std::optional<Spacing> origin{};
+  Calibration calibration{};
+  bool has_origin = false;
+  std::string calibrated_by{};  ///< such as "ImageJ's notes"
 
   std::uint64_t bytes() const { return static_cast<std::uint64_t>(volume(shape)) * size_of(type); }
 };
 
 inline FileInfo info_of(const Array& array) { return {array.type, array.rank, array.box.extents()}; }
-
-/// A negative spacing gives its length, and one of 0 gives 1.
-void settle_spacing(Spacing& spacing);
 
 /// Sets the rank and shape, or throws if no array of tessella's can have these lengths.
 void set_shape(FileInfo& info, const std::vector<std::uint64_t>& lengths);
@@ -38,6 +38,11 @@ struct ReadOptions {
   std::string dataset{};
   std::optional<Index> channel{};
   std::optional<Index> frame{};
+  std::optional<Index> series{};
+  bool raw = false;       ///< whether to leave the stored numbers as they are
+  bool as_slice = false;  ///< whether the file is one of a stack
+  /// If set, the first is taken where a choice is missing, and the key is noted here with the number to choose from.
+  std::vector<std::pair<std::string, Index>>* open_choices = nullptr;
   std::string column{};
   char delimiter = 0;
   char decimal = 0;
@@ -49,8 +54,8 @@ struct ReadOptions {
   std::optional<Type> type{};
 };
 
-/// The one of `count` channels or frames that `key` gave, or the only one.
-Index choose_index(const std::optional<Index>& given, Index count, const std::string& key);
+/// The one of `count` that `key` gave, or the only one. The key is "channel", "frame" or "series".
+Index choose_index(const ReadOptions& options, const std::string& key, Index count);
 /// The place of that name, or of the only one.
 std::size_t choose_dataset(const std::vector<std::string>& names, const std::string& wanted);
 
@@ -67,6 +72,12 @@ class Reader {
   /// If set, `read` also takes any run of whole planes on this axis, again and again, and reads no more than that.
   std::optional<int> part_axis;
   std::vector<std::string> warnings;  ///< each goes on from the file's name
+  /// What the stored numbers mean. `open_file` applies it.
+  Decoding decoding;
+  /// Each file that holds some of it.
+  std::vector<Path> files;
+  /// For a folder or a pattern: whether a file of that name would be one of its slices.
+  std::function<bool(const Path&)> would_read;
 };
 
 template <class Kind>
@@ -77,11 +88,12 @@ std::unique_ptr<Reader> open_as(const Path& path, const ReadOptions& options) {
 std::unique_ptr<Reader> open_file(const Path& path, const ReadOptions& options);
 /// A file; or a stack of slices, if the path is a folder or has a * in its last part.
 std::unique_ptr<Reader> open_array(const Path& path, const ReadOptions& options);
+/// A stack of these slices, in this order.
+std::unique_ptr<Reader> open_slices(std::vector<Path> slices, const ReadOptions& options);
 
 struct Written {
   std::string name;
-  Spacing spacing{1, 1, 1};
-  Spacing origin{};
+  Calibration calibration{};
   bool compress = false;
 };
 
@@ -103,11 +115,16 @@ struct Format {
   void (*require_fit)(const FileInfo&) = nullptr;
   /// Null, or without an answer, where only one process can write.
   std::optional<PartWriter> (*in_parts)(const FileInfo&, const Written&) = nullptr;
+  /// For a format whose files may hold several arrays: what a file holds, by the names that `Written` would give.
+  std::vector<std::string> (*contents)(const Path&) = nullptr;
 };
 
 const std::vector<Format>& formats();
 /// By name, or else by the path's extension.
 const Format& format_of(const Path& path, const std::string& name = {});
+
+/// The binary format that the file begins as, or else nothing.
+std::string format_by_signature(const Path& path);
 
 void require_keys(const Format& format, const std::vector<std::string>& keys);
 
@@ -137,7 +154,7 @@ void write_plain_cells(const ByteSink& sink, Transfer& from);
 Index cells_before(const Box3& part, const Index3& shape, const Order& order = {});
 /// Writes a part of such cells, which begin at `offset`.
 void write_plain_part(const Index3& shape, const Path& draft, std::uint64_t offset, Transfer& part);
-/// Takes a number for each cell, in row-major order, and converts it to `type`.
+/// Takes a number for each cell, in row-major order, which `type` must hold.
 void put_numbers(Transfer& to, Type type, const std::function<long double()>& next);
 
 /// Runs `work`, and puts the path in front of any error from it.

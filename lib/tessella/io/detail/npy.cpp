@@ -59,20 +59,8 @@ void parse_type(std::string_view rest, NpyHeader& header) {
        ", but a field holds bool, integers of up to 64 bits, float32 or float64");
 }
 
-std::string header_of(const FileInfo& info) {
-  std::string shape = shape_text(info.shape, info.rank);
-  if (info.rank == 1) shape.insert(shape.size() - 1, ",");
-  const char order = size_of(info.type) == 1 ? '|' : (std::endian::native == std::endian::big ? '>' : '<');
-  std::string header =
-      text("{'descr': '", order, type_code(info.type), "', 'fortran_order': False, 'shape': ", shape, ", }");
-  header.resize(round_up(static_cast<Index>(header.size()) + 11, 64) - 11, ' ');
-  header += '\n';
-  return text(std::string(magic), '\1', '\0', static_cast<char>(header.size() & 0xff),
-              static_cast<char>(header.size() >> 8), header);
-}
-
 std::optional<PartWriter> npy_in_parts(const FileInfo& info, const Written& /*written*/) {
-  const auto prepare = [header = header_of(info)](OutputFile& file) {
+  const auto prepare = [header = npy_header_of(info)](OutputFile& file) {
     file.write(header);
     return header.size();
   };
@@ -125,7 +113,8 @@ NpyHeader read_npy_header(ByteStream& stream, std::uint64_t available) {
     fail("has a damaged npy header: fortran_order is neither True nor False");
   if (fortran.starts_with("True")) header.cells.order = {{2, 1, 0}};
   auto lengths = parse_shape(value_of(dictionary, "shape"));
-  while (lengths.size() > 3 && lengths[0] == 1) lengths.erase(lengths.begin());
+  for (auto axis = lengths.begin(); lengths.size() > 3 && axis != lengths.end();)
+    axis = *axis == 1 ? lengths.erase(axis) : axis + 1;
   set_shape(header.info, lengths);
   const FileInfo stored{header.cells.halves ? Type::uint16 : header.info.type, header.info.rank, header.info.shape};
   require_cells(stored, available - header.bytes);
@@ -133,14 +122,22 @@ NpyHeader read_npy_header(ByteStream& stream, std::uint64_t available) {
   return header;
 }
 
-void write_npy(const ByteSink& sink, Transfer& from) {
-  sink(header_of(info_of(from.array())));
-  write_plain_cells(sink, from);
+std::string npy_header_of(const FileInfo& info) {
+  std::string shape = shape_text(info.shape, info.rank);
+  if (info.rank == 1) shape.insert(shape.size() - 1, ",");
+  const char order = size_of(info.type) == 1 ? '|' : (std::endian::native == std::endian::big ? '>' : '<');
+  std::string header =
+      text("{'descr': '", order, type_code(info.type), "', 'fortran_order': False, 'shape': ", shape, ", }");
+  header.resize(round_up(static_cast<Index>(header.size()) + 11, 64) - 11, ' ');
+  header += '\n';
+  return text(std::string(magic), '\1', '\0', static_cast<char>(header.size() & 0xff),
+              static_cast<char>(header.size() >> 8), header);
 }
 
 Format npy_format() {
   const auto write = [](OutputFile& file, Transfer& from, const Written&) {
-    write_npy([&](std::string_view bytes) { file.write(bytes); }, from);
+    file.write(npy_header_of(info_of(from.array())));
+    write_plain_cells([&](std::string_view bytes) { file.write(bytes); }, from);
   };
   return {"npy", {".npy"}, {}, open_as<NpyReader>, write, nullptr, npy_in_parts};
 }

@@ -15,6 +15,7 @@ struct NpyHeader {
 
 /// `available` bytes hold the header and the cells.
 NpyHeader read_npy_header(ByteStream& stream, std::uint64_t available);
-void write_npy(const ByteSink& sink, Transfer& from);
+/// For cells in row-major order and this machine's byte order.
+std::string npy_header_of(const FileInfo& info);
 
 }  // namespace tessella::detail

@@ -1,149 +1,182 @@
-#include <utility>
+#include <zip.h>
+
+#include <cstring>
+#include <exception>
 
 #include "tessella/core/detail/text.hpp"
 #include "tessella/io/detail/npy.hpp"
 
-// A zip archive of npy files, by PKWARE's APPNOTE.
+// A zip archive of npy files.
 
 namespace tessella::detail {
 namespace {
 
-constexpr std::string_view local_mark = "PK\3\4";
-constexpr std::string_view entry_mark = "PK\1\2";
-constexpr std::string_view end_mark = "PK\5\6";
-constexpr std::string_view wide_end_mark = "PK\6\6";
-constexpr std::string_view wide_locator_mark = "PK\6\7";
-/// In a 32-bit field: the number is in the Zip64 record.
-constexpr std::uint64_t elsewhere = 0xffffffff;
-constexpr std::size_t largest_directory = std::size_t{64} << 20;
+using Archive = std::unique_ptr<zip_t, void (*)(zip_t*)>;
 
-std::uint64_t number_at(std::string_view bytes, std::size_t at, std::size_t size) {
-  if (at + size > bytes.size()) fail("is damaged: its zip directory is cut off");
-  std::uint64_t number = 0;
-  while (size-- > 0) number = number << 8 | static_cast<std::uint8_t>(bytes[at + size]);
-  return number;
+constexpr std::string_view member_extension = ".npy";
+
+[[noreturn]] void refuse(zip_error_t* error) {
+  const int code = zip_error_code_zip(error);
+  if (code == ZIP_ER_NOPASSWD) fail("is encrypted");
+  if (code == ZIP_ER_COMPNOTSUPP) fail("uses a zip method that this libzip cannot read; save it stored or deflated");
+  fail("is cut off or damaged: ", code == ZIP_ER_CRC ? "its checksum is wrong" : zip_error_strerror(error));
 }
 
-/// Numbers with their sizes in bytes.
-std::string little_endian(std::initializer_list<std::pair<std::uint64_t, int>> numbers) {
-  std::string bytes;
-  for (const auto& [number, size] : numbers) {
-    for (int i = 0; i < size; ++i) bytes += static_cast<char>(number >> 8 * i & 0xff);
-  }
-  return bytes;
+Archive open_archive(const Path& path) {
+  const bool begins_as_zip = InputFile(path).peek(0, 2) == "PK";
+  Archive archive(zip_open(path.c_str(), ZIP_RDONLY, nullptr), zip_discard);
+  if (!archive)
+    fail(begins_as_zip ? "is cut off or damaged: it lacks its zip directory"
+                       : "is not an npz file: it is no zip archive");
+  return archive;
 }
 
-struct Member {
-  std::uint64_t flags, method, checksum, size, stored_size, offset;
-};
-
-std::string read_directory(const InputFile& file) {
-  constexpr std::size_t longest_tail = 65536 + 22 + 20;
-  const std::string tail = file.peek(file.size() - std::min<std::uint64_t>(file.size(), longest_tail), longest_tail);
-  const std::size_t end = tail.rfind(end_mark);
-  if (end == std::string::npos)
-    fail(file.peek(0, 4) == local_mark ? "is cut off: it lacks its zip directory"
-                                       : "is not an npz file: it is no zip archive");
-  std::uint64_t size = number_at(tail, end + 12, 4);
-  std::uint64_t offset = number_at(tail, end + 16, 4);
-  if (end >= 20 && tail.substr(end - 20, 4) == wide_locator_mark) {
-    const std::string wide = file.peek(number_at(tail, end - 12, 8), 56);
-    size = number_at(wide, 40, 8);
-    offset = number_at(wide, 48, 8);
+std::vector<std::string> member_names(zip_t* archive) {
+  std::vector<std::string> names(zip_get_num_entries(archive, 0));
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (const char* name = zip_get_name(archive, i, 0)) names[i] = name;
   }
-  if (size > largest_directory) fail("is damaged: its zip directory claims to be ", size, " bytes long");
-  return file.peek(offset, size);
+  return names;
 }
 
-Member find_member(const InputFile& file, const std::string& wanted) {
-  const std::string directory = read_directory(file);
-  std::vector<std::string> names;
-  std::vector<Member> members;
-  for (std::string_view entry = directory; entry.starts_with(entry_mark);) {
-    const auto field = [&](std::size_t at, std::size_t size) { return number_at(entry, at, size); };
-    Member member{field(8, 2), field(10, 2), field(16, 4), field(24, 4), field(20, 4), field(42, 4)};
-    const std::size_t extras = 46 + field(28, 2);
-    const std::size_t comment = extras + field(30, 2);
-    for (std::size_t extra = extras; extra < comment; extra += 4 + field(extra + 2, 2)) {
-      std::size_t at = extra + 4;
-      for (std::uint64_t* number : {&member.size, &member.stored_size, &member.offset}) {
-        if (field(extra, 2) == 1 && *number == elsewhere) *number = field(std::exchange(at, at + 8), 8);
-      }
-    }
-    if (const std::string_view name = entry.substr(46, extras - 46); name.ends_with(".npy")) {
-      names.emplace_back(name.substr(0, name.size() - 4));
-      members.push_back(member);
-    }
-    entry.remove_prefix(std::min(entry.size(), comment + field(32, 2)));
-  }
-  return members[choose_dataset(names, wanted.ends_with(".npy") ? wanted.substr(0, wanted.size() - 4) : wanted)];
+std::string array_name(std::string member) {
+  if (member.ends_with(member_extension)) member.resize(member.size() - member_extension.size());
+  return member;
+}
+
+std::vector<std::string> npz_contents(const Path& path) {
+  std::vector<std::string> names = member_names(open_archive(path).get());
+  for (std::string& name : names) name = array_name(name);
+  return names;
 }
 
 class NpzReader final : public Reader {
  public:
-  NpzReader(const Path& path, const ReadOptions& options) : file_(path), member_(find_member(file_, options.dataset)) {
-    if ((member_.flags & 1) != 0) fail("is encrypted");
-    if (member_.method != 0 && member_.method != 8)
-      fail("uses zip method ", member_.method, ", but tessella reads stored and deflated members");
-    const std::string local = file_.peek(member_.offset, 30);
-    if (!local.starts_with(local_mark)) fail("is damaged: its zip directory leads to no member");
-    const std::uint64_t start = member_.offset + 30 + number_at(local, 26, 2) + number_at(local, 28, 2);
-    stream_.emplace(file_, start, member_.method == 0 ? ByteStream::Coding::plain : ByteStream::Coding::deflate);
-    stream_->keep_checksum();
-    header_ = read_npy_header(*stream_, member_.size);
+  NpzReader(const Path& path, const ReadOptions& options) : archive_(open_archive(path)) {
+    std::vector<std::string> names;
+    for (const std::string& member : member_names(archive_.get())) {
+      if (member.ends_with(member_extension)) names.push_back(array_name(member));
+    }
+    const std::string name = text(names[choose_dataset(names, array_name(options.dataset))], member_extension);
+    zip_stat_t facts{};
+    member_.reset(zip_fopen(archive_.get(), name.c_str(), 0));
+    if (!member_ || zip_stat(archive_.get(), name.c_str(), 0, &facts) != 0) refuse(zip_get_error(archive_.get()));
+    header_ = read_npy_header(stream_, facts.size);
     info = header_.info;
   }
 
   void read(Transfer& to) override {
-    read_plain_cells(*stream_, info.type, header_.cells, to);
-    stream_->skip(header_.spare);
-    if (stream_->checksum() != member_.checksum) fail("is damaged: its checksum is wrong");
+    read_plain_cells(stream_, info.type, header_.cells, to);
+    stream_.skip(header_.spare);
+    // libzip compares the checksum when it meets the end.
+    if (char extra = 0; take(&extra, 1) > 0) fail("is damaged: a member is longer than its directory says");
   }
 
  private:
-  InputFile file_;
-  Member member_;
-  std::optional<ByteStream> stream_;
+  std::size_t take(void* to, std::size_t bytes) {
+    const zip_int64_t got = zip_fread(member_.get(), to, bytes);
+    if (got < 0) refuse(zip_file_get_error(member_.get()));
+    return got;
+  }
+  void take_all(void* to, std::size_t bytes) {
+    for (std::size_t done = 0; done < bytes;) {
+      const std::size_t got = take(static_cast<char*>(to) + done, bytes - done);
+      if (got == 0) fail("is cut off: a member ends before its cells do");
+      done += got;
+    }
+  }
+
+  Archive archive_;
+  std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> member_{nullptr, zip_fclose};
+  ByteStream stream_{[this](void* to, std::size_t bytes) { take_all(to, bytes); }};
   NpyHeader header_;
 };
 
-/// One stored member, in Zip64, with its sizes and checksum behind it.
-void write_npz(OutputFile& file, Transfer& from, const Written& written) {
-  constexpr int zip64_version = 45;
-  constexpr int sizes_follow = 8;
-  constexpr int first_date = 0x21;
-  const std::string name = written.name + ".npy";
-  const std::string common = little_endian({{zip64_version, 2}, {sizes_follow, 2}, {0, 4}, {first_date, 2}});
-  const auto sizes = [&](std::uint32_t checksum) {
-    return little_endian({{checksum, 4}, {elsewhere, 4}, {elsewhere, 4}, {name.size(), 2}, {20, 2}});
-  };
-  const auto extra = [](std::uint64_t size) { return little_endian({{1, 2}, {16, 2}, {size, 8}, {size, 8}}); };
+/// One stored member. libzip pulls its bytes from `give`, and pushes the archive's to `keep`.
+class NpzWriter {
+ public:
+  NpzWriter(OutputFile& file, Transfer& from)
+      : file_(file), from_(from), header_(npy_header_of(info_of(from.array()))), rest_(header_) {}
 
-  const std::string local = text(local_mark, common, sizes(0), name, extra(0));
-  file.write(local);
-  std::uint64_t size = 0;
-  std::uint32_t checksum = 0;
-  write_npy(
-      [&](std::string_view bytes) {
-        size += bytes.size();
-        checksum = extend_checksum(checksum, bytes);
-        file.write(bytes);
-      },
-      from);
-  const std::string descriptor = text("PK\7\10", little_endian({{checksum, 4}, {size, 8}, {size, 8}}));
-  const std::string entry = text(entry_mark, little_endian({{zip64_version, 2}}), common, sizes(checksum),
-                                 std::string(14, '\0'), name, extra(size));
-  const std::uint64_t directory = local.size() + size + descriptor.size();
-  file.write(text(
-      descriptor, entry, wide_end_mark,
-      little_endian(
-          {{44, 8}, {zip64_version, 2}, {zip64_version, 2}, {0, 8}, {1, 8}, {1, 8}, {entry.size(), 8}, {directory, 8}}),
-      wide_locator_mark, little_endian({{0, 4}, {directory + entry.size(), 8}, {1, 4}}), end_mark,
-      little_endian({{0, 4}, {1, 2}, {1, 2}, {entry.size(), 4}, {std::min(directory, elsewhere), 4}, {0, 2}})));
-}
+  void write(const std::string& name) {
+    zip_source_t* target = zip_source_function_create(guarded<&NpzWriter::keep>, this, nullptr);
+    Archive archive(zip_open_from_source(target, ZIP_CREATE | ZIP_TRUNCATE, nullptr), zip_discard);
+    if (!archive) throw std::bad_alloc();
+    zip_source_t* cells = zip_source_function(archive.get(), guarded<&NpzWriter::give>, this);
+    const bool written = zip_file_add(archive.get(), text(name, member_extension).c_str(), cells, 0) == 0 &&
+                         zip_set_file_compression(archive.get(), 0, ZIP_CM_STORE, 0) == 0 &&
+                         zip_close(archive.get()) == 0;
+    if (written) return void(archive.release());  // NOLINT(bugprone-unused-return-value): zip_close has freed it
+    if (failure_) std::rethrow_exception(failure_);
+    fail("cannot be written: ", zip_strerror(archive.get()));
+  }
+
+ private:
+  /// No exception may pass through libzip.
+  template <zip_int64_t (NpzWriter::*Work)(void*, zip_uint64_t, zip_source_cmd_t)>
+  static zip_int64_t guarded(void* self, void* data, zip_uint64_t bytes, zip_source_cmd_t command) {
+    auto& writer = *static_cast<NpzWriter*>(self);
+    if (command == ZIP_SOURCE_ERROR) {
+      const int codes[] = {ZIP_ER_INTERNAL, 0};
+      std::memcpy(data, codes, sizeof codes);
+      return sizeof codes;
+    }
+    try {
+      return (writer.*Work)(data, bytes, command);
+    } catch (...) {
+      writer.failure_ = std::current_exception();
+      return -1;
+    }
+  }
+
+  static zip_int64_t describe(void* data, std::uint64_t size) {
+    constexpr time_t in_1980 = 315'705'600;  // equal cells make equal files
+    auto& facts = *static_cast<zip_stat_t*>(data);
+    facts.size = size;
+    facts.mtime = in_1980;
+    facts.valid |= ZIP_STAT_SIZE | ZIP_STAT_MTIME;
+    return sizeof facts;
+  }
+
+  zip_int64_t give(void* data, zip_uint64_t bytes, zip_source_cmd_t command) {
+    if (command == ZIP_SOURCE_SUPPORTS) return ZIP_SOURCE_SUPPORTS_READABLE;
+    if (command == ZIP_SOURCE_STAT) return describe(data, header_.size() + from_.array().bytes());
+    if (command != ZIP_SOURCE_READ) return 0;
+    if (rest_.empty() && slabs_done_ < slabs_.size()) {
+      const Array piece = from_.get(slabs_[slabs_done_++]);
+      rest_ = {static_cast<const char*>(piece.data), piece.bytes()};
+    }
+    const std::size_t given = rest_.copy(static_cast<char*>(data), bytes);
+    rest_.remove_prefix(given);
+    return static_cast<zip_int64_t>(given);
+  }
+
+  zip_int64_t keep(void* data, zip_uint64_t bytes, zip_source_cmd_t command) {
+    if (command == ZIP_SOURCE_SUPPORTS) return ZIP_SOURCE_SUPPORTS_WRITABLE;
+    if (command == ZIP_SOURCE_STAT) return describe(data, 0);
+    if (command == ZIP_SOURCE_TELL_WRITE) return static_cast<zip_int64_t>(file_.position());
+    if (command == ZIP_SOURCE_SEEK_WRITE)
+      file_.seek(zip_source_seek_compute_offset(file_.position(), file_.stamp().size, data, bytes, nullptr));
+    if (command != ZIP_SOURCE_WRITE) return 0;
+    file_.write({static_cast<const char*>(data), bytes});
+    return static_cast<zip_int64_t>(bytes);
+  }
+
+  OutputFile& file_;
+  Transfer& from_;
+  std::string header_;
+  std::string_view rest_;
+  Tiles<3> slabs_ = from_.slabs(size_of(from_.array().type));
+  Index slabs_done_ = 0;
+  std::exception_ptr failure_;
+};
+
+void write_npz(OutputFile& file, Transfer& from, const Written& written) { NpzWriter(file, from).write(written.name); }
 
 }  // namespace
 
-Format npz_format() { return {"npz", {".npz"}, {"dataset"}, open_as<NpzReader>, write_npz}; }
+Format npz_format() {
+  return {"npz", {".npz"}, {"dataset"}, open_as<NpzReader>, write_npz, nullptr, nullptr, npz_contents};
+}
 
 }  // namespace tessella::detail

@@ -2,6 +2,7 @@
 
 #include <png.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 
@@ -55,7 +56,8 @@ class PngReader final : public Reader {
     info.type = bits == 16 ? Type::uint16 : (bits == 1 && !has_palette ? Type::boolean : Type::uint8);
     set_shape(info, {png_get_image_height(own_.png, own_.facts), png_get_image_width(own_.png, own_.facts)});
     channels_ = png_get_channels(own_.png, own_.facts);
-    channel_ = choose_index(options.channel, channels_, "channel");
+    channel_ = choose_index(options, "channel", channels_);
+    if (has_palette && !options.raw) take_greys();
   }
 
   void read(Transfer& to) override {
@@ -81,6 +83,8 @@ class PngReader final : public Reader {
           const png_byte* row = next_row(first[1]) + channel_ * size;
           std::byte* cells = piece.address(first);
           for (Index x = 0; x < info.shape[2]; ++x) std::memcpy(cells + x * size, row + x * channels_ * size, size);
+          for (Index x = 0; x < info.shape[2] && !greys_.empty(); ++x)
+            cells[x] = greys_[std::to_integer<int>(cells[x])];
         });
       });
     }
@@ -88,6 +92,18 @@ class PngReader final : public Reader {
   }
 
  private:
+  /// A palette of greys is a way to store them. Under one of colours, the indices are labels.
+  void take_greys() {
+    png_colorp palette = nullptr;
+    int count = 0;
+    png_get_PLTE(own_.png, own_.facts, &palette, &count);
+    const auto is_grey = [](png_color colour) { return colour.red == colour.green && colour.red == colour.blue; };
+    if (!std::all_of(palette, palette + count, is_grey)) return;
+    greys_.resize(PNG_MAX_PALETTE_LENGTH);
+    std::transform(palette, palette + count, greys_.begin(), [](png_color colour) { return std::byte{colour.red}; });
+  }
+
+  std::vector<std::byte> greys_;
   InputFile file_;
   ByteStream stream_;
   Png<true> own_;

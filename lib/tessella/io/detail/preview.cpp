@@ -1,5 +1,6 @@
 #include "tessella/io/detail/preview.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 

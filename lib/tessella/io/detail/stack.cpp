@@ -4,6 +4,7 @@
 
 #include "tessella/core/detail/text.hpp"
 #include "tessella/io/detail/format.hpp"
+#include "tessella/io/detail/slice_order.hpp"
 
 // A volume whose slices are files.
 
@@ -12,19 +13,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Orders as the name does, but with numbers by their value and letters in any case.
-std::string natural_key(const std::string& name) {
-  constexpr std::size_t longest_number = 255;
-  std::string key;
-  for (std::size_t at = 0; at < name.size();) {
-    const std::size_t digits = std::min(name.find_first_not_of("0123456789", at), name.size()) - at;
-    if (digits > 0) key.append(longest_number - std::min(longest_number, digits), '0');
-    key += name.substr(at, std::max<std::size_t>(digits, 1));
-    at += std::max<std::size_t>(digits, 1);
-  }
-  return lower_case(key);
-}
-
 /// Only * is special.
 bool matches(const std::string& pattern, const std::string& name) {
   std::string escaped;
@@ -32,43 +20,52 @@ bool matches(const std::string& pattern, const std::string& name) {
   return fnmatch(escaped.c_str(), name.c_str(), 0) == 0;
 }
 
-bool is_slice(const Path& file, const std::string& pattern) {
-  const std::string extension = lower_case(file.extension().string());
-  if (pattern.empty()) return extension == ".tif" || extension == ".tiff" || extension == ".png";
-  return matches(pattern, file.filename().string()) || matches(pattern, file.stem().string() + extension);
-}
+/// The files of a folder that a name with a *, or else the extensions of TIFF and PNG, picks.
+struct Selection {
+  Path folder;
+  std::string pattern;
 
-std::vector<Path> list_slices(const Path& path) {
-  std::error_code error;
-  const bool whole_folder = fs::is_directory(path, error);
-  const Path folder = whole_folder ? path : (path.has_parent_path() ? path.parent_path() : ".");
-  std::vector<std::pair<std::string, Path>> found;
-  for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
-    const std::string name = entry->path().filename().string();
-    if (std::error_code ignored; !name.starts_with('.') && !entry->is_directory(ignored) &&
-                                 is_slice(name, whole_folder ? "" : path.filename().string()))
-      found.emplace_back(natural_key(name), entry->path());
+  bool takes_name(const Path& name) const {
+    const std::string extension = lower_case(name.extension().string());
+    if (name.string().starts_with('.')) return false;
+    if (pattern.empty()) return extension == ".tif" || extension == ".tiff" || extension == ".png";
+    return matches(pattern, name.string()) || matches(pattern, name.stem().string() + extension);
   }
-  if (error) fail("cannot be listed: ", error.message());
-  if (found.empty()) fail(whole_folder ? "is a folder without TIFF or PNG slices" : "matches no file");
-  std::sort(found.begin(), found.end());
-  std::vector<Path> slices(found.size());
-  std::transform(found.begin(), found.end(), slices.begin(), [](const auto& entry) { return entry.second; });
-  return slices;
-}
+  bool takes(const Path& file) const {
+    std::error_code ignored;
+    return takes_name(file.filename()) &&
+           fs::equivalent(fs::weakly_canonical(fs::absolute(file, ignored).parent_path(), ignored), folder, ignored);
+  }
+
+  std::vector<Path> list() const {
+    std::error_code error;
+    std::vector<Path> found;
+    for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+      if (std::error_code ignored; takes_name(entry->path().filename()) && !entry->is_directory(ignored))
+        found.push_back(entry->path());
+    }
+    if (error) fail("cannot be listed: ", error.message());
+    if (found.empty()) fail(pattern.empty() ? "is a folder without TIFF or PNG slices" : "matches no file");
+    return in_slice_order(std::move(found));
+  }
+};
 
 class StackReader final : public Reader {
  public:
-  StackReader(const Path& path, ReadOptions options) : slices_(list_slices(path)), options_(std::move(options)) {
+  StackReader(std::vector<Path> slices, ReadOptions options)
+      : slices_(std::move(slices)), options_(std::move(options)) {
     if (options_.shape.size() == 3) options_.shape.erase(options_.shape.begin());
+    options_.as_slice = true;
     // Files are opened again to be read: there may be more than a process can keep open.
     for (const Path& slice : slices_)
       with_slice(slice, [&](Reader& reader) {
         warnings.insert(warnings.end(), reader.warnings.begin(), reader.warnings.end());
+        files.insert(files.end(), reader.files.begin(), reader.files.end());
       });
     info = first_.value_or(FileInfo{});
     set_shape(info,
               {slices_.size(), static_cast<std::uint64_t>(info.shape[1]), static_cast<std::uint64_t>(info.shape[2])});
+    info.calibration.settle(3);
     if (slices_.size() > 1) part_axis = 0;
   }
 
@@ -91,6 +88,10 @@ class StackReader final : public Reader {
         fail("holds ", type_name(found.type), " ", shape_text(found.shape, 2), ", but '",
              slices_[0].filename().string(), "' holds ", type_name(first_->type), " ", shape_text(first_->shape, 2));
       }
+      const Calibration& own = found.calibration;
+      if (own.has_spacing() && !first_->calibration.has_spacing()) first_ = found;
+      if (own.has_spacing() && (!own.agrees_with(first_->calibration.spacing) || own.unit != first_->calibration.unit))
+        fail("has the spacing ", own.spacing_text(2), ", but an earlier one has ", first_->calibration.spacing_text(2));
       work(*reader);
     } catch (const Error& error) {
       fail("has the slice '", slice.filename().string(), "', which ", error.what());
@@ -107,8 +108,16 @@ class StackReader final : public Reader {
 std::unique_ptr<Reader> open_array(const Path& path, const ReadOptions& options) {
   std::error_code ignored;
   const bool pattern = path.filename().string().find('*') != std::string::npos && !fs::exists(path, ignored);
-  if (pattern || fs::is_directory(path, ignored)) return std::make_unique<StackReader>(path, options);
-  return open_file(path, options);
+  if (!pattern && !fs::is_directory(path, ignored)) return open_file(path, options);
+  const Selection selection{pattern ? (path.has_parent_path() ? path.parent_path() : ".") : path,
+                            pattern ? path.filename().string() : ""};
+  std::unique_ptr<Reader> reader = open_slices(selection.list(), options);
+  reader->would_read = std::bind_front(&Selection::takes, selection);
+  return reader;
+}
+
+std::unique_ptr<Reader> open_slices(std::vector<Path> slices, const ReadOptions& options) {
+  return std::make_unique<StackReader>(std::move(slices), options);
 }
 
 }  // namespace tessella::detail

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
-#include <functional>
 #include "tessella/core/detail/array.hpp"
 #include "tessella/core/detail/space.hpp"
 #include "tessella/core/tiles.hpp"
@@ -47,13 +47,17 @@ class Transfer {
   template <class Fill>
   void put(const Box3& box, Type type, const Order& order, const Fill& fill) {
     if (remote_.open) near_ = remote_.open(box, false);
-    const Array piece = host_piece(box, type, order);
+    Array piece = host_piece(box, type, order);
     fill(piece);
+    if (decode) piece = decode(piece);
     if (piece.data != near_.piece(box).data) send(piece);
     if (remote_.store) remote_.store(near_);
   }
   /// A piece in row-major order, valid until the next call.
   Array get(const Box3& box);
+
+  /// If set, it turns each piece that is put into the one to keep.
+  std::function<Array(const Array&)> decode;
 
  private:
   bool matches(const Array& piece) const;

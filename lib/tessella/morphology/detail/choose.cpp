@@ -15,11 +15,9 @@ Stage stage_of(OperationPtr kernel, const Pass& pass) {
   return {std::move(kernel), pass.out_type, pass.window.reach()};
 }
 
-bool holds_centre(const Window& window) { return window.reach().contains({}) && window.has({}); }
-
 bool suits_keys(const Pass& pass) {
   // Among keys, an absent cell is the least NaN where NaNs lose; so then no window may be empty.
-  const bool may_be_empty = has_rule(pass.rules, Rule::ignore) && !holds_centre(pass.window);
+  const bool may_be_empty = has_rule(pass.rules, Rule::ignore) && !pass.window.holds_centre();
   return pass.window.is_flat() && pass.in_type == pass.out_type &&
          !(may_be_empty && is_float(pass.in_type) && pass.nan == Nan::skip);
 }
@@ -122,7 +120,7 @@ std::vector<Stage> choose_stages(const Pass& pass, const Morphology& what) {
     return {stage_of(suits_height_tiles(pass) ? plan_height_tiles(pass) : plan_direct(pass), pass)};
   }
   if (what.kernels != Kernels::chords) {
-    if (pass.window.is_full() && holds_centre(pass.window)) return box_stages(pass);
+    if (pass.window.is_full() && pass.window.holds_centre()) return box_stages(pass);
     if constexpr (has_device) {
       if (pass.space.on_device() && what.kernels != Kernels::distances && is_cross(pass))
         return {stage_of(plan_small_box_on_device(pass), pass)};

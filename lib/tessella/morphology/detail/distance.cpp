@@ -15,13 +15,19 @@ using Finish = EnvelopeRule::Finish;
 /// Of the lines that the sweeps run along.
 Index3 lengths_of(const Job& job) { return job.partition ? job.shape : job.in.box.extents(); }
 
-/// A sweep for each axis that has an extent and a finite weight, in the order of `axes`; at least one.
-std::vector<Sweep> sweeps_of(const Index3& shape, const Spacing& weights, const Order& axes,
+/// The longest offset on an axis that can decide a result.
+Index longest_offset(const Index3& shape, const FaceRules& rules, int axis) {
+  const bool walled = rules[axis][0].rule == Rule::constant || rules[axis][1].rule == Rule::constant;
+  return walled ? shape[axis] : shape[axis] - 1;
+}
+
+/// A sweep for each axis that has such an offset and a finite weight, in the order of `axes`; at least one.
+std::vector<Sweep> sweeps_of(const Index3& shape, const Spacing& weights, const FaceRules& rules, const Order& axes,
                              const EnvelopeRule& common) {
   std::vector<Sweep> sweeps;
   for (const int axis : {axes.logical[2], axes.logical[1], axes.logical[0]}) {
-    if (shape[axis] <= 1 || std::isinf(weights[axis])) continue;
-    sweeps.push_back({axis, common});
+    if (longest_offset(shape, rules, axis) < 1 || std::isinf(weights[axis])) continue;
+    sweeps.push_back({axis, common, rules[axis]});
     sweeps.back().rule.weight = weights[axis];
   }
   if (sweeps.empty())
@@ -30,20 +36,21 @@ std::vector<Sweep> sweeps_of(const Index3& shape, const Spacing& weights, const 
 }
 
 /// The least sum of weight × d² to a seed. `ends` has the seed, the cap and the finish.
-OperationPtr plan_squared_distance(const Job& job, const Spacing& weights, const EnvelopeRule& ends, const char* name) {
+OperationPtr plan_squared_distance(const Job& job, const Spacing& weights, const FaceRules& rules,
+                                   const EnvelopeRule& ends, const char* name) {
   const Index3 shape = lengths_of(job);
   bool whole = true;
   double largest = 0;
   for (int axis = 0; axis < 3; ++axis) {
-    if (shape[axis] <= 1 || std::isinf(weights[axis])) continue;
+    if (longest_offset(shape, rules, axis) < 1 || std::isinf(weights[axis])) continue;
     whole &= weights[axis] == std::rint(weights[axis]);
-    largest += weights[axis] * std::pow(static_cast<double>(job.shape[axis] - 1), 2);
+    largest += weights[axis] * std::pow(static_cast<double>(longest_offset(job.shape, rules, axis)), 2);
   }
   // Sums that are exact may follow memory; others follow the logical order, so that they round alike in any layout.
   const bool exact = whole && std::min(largest, ends.cap) < 0x1p24;
   const Order memory = job.partition ? job.partition->split.order : working_order(job);
   std::vector<Sweep> sweeps =
-      sweeps_of(shape, weights, exact ? memory : Order{}, {.scale = ends.scale, .cap = ends.cap});
+      sweeps_of(shape, weights, rules, exact ? memory : Order{}, {.scale = ends.scale, .cap = ends.cap});
   sweeps.front().rule.seed = ends.seed;
   sweeps.back().rule.finish = ends.finish;
   // A float64 that is not zero may round to zero as a float32.
@@ -57,6 +64,25 @@ bool faces_add_nothing(const Pass& pass) {
       return face.rule == Rule::periodic || (face.rule == Rule::constant && (face.value != 0) != pass.erodes);
     });
   });
+}
+
+/// A constant other than 0 is no wall, and adds nothing.
+FaceRules walls_of(FaceRules rules) {
+  for (auto& axis : rules) {
+    for (FaceRule& face : axis) face = face.rule == Rule::constant && face.value != 0 ? FaceRule{} : face;
+  }
+  return rules;
+}
+
+void require_float32_distances(const Index3& shape, const Spacing& spacing, const FaceRules& rules) {
+  using Limits = std::numeric_limits<float>;
+  double diagonal = 0;
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto cells = static_cast<double>(longest_offset(shape, rules, axis));
+    diagonal = std::hypot(diagonal, std::max(cells, 0.0) * spacing[axis]);
+    if (cells > 0 && (spacing[axis] < Limits::min() || diagonal > Limits::max()))
+      fail("distances are float32, which cannot hold them at the spacing ", spacing[axis], "; give it in another unit");
+  }
 }
 
 /// A job that is no smaller than any piece of the pass.
@@ -79,11 +105,13 @@ double finest_spacing(const Spacing& spacing, const Index3& shape) {
   return std::isinf(finest) ? 1 : finest;
 }
 
-OperationPtr plan_distance(const Job& job, const Spacing& spacing) {
+OperationPtr plan_distance(const Job& job, const Spacing& spacing, const FaceRules& rules) {
   const double unit = finest_spacing(spacing, job.shape);
+  const FaceRules walls = walls_of(rules);
+  require_float32_distances(job.shape, spacing, walls);
   Spacing weights{};
   for (int axis = 0; axis < 3; ++axis) weights[axis] = std::pow(spacing[axis] / unit, 2);
-  return plan_squared_distance(job, weights, {.seed = Seed::at_zeros, .finish = Finish::root, .scale = unit},
+  return plan_squared_distance(job, weights, walls, {.seed = Seed::at_zeros, .finish = Finish::root, .scale = unit},
                                "envelopes");
 }
 
@@ -115,7 +143,7 @@ OperationPtr plan_ball_by_distance(const Pass& pass, const ElementSpec& element)
   });
   if (!(other > member * (1 + 1e-12))) return nullptr;
   const double cap = member + std::min(other - member, 2.0) / 2;
-  return plan_squared_distance(job_of(pass), weights,
+  return plan_squared_distance(job_of(pass), weights, {},
                                {.seed = pass.erodes ? Seed::at_zeros : Seed::at_others,
                                 .finish = pass.erodes ? Finish::beyond_cap : Finish::within_cap,
                                 .cap = cap},
@@ -128,8 +156,8 @@ OperationPtr plan_paraboloid(const Job& job, const Morphology& what, const std::
     fail("a paraboloid has no bound, so it takes no origin");
   std::vector<Sweep> sweeps;
   for (const bool erodes : erosions) {
-    const auto once =
-        sweeps_of(lengths_of(job), weights, {}, {.skips_nan = what.nan == Nan::skip, .sign = erodes ? 1.0 : -1.0});
+    const auto once = sweeps_of(lengths_of(job), weights, what.rules, {},
+                                {.skips_nan = what.nan == Nan::skip, .sign = erodes ? 1.0 : -1.0});
     for (Index i = 0; i < what.iterations; ++i) sweeps.insert(sweeps.end(), once.begin(), once.end());
   }
   return plan_sweeps(job, Type::float64, sweeps, "envelopes");

@@ -31,6 +31,9 @@ inline constexpr int network_cells = 27;
 /// boundary.
 OperationPtr plan_direct_median(const Pass& pass, OperationPtr inner);
 
+/// The same for a window that is far larger than the grid, or else null. Each cell is read once, and counted often.
+OperationPtr plan_folded_median(const Pass& pass);
+
 /// Runs the steps on a strip. `chords` has a row for each of the program's chords.
 template <class Key>
 void run_chords(const ChordProgram& program, decltype(KeyLoops<Key>::greatest) combine, Key* running,

@@ -43,6 +43,7 @@ OperationPtr plan_tuned(const Pass& pass) {
 }  // namespace
 
 OperationPtr plan_median(const Pass& pass) {
+  if (OperationPtr folded = plan_folded_median(pass)) return folded;
   OperationPtr tuned = plan_tuned(pass);
   // Beside an ignored face, each window has its own number of cells.
   return tuned && !has_rule(pass.rules, Rule::ignore) ? tuned : plan_direct_median(pass, tuned);

@@ -4,8 +4,10 @@
 #include <cmath>
 #include <utility>
 
+#include "tessella/core/detail/folding.hpp"
 #include "tessella/morphology/detail/choose.hpp"
 #include "tessella/morphology/detail/difference.hpp"
+#include "tessella/morphology/detail/ordering.hpp"
 
 // Composes an operation from dilations and erosions.
 namespace tessella::detail {
@@ -23,6 +25,17 @@ void check(const Morphology& what, Type type) {
   if (what.extent == Extent::valid && is_paraboloid(what))
     fail("a paraboloid has no bound, so no window lies inside the array");
   check_boundary(what, type);
+}
+
+/// Without the outer cells of a ball that is far larger than the grid. A median counts those too.
+Window window_on(const Morphology& what, const Index3& shape, int rank, Type type) {
+  if (is_paraboloid(what)) return {};
+  if (what.extent == Extent::valid || what.morph == Morph::median || what.element.height.value_or(0) < 0)
+    return {what.element, rank, type};
+  const Edges edges = make_edges(what.rules, shape);
+  Index3 useful{};
+  for (int axis = 0; axis < 3; ++axis) useful[axis] = OffsetFolding(edges.axes[axis]).limit();
+  return {what.element, rank, type, useful};
 }
 
 Window oriented(const Window& window, const Morphology& what, bool erodes) {
@@ -55,9 +68,8 @@ Type unsaturated_type(Type type, const Window& window, Index passes) {
 
 class Composer {
  public:
-  Composer(const Job& job, const Morphology& what, Window window)
-      : job_(job), what_(what), window_(std::move(window)), rules_(what.rules) {
-    for (auto& axis : rules_) {
+  Composer(const Job& job, const Morphology& what, Window window) : job_(job), what_(what), window_(std::move(window)) {
+    for (auto& axis : what_.rules) {
       for (FaceRule& face : axis) {
         if (what.extent == Extent::valid) face = {Rule::nearest};
         face.value = stored_value(job.in.type, face.value);
@@ -74,22 +86,31 @@ class Composer {
     switch (what_.morph) {
       case Morph::dilate: return chain(job_, {false});
       case Morph::erode: return chain(job_, {true});
-      case Morph::opening: return chain(job_, {true, false});
-      case Morph::closing: return chain(job_, {false, true});
+      case Morph::opening: return ordered(true)(job_);
+      case Morph::closing: return ordered(false)(job_);
       case Morph::median:
         return plan_chain(job_, edges(), {median_stage(pass(job_, true, job_.in.type, job_.in.type), what_)});
       case Morph::gradient: return plan_difference(job_, between_, term({false}), term({true}));
-      case Morph::white_tophat: return plan_difference(job_, between_, nullptr, term({true, false}));
-      case Morph::black_tophat: return plan_difference(job_, between_, term({false, true}), nullptr);
+      case Morph::white_tophat: return plan_difference(job_, between_, nullptr, ordered(true));
+      case Morph::black_tophat: return plan_difference(job_, between_, ordered(false), nullptr);
     }
     __builtin_unreachable();
   }
 
  private:
-  Edges edges() const { return make_edges(rules_, job_.shape); }
+  Edges edges() const { return make_edges(what_.rules, job_.shape); }
 
   Term term(const std::vector<bool>& erosions) const {
     return [this, erosions](const Job& job) { return chain(job, erosions); };
+  }
+
+  /// The opening, or else the closing.
+  Term ordered(bool opens) const {
+    const Term filter = term({opens, !opens});
+    const bool stops_at_zero =
+        is_difference(what_.morph) && !is_float(job_.out.type) && !is_signed_integer(job_.out.type);
+    if (stops_at_zero || keeps_order(what_, window_, job_.in.type, opens)) return filter;
+    return [filter, opens](const Job& job) { return plan_ordered(job, filter, opens); };
   }
 
   Pass pass(const Job& job, bool erodes, Type from, Type to) const {
@@ -103,7 +124,7 @@ class Composer {
             to,
             exact_carrier(between_),
             window,
-            rules_,
+            what_.rules,
             erodes,
             what_.nan,
             what_.kernels != Kernels::dense_tiles,
@@ -131,9 +152,8 @@ class Composer {
   }
 
   const Job& job_;
-  const Morphology& what_;
+  Morphology what_;
   Window window_;
-  FaceRules rules_;
   Type between_;
 };
 
@@ -155,8 +175,8 @@ class Shifted final : public Operation {
 }  // namespace
 
 void check_boundary(const Morphology& what, Type type) {
-  if (what.extent == Extent::valid || is_paraboloid(what)) return;
-  if (has_rule(what.rules, Rule::dirichlet) || has_rule(what.rules, Rule::neumann)) {
+  if (what.extent == Extent::valid) return;
+  if (!is_paraboloid(what) && (has_rule(what.rules, Rule::dirichlet) || has_rule(what.rules, Rule::neumann))) {
     fail(
         "dirichlet and neumann boundaries are for stencils; morphology takes reflect, mirror, nearest, periodic, "
         "constant or ignore");
@@ -174,9 +194,22 @@ Box3 result_box(const Morphology& what, const Index3& shape, int rank, Type type
   return what.extent == Extent::same ? Box3{{}, shape} : valid_box(what, Window(what.element, rank, type), shape, rank);
 }
 
+Type result_type(const Morphology& what, const Index3& shape, int rank, Type type) {
+  if (!is_difference(what.morph) || is_float(type) || type == Type::boolean) return type;
+  const Window window = what.morph == Morph::gradient ? window_on(what, shape, rank, type) : Window();
+  if (window.is_flat() && window.holds_centre()) return *type_named(text("uint", 8 * size_of(type)));
+  const long double rise = std::max(-window.lowest_height(), window.highest_height());
+  const long double largest =
+      std::ldexp(1.0L, 8 * size_of(type)) + 2 * rise * static_cast<long double>(what.iterations);
+  for (const Type wider : {Type::int16, Type::int32, Type::int64}) {
+    if (largest <= std::ldexp(1.0L, 8 * size_of(wider) - 1)) return wider;
+  }
+  return Type::float64;
+}
+
 Index3 reading_width(const Morphology& what, const Index3& shape, int rank, Type type) {
   const bool one_way = is_single(what.morph) || what.morph == Morph::gradient || what.morph == Morph::median;
-  Index3 width = width_of(Window(what.element, rank, type).reach());
+  Index3 width = width_of(window_on(what, shape, rank, type).reach());
   for (int axis = 0; axis < 3; ++axis)
     width[axis] = lesser(lesser(width[axis], shape[axis]) * what.iterations * (one_way ? 1 : 2), shape[axis]);
   return width;
@@ -184,7 +217,7 @@ Index3 reading_width(const Morphology& what, const Index3& shape, int rank, Type
 
 OperationPtr plan_morphology(const Job& job, const Morphology& what) {
   check(what, job.in.type);
-  return Composer(job, what, is_paraboloid(what) ? Window() : Window(what.element, job.in.rank, job.in.type)).compose();
+  return Composer(job, what, window_on(what, job.shape, job.in.rank, job.in.type)).compose();
 }
 
 OperationPtr plan_whole_morphology(Job job, const Morphology& what) {

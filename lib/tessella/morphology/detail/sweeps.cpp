@@ -7,6 +7,58 @@
 namespace tessella::detail {
 namespace {
 
+/// A sweep on arrays in memory order. Lines whose faces add cells are first copied into longer ones.
+class LinePass {
+ public:
+  LinePass(const Sweep& sweep, const Order& order, const Index3& shape, Type real)
+      : sweep_(sweep), axis_(order.inverse().logical[sweep.axis]), real_(real), shape_(shape) {
+    for (int side = 0; side < 2; ++side) {
+      const Rule rule = sweep.faces[side].rule;
+      margins_[side] = rule == Rule::periodic ? shape[axis_] / 2 : (rule == Rule::constant ? 1 : 0);
+      shape_[axis_] += margins_[side];
+    }
+  }
+
+  std::size_t workspace_bytes(const Space& space) const {
+    return padded_bytes() + envelope_workspace(space, shape_, axis_, real_);
+  }
+
+  void run(const Space& space, const Array& from, const Array& to, std::byte* workspace) const {
+    if (padded_bytes() == 0) return run_envelope(space, {from, to, axis_, real_, sweep_.rule, shape_}, workspace);
+    const Array padded = packed_array(workspace, real_, 3, {{}, shape_});
+    const Index length = from.box.extent(axis_);
+    copy_cells(space, from, planes(padded, margins_[0], length));
+    for (int side = 0; side < 2; ++side) {
+      if (margins_[side] == 0) continue;
+      const Array margin = planes(padded, side == 0 ? 0 : margins_[0] + length, margins_[side]);
+      if (sweep_.faces[side].rule == Rule::constant) {
+        fill_cells(space, margin, sweep_.faces[side].value);
+      } else {
+        copy_cells(space, planes(from, side == 0 ? length - margins_[0] : 0, margins_[side]), margin);
+      }
+    }
+    const Array out = to.moved_to(planes(padded, margins_[0], length).box.begin);
+    run_envelope(space, {padded, out, axis_, real_, sweep_.rule, shape_}, workspace + padded_bytes());
+  }
+
+ private:
+  std::size_t padded_bytes() const {
+    return margins_[0] + margins_[1] > 0 ? aligned(volume(shape_) * size_of(real_)) : 0;
+  }
+  Array planes(const Array& array, Index first, Index count) const {
+    Box3 box = array.box;
+    box.begin[axis_] += first;
+    box.end[axis_] = box.begin[axis_] + count;
+    return array.piece(box);
+  }
+
+  Sweep sweep_;
+  int axis_;
+  Type real_;
+  Index3 shape_;  ///< with the margins
+  Index margins_[2] = {};
+};
+
 /// Passes one after the other, in place in one array: the output, if that can hold what lies between.
 class Sweeps final : public Operation {
  public:
@@ -23,7 +75,7 @@ class Sweeps final : public Operation {
     copies_ = job.overlaps && sweeps_.size() == 1 && !one_line;
     if (copies_ || (sweeps_.size() > 1 && !in_output)) between_bytes_ = aligned(job.in.box.size() * size_of(real));
     for (const Sweep& sweep : sweeps_)
-      scratch_bytes_ = std::max(scratch_bytes_, envelope_workspace(space_, shape_, memory_axis(sweep), real));
+      scratch_bytes_ = std::max(scratch_bytes_, LinePass(sweep, order_, shape_, real).workspace_bytes(space_));
   }
 
   void run(const Array& in, const Array& out, std::byte* workspace) const override {
@@ -31,8 +83,8 @@ class Sweeps final : public Operation {
     for (const Sweep& sweep : sweeps_) {
       const Array& from = &sweep == &sweeps_.front() ? in : between;
       const Array& to = &sweep == &sweeps_.back() && !copies_ ? out : between;
-      run_envelope(space_, {from.in_order(order_), to.in_order(order_), memory_axis(sweep), real_, sweep.rule, shape_},
-                   workspace + between_bytes_);
+      LinePass(sweep, order_, shape_, real_)
+          .run(space_, from.in_order(order_), to.in_order(order_), workspace + between_bytes_);
     }
     if (copies_) copy_cells(space_, between.piece(out.box), out);
   }
@@ -40,8 +92,6 @@ class Sweeps final : public Operation {
   std::size_t workspace_bytes() const override { return between_bytes_ + scratch_bytes_; }
 
  private:
-  int memory_axis(const Sweep& sweep) const { return order_.inverse().logical[sweep.axis]; }
-
   Space space_;
   Order order_;
   Index3 shape_;
@@ -66,8 +116,8 @@ class SharedSweeps final : public Operation {
       bytes_[side] = side == 0 && job.out.type == real ? 0 : aligned(arrays_[side].bytes());
       for (const Sweep& sweep : sweeps_) {
         if (sweep.axis == axes_[side] || arrays_[side].box.empty()) continue;
-        scratch_bytes_ = std::max(scratch_bytes_, envelope_workspace(space_, split.order(arrays_[side].box.extents()),
-                                                                     split.order.inverse().logical[sweep.axis], real));
+        const LinePass pass(sweep, split.order, split.order(arrays_[side].box.extents()), real);
+        scratch_bytes_ = std::max(scratch_bytes_, pass.workspace_bytes(space_));
       }
     }
   }
@@ -88,10 +138,8 @@ class SharedSweeps final : public Operation {
       const Array from = cells.in_order(order).moved_to({});
       cells = arrays[side];
       if (cells.box.empty()) continue;
-      run_envelope(space_,
-                   {from, cells.in_order(order).moved_to({}), order.inverse().logical[sweep.axis], arrays_[0].type,
-                    sweep.rule, from.box.end},
-                   workspace + bytes_[0] + bytes_[1]);
+      LinePass(sweep, order, from.box.end, arrays_[0].type)
+          .run(space_, from, cells.in_order(order).moved_to({}), workspace + bytes_[0] + bytes_[1]);
     }
     if (side == 1) return partition_->move(cells, axes_[1], out, axes_[0]);
     if (!in_output) copy_cells(space_, cells, out);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tessella/core/detail/edges.hpp"
 #include "tessella/morphology/detail/envelope.hpp"
 
 namespace tessella::detail {
@@ -7,6 +8,8 @@ namespace tessella::detail {
 struct Sweep {
   int axis;  ///< logical
   EnvelopeRule rule;
+  /// Periodic and constant faces add cells to each line. The others only copy cells that are nearer than their copies.
+  std::array<FaceRule, 2> faces{};
 };
 
 /// Envelope passes one after the other, with values of type `real` between them. With a partition, the grid is shared

@@ -4,7 +4,8 @@
 
 // Local thickness. Each cell is the centre of an open ball, whose radius is its distance. Balls that lie inside a
 // neighbour's are dropped. The rest are gathered by blocks of cells, which skip every block, and group of blocks, whose
-// largest ball is too far or too small. Lengths are in units of the finest spacing.
+// largest ball is too far or too small, and begin with the largest ball around. Lengths are in units of the finest
+// spacing.
 namespace tessella::detail {
 namespace {
 
@@ -18,8 +19,22 @@ struct Summary {
   float largest;
 };
 
+struct Ball {
+  Index3 centre;
+  float radius;
+};
+
+struct Group {
+  Ball largest;   ///< of those that are centred in it
+  Ball lead;      ///< the largest of the groups' largest that reaches it
+  float ceiling;  ///< no ball that reaches it is larger
+};
+
 struct Balls {
-  Array radii, blocks, groups;
+  Array radii, blocks;
+  Box3 group_box;
+  Group* groups;
+  Index3 periods;  ///< 0 on an axis that is not periodic
   float* largest;
   const float* covers;
   double weights[3];
@@ -38,6 +53,44 @@ struct Balls {
   }
   KOKKOS_FORCEINLINE_FUNCTION static Index3 scaled(const Index3& position, Index factor) {
     return {position[0] * factor, position[1] * factor, position[2] * factor};
+  }
+  KOKKOS_FORCEINLINE_FUNCTION static Index3 member(const Box3& box, Index number) {
+    return box.begin + Index3{number / (box.extent(1) * box.extent(2)), number / box.extent(2) % box.extent(1),
+                              number % box.extent(2)};
+  }
+  KOKKOS_FORCEINLINE_FUNCTION Group& group_at(const Index3& group) const {
+    return groups[(group[0] * group_box.end[1] + group[1]) * group_box.end[2] + group[2]];
+  }
+
+  /// A cell is covered where it lies, or a period before or after that. This box numbers those images.
+  KOKKOS_FORCEINLINE_FUNCTION Box3 images() const {
+    const Index3 turns{periods[0] > 0 ? 1 : 0, periods[1] > 0 ? 1 : 0, periods[2] > 0 ? 1 : 0};
+    return {Index3{} - turns, turns + Index3{1, 1, 1}};
+  }
+  KOKKOS_FORCEINLINE_FUNCTION Index3 image_of(const Index3& cell, Index number) const {
+    const Index3 turns = member(images(), number);
+    return cell + Index3{turns[0] * periods[0], turns[1] * periods[1], turns[2] * periods[2]};
+  }
+
+  /// The groups from which a ball of this radius may reach the cube of `cells` at `first`.
+  KOKKOS_FORCEINLINE_FUNCTION Box3 groups_near(const Index3& first, Index cells, float radius) const {
+    Box3 near = group_box;
+    for (int axis = 0; axis < 3; ++axis) {
+      const auto reach = static_cast<Index>(radius / unit / std::sqrt(weights[axis])) + cells;
+      near.begin[axis] = lesser(near.end[axis], greater<Index>(0, first[axis] - reach) / (side * side));
+      near.end[axis] = lesser(near.end[axis], greater<Index>(0, first[axis] + reach + side * side) / (side * side));
+    }
+    return near;
+  }
+
+  /// Whether a ball of this radius, centred in the cube of `cells` at `corner`, can reach that of `own` at `first`.
+  KOKKOS_FORCEINLINE_FUNCTION bool reaches(float radius, const Index3& corner, Index cells, const Index3& first,
+                                           Index own = side) const {
+    Index3 gap{};
+    for (int axis = 0; axis < 3; ++axis)
+      gap[axis] =
+          greater<Index>(0, greater(corner[axis] - first[axis] - (own - 1), first[axis] - corner[axis] - (cells - 1)));
+    return length(gap) < squared(radius);
   }
 };
 
@@ -72,27 +125,45 @@ struct FindCentres : Balls {
 
 struct FindLargest : Balls {
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& group) const {
-    float radius = 0;
+    Ball ball{};
     for (int number = 0; number < block_size; ++number) {
       const Index3 block = scaled(group, side) + place(number);
-      if (blocks.box.contains(block)) radius = greater(radius, blocks.at<Summary>(block)->largest);
+      const Summary summary = blocks.box.contains(block) ? *blocks.at<Summary>(block) : Summary{};
+      for (std::uint64_t centres = summary.centres; summary.largest > ball.radius; centres &= centres - 1) {
+        const Index3 centre = scaled(block, side) + place(lowest_bit(centres));
+        if (*radii.at<float>(centre) == summary.largest) ball = {centre, summary.largest};
+      }
     }
-    *groups.at<float>(group) = radius;
-    if (radius > *largest) Kokkos::atomic_fetch_max(largest, radius);
+    group_at(group).largest = ball;
+    if (ball.radius > *largest) Kokkos::atomic_fetch_max(largest, ball.radius);
+  }
+};
+
+struct FindLeads : Balls {
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& own) const {
+    constexpr Index cells = side * side;
+    Ball lead{};
+    float ceiling = 0;
+    // Without a zero cell, every cell has its answer already.
+    for (Index image = 0; image < images().size() && *largest < highest<float>; ++image) {
+      const Index3 first = image_of(scaled(own, cells), image);
+      const Box3 near = groups_near(first, cells, *largest);
+      for (Index at = 0; at < near.size(); ++at) {
+        const Index3 group = member(near, at);
+        const Ball ball = group_at(group).largest;
+        if (ball.radius <= lead.radius || !reaches(ball.radius, scaled(group, cells), cells, first, cells)) continue;
+        ceiling = greater(ceiling, ball.radius);
+        if (reaches(ball.radius, ball.centre, 1, first, cells))
+          lead = {ball.centre - first + scaled(own, cells), ball.radius};
+      }
+    }
+    group_at(own).lead = lead;
+    group_at(own).ceiling = ceiling;
   }
 };
 
 struct Gather : Balls {
   Array out;
-
-  /// Whether a ball of this radius, centred in the cube of `cells` at `corner`, can reach the block at `first`.
-  KOKKOS_FORCEINLINE_FUNCTION bool reaches(float radius, const Index3& corner, Index cells, const Index3& first) const {
-    Index3 gap{};
-    for (int axis = 0; axis < 3; ++axis)
-      gap[axis] =
-          greater<Index>(0, greater(corner[axis] - first[axis] - (side - 1), first[axis] - corner[axis] - (cells - 1)));
-    return length(gap) < squared(radius);
-  }
 
   /// Returns the least of `best`.
   KOKKOS_FORCEINLINE_FUNCTION float paint(float (&best)[block_size], const Index3& offset, float radius) const {
@@ -115,6 +186,24 @@ struct Gather : Balls {
     return lesser(lesser(least[0], least[1]), lesser(least[2], least[3]));
   }
 
+  /// Paints the group's balls that can raise `least`, and returns what that is then.
+  KOKKOS_FORCEINLINE_FUNCTION float paint_group(float (&best)[block_size], const Index3& first, const Index3& group,
+                                                float least) const {
+    const float in_group = group_at(group).largest.radius;
+    if (in_group <= least || !reaches(in_group, scaled(group, side * side), side * side, first)) return least;
+    for (int number = 0; number < block_size; ++number) {
+      const Index3 block = scaled(group, side) + place(number);
+      const Summary summary = blocks.box.contains(block) ? *blocks.at<Summary>(block) : Summary{};
+      if (summary.largest <= least || !reaches(summary.largest, scaled(block, side), side, first)) continue;
+      for (std::uint64_t centres = summary.centres; centres != 0; centres &= centres - 1) {
+        const Index3 centre = scaled(block, side) + place(lowest_bit(centres));
+        const float radius = *radii.at<float>(centre);
+        if (radius > least && reaches(radius, centre, 1, first)) least = paint(best, first - centre, radius);
+      }
+    }
+    return least;
+  }
+
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& own) const {
     const Index3 first = scaled(own, side);
     // Cells that need no answer start highest, so that they hold no skipping back.
@@ -127,27 +216,14 @@ struct Gather : Balls {
       least = lesser(least, best[number]);
     }
 
-    Box3 near = groups.box;
-    for (int axis = 0; axis < 3 && least < *largest; ++axis) {
-      const auto reach = static_cast<Index>(*largest / unit / std::sqrt(weights[axis])) + side;
-      near.begin[axis] = greater<Index>(0, first[axis] - reach) / (side * side);
-      near.end[axis] = lesser(near.end[axis], (first[axis] + reach) / (side * side) + 1);
-    }
-    for (Index at = 0; least < *largest && at < near.size(); ++at) {
-      const Index3 group = near.begin + Index3{at / (near.extent(1) * near.extent(2)),
-                                               at / near.extent(2) % near.extent(1), at % near.extent(2)};
-      const float in_group = *groups.at<float>(group);
-      if (in_group <= least || !reaches(in_group, scaled(group, side * side), side * side, first)) continue;
-      for (int number = 0; number < block_size; ++number) {
-        const Index3 block = scaled(group, side) + place(number);
-        const Summary summary = blocks.box.contains(block) ? *blocks.at<Summary>(block) : Summary{};
-        if (summary.largest <= least || !reaches(summary.largest, scaled(block, side), side, first)) continue;
-        for (std::uint64_t centres = summary.centres; centres != 0; centres &= centres - 1) {
-          const Index3 centre = scaled(block, side) + place(lowest_bit(centres));
-          const float radius = *radii.at<float>(centre);
-          if (radius > least && reaches(radius, centre, 1, first)) least = paint(best, first - centre, radius);
-        }
-      }
+    const Group& around = group_at({own[0] / side, own[1] / side, own[2] / side});
+    const float ceiling = around.ceiling;
+    if (around.lead.radius > least) least = paint(best, first - around.lead.centre, around.lead.radius);
+    for (Index image = 0; least < ceiling && image < images().size(); ++image) {
+      const Index3 shifted = image_of(first, image);
+      const Box3 near = groups_near(shifted, side, ceiling);
+      for (Index at = 0; least < ceiling && at < near.size(); ++at)
+        least = paint_group(best, shifted, member(near, at), least);
     }
 
     TESSELLA_UNROLL
@@ -179,14 +255,16 @@ std::vector<float> cover_table(const Balls& balls, const Index3& shape) {
 
 class CoveringBalls final : public Operation {
  public:
-  CoveringBalls(const Job& job, const Spacing& spacing) : space_(job.space), order_(memory_order(job.in)) {
+  CoveringBalls(const Job& job, const Spacing& spacing, const FaceRules& rules)
+      : space_(job.space), order_(memory_order(job.in)) {
     balls_.unit = finest_spacing(spacing, job.shape);
     const Index3 shape = order_(job.shape);
-    for (int axis = 0; axis < 3; ++axis)
+    for (int axis = 0; axis < 3; ++axis) {
       balls_.weights[axis] = shape[axis] > 1 ? std::pow(spacing[order_.logical[axis]] / balls_.unit, 2) : 1;
+      balls_.periods[axis] = shape[axis] > 1 && order_(rules)[axis][0].rule == Rule::periodic ? shape[axis] : 0;
+    }
     balls_.blocks = packed_array(nullptr, Type::int128, 3, {{}, Tiles<3>({{}, shape}, {side, side, side}).counts()});
-    balls_.groups =
-        packed_array(nullptr, Type::float32, 3, {{}, Tiles<3>(balls_.blocks.box, {side, side, side}).counts()});
+    balls_.group_box = {{}, Tiles<3>(balls_.blocks.box, {side, side, side}).counts()};
     covers_ = tables_.add(cover_table(balls_, shape));
     tables_.send(space_);
   }
@@ -197,14 +275,17 @@ class CoveringBalls final : public Operation {
     balls.radii = in.in_order(order_);
     balls.largest = reinterpret_cast<float*>(workspace);
     balls.blocks.data = workspace + alignment;
-    balls.groups.data = workspace + alignment + balls.blocks.bytes();
+    balls.groups = reinterpret_cast<Group*>(workspace + alignment + balls.blocks.bytes());
     balls.covers = tables_.at<float>(covers_);
     for_cells(label, space_, balls.blocks.box, {}, FindCentres{balls});
-    for_cells(label, space_, balls.groups.box, {}, FindLargest{balls});
+    for_cells(label, space_, balls.group_box, {}, FindLargest{balls});
+    for_cells(label, space_, balls.group_box, {}, FindLeads{balls});
     for_cells(label, space_, balls.blocks.box, {4, 4, 8}, Gather{balls, out.in_order(order_)});
   }
   std::string algorithm() const override { return "envelopes + covering balls"; }
-  std::size_t workspace_bytes() const override { return alignment + balls_.blocks.bytes() + balls_.groups.bytes(); }
+  std::size_t workspace_bytes() const override {
+    return alignment + balls_.blocks.bytes() + balls_.group_box.size() * sizeof(Group);
+  }
 
  private:
   Space space_;
@@ -216,10 +297,10 @@ class CoveringBalls final : public Operation {
 
 class LocalThickness final : public Operation {
  public:
-  LocalThickness(const Job& job, const Spacing& spacing)
+  LocalThickness(const Job& job, const Spacing& spacing, const FaceRules& rules)
       : radii_(packed_array(nullptr, Type::float32, job.in.rank, job.in.box, memory_order(job.out))),
-        distance_(plan_distance({job.space, job.in, radii_, job.shape}, spacing)),
-        balls_({job.space, radii_, job.out, job.shape}, spacing) {}
+        distance_(plan_distance({job.space, job.in, radii_, job.shape}, spacing, rules)),
+        balls_({job.space, radii_, job.out, job.shape}, spacing, rules) {}
 
   void run(const Array& in, const Array& out, std::byte* workspace) const override {
     std::byte* rest = workspace + aligned(radii_.bytes());
@@ -239,12 +320,12 @@ class LocalThickness final : public Operation {
 
 }  // namespace
 
-OperationPtr plan_covering_balls(const Job& job, const Spacing& spacing) {
-  return std::make_shared<CoveringBalls>(job, spacing);
+OperationPtr plan_covering_balls(const Job& job, const Spacing& spacing, const FaceRules& rules) {
+  return std::make_shared<CoveringBalls>(job, spacing, rules);
 }
 
-OperationPtr plan_local_thickness(const Job& job, const Spacing& spacing) {
-  return std::make_shared<LocalThickness>(job, spacing);
+OperationPtr plan_local_thickness(const Job& job, const Spacing& spacing, const FaceRules& rules) {
+  return std::make_shared<LocalThickness>(job, spacing, rules);
 }
 
 }  // namespace tessella::detail

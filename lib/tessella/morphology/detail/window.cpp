@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "tessella/core/detail/whole.hpp"
+
 namespace tessella::detail {
 namespace {
 
@@ -23,13 +25,15 @@ Index3 given_shape(const ElementSpec& spec, int rank) {
   return first.shape;
 }
 
-Index3 shape_of(const ElementSpec& spec, int rank) {
+Index3 shape_of(const ElementSpec& spec, int rank, const Index3& origin, const Index3& useful) {
   if (spec.kind == Kind::cells) return given_shape(spec, rank);
   const auto size = element_size(spec, rank);
   Index3 shape{};
   for (int axis = 0; axis < 3; ++axis) {
+    const auto radius = static_cast<Index>(size[axis] * (1 + radius_slack));
+    const Index shift = std::abs(origin[axis]);
     shape[axis] = spec.kind == Kind::box ? static_cast<Index>(size[axis])
-                                         : 2 * static_cast<Index>(size[axis] * (1 + radius_slack)) + 1;
+                                         : 2 * (lesser(radius - shift, useful[axis]) + shift) + 1;
   }
   const double cells = static_cast<double>(shape[0] * shape[1]) * static_cast<double>(shape[2]);
   const double most = spec.kind == Kind::rolling_ball ? most_heights : most_cells;
@@ -59,8 +63,9 @@ double level(Kind kind, const Index3& offset, const std::array<double, 3>& radii
 
 std::array<double, 3> element_size(const ElementSpec& spec, int rank) {
   if (spec.size.empty()) fail("the element needs a size");
-  const auto size = spec.size.padded(rank, spec.kind == Kind::box ? 1 : 0, "the element");
-  for (const double value : size) {
+  auto size = spec.size.padded(rank, spec.kind == Kind::box ? 1 : 0, "the element");
+  for (double& value : size) {
+    if (spec.kind == Kind::box) value = snapped(value);
     if (spec.kind == Kind::paraboloid) {
       if (!(value >= 0) || std::isinf(value)) fail("a paraboloid's factor is finite and not negative, not ", value);
     } else if (spec.kind == Kind::box) {
@@ -75,9 +80,9 @@ std::array<double, 3> element_size(const ElementSpec& spec, int rank) {
   return size;
 }
 
-Window::Window(const ElementSpec& spec, int rank, Type type) {
-  const Index3 shape = shape_of(spec, rank);
+Window::Window(const ElementSpec& spec, int rank, Type type, const Index3& useful) {
   const Index3 origin = to_index3(spec.origin.padded(rank, 0, "the origin"));
+  const Index3 shape = shape_of(spec, rank, origin, useful);
   for (int axis = 0; axis < 3; ++axis) {
     const Index middle = shape[axis] / 2;
     if (origin[axis] < -middle || origin[axis] >= shape[axis] - middle) {
@@ -102,6 +107,8 @@ Window::Window(const ElementSpec& spec, int rank, Type type) {
     const auto radii = element_size(spec, rank);
     const double top = spec.height.value_or(*std::max_element(radii.begin(), radii.end()));
     if (!std::isfinite(top)) fail("a rolling ball's height is finite, not ", top);
+    const bool fills_box = level(spec.kind, declared_.begin + origin, radii) <= 1;
+    if (fills_box && spec.kind != Kind::rolling_ball) return;
     std::vector<long double> heights;
     each_cell(declared_, [&](const Index3& offset) {
       const double sum = level(spec.kind, offset + origin, radii);

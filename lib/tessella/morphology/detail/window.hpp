@@ -13,7 +13,9 @@ class Window {
  public:
   Window() = default;
   /// The window of an erosion by `spec`, for cells of this rank and type. Throws if the element is not valid.
-  Window(const ElementSpec& spec, int rank, Type type);
+  /// A ball or a diamond is cut off where its offsets exceed `useful`.
+  Window(const ElementSpec& spec, int rank, Type type,
+         const Index3& useful = {highest<Index>, highest<Index>, highest<Index>});
   explicit Window(const Box3& box) : reach_(box), declared_(box) {}
 
   /// The smallest box that holds the members.
@@ -29,6 +31,7 @@ class Window {
 
   /// For an offset in `reach()`.
   bool has(const Index3& offset) const { return is_full() || (*members_)[place(offset)] != 0; }
+  bool holds_centre() const { return reach_.contains({}) && has({}); }
   long double height(const Index3& offset) const { return is_flat() ? 0 : (*heights_)[place(offset)]; }
 
   /// The heights of a box of offsets within `reach()` in row-major order, with `gap` for those that are no members.

@@ -48,7 +48,7 @@ const std::vector<Key> grid_keys{{"shape", "the length of each axis", false},
                                  {"spacing", "the distance between cells; default 1", false},
                                  {"origin", "the first cell's position; default 0", false}};
 
-Document make_document(Node root, std::filesystem::path folder, const std::vector<std::string>& settings) {
+Document make_document(Node root, const std::filesystem::path& file, const std::vector<std::string>& settings) {
   if (root.kind == Node::Kind::empty) root.fail("the problem is empty: it needs 'fields' and 'steps'");
   root.map("a problem, with the keys 'fields' and 'steps'");
   for (const std::string& setting : settings) apply_setting(root, setting);
@@ -61,7 +61,7 @@ Document make_document(Node root, std::filesystem::path folder, const std::vecto
       version->fail("this problem has version ", number, ", but this tessella reads up to version ", format_version);
   }
   root.allow_keys(names_of(problem_keys), "a problem");
-  Document document{std::move(root), std::move(folder)};
+  Document document{.root = std::move(root), .file = file};
   section(document, "execution").allow_keys(names_of(execution_keys), "execution");
   section(document, "grid").allow_keys(names_of(grid_keys), "the grid");
   section(document, "parameters").map("names with their numbers");
@@ -128,12 +128,12 @@ void read_execution(const Document& document, Context& context, State& state) {
     if (context.tile.empty() || context.tile.size() > 3)
       tile->fail("a tile has 1 to 3 sides, but this has ", context.tile.size());
   }
-  context.input_folder = document.folder;
+  context.input_folder = document.file.parent_path();
   context.grid = document.root.find("grid");
   if (context.grid == nullptr || default_grid(setup)) return;
   for (std::size_t i = 0; i < context.grid->keys.size(); ++i) {
     const Node& value = context.grid->items[i];
-    Grid grid{value.is_list() ? std::clamp(static_cast<int>(value.items.size()), 1, 3) : 1};
+    Grid grid(value.is_list() ? std::clamp(static_cast<int>(value.items.size()), 1, 3) : 1, {1, 1, 1});
     set_positions_from(setup, {Node::Kind::map, {}, {}, {value}, {context.grid->keys[i]}}, grid);
   }
 }

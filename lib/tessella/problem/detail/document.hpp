@@ -15,13 +15,13 @@ extern const std::vector<Key> problem_keys, execution_keys, grid_keys;
 /// A problem as it was written, with what the host program has added.
 struct Document {
   Node root;
-  std::filesystem::path folder{};
   StepDefinitions steps = built_in_steps();
   std::map<std::string, Binding> bindings{};
+  std::filesystem::path file{};  ///< empty if it came from none
 };
 
-/// Applies the settings, and checks the outermost keys.
-Document make_document(Node root, std::filesystem::path folder, const std::vector<std::string>& settings);
+/// Applies the settings, and checks the outermost keys. `file` may be empty.
+Document make_document(Node root, const std::filesystem::path& file, const std::vector<std::string>& settings);
 
 /// Throws if the memory is also another field's, and one of them may be written.
 void add_binding(Document& document, const std::string& name, Binding binding);

@@ -24,6 +24,8 @@ void read_size(Setup& setup, const Node& element, const Node& given, const Grid&
   if (units != nullptr && units->choice({"cells", "physical"}, "a unit") == 1) {
     if (spec.kind == Kind::rolling_ball && !spec.height) spec.height = *std::max_element(size.begin(), size.end());
     for (int axis = 0; axis < 3; ++axis) {
+      if (size[axis] != 0 && grid.shape[axis] > 1)
+        units->blame([&] { grid.require_spacing(axis, grid.rank, "a physical size"); });
       const double spacing = grid.spacing[axis];
       size[axis] = spec.kind == Kind::paraboloid ? size[axis] * spacing * spacing : size[axis] / spacing;
       if (spec.kind == Kind::box && size[axis] > 0) size[axis] = std::max(1.0, std::rint(size[axis]));

@@ -34,6 +34,7 @@ void Executor::assign(Field& field, const FieldInfo& info, BlockPtr block) {
   field.block = std::move(block);
   field.info = info;
   field.statistics = field.tally = std::nullopt;
+  field.finiteness = {};
   if (++field.version > 1) field.known = nullptr;
 }
 

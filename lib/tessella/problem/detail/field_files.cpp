@@ -29,8 +29,10 @@ const std::vector<Key>& file_option_keys() {
   static const std::vector<Key> keys{
       {"format", "the file's format, where its extension does not tell", false},
       {"dataset", "HDF5, VTKHDF, npz: the array to read, if there are several", false},
-      {"channel", "TIFF, PNG: the channel to read, from 0", false},
-      {"frame", "TIFF, HDF5, VTKHDF: the time point to read, from 0", false},
+      {"channel", "TIFF, PNG, HDF5, NRRD: the channel to read, from 0", false},
+      {"frame", "TIFF, HDF5, VTKHDF, NRRD: the time point to read, from 0", false},
+      {"series", "TIFF: the series or stage position to read, from 0", false},
+      {"calibration", "apply (default), or raw: the stored numbers, without scaling or gaps", false},
       {"byte_order", "raw: little (default) or big", false},
       {"skip_bytes", "raw: the bytes before the first cell", false},
       {"column", "CSV: the one column to read, by its name or its number from 0", false},
@@ -42,9 +44,10 @@ const std::vector<Key>& file_option_keys() {
 
 ReadOptions read_options(Setup& setup) {
   const Node& keys = setup.keys;
-  ReadOptions options;
+  ReadOptions options{.open_choices = setup.context.open_choices};
   for (const Key& key : file_option_keys()) {
-    if (key.name != "format" && keys.find(key.name) != nullptr) options.given.push_back(key.name);
+    if (key.name != "format" && key.name != "calibration" && keys.find(key.name) != nullptr)
+      options.given.push_back(key.name);
   }
   const auto count = [&](const char* key) {
     const Node* node = keys.find(key);
@@ -61,6 +64,9 @@ ReadOptions read_options(Setup& setup) {
     options.decimal = mark_from(*decimal, {"point", "comma"}, ".,", "a decimal mark");
   options.channel = count("channel");
   options.frame = count("frame");
+  options.series = count("series");
+  if (const Node* calibration = keys.find("calibration"))
+    options.raw = calibration->choice({"apply", "raw"}, "a calibration") == 1;
   options.skip_rows = count("skip_rows");
   options.skip_bytes = count("skip_bytes").value_or(0);
   if (const Node* type = keys.find("type")) options.type = type_from(*type);

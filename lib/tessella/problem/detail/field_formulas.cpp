@@ -38,19 +38,49 @@ class FieldNames final : public Names {
   Setup& setup_;
 };
 
-void require_agreement(const Field& field, const Grid& own, const std::string& other, const Grid& grid,
-                       std::size_t position) {
+/// Throws unless the field lies on the grid so far, and adds to that what only the field knows.
+void reconcile(const Field& field, const Grid& own, const std::string& other, Grid& grid, std::size_t position) {
   const auto refuse = [&](const char* what, const std::string& mine, const std::string& theirs) {
     throw FormulaError(text("'", field.name, "' has ", what, " ", mine, ", but ", other, " has ", what, " ", theirs),
                        position);
   };
   if (own.rank != grid.rank || own.shape != grid.shape)
     refuse("shape", shape_text(own.shape, own.rank), shape_text(grid.shape, grid.rank));
-  for (int axis = 0; axis < 3; ++axis) {
-    // A TIFF holds its spacing as a fraction of about seven digits.
-    if (std::abs(own.spacing[axis] - grid.spacing[axis]) > 1e-6 * grid.spacing[axis])
-      refuse("spacing", numbers_text(own.spacing, own.rank), numbers_text(grid.spacing, grid.rank));
+  if (!own.has_spacing()) return;
+  if (!grid.has_spacing()) {
+    const bool keeps_origin = grid.origin != Spacing{} && own.origin == Spacing{} && !own.orientation;
+    const Spacing origin = keeps_origin ? grid.origin : own.origin;
+    grid = own;
+    grid.origin = origin;
+    return;
   }
+  Grid merged = grid;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (merged.known[axis] == Known::unknown && own.known[axis] == Known::stated) merged.state(axis, own.spacing[axis]);
+  }
+  if (merged.unit.empty()) merged.unit = own.unit;
+  if (!own.agrees_with(merged.spacing) || (!own.unit.empty() && unit_ratio(own.unit, merged.unit) != 1))
+    refuse("spacing", own.spacing_text(own.rank), grid.spacing_text(grid.rank));
+  if (!merged.orientation && own.orientation)
+    std::tie(merged.orientation, merged.origin) = std::tie(own.orientation, own.origin);
+  grid = merged;
+}
+
+/// What the formula's own numbers put there.
+Gaps gaps_named(const State& state, const Syntax& syntax, bool feeds_back) {
+  Gaps gaps = Gaps::none;
+  for (const Expression& part : syntax.expressions) {
+    long double value = part.kind == Expression::Kind::number ? part.value : 0;
+    if (part.kind == Expression::Kind::name) {
+      const auto name = state.find(part.name);
+      if (!name) value = part.name == "nan" ? not_a_number<double> : (part.name == "inf" ? highest<double> : 0);
+      if (name && !name->is_field && state.scalars[name->number].kind == Scalar::Kind::parameter)
+        value = state.scalar_value(name->number);
+    }
+    if (!std::isfinite(value))
+      gaps = std::max(gaps, !is_nan(value) ? Gaps::any : (feeds_back ? Gaps::some_nan : Gaps::any_nan));
+  }
+  return gaps;
 }
 
 FormulaPath chosen_path() {
@@ -80,17 +110,6 @@ std::string signature(const Graph& graph, const GridJob& job) {
 
 }  // namespace
 
-bool is_number(const State& state, const Node& node) {
-  const Syntax syntax = parse_node(node);
-  const Expression& first = syntax.expressions[0];
-  if (first.kind == Expression::Kind::name) {
-    const auto name = state.find(first.name);
-    return syntax.expressions.size() == 1 && name && !name->is_field;
-  }
-  return first.kind == Expression::Kind::number &&
-         (syntax.expressions.size() == 1 || (syntax.expressions.size() == 2 && syntax.root().op == Op::negate));
-}
-
 FieldFormula analyse_formula(Setup& setup, const Node& node, const std::optional<FieldInfo>& target,
                              const std::optional<Grid>& beside) {
   FieldFormula formula{&node,
@@ -118,13 +137,16 @@ FieldFormula analyse_formula(Setup& setup, const Node& node, const std::optional
         formula.info = info;
         model = "'" + field.name + "'";
       }
-      require_agreement(field, info.grid, model, formula.info.grid, expression->position);
+      reconcile(field, info.grid, model, formula.info.grid, expression->position);
       formula.fields.push_back(name->number);
+      formula.gaps = std::max(formula.gaps, gaps_of(info.rules));
       formula.wide |= computed_type(info.type) == Type::float64;
     }
   });
   if (formula.fields.size() > most_inputs)
     node.fail("a formula reads at most ", most_inputs, " fields, but this reads ", formula.fields.size());
+  const bool feeds_back = target && setup.state.step() && !formula.fields.empty();
+  formula.gaps = std::max(formula.gaps, gaps_named(setup.state, formula.syntax, feeds_back));
   formula.wide |= !target && formula.fields.empty();
   if (!target) formula.info.type = is_condition(formula.syntax) ? Type::boolean : real_type(formula.wide);
   if (formula.info.grid.rank == 0) formula.info.grid = default_grid(setup).value_or(Grid{});
@@ -150,6 +172,8 @@ FormulaKernel::FormulaKernel(Setup& setup, const std::vector<FieldFormula>& form
       for (int axis = 0; axis < 3 && graph[node].op == Op::read; ++axis) {
         const Field& field = setup.state.fields[names.fields[graph[node].read.field]];
         const Index offset = graph[node].read.offset[axis];
+        if (offset != 0 && field.info)
+          formula.node->blame([&] { require_slope_spacing(field.info->rules, grid, axis); });
         if (offset != 0 && field.info &&
             (field.info->rules[axis][0].rule == Rule::ignore || field.info->rules[axis][1].rule == Rule::ignore)) {
           formula.node->fail(
@@ -180,6 +204,10 @@ FormulaKernel::FormulaKernel(Setup& setup, const std::vector<FieldFormula>& form
   job.tile = setup.tile(grid, signature(graph, job) + (block.passes > 1 ? ", blocked in time" : ""));
   if (block.passes > 1 && setup.context.block_steps == 0) job.tile = {};  // one for single passes may be far too thin
   evaluator_ = std::make_unique<Evaluator>(job, std::move(graph), roots, chosen_path(), setup.calls(), block);
+  if (!evaluator_->warning().empty())
+    setup.context.warn(
+        text(formulas[0].node->place.text(),
+             ": warning: this formula runs without a generated kernel, and so slower: ", evaluator_->warning()));
   if (evaluator_->has_kernel()) passes_ = block.passes;
 }
 

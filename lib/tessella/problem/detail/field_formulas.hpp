@@ -16,15 +16,13 @@ struct FieldFormula {
   std::vector<int> fields;  ///< that it names, in order
   FieldInfo info;           ///< of its value
   bool wide;
+  Gaps gaps = Gaps::none;  ///< that it names, or finds beyond a face
 
   /// The field, if the formula is nothing but its name.
   std::optional<int> bare_field() const {
     return fields.size() == 1 && syntax.expressions.size() == 1 ? std::optional(fields[0]) : std::nullopt;
   }
 };
-
-/// Whether the node is a plain number, or a parameter's name.
-bool is_number(const State& state, const Node& node);
 
 /// Settles a formula's grid and precision. `target` is the field that it assigns, if that exists; `beside` is a grid
 /// that it has to agree with.

@@ -3,17 +3,20 @@
 #include <algorithm>
 
 #include "tessella/arrays/detail/copy.hpp"
+#include "tessella/core/detail/whole.hpp"
 #include "tessella/distributed/detail/shared_files.hpp"
 #include "tessella/io/detail/format.hpp"
 #include "tessella/problem/detail/field_files.hpp"
 #include "tessella/problem/detail/field_formulas.hpp"
+#include "tessella/problem/detail/scalar_formula.hpp"
 #include "tessella/problem/detail/values.hpp"
 
 namespace tessella::detail {
 
 const std::vector<Key> field_keys = [] {
   std::vector<Key> keys{
-      {"file", "an array file, a folder of slices or a pattern with *; relative to the problem file", false},
+      {"file", "an array file; or slices, as a folder, a pattern with * or a list; relative to the problem file",
+       false},
       {"values", "nested lists of numbers", false},
       {"like", "another field, whose shape, spacing and origin it takes", false},
       {"init", "a number or a formula of positions; default 0", false},
@@ -21,6 +24,7 @@ const std::vector<Key> field_keys = [] {
       {"shape", "the length of each axis; default: the file's or the values', else the grid's", false},
       {"spacing", "the distance between cells; default: the file's, else the grid's, else 1", false},
       {"origin", "the first cell's position; default: the file's, else the grid's, else 0", false},
+      {"length_unit", "of the spacing, such as um; default: the file's", false},
       {"boundary", "what lies outside; default reflect", false}};
   keys.insert(keys.begin() + 1, file_option_keys().begin(), file_option_keys().end());
   return keys;
@@ -48,6 +52,29 @@ bool serves(const Node* value, int rank) {
   return value != nullptr && (!value->is_list() || static_cast<int>(value->items.size()) == rank);
 }
 
+/// What the problem's grid says, where nothing else does.
+void fill_from_grid(Setup& setup, Grid& grid, bool has_origin) {
+  for (const std::string key : {"spacing", "origin"}) {
+    const Node* value = setup.context.grid != nullptr ? setup.context.grid->find(key) : nullptr;
+    if (!serves(value, grid.rank)) continue;
+    Grid filled = grid;
+    set_positions_from(setup, {Node::Kind::map, {}, {}, {*value}, {{.word = key}}}, filled);
+    // A grid that contradicts the file on some axes is not meant for it.
+    const bool lacks = std::count(grid.known.begin(), grid.known.end(), Known::stated) < grid.rank;
+    if (key == "origin" ? has_origin : !lacks || !grid.agrees_with(filled.spacing)) continue;
+    if (key == "spacing") setup.spacing_from += grid.has_spacing() ? " and the grid" : "the grid";
+    grid = filled;
+  }
+}
+
+void take_from_model(Setup& setup, Grid& grid, const Grid& model) {
+  if (model.rank != grid.rank || (grid.has_spacing() && !model.has_spacing())) return;
+  if (model.has_spacing()) setup.spacing_from = "the field '" + setup.keys.at("like").word + "'";
+  if (!grid.orientation || model.orientation) return void(grid = {grid.rank, grid.shape, model});
+  grid.respace(model.spacing, grid.rank);
+  grid.move_to(model.origin, grid.rank);
+}
+
 /// Completes what a file, values or a View `brought`.
 FieldInfo describe(Setup& setup, const std::optional<FileInfo>& brought) {
   const Node& keys = setup.keys;
@@ -72,35 +99,40 @@ FieldInfo describe(Setup& setup, const std::optional<FileInfo>& brought) {
   }
 
   Grid& grid = info.grid;
-  grid = {grid.rank, grid.shape};
-  for (const char* key : {"spacing", "origin"}) {
-    const Node* value = setup.context.grid != nullptr ? setup.context.grid->find(key) : nullptr;
-    if (serves(value, grid.rank)) set_positions_from(setup, {Node::Kind::map, {}, {}, {*value}, {{.word = key}}}, grid);
-  }
-  if (brought) {
-    grid.spacing = brought->spacing.value_or(grid.spacing);
-    grid.origin = brought->origin.value_or(grid.origin);
-  }
-  if (model && model->rank == grid.rank) grid = {grid.rank, grid.shape, model->spacing, model->origin};
+  grid = {grid.rank, grid.shape, brought ? brought->calibration : Calibration{}};
+  if (grid.has_spacing() && brought) setup.spacing_from = brought->calibrated_by;
+  fill_from_grid(setup, grid, brought && brought->has_origin && !grid.is_blank());
+  if (model) take_from_model(setup, grid, *model);
   set_positions_from(setup, keys, grid);
+  if (keys.find("spacing") != nullptr) setup.spacing_from = "the field's 'spacing'";
+  if (const Node* unit = keys.find("length_unit")) grid.unit = unit_named(unit->scalar("a unit, such as um"));
   if (const Node* type = keys.find("type")) info.type = type_from(*type);
   if (const Node* boundary = keys.find("boundary")) info.rules = boundary_from(setup, *boundary, grid.rank);
   return info;
 }
 
-Action from_file(Setup& setup, const Node& name, const Node& file) {
-  Path path = setup.context.input_folder / file.scalar("a file's name");
+Path input_path(const Setup& setup, const Node& file) {
+  const Path given = file.blame([&] { return with_home(file.scalar("a file's name")); });
+  const Path path = setup.context.input_folder / given;
   // A name from the command line may well be meant from the current folder.
   const auto is_there = [](const Path& named) {
     std::error_code ignored;
     const bool pattern = named.filename().string().find('*') != std::string::npos;
     return exists(pattern ? absolute(named, ignored).parent_path() : named, ignored);
   };
-  if (file.place.line == 0 && !is_there(path) && is_there(file.word)) path = file.word;
+  return file.place.line == 0 && !is_there(path) && is_there(given) ? given : path;
+}
 
+Action from_file(Setup& setup, const Node& name, const Node& file) {
+  std::vector<Path> slices;
+  for (const Node& slice : file.is_list() ? file.items : std::vector<Node>())
+    slices.push_back(input_path(setup, slice));
+  const Path path = slices.empty() ? input_path(setup, file) : Path(text(slices[0].string(), ", ..."));
   const ReadOptions options = read_options(setup);
-  const std::shared_ptr<Reader> reader =
-      file.blame([&] { return with_path(path, [&] { return open_array(path, options); }); });
+  const std::shared_ptr<Reader> reader = file.blame([&] {
+    return with_path(path, [&] { return slices.empty() ? open_array(path, options) : open_slices(slices, options); });
+  });
+  setup.context.protected_files.add_input(name.word, *reader);
   // The rehearsal has opened the file before, and warned.
   for (const std::string& warning : setup.space().can_run() ? std::vector<std::string>() : reader->warnings)
     setup.context.warn(text(file.place.text(), ": warning: '", path.string(), "' ", warning));
@@ -111,13 +143,25 @@ Action from_file(Setup& setup, const Node& name, const Node& file) {
   }};
 }
 
+void require_fit(const Node& node, Type type, long double value, bool refused = false) {
+  if (refused || !fits(type, is_float(type) ? value : snapped(value)))
+    node.fail("the value ", value, " does not fit the type ", type_name(type));
+}
+
+/// Whether a formula has the same value in every cell.
+bool is_uniform(const State& state, const Node& node) {
+  try {
+    return ScalarFormula(state, node).ready(state);
+  } catch (const Error&) {
+    return false;  // it needs a grid
+  }
+}
+
 Action from_values(Setup& setup, const Node& name, const Node& values) {
   const Node* declared = setup.keys.find("type");
   const Type type = declared != nullptr ? type_from(*declared) : Type::float64;
   SmallArray cells = nested_lists(setup, values, [&](const Node& node, long double value) {
-    const long double stored = stored_value(type, value);
-    if (is_float(type) ? std::isinf(stored) && !std::isinf(value) : stored != value)
-      node.fail("the value ", value, " does not fit the type ", type_name(type));
+    require_fit(node, type, value, type == Type::boolean && value != 0 && value != 1);
   });
   for (long double& value : cells.values) value = stored_value(type, value);
   setup.write(name, describe(setup, FileInfo{type, cells.rank, cells.shape}));
@@ -140,8 +184,9 @@ Action from_formula(Setup& setup, const Node& name) {
   const FieldInfo info = describe(setup, std::nullopt);
   setup.write(name, info);
   const Node* init = setup.keys.find("init");
-  if (init == nullptr || is_number(setup.state, *init)) {
+  if (init == nullptr || is_uniform(setup.state, *init)) {
     const long double value = init == nullptr ? 0 : setup.fixed_number(*init);
+    if (init != nullptr) require_fit(*init, info.type, value);
     return {[value, space = setup.space()](const StepArguments& call) { fill_cells(space, call.out[0], value); }};
   }
   // An integer field is rounded once, from float64.

@@ -13,19 +13,53 @@ namespace {
 constexpr Index most_rehearsed_passes = 1000;
 constexpr Index most_rehearsed_plans = 20000;
 
+/// Where the innermost loop, now at pass `latest`, began among the recorded passes, for a checkpoint that does not say.
+Index first_pass_by_values(const State& state, Index latest) {
+  const std::size_t depth = state.loops.size() - 1;
+  auto bound = static_cast<double>(latest);
+  Index first = state.passes.size();
+  for (; first > 0; --first) {
+    const auto variables = state.passes.variables(first - 1);
+    for (std::size_t outer = 0; outer < std::min(depth, variables.size()); ++outer) {
+      if (variables[outer].second != state.scalar_value(state.loops[outer].variable)) return first;
+    }
+    if (variables.size() <= depth) continue;
+    if (variables[depth].second > bound) break;
+    bound = variables[depth].second;
+  }
+  return first;
+}
+
 }  // namespace
 
-void Runner::after_loop(std::vector<Step>& body, bool failed) {
-  for (Step& step : body) {
-    if (step.planned && step.planned->action.after_loop) step.planned->action.after_loop(failed);
-    after_loop(step.body, failed);
-  }
+void Runner::enter_loop(const Step& step, const std::string& variable, double passes) {
+  state_.enter_loop(variable, passes);
+  Loop& loop = state_.loops.back();
+  if (const Node* allowed = step.keys->find("may_diverge")) loop.may_diverge = allowed->flag();
+  if (!resume_) return;
+  const Resume::OpenLoop& saved = resume_->loops[state_.loops.size() - 1];
+  loop.first = saved.first ? *saved.first : first_pass_by_values(state_, saved.pass);
+}
+
+void Runner::leave_loop() {
+  if (watches() && state_.loops.size() == 1) divergence_.verify();
+  state_.leave_loop();
+}
+
+bool Runner::is_current(const ScalarFormula& formula, const Step& loop) const {
+  return std::all_of(formula.scalars().begin(), formula.scalars().end(), [&](int number) {
+    const Scalar& scalar = state_.scalars[number];
+    const History& history = scalar.history;
+    if (!history.empty() && history.pass(history.size() - 1) >= state_.loops.back().first) return true;
+    return scalar.value && std::none_of(record_.steps.begin() + loop.number, record_.steps.begin() + loop.end,
+                                        [&](const StepRecord& step) { return step.results.contains(scalar.name); });
+  });
 }
 
 void Runner::rehearse_unused(Step& step, const std::string& variable) {
   if (!rehearses()) return;
   const State before = state_;
-  state_.enter_loop(variable, 1);
+  enter_loop(step, variable, 1);
   state_.begin_pass(0, variable.empty() ? 0 : 1);
   for (Step& inner : step.body) run(inner);
   if (const Node* until = step.keys->find("until")) [[maybe_unused]]
@@ -89,41 +123,38 @@ void Runner::run_repeat(Step& step) {
   Pool& pool = executor_.pool();
   Index pass_began = pool.now();
   std::optional<ScalarFormula> test;
-  const auto holds = [&] { return test && test->ready(state_) && std::abs((*test)(state_)) > 0; };  // NaN is not true
+  const auto holds = [&] {
+    return test && is_current(*test, step) && std::abs((*test)(state_)) > 0;
+  };  // NaN is not true
   bool met = false;
   ++repeats_open_;
-  state_.enter_loop("", static_cast<double>(times));
-  try {
-    for (Index began = first_pass(), pass = began; pass < passes && !met; ++pass) {
-      // What the last pass used is kept for this one.
-      if (repeats_open_ == 1) pool.keep_since(std::exchange(pass_began, pool.now()));
-      const Index plans = plans_made_;
-      begin_pass(pass, static_cast<double>(pass));
-      // Until a first test, it is not known whether the loop may end before the steps have made a new result.
-      const auto last = run_block(step, pass, times, [&] { return until != nullptr && (pass == began || holds()); });
-      last ? void(pass = *last) : finish_pass(step);
-      if (rehearses() && pass == 1) rehearse_block(step, times);
-      if (until != nullptr && !test) {
-        try {
-          test.emplace(state_, *until);
-        } catch (const InputError&) {
-          // The rehearsal has accepted the formula, so it names a result whose step has not been due yet.
-          if (rehearses()) throw;
-        }
+  enter_loop(step, "", static_cast<double>(times));
+  for (Index began = first_pass(), pass = began; pass < passes && !met; ++pass) {
+    // What the last pass used is kept for this one.
+    if (repeats_open_ == 1) pool.keep_since(std::exchange(pass_began, pool.now()));
+    const Index plans = plans_made_;
+    begin_pass(pass, static_cast<double>(pass));
+    // Until a first test, it is not known whether the loop may end before the steps have made a new result.
+    const auto last = run_block(step, pass, times, [&] { return until != nullptr && (pass == began || holds()); });
+    last ? void(pass = *last) : finish_pass(step);
+    if (rehearses() && pass == 1) rehearse_block(step, times);
+    if (until != nullptr && !test) {
+      try {
+        test.emplace(state_, *until);
+      } catch (const InputError&) {
+        // The rehearsal has accepted the formula, so it names a result whose step has not been due yet.
+        if (rehearses()) throw;
       }
-      met = rehearses() ? pass >= 2 && (plans == plans_made_ || plans_made_ > most_rehearsed_plans) : holds();
     }
-  } catch (...) {
-    if (!rehearses()) after_loop(step.body, true);
-    throw;
+    met = rehearses() ? pass >= 2 && (plans == plans_made_ || plans_made_ > most_rehearsed_plans) : holds();
   }
-  if (!rehearses()) after_loop(step.body, false);
   if (rehearses() && times > 1 && !step.warned && plans_made_ > plans_before) warn_if_unstable(step);
   if (until != nullptr && !met && !rehearses() && !tunes_) {
+    divergence_.verify();
     until->fail("the repeat used up its ", times, " times, and until '", until->word, "' is still false",
                 test ? test->values_text(state_) : "");
   }
-  state_.leave_loop();
+  leave_loop();
   if (--repeats_open_ == 0) pool.keep_since(-1);
 }
 
@@ -137,13 +168,14 @@ void Runner::run_for(Step& step) {
     values.push_back(static_cast<double>(setup.fixed_number(item)));
   ++record_.steps[step.number].calls;
   if (values.empty()) return each.blame([&] { rehearse_unused(step, each.word); });
-  each.blame([&] { state_.enter_loop(each.word, static_cast<double>(values.size())); });
+  each.blame([&] { enter_loop(step, each.word, static_cast<double>(values.size())); });
+  state_.loops.back().rises = std::adjacent_find(values.begin(), values.end(), std::greater_equal()) == values.end();
   for (Index pass = first_pass(); pass < std::ssize(values); ++pass) {
     begin_pass(pass, values[pass]);
     finish_pass(step);
     if (rehearses() && plans_made_ > most_rehearsed_plans) break;
   }
-  state_.leave_loop();
+  leave_loop();
 }
 
 }  // namespace tessella::detail

@@ -10,45 +10,70 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-/// nlohmann-json has no integers beyond 64 bits, so those pass through it as strings with this mark.
-constexpr std::string_view digits_mark = "\x01";
-
-Json number_json(double number) {
-  return std::isfinite(number) ? Json(number) : Json(is_nan(number) ? "nan" : (number > 0 ? "inf" : "-inf"));
+std::string number_json(double number) {
+  return (std::isfinite(number) ? Json(number) : Json(is_nan(number) ? "nan" : (number > 0 ? "inf" : "-inf"))).dump();
 }
 
-Json value_json(const Value& value) {
-  if (value.histogram) return {{"counts", value.histogram->counts}, {"edges", value.histogram->edges}};
-  return value.whole ? Json(text(digits_mark, whole_text(*value.whole))) : number_json(value.number);
-}
+/// The results take too much memory as a tree, and nlohmann-json has no integers beyond 64 bits.
+class ResultsWriter {
+ public:
+  explicit ResultsWriter(const std::function<void(std::string_view)>& sink) : sink_(sink) {}
 
-std::string with_digits_bare(const std::string& json) {
-  const std::string opening = "\"\\u0001";
-  std::string bare;
-  std::size_t done = 0;
-  for (std::size_t at = 0; (at = json.find(opening, at)) != std::string::npos; ++at) {
-    const std::size_t end = json.find_first_not_of("-0123456789", at + opening.size());
-    if (json[at - 1] != ' ' || json[end] != '"') continue;
-    bare += json.substr(done, at - done) + json.substr(at + opening.size(), end - at - opening.size());
-    done = end + 1;
+  void write(const std::vector<Scalar>& results) {
+    for (const Scalar& result : results) {
+      put(text(&result == results.data() ? "" : ",", "\n    ", Json(result.name).dump(), ": "));
+      if (result.history.from_loop()) {
+        put_list(result.history.size(), [&](std::size_t number) { put_value(result.history.value(number)); });
+      } else {
+        put_value(result.history.last());
+      }
+    }
+    sink_(pending_);
   }
-  return bare + json.substr(done);
+
+ private:
+  void put(std::string_view piece) {
+    if (pending_.append(piece).size() >= 1 << 18) sink_(std::exchange(pending_, {}));
+  }
+  template <class PutItem>
+  void put_list(std::size_t count, const PutItem& put_item) {
+    put("[");
+    for (std::size_t number = 0; number < count; ++number) {
+      if (number > 0) put(", ");
+      put_item(number);
+    }
+    put("]");
+  }
+  void put_value(const Value& value) {
+    if (!value.histogram) return put(value.whole ? whole_text(*value.whole) : number_json(value.number));
+    const Histogram& histogram = *value.histogram;
+    put(R"({"counts": )");
+    put_list(histogram.counts.size(), [&](std::size_t bin) { put(std::to_string(histogram.counts[bin])); });
+    put(R"(, "edges": )");
+    put_list(histogram.edge_bits.size(), [&](std::size_t edge) { put(number_json(histogram.edge(edge))); });
+    put(text(R"(, "below": )", histogram.below, R"(, "above": )", histogram.above, R"(, "nan": )", histogram.nan, "}"));
+  }
+
+  const std::function<void(std::string_view)>& sink_;
+  std::string pending_;
+};
+
+Json fields_json(const RunRecord& record) {
+  Json fields = Json::object();
+  for (const FieldRecord& field : record.fields) {
+    const Grid& grid = field.info.grid;
+    Json& entry = fields[field.name];
+    for (int axis = 3 - grid.rank; axis < 3; ++axis)
+      entry["spacing"].push_back(grid.known[axis] == Known::unknown ? Json() : Json(grid.spacing[axis]));
+    entry["length_unit"] = grid.unit.empty() ? Json() : Json(grid.unit);
+    entry["spacing_from"] = field.spacing_from.empty() ? "assumed" : field.spacing_from;
+  }
+  return fields;
 }
 
 }  // namespace
 
-std::string report_json(const RunRecord& record) {
-  Json results = Json::object();
-  for (const Scalar& result : record.results) {
-    Json& entry = results[result.name];
-    for (const Record& made : result.history) {
-      if (result.history.front().pass) {
-        entry.push_back(value_json(made.value));
-      } else {
-        entry = value_json(made.value);
-      }
-    }
-  }
+void write_report(const RunRecord& record, const std::function<void(std::string_view)>& sink) {
   Json steps = Json::array();
   for (const StepRecord& step : record.steps) {
     Json entry = {{"kind", step.kind},       {"algorithm", step.algorithm}, {"calls", step.calls},
@@ -66,13 +91,16 @@ std::string report_json(const RunRecord& record) {
                  {"ranks", record.ranks},
                  {"layout", record.layout == Layout::left ? "left" : "right"},
                  {"peak_bytes", record.peak_bytes},
-                 {"results", results},
+                 {"fields", fields_json(record)},
                  {"steps", steps},
                  {"warnings", record.warnings}};
   if (record.ranks > 1) report["bytes_sent"] = record.bytes_sent;
   if (record.stopped) report["stopped"] = true;
   if (!record.failure.empty()) report["error"] = record.failure;
-  return with_digits_bare(report.dump(2, ' ', false, Json::error_handler_t::replace)) + "\n";
+  const std::string rest = report.dump(2, ' ', false, Json::error_handler_t::replace);
+  sink(rest.substr(0, rest.rfind('\n')) + ",\n  \"results\": {");
+  ResultsWriter(sink).write(record.results);
+  sink("\n  }\n}\n");
 }
 
 }  // namespace tessella::detail

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,6 +24,14 @@ struct StepRecord {
   bool tuned = false;
   std::string fused{};
   std::vector<std::string> frees{};  ///< the fields that no later step uses
+  std::set<std::string> results{};   ///< that it makes
+};
+
+struct FieldRecord {
+  std::string name;
+  FieldInfo info;
+  std::string spacing_from;  ///< empty if it is assumed
+  bool from_file;
 };
 
 struct RunRecord {
@@ -31,8 +41,8 @@ struct RunRecord {
   int ranks = 1;
   double bytes_sent = 0;  ///< by this rank to the others
   Layout layout = Layout::right;
-  std::vector<std::pair<std::string, FieldInfo>> fields;  ///< as declared
-  std::vector<StepRecord> steps;                          ///< in file order, loops included
+  std::vector<FieldRecord> fields;  ///< as declared
+  std::vector<StepRecord> steps;    ///< in file order, loops included
   std::vector<Scalar> results;
   std::vector<std::string> warnings;
   std::vector<Ranking> rankings;
@@ -42,6 +52,7 @@ struct RunRecord {
   std::string checkpoint;  ///< the last one written
 };
 
-std::string report_json(const RunRecord& record);
+/// Gives `sink` the report's JSON piece by piece, as the results may be many.
+void write_report(const RunRecord& record, const std::function<void(std::string_view)>& sink);
 
 }  // namespace tessella::detail

@@ -1,3 +1,5 @@
+#include "tessella/io/detail/hdf5/vtkhdf.hpp"
+#include "tessella/problem/detail/checkpoint/writer.hpp"
 #include "tessella/problem/detail/file_name.hpp"
 #include "tessella/problem/detail/runner.hpp"
 
@@ -9,7 +11,7 @@ void Runner::restore(const Path& path) {
   load_fields({}, false);
   as_input("--restart", [&] {
     with_path(path, [&] {
-      const Checkpoint checkpoint(path, *context_.identity);
+      Checkpoint checkpoint(path, *context_.identity, state_);
       for (const auto& [name, info] : checkpoint.fields()) {
         const int number = state_.claim_field(name);
         if (const auto& binding = state_.fields[number].binding; binding && !binding->writable) continue;
@@ -28,21 +30,23 @@ void Runner::restore(const Path& path) {
                         });
       if (!fits) fail("is damaged: it goes on from no place in the problem");
     });
+    for (const auto& series : state_.series) {
+      const Path file = context_.output_folder / series.first;
+      with_path(file, [&] { require_own_series(file, context_.run_mark); });
+    }
   });
 }
 
 bool Runner::was_done(const Step& step) {
   if (!resume_) return false;
   if (step.number != resume_->position) return step.end <= resume_->position;
-  state_.resume_passes(state_.passes_begun(), resume_->pass);
+  for (std::size_t depth = 0; depth < state_.loops.size(); ++depth) state_.loops[depth].row = resume_->loops[depth].row;
+  state_.outside_row = resume_->outside_row;
   resume_.reset();
   return true;
 }
 
-void Runner::stop_if_asked(const Step& done) {
-  if (context_.stop == nullptr || resume_ || !context_.post.team.any(context_.stop->load(std::memory_order_relaxed)))
-    return;
-  // The checkpoint steps, those in the innermost open loop first.
+std::vector<Runner::Step*> Runner::checkpoint_steps(const Step& done) {
   std::vector<Step*> open, others;
   const auto gather = [&](const auto& self, std::vector<Step>& steps, bool is_open) -> void {
     for (Step& step : steps) self(self, step.body, is_open && step.number < done.number && done.number < step.end);
@@ -52,7 +56,22 @@ void Runner::stop_if_asked(const Step& done) {
   };
   gather(gather, steps_, true);
   open.insert(open.end(), others.begin(), others.end());
-  for (Step* step : open) {
+  return open;
+}
+
+void Runner::mark_checkpoints_finished() {
+  context_.post.team.meet();
+  if (steps_.empty() || !context_.post.team.leads()) return;
+  for (const Step* step : checkpoint_steps(steps_.back())) {
+    for (const Path& file : files_named(context_.output_folder, step->keys->at("file")))
+      with_path(file, [&] { mark_finished(file, context_.run_mark); });
+  }
+}
+
+void Runner::stop_if_asked(const Step& done) {
+  if (context_.stop == nullptr || resume_ || !context_.post.team.any(context_.stop->load(std::memory_order_relaxed)))
+    return;
+  for (Step* step : checkpoint_steps(done)) {
     try {
       Setup setup(context_, state_, *step->keys);
       FileName(setup, step->keys->at("file"))(state_);

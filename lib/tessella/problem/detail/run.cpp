@@ -4,6 +4,7 @@
 
 #include "tessella/core/detail/cache.hpp"
 #include "tessella/distributed/detail/room.hpp"
+#include "tessella/io/detail/run_mark.hpp"
 #include "tessella/problem/detail/runner.hpp"
 
 // The phases of a run: rehearse, load, rehearse again if the data can change the verdict, and run.
@@ -17,14 +18,26 @@ struct Rehearsal {
   std::vector<std::string> names;
 };
 
-Rehearsal rehearse_with(const Document& document, Space::Kind kind, const RunRequest& request, std::size_t room,
+Context context_for(const Space& space, const RunRequest& request, const std::string& run_mark) {
+  return {.space = space,
+          .post = {request.team, {}},
+          .output_folder = request.output_folder,
+          .warn = request.warn,
+          .restart = request.restart,
+          .report = request.report,
+          .fresh = request.fresh,
+          .run_mark = run_mark};
+}
+
+/// That of the run which a restart goes on with, or a new one.
+std::string run_mark_for(const RunRequest& request) {
+  const auto saved = request.restart.empty() ? std::nullopt : checkpoint_status(request.restart);
+  return request.team.first(saved && !saved->run_mark.empty() ? saved->run_mark : new_run_mark(saved.has_value()));
+}
+
+Rehearsal rehearse_with(const Document& document, const Context& context, std::size_t room,
                         const KnownCells& known = {}) {
-  Runner runner(document,
-                {.space = Space::for_planning(kind),
-                 .post = {request.team, {}},
-                 .output_folder = request.output_folder,
-                 .warn = request.warn},
-                room);
+  Runner runner(document, context, room);
   runner.load_fields(known);
   runner.run_steps();
   runner.hand_back();
@@ -47,7 +60,7 @@ std::string paths_of(const Document& document, const RunRequest& request) {
   const Node* fields = document.root.find("fields");
   const bool reads = fields != nullptr && names_in(*fields).contains("file");
   const bool writes = has_step(document, "write") || has_step(document, "preview") || has_step(document, "checkpoint");
-  return (reads ? spelling(document.folder) : "") + (writes ? spelling(request.output_folder) : "") +
+  return (reads ? spelling(document.file.parent_path()) : "") + (writes ? spelling(request.output_folder) : "") +
          (request.restart.empty() ? "" : spelling(request.restart));
 }
 
@@ -92,32 +105,31 @@ RunRecord run_phases(const Document& document, const Space& space, const RunRequ
       throw InputError(text(space.name(), " cannot reach the memory of the View that is bound to '", name, "'"));
   }
   const std::size_t room = room_on(space, team);
-  Rehearsal first = rehearse_with(document, space.kind(), request, room);
+  const std::string run_mark = run_mark_for(request);
+  Context planning = context_for(Space::for_planning(space.kind()), request, run_mark);
+  Rehearsal first = rehearse_with(document, planning, room);
+  planning.warn = nullptr;
   if (!team.alone()) {
     std::string description = spelled(document.root) + space.name() + paths_of(document, request);
-    for (const auto& [name, info] : first.record.fields) description += info.text();
+    for (const FieldRecord& field : first.record.fields) description += field.info.text();
     require_one_problem(team, description);
   }
   if (!request.warning.empty()) request.warn(first.record.warnings.emplace_back(request.warning));
   const bool checkpoints = has_step(document, "checkpoint");
-  Runner runner(document,
-                {.space = space,
-                 .post = {team, {}},
-                 .output_folder = request.output_folder,
-                 .warn = request.warn,
-                 .progress = request.progress,
-                 .stop = checkpoints ? request.stop : nullptr,
-                 .identity = checkpoints || !request.restart.empty() ? std::make_shared<Identity>() : nullptr,
-                 .cramped = first.cramped},
-                room, request.tunes);
+  Context context = context_for(space, request, run_mark);
+  context.progress = request.progress;
+  context.stop = checkpoints ? request.stop : nullptr;
+  context.identity = checkpoints || !request.restart.empty() ? std::make_shared<Identity>() : nullptr;
+  context.cramped = first.cramped;
+  Runner runner(document, context, room, request.tunes);
   if (!request.restart.empty()) {
     runner.restore(request.restart);
   } else {
     runner.load_fields();
     if (const KnownCells known = runner.cells_of(first.wanted_cells); !known.empty())
-      rehearse_with(document, space.kind(), {.output_folder = request.output_folder, .team = team}, no_limit, known);
+      rehearse_with(document, planning, no_limit, known);
   }
-  runner.foresee(first.names);
+  runner.foresee(first.names, first.record.steps);
   std::string failure;
   bool stopped = false;
   try {
@@ -149,7 +161,8 @@ void together(const Team& team, const std::function<void()>& work) {
 }
 
 RunRecord rehearse(const Document& document, Space::Kind kind, const RunRequest& request) {
-  return rehearse_with(document, kind, request, room_on(Space::for_planning(kind), request.team)).record;
+  const Space space = Space::for_planning(kind);
+  return rehearse_with(document, context_for(space, request, {}), room_on(space, request.team)).record;
 }
 
 RunRecord run_document(const Document& document, const Space& space, const RunRequest& request) {

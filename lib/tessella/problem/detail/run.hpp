@@ -15,6 +15,8 @@ struct RunRequest {
   Team team{};
   /// Told once the problem is known to be valid.
   std::string warning{};
+  bool fresh = false;              ///< whether checkpoints may replace those of an unfinished run
+  std::filesystem::path report{};  ///< that the caller will write
 };
 
 /// Runs `work` on every rank. If it throws on any, all throw the same Error or InputError.

@@ -11,6 +11,7 @@ Runner::Runner(const Document& document, Context context, std::size_t room, bool
     : document_(document),
       context_(std::move(context)),
       executor_(context_, state_, room),
+      divergence_(context_, state_),
       stopwatch_(context_.space),
       tunes_(tunes),
       keeps_fields_(has_step(document, "checkpoint")) {
@@ -20,6 +21,7 @@ Runner::Runner(const Document& document, Context context, std::size_t room, bool
     if (tell) tell(warning);
   };
   context_.post.space = context_.space;
+  context_.protected_files.add(document.file, "the problem file");
   read_parameters(document, context_, state_);
   read_execution(document, context_, state_);
   if (const Node* steps = document.root.find("steps")) steps_ = read_steps(*steps, 0);
@@ -86,11 +88,26 @@ void Runner::load_fields(const KnownCells& known, bool fills) {
           if (field.binding) field.binding->converts = true;
         }
         if (const auto cells = known.find(name.word); cells != known.end()) field.known = cells->second;
-        const FieldInfo& info = record_.fields.emplace_back(name.word, field.info.value_or(FieldInfo{})).second;
+        const FieldInfo info = field.info.value_or(FieldInfo{});
+        record_.fields.push_back({name.word, info, setup.spacing_from, setup.keys.find("file") != nullptr});
         if (context_.identity) context_.identity->values["fields." + name.word] = info.text();
       });
     }
   }
+  if (context_.report.empty()) return;
+  as_input("--report", [&] {
+    with_path(context_.report, [&] {
+      context_.protected_files.require_spared(context_.report);
+      if (!format_by_signature(context_.report).empty())
+        fail("holds arrays or a checkpoint, which a report would replace; write elsewhere");
+    });
+  });
+  context_.protected_files.reserve(context_.report, "the report");
+}
+
+void Runner::foresee(std::vector<std::string> names, const std::vector<StepRecord>& steps) {
+  state_.foreseen = std::move(names);
+  for (std::size_t i = 0; i < steps.size(); ++i) record_.steps[i].results = steps[i].results;
 }
 
 KnownCells Runner::cells_of(const std::set<std::string>& names) const {
@@ -116,6 +133,7 @@ bool Runner::run_steps() {
   } catch (const Stopped&) {
     return false;
   }
+  if (context_.identity && !tunes_) mark_checkpoints_finished();
   return true;
 }
 
@@ -166,7 +184,6 @@ bool Runner::is_due(Step& step) {
 
 PlannedStep& Runner::plan(Step& step) {
   if (step.planned && step.planned->contract.holds(state_)) return *step.planned;
-  if (step.planned && step.planned->action.after_loop && !rehearses()) step.planned->action.after_loop(false);
   ++plans_made_;
   Setup setup(context_, state_, *step.keys);
   setup.tallied_next = step.tallied_next;
@@ -175,6 +192,7 @@ PlannedStep& Runner::plan(Step& step) {
   StepRecord& record = record_.steps[step.number];
   record.algorithm = action.algorithm;
   record.fused = action.fused;
+  for (const int result : setup.contract.results) record.results.insert(state_.scalars[result].name);
   std::vector<std::string> outputs;
   for (const auto& write : setup.contract.writes) {
     const Field& field = state_.fields[write.field];
@@ -192,6 +210,7 @@ PlannedStep& Runner::plan(Step& step) {
 
 void Runner::run_action(Step& step, int position) {
   state_.position = position;
+  if (watches() && step.definition->has_effects && step.keys->find("file") != nullptr) divergence_.verify();
   stopwatch_.charge(step.number);
   const PlannedStep& planned = plan(step);
   if (tunes_) tune(step, planned.contract);
@@ -212,7 +231,9 @@ void Runner::execute(Step& step, const PlannedStep& planned) {
   }
   record.calls += planned.action.passes;
   record.bytes += bytes * planned.action.passes;
+  if (watches()) divergence_.before(planned);
   executor_.execute(planned);
+  if (watches()) divergence_.after(*step.name, planned);
 }
 
 void Runner::tune(const Step& step, const Contract& contract) {
@@ -255,9 +276,11 @@ RunRecord Runner::finish() {
   record_.layout = context_.layout;
   record_.checkpoint = state_.last_checkpoint;
   record_.peak_bytes = executor_.pool().peak_bytes();
-  std::copy_if(state_.scalars.begin(), state_.scalars.end(), std::back_inserter(record_.results),
-               [](const Scalar& scalar) { return !scalar.history.empty(); });
-  return record_;
+  for (Scalar& scalar : state_.scalars) {
+    if (!scalar.history.empty())
+      record_.results.push_back({scalar.name, scalar.kind, scalar.value, std::move(scalar.history)});
+  }
+  return std::move(record_);
 }
 
 }  // namespace tessella::detail

@@ -6,12 +6,15 @@
 #include <vector>
 
 #include "tessella/core/detail/device.hpp"
-#include "tessella/problem/detail/checkpoint.hpp"
+#include "tessella/problem/detail/checkpoint/reader.hpp"
+#include "tessella/problem/detail/divergence.hpp"
 #include "tessella/problem/detail/document.hpp"
 #include "tessella/problem/detail/executor.hpp"
 #include "tessella/problem/detail/record.hpp"
 
 namespace tessella::detail {
+
+class ScalarFormula;
 
 using KnownCells = std::map<std::string, std::shared_ptr<const SmallArray>>;
 
@@ -36,7 +39,8 @@ class Runner {
   const std::set<std::string>& wanted_cells() const { return context_.wanted_cells; }
   const std::set<int>& cramped() const { return context_.cramped; }
   std::vector<std::string> names() const { return state_.all_names(); }
-  void foresee(std::vector<std::string> names) { state_.foreseen = std::move(names); }
+  /// Takes the names and the steps' results that a rehearsal found.
+  void foresee(std::vector<std::string> names, const std::vector<StepRecord>& steps);
   /// Reads these fields to the host.
   KnownCells cells_of(const std::set<std::string>& names) const;
 
@@ -56,6 +60,7 @@ class Runner {
     bool warned = false;
   };
 
+  bool watches() const { return !rehearses() && !tunes_ && !state_.loops.empty(); }
   bool rehearses() const { return !context_.space.can_run(); }
   std::vector<Step> read_steps(const Node& list, int depth);
   void run(Step& step);
@@ -71,9 +76,16 @@ class Runner {
   /// Whether the run that saved the checkpoint had finished this step.
   bool was_done(const Step& step);
   void stop_if_asked(const Step& done);
+  /// Those in the innermost open loop around `done` first.
+  std::vector<Step*> checkpoint_steps(const Step& done);
+  void mark_checkpoints_finished();
 
   // In loops.cpp.
   Index first_pass() const { return resume_ ? resume_->loops[state_.loops.size() - 1].pass : 0; }
+  void enter_loop(const Step& step, const std::string& variable, double passes);
+  void leave_loop();
+  /// Whether this run of the innermost loop has made each result in the formula that its steps make.
+  bool is_current(const ScalarFormula& formula, const Step& loop) const;
   void begin_pass(Index pass, double value);
   /// The steps of the loop from number `first` on.
   void finish_pass(Step& loop, std::size_t first = 0);
@@ -81,7 +93,6 @@ class Runner {
   void run_for(Step& step);
   void rehearse_unused(Step& step, const std::string& variable);
   void warn_if_unstable(Step& loop);
-  static void after_loop(std::vector<Step>& body, bool failed);
 
   // In time_blocking.cpp.
   /// The loop's one step that runs on every pass, if it can take several at once.
@@ -95,6 +106,7 @@ class Runner {
   Context context_;
   State state_;
   Executor executor_;
+  DivergenceCheck divergence_;
   Stopwatch stopwatch_;
   bool tunes_;
   bool keeps_fields_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "tessella/core/detail/whole.hpp"
 #include "tessella/io/detail/transfer.hpp"
 #include "tessella/problem/detail/scalar_formula.hpp"
 #include "tessella/problem/detail/tuning.hpp"
@@ -30,6 +31,7 @@ std::optional<long double> literal(std::string_view word) {
 }
 
 Index checked_whole(const Node& node, long double value, Index least, Index most) {
+  value = snapped(value);
   if (value != std::floor(value)) node.fail("expected a whole number, but found ", value);
   if (value < least) node.fail("expected a whole number of at least ", least, ", but found ", value);
   if (value > most) node.fail("expected a whole number of at most ", most, ", but found ", value);
@@ -126,12 +128,13 @@ int Setup::write(const Node& name, const FieldInfo& info, int shares) {
                 kept.text());
     }
   }
-  contract.writes.push_back({number, info, shares});
+  contract.writes.push_back({number, info, shares, {}, gaps});
   return static_cast<int>(contract.writes.size()) - 1;
 }
 
 int Setup::result(const Node& name, const std::string& suffix, Scalar::Kind kind) {
-  return name.blame([&] { return state.claim_scalar(name.scalar("a result's name") + suffix, kind); });
+  return contract.results.emplace_back(
+      name.blame([&] { return state.claim_scalar(name.scalar("a result's name") + suffix, kind); }));
 }
 
 std::shared_ptr<const SmallArray> Setup::cells_of(int field, long double (*stand_in)(Index)) {

@@ -10,6 +10,7 @@
 #include "tessella/core/per_axis.hpp"
 #include "tessella/distributed/detail/in_pieces.hpp"
 #include "tessella/problem/detail/node.hpp"
+#include "tessella/problem/detail/protected_files.hpp"
 #include "tessella/problem/detail/step.hpp"
 
 namespace tessella::detail {
@@ -42,8 +43,15 @@ struct Context {
   const std::atomic<bool>* stop = nullptr;
   /// Set for a run that saves or restores a checkpoint; the runner fills it.
   std::shared_ptr<Identity> identity{};
-  /// The field that each file is written from.
-  std::map<std::filesystem::path, std::string> written{};
+  /// As in ReadOptions, for a look at a file.
+  std::vector<std::pair<std::string, Index>>* open_choices = nullptr;
+  Path restart{};
+  Path report{};
+  bool fresh = false;  ///< whether a checkpoint may replace another run's
+  std::string run_mark{};
+  ProtectedFiles protected_files{};
+  /// The first step that a rehearsal met for each file that holds named arrays, and the name that it writes.
+  std::map<Path, std::pair<const Node*, std::string>> written{};
   /// Declared fields whose cells a plan wanted, but could not have without running.
   std::set<std::string> wanted_cells{};
   /// Steps for which a rehearsal found no room to block in time.
@@ -61,7 +69,9 @@ struct Contract {
   struct Write {
     int field;
     FieldInfo info;
-    int shares = -1;  ///< the input whose cells it takes as they are
+    int shares = -1;                            ///< the input whose cells it takes as they are
+    std::optional<std::vector<int>> sources{};  ///< the fields that it is made from, if not all that are read
+    Gaps gaps = Gaps::none;                     ///< that the step puts there on purpose
   };
   struct Tuning {
     std::string key;  ///< the operation and shape
@@ -72,6 +82,7 @@ struct Contract {
 
   std::vector<int> reads;
   std::vector<Write> writes;
+  std::vector<int> results;
   std::vector<std::pair<int, std::optional<FieldInfo>>> infos;
   std::vector<std::pair<int, Index>> versions;
   std::vector<std::pair<int, std::optional<long double>>> values;
@@ -138,6 +149,10 @@ class Setup {
   const Node& keys;
   Contract contract;
   std::optional<Index3> trial_tile;
+  /// What outputs that are declared from now on may hold on purpose.
+  Gaps gaps = Gaps::none;
+  /// Where a declared field's spacing came from; empty if it is assumed.
+  std::string spacing_from;
   /// The field whose statistics the next step wants.
   std::string tallied_next;
 

@@ -76,4 +76,24 @@ Statistics Slabs::statistics(const StepArguments& call) const {
   return *known;
 }
 
+std::array<double, 2> Slabs::scaled_sums(const StepArguments& call, double factor) const {
+  constexpr Index part = 1 << 16;
+  std::array<double, 2> sums{};
+  std::vector<double> cells(part);
+  std::vector<char> kept(part, 1);
+  each(call, [&](const Array& values, const bool* mask) {
+    for (Index first = 0; first < values.box.size(); first += part) {
+      const Index count = lesser(part, values.box.size() - first);
+      space_.download(cells.data(), static_cast<const double*>(values.data) + first, count * sizeof(double));
+      if (mask != nullptr) space_.download(kept.data(), mask + first, count);
+      for (Index i = 0; i < count; ++i) {
+        const double cell = kept[i] != 0 ? cells[i] * factor : 0;
+        sums = {sums[0] + cell, sums[1] + cell * cell};
+      }
+    }
+  });
+  team_.add_up(sums);
+  return sums;
+}
+
 }  // namespace tessella::detail

@@ -28,6 +28,8 @@ class Slabs {
   void each(const StepArguments& call, const std::function<void(const Array&, const bool*)>& visit) const;
   /// Of all ranks' cells. Uses `statistics_workspace` bytes after its own.
   Statistics statistics(const StepArguments& call) const;
+  /// The sum of the float64 cells and of their squares, each cell first multiplied by `factor`. It is slow.
+  std::array<double, 2> scaled_sums(const StepArguments& call, double factor) const;
 
  private:
   Space space_;

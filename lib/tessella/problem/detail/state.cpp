@@ -1,5 +1,7 @@
 #include "tessella/problem/detail/state.hpp"
 
+#include <algorithm>
+
 #include "tessella/core/detail/text.hpp"
 
 namespace tessella::detail {
@@ -61,23 +63,21 @@ int State::claim_scalar(const std::string& name, Scalar::Kind kind) {
   return (names_[name] = {false, static_cast<int>(scalars.size()) - 1}).number;
 }
 
-void State::enter_loop(const std::string& name, double passes) {
+void State::enter_loop(const std::string& name, double count) {
   if (!name.empty()) require_free(name, "a loop variable");
   const auto [place, added] = loop_variables_.try_emplace({name, loops.size()}, static_cast<int>(scalars.size()));
   if (added) scalars.push_back({name.empty() ? "step" : name, Scalar::Kind::loop});
-  loops.push_back({place->second, name.empty(), passes});
+  loops.push_back({place->second, name.empty(), count, 0, passes.size()});
+  outside_row = Passes::none;
 }
 
 void State::begin_pass(Index pass, double value) {
   loops.back().pass = pass;
   scalars[loops.back().variable].value = value;
-  pass_ = nullptr;
+  loops.back().row = loops.back().outer = Passes::none;
 }
 
-void State::leave_loop() {
-  loops.pop_back();
-  pass_ = nullptr;
-}
+void State::leave_loop() { loops.pop_back(); }
 
 std::optional<Index> State::step() const {
   for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
@@ -92,17 +92,29 @@ double State::scalar_value(int number) const {
   return static_cast<double>(*scalar.value);
 }
 
-void State::set_result(int number, Value value) {
-  if (!loops.empty() && !pass_) {
-    LoopPass pass{passes_++, {}};
-    for (const Loop& loop : loops)
-      pass.variables.emplace_back(scalars[loop.variable].name, scalar_value(loop.variable));
-    pass_ = std::make_shared<const LoopPass>(std::move(pass));
-  }
+Index State::add_pass(std::size_t depth) {
+  if (depth > 0 && loops[depth - 1].outer == Passes::none) add_pass(depth - 1);
+  Loop& loop = loops[depth];
+  return loop.outer = passes.add(depth > 0 ? loops[depth - 1].outer : Passes::none, scalars[loop.variable].name,
+                                 scalar_value(loop.variable));
+}
+
+void State::set_result(int number, const Value& value) {
   Scalar& scalar = scalars[number];
+  Index& row = loops.empty() ? outside_row : loops.back().row;
+  const bool needs_row = !loops.empty() || scalar.history.from_loop();
+  if (needs_row && row == Passes::none)
+    row = loops.empty() ? passes.add(Passes::none, "", 0) : add_pass(loops.size() - 1);
   scalar.value = value.whole ? static_cast<long double>(*value.whole) : value.number;
-  if (!scalar.history.empty() && !scalar.history.front().pass) scalar.history.clear();
-  scalar.history.push_back({std::move(value), pass_});
+  scalar.history.add(value, needs_row ? row : Passes::none);
+}
+
+std::vector<Index> State::open_rows() const {
+  std::vector<Index> rows{outside_row};
+  for (const Loop& loop : loops) rows.push_back(loop.row);
+  std::erase(rows, Passes::none);
+  std::sort(rows.begin(), rows.end());
+  return rows;
 }
 
 }  // namespace tessella::detail

@@ -10,6 +10,7 @@
 #include "tessella/core/detail/small_array.hpp"
 #include "tessella/core/detail/text.hpp"
 #include "tessella/formula/detail/lower.hpp"
+#include "tessella/problem/detail/history.hpp"
 #include "tessella/problem/detail/pool.hpp"
 
 // Everything that has a name while a problem runs.
@@ -25,8 +26,12 @@ struct FieldInfo {
   FieldInfo part(const Box3& box) const {
     FieldInfo result = *this;
     result.grid.shape = box.extents();
-    for (int axis = 0; axis < 3; ++axis)
-      result.grid.origin[axis] += static_cast<double>(box.begin[axis]) * grid.spacing[axis];
+    result.grid.start_at(box.begin);
+    return result;
+  }
+  FieldInfo in_order(const Order& order) const {
+    FieldInfo result{type, {grid.rank, order(grid.shape), grid}, order(rules)};
+    result.grid.reorder(order);
     return result;
   }
   std::size_t bytes() const { return static_cast<std::size_t>(volume(grid.shape)) * size_of(type); }
@@ -49,6 +54,18 @@ struct Binding {
   Index3 shape() const { return boxes.empty() ? array.box.end : boxes.back().end; }
 };
 
+/// The cells that are not finite which a field may hold on purpose. Each takes in those before it.
+enum class Gaps : std::uint8_t { none, some_nan, any_nan, any };
+
+struct Node;
+
+/// What a loop knows of a field's cells being finite.
+struct Finiteness {
+  std::optional<Gaps> allowed{};     ///< empty until a loop has looked at the cells, or made them
+  const Node* unverified = nullptr;  ///< the step that made them, if nothing has watched it
+  bool may_diverge = false;          ///< whether that step's loop says so
+};
+
 struct Field {
   std::string name;
   std::optional<FieldInfo> info{};  ///< empty until a step has made it
@@ -62,32 +79,8 @@ struct Field {
   std::optional<Statistics> tally{};
   std::shared_ptr<const SmallArray> known{};  ///< its cells, where a plan can have them without running
   std::optional<Binding> binding{};
+  Finiteness finiteness{};
   BlockPtr home{};  ///< the bound memory, if steps can work in it as it is
-};
-
-struct Histogram {
-  std::vector<double> edges;
-  std::vector<Index> counts;
-};
-
-struct Value {
-  double number = 0;
-  std::optional<Int128> whole{};  ///< the exact value of an integer
-  std::shared_ptr<const Histogram> histogram{};
-
-  static Value of_whole(Int128 value) { return {static_cast<double>(value), value}; }
-  std::string text() const { return whole ? whole_text(*whole) : number_text(number); }
-};
-
-/// One pass of the innermost loop.
-struct LoopPass {
-  Index serial;
-  std::vector<std::pair<std::string, double>> variables;
-};
-
-struct Record {
-  Value value;
-  std::shared_ptr<const LoopPass> pass;  ///< null outside loops
 };
 
 struct Scalar {
@@ -96,7 +89,7 @@ struct Scalar {
   std::string name;
   Kind kind = Kind::parameter;
   std::optional<long double> value{};  ///< empty for a result that no step has made yet
-  std::vector<Record> history{};       ///< one record, or all since a loop first made it
+  History history{};
 };
 
 struct Loop {
@@ -104,6 +97,11 @@ struct Loop {
   bool repeats;  ///< a `repeat`, not a `for`
   double passes;
   Index pass = 0;
+  Index first = 0;             ///< passes of this run of the loop have this number or a higher one
+  Index row = Passes::none;    ///< the number under which this pass's own results stand
+  Index outer = Passes::none;  ///< that to which the passes inside it refer
+  bool rises = true;           ///< whether its values do
+  bool may_diverge = false;
 };
 
 class State {
@@ -123,26 +121,23 @@ class State {
   int claim_scalar(const std::string& name, Scalar::Kind kind);
 
   /// `name` is empty for a `repeat`.
-  void enter_loop(const std::string& name, double passes);
+  void enter_loop(const std::string& name, double count);
   void begin_pass(Index pass, double value);
   void leave_loop();
   /// The innermost `repeat`'s pass.
   std::optional<Index> step() const;
 
   double scalar_value(int number) const;
-  void set_result(int number, Value value);
+  void set_result(int number, const Value& value);
 
-  /// The pass that results are being made in, if one has been; and how many have been.
-  const std::shared_ptr<const LoopPass>& pass() const { return pass_; }
-  Index passes_begun() const { return passes_; }
-  void resume_passes(Index begun, std::shared_ptr<const LoopPass> pass) {
-    passes_ = begun;
-    pass_ = std::move(pass);
-  }
+  /// The rows that can still gain a result.
+  std::vector<Index> open_rows() const;
 
   std::deque<Field> fields;
   std::deque<Scalar> scalars;
   std::vector<Loop> loops;
+  Passes passes;
+  Index outside_row = Passes::none;     ///< for what a loop has made before, and a step outside makes again
   int position = 0;                     ///< the number of the running step
   std::map<std::string, Index> series;  ///< the time steps written to each file
   std::string last_checkpoint;
@@ -150,13 +145,12 @@ class State {
   std::vector<std::string> foreseen;
 
  private:
+  Index add_pass(std::size_t depth);
   void require_free(const std::string& name, const char* wanted) const;
 
   std::map<std::string, Name> names_;
   std::map<std::pair<std::string, std::size_t>, int>
       loop_variables_;  ///< by name and depth, so that plans outlive a loop
-  Index passes_ = 0;
-  std::shared_ptr<const LoopPass> pass_;
 };
 
 }  // namespace tessella::detail

@@ -10,6 +10,7 @@
 // What a kind of step declares. Validation, help, the memory estimate and the report all follow from it.
 namespace tessella::detail {
 
+class FiniteWatch;
 class Setup;
 struct Node;
 
@@ -41,8 +42,8 @@ struct Action {
   std::function<void(const StepArguments&)> run;
   std::string algorithm{};
   std::size_t workspace = 0;
-  /// Called when the `repeat` around it ends, even if it has `failed`; then the ranks are no longer in step.
-  std::function<void(bool failed)> after_loop{};
+  /// Where its kernels note the first outputs' values that are not finite.
+  std::shared_ptr<FiniteWatch> watch{};
   std::vector<LinearRule> linear{};
   /// What it does in the same pass over memory, for the report.
   std::string fused{};

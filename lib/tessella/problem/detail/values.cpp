@@ -87,7 +87,22 @@ FaceRules boundary_from(Setup& setup, const Node& node, int rank, FaceRules rule
 
 FaceRules step_boundary(Setup& setup, const FieldInfo& info) {
   const Node* own = setup.keys.find("boundary");
-  return own == nullptr ? info.rules : boundary_from(setup, *own, info.grid.rank, info.rules);
+  const FaceRules rules = own == nullptr ? info.rules : boundary_from(setup, *own, info.grid.rank, info.rules);
+  setup.gaps = std::max(setup.gaps, gaps_of(rules));
+  return rules;
+}
+
+Gaps gaps_of(const FaceRules& rules) {
+  for (const auto& axis : rules) {
+    if (!std::isfinite(axis[0].value) || !std::isfinite(axis[1].value)) return Gaps::any;
+  }
+  return Gaps::none;
+}
+
+void require_slope_spacing(const FaceRules& rules, const Grid& grid, int axis) {
+  for (const FaceRule& face : rules[axis]) {
+    if (face.rule == Rule::neumann && face.value != 0) grid.require_spacing(axis, grid.rank, "a neumann face");
+  }
 }
 
 SmallArray nested_lists(Setup& setup, const Node& node, const std::function<void(const Node&, long double)>& check) {
@@ -123,18 +138,20 @@ void set_shape_from(Setup& setup, const Node& shape, Grid& grid) {
 
 void set_positions_from(Setup& setup, const Node& map, Grid& grid) {
   if (const Node* spacing = map.find("spacing")) {
-    grid.spacing = per_axis(*spacing, grid.rank, 1, [&](const Node& node) {
+    const Spacing lengths = per_axis(*spacing, grid.rank, 1, [&](const Node& node) {
       const auto value = static_cast<double>(setup.fixed_number(node));
       if (!(value > 0) || std::isinf(value)) node.fail("a spacing is positive and finite, not ", value);
       return value;
     });
+    grid.respace(lengths, grid.rank);
   }
   if (const Node* origin = map.find("origin")) {
-    grid.origin = per_axis(*origin, grid.rank, 0, [&](const Node& node) {
+    const Spacing place = per_axis(*origin, grid.rank, 0, [&](const Node& node) {
       const auto value = static_cast<double>(setup.fixed_number(node));
       if (!std::isfinite(value)) node.fail("an origin is finite, not ", value);
       return value;
     });
+    grid.move_to(place, grid.rank);
   }
 }
 

@@ -21,6 +21,10 @@ Type type_from(const Node& node);
 FaceRules boundary_from(Setup& setup, const Node& node, int rank, FaceRules rules = {});
 /// The step's own boundary, or else the field's.
 FaceRules step_boundary(Setup& setup, const FieldInfo& info);
+/// What a step may make of these faces' values.
+Gaps gaps_of(const FaceRules& rules);
+/// Throws if a face on that axis gives a slope, and the spacing is unknown.
+void require_slope_spacing(const FaceRules& rules, const Grid& grid, int axis);
 
 /// Nested lists. `check` sees each value with its node.
 SmallArray nested_lists(Setup& setup, const Node& node,

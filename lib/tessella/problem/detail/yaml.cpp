@@ -14,6 +14,41 @@
 namespace tessella::detail {
 namespace {
 
+/// Where a sign follows a space and has none after it, as in [1 -1].
+std::size_t loose_sign(const std::string& word) {
+  for (std::size_t at = 1; at + 1 < word.size(); ++at) {
+    const std::size_t before = word.find_last_not_of(' ', at - 1);
+    const bool follows_value =
+        before < at - 1 && std::string_view("+-*/^%(<>=").find(word[before]) == std::string_view::npos;
+    if ((word[at] == '-' || word[at] == '+') && follows_value && word[at + 1] != ' ') return at;
+  }
+  return std::string::npos;
+}
+bool lacks_comma(const std::string& word) { return loose_sign(word) != std::string::npos; }
+std::string with_comma(std::string word) { return word.insert(loose_sign(word) - 1, ","); }
+
+/// Throws at the first blank that looks like a space and is none: a tab that indents, or a no-break space that stands
+/// where YAML needs a space. What YAML would make of those says nothing of the cause.
+void require_plain_spaces(const std::string& yaml, const Place& start, bool tabs) {
+  std::istringstream lines(yaml);
+  Place place = start;
+  for (std::string line; std::getline(lines, line); place.line += place.line > 0 ? 1 : 0) {
+    line.resize(std::min({line.size(), line.find(" #"), line.starts_with('#') ? 0 : line.size()}));
+    const std::size_t indent = line.find_first_not_of(" \t\r");
+    const std::size_t tab =
+        tabs && indent != std::string::npos && line.find('\t') < indent ? line.find('\t') : std::string::npos;
+    const std::size_t hard = line.find("\u00a0");
+    const bool separates =
+        hard != std::string::npos &&
+        (tabs || hard == indent || std::string_view(":-, {[").find(line[hard - 1]) != std::string_view::npos);
+    place.column = static_cast<int>(separates ? hard : tab) + 1;
+    if (separates)
+      Node{.place = place}.fail("this is a no-break space, as a copy from a web page may have; type a plain space");
+    if (tab != std::string::npos)
+      Node{.place = place}.fail("this line is indented by a tab, but YAML takes only spaces there");
+  }
+}
+
 class Builder final : public YAML::EventHandler {
  public:
   Builder(const std::string& source, bool numbered)
@@ -30,9 +65,14 @@ class Builder final : public YAML::EventHandler {
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     add({{Node::Kind::empty, place(mark)}, anchor});
   }
-  void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& value) override {
-    add({{Node::Kind::scalar, place(mark), value}, anchor, 1 + value.size() / 64});
+    const Node node{Node::Kind::scalar, place(mark), value};
+    const bool plain = tag == "?";
+    if (plain && !open_.empty() && open_.back().node.is_list() && lacks_comma(value))
+      node.fail("'", value, "' may lack a comma: write ", with_comma(value),
+                " for two values, or put one formula in quotes");
+    add({node, anchor, 1 + value.size() / 64});
   }
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto found = anchors_.find(anchor);
@@ -155,6 +195,7 @@ Node parse_yaml(const std::string& yaml, const std::string& source, bool numbere
   const bool wide = yaml.starts_with("\xff\xfe") || yaml.starts_with("\xfe\xff");
   if (!wide && yaml.find('\0') != std::string::npos)
     builder.root.fail("this is not a text file, so it is no problem file");
+  require_plain_spaces(yaml, builder.place({}), false);
   std::istringstream stream(yaml);
   try {
     YAML::Parser parser(stream);
@@ -163,6 +204,7 @@ Node parse_yaml(const std::string& yaml, const std::string& source, bool numbere
       if (documents > 100) builder.root.fail("not valid YAML: a stray character stands outside any list or map");
     }
   } catch (const YAML::Exception& error) {
+    require_plain_spaces(yaml, builder.place({}), true);
     const bool in_braces = error.msg == YAML::ErrorMsg::END_OF_MAP_FLOW;
     Node{.place = builder.place(error.mark)}.fail(
         "not valid YAML: ", error.msg,

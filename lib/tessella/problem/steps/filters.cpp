@@ -18,6 +18,9 @@ Action plan_filter(Setup& setup, const FieldInfo& in, const std::string& operati
   const FilterEdges edges{step_boundary(setup, in), in.grid.spacing};
   const Node* boundary = setup.keys.find("boundary");
   (boundary != nullptr ? *boundary : setup.keys.at("input")).blame([&] { check_filter_boundary(edges.rules); });
+  for (int axis = 0; axis < 3; ++axis) {
+    if (width[axis] > 0) require_slope_spacing(edges.rules, in.grid, axis);
+  }
   setup.write(output, out);
   Job job = setup.job(in, out, operation);
   job.space = setup.arithmetic_space();
@@ -59,11 +62,12 @@ Action plan_blur(Setup& setup) {
   const Node& given = setup.keys.at("sigma");
   const auto sigma =
       per_axis(given, in.grid.rank, 0, [&](const Node& node) { return static_cast<double>(setup.fixed_number(node)); });
-  const Index3 radii = given.blame([&] {
-    return Index3{gaussian_radius(sigma[0]), gaussian_radius(sigma[1]), gaussian_radius(sigma[2])};
-  });
+  const auto lines =
+      given.blame([&] { return gaussian_lines(sigma, make_edges(step_boundary(setup, in), in.grid.shape)); });
+  Index3 radii{};
+  for (const AxisWeights& line : lines) radii[line.axis] = -line.first;
   return plan_filter(setup, in, "gaussian of sigma " + numbers_text(sigma, in.grid.rank), given, radii,
-                     [&](const Job& job, const FilterEdges& edges) { return plan_gaussian(job, sigma, edges); });
+                     [&](const Job& job, const FilterEdges& edges) { return plan_lines(job, lines, edges); });
 }
 
 }  // namespace

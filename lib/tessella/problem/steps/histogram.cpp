@@ -1,6 +1,7 @@
 #include "tessella/arrays/detail/histogram.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "tessella/problem/detail/slabs.hpp"
 #include "tessella/problem/detail/values.hpp"
@@ -43,6 +44,21 @@ std::vector<double> edges_over_cells(const Statistics& cells, Index bins, Type t
   return even_edges(cells.least, cells.most, bins, type);
 }
 
+void add_up(const Team& team, std::vector<Index>& counts) {
+  if (team.alone()) return;
+  std::vector<double> sums(counts.begin(), counts.end());
+  team.add_up(sums);
+  counts.assign(sums.begin(), sums.end());
+}
+
+void keep(State& state, int result, const std::vector<double>& edges, const std::vector<Index>& counts) {
+  Words bits(edges.size());
+  std::memcpy(bits.data(), edges.data(), edges.size() * sizeof(double));
+  const std::span all(reinterpret_cast<const std::uint64_t*>(counts.data()), counts.size());
+  const auto outside = all.last(Bins::outside);
+  state.set_result(result, {0, {}, Histogram{bits, all.first(edges.size() - 1), outside[0], outside[1], outside[2]}});
+}
+
 Action plan_histogram(Setup& setup) {
   const Slabs slabs(setup, setup.keys.at("input"));
   std::vector<double> edges;
@@ -59,17 +75,16 @@ Action plan_histogram(Setup& setup) {
   const int result = setup.result(setup.keys.at("name"), "", Scalar::Kind::histogram);
   const Space space = setup.space();
   const Team team = setup.team();
-  return {[=](const StepArguments& call) {
-            Histogram histogram{edges.empty() ? edges_over_cells(slabs.statistics(call), bins, slabs.type()) : edges,
-                                std::vector<Index>(bins)};
+  return {[=, edges = std::move(edges)](const StepArguments& call) {
+            const std::vector<double> own =
+                edges.empty() ? edges_over_cells(slabs.statistics(call), bins, slabs.type()) : std::vector<double>();
+            const std::vector<double>& used = edges.empty() ? own : edges;
+            std::vector<Index> counts(bins + Bins::outside);
             slabs.each(call, [&](const Array& values, const bool* mask) {
-              count_bins(space, values, mask, histogram.edges, histogram.counts,
-                         call.workspace + slabs.workspace_bytes());
+              count_bins(space, values, mask, used, counts, call.workspace + slabs.workspace_bytes());
             });
-            std::vector<double> counts(histogram.counts.begin(), histogram.counts.end());
-            team.add_up(counts);
-            histogram.counts.assign(counts.begin(), counts.end());
-            call.state.set_result(result, {0, {}, std::make_shared<const Histogram>(std::move(histogram))});
+            add_up(team, counts);
+            keep(call.state, result, used, counts);
           },
           slabs.algorithm(),
           slabs.workspace_bytes() + std::max(statistics_workspace(space), histogram_workspace(space, bins))};
@@ -79,7 +94,7 @@ Action plan_histogram(Setup& setup) {
 
 void define_histogram(StepDefinitions& steps) {
   steps.push_back({"histogram",
-                   "count cells by value, as numpy.histogram does",
+                   "count cells by value, as numpy.histogram does, and those below, above and NaN",
                    {name_key,
                     input_key,
                     {"bins", "their number (default 10), or a list of their edges", false},

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "tessella/morphology/detail/plan.hpp"
 #include "tessella/problem/detail/elements.hpp"
 #include "tessella/problem/detail/values.hpp"
@@ -22,7 +24,15 @@ Action plan_step(Setup& setup, Morph morph, const std::string& name) {
   (boundary != nullptr ? *boundary : keys.at("input")).blame([&] { check_boundary(what, in.type); });
   return element.blame([&] {
     const Box3 box = result_box(what, in.grid.shape, in.grid.rank, in.type);
-    const FieldInfo out = in.part(box);
+    const bool keeps_type = setup.kept_type(keys.at("output"), Type::int128) == in.type;
+    const FieldInfo out =
+        in.part(box).as(keeps_type ? in.type : result_type(what, in.grid.shape, in.grid.rank, in.type));
+    // A window beside an ignored face may be empty, and a height may be infinite.
+    const bool may_be_empty =
+        has_rule(what.rules, Rule::ignore) && (what.element.footprint || !what.element.origin.empty());
+    const auto is_infinite = [](long double height) { return std::isinf(height); };
+    if (may_be_empty || (what.element.heights && std::ranges::any_of(what.element.heights->values, is_infinite)))
+      setup.gaps = Gaps::any;
     setup.write(keys.at("output"), out);
     Job job = setup.job(in, out, name + " by " + element_text(what.element, in.grid.rank));
     if (what.element.kind == ElementSpec::Kind::paraboloid) job.partition = setup.partition(in.grid);

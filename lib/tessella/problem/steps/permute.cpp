@@ -30,9 +30,7 @@ Action plan_permute(Setup& setup) {
   const FieldInfo in = setup.input();
   const Order order = read_axes(setup, in.grid.rank);
   const Node& output = setup.keys.at("output");
-  const FieldInfo out{setup.kept_type(output, in.type),
-                      {in.grid.rank, order(in.grid.shape), order(in.grid.spacing), order(in.grid.origin)},
-                      order(in.rules)};
+  const FieldInfo out = in.in_order(order).as(setup.kept_type(output, in.type));
   setup.write(output, out);
   if (!setup.team().alone()) {
     const Split split = setup.distribution(in.grid).split;

@@ -16,12 +16,17 @@ std::optional<ValueRange> given_range(Setup& setup) {
 
 Action plan_preview(Setup& setup) {
   const Grid grid = setup.input("field").grid;
-  const FileName name(setup, setup.keys.at("file"));
+  FileName name(setup, setup.keys.at("file"));
+  name.guard(setup, [&context = setup.context](const Path& path) { require_replaceable(context, path); });
+  Spacing spacing = grid.spacing;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (grid.known[axis] == Known::unknown) spacing[axis] = grid.spacing[grid.known[2] == Known::stated ? 2 : 1];
+  }
   if (lower_case(name.example(setup.state).extension().string()) != ".png")
     setup.keys.at("file").fail("a preview is a PNG, so the file's name ends in .png");
-  const auto draw = [name, spacing = grid.spacing, range = given_range(setup),
+  const auto draw = [name, spacing, range = given_range(setup),
                      shares = setup.distribution(grid)](const StepArguments& call) {
-    const Path path = name(call.state);
+    const Path path = name.claim(call.state);
     with_path(path, [&] {
       through_first_rank(shares, call.in[0], [&](Transfer& from) {
         OutputFile output(path);

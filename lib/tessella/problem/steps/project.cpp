@@ -16,12 +16,9 @@ Action plan_project(Setup& setup) {
   const Order order{{axis, axis == 0 ? 1 : 0, axis == 2 ? 1 : 2}};
   const Node& output = setup.keys.at("output");
   const Type natural = with <= Projection::min || in.type == Type::float32 ? in.type : Type::float64;
-  FieldInfo out{setup.kept_type(output, natural),
-                {in.grid.rank - 1, order(in.grid.shape), order(in.grid.spacing), order(in.grid.origin)},
-                order(in.rules)};
+  FieldInfo out = in.in_order(order).as(setup.kept_type(output, natural));
   out.grid.shape[0] = 1;
-  out.grid.spacing[0] = 1;
-  out.grid.origin[0] = 0;
+  out.grid.settle(--out.grid.rank);
   out.rules[0] = {};
   setup.write(output, out);
   // Each rank needs whole lines along the dropped axis: those that end in its share of the output.

@@ -25,6 +25,20 @@ Value pick(const std::string& kind, const Statistics& total, bool real) {
   return Value::of_whole(kind == "min" ? total.whole_least : total.whole_most);
 }
 
+/// Takes the sum again in another scale if it has overflowed, or if the squares may have left float64's range.
+Value reduced(const std::string& kind, const Slabs& slabs, const StepArguments& call) {
+  const Statistics total = slabs.statistics(call);
+  const double largest = std::max(-total.least, total.most);
+  const bool lost = kind == "norm2" ? std::isinf(total.squares) || largest < 1e-140
+                                    : (kind == "sum" || kind == "mean") && !std::isfinite(total.sum);
+  if (slabs.type() != Type::float64 || !total.finite() || !(largest > 0) || !lost)
+    return pick(kind, total, is_float(slabs.type()));
+  const int exponent = std::max(std::ilogb(largest), -1000);
+  const auto [sum, squares] = slabs.scaled_sums(call, std::ldexp(1.0, -exponent));
+  return {std::ldexp(kind == "norm2" ? std::sqrt(squares) : sum / static_cast<double>(kind == "mean" ? total.cells : 1),
+                     exponent)};
+}
+
 /// The sum of a product of two float64 fields, which needs no evaluator.
 std::optional<Action> plan_dot(Setup& setup, const Node& node) {
   const FieldFormula formula = analyse_formula(setup, node);
@@ -60,7 +74,7 @@ Action plan_reduce(Setup& setup) {
   }
   const Slabs slabs(setup, formula, kind == "count");
   return {[slabs, kind, result = setup.result(setup.keys.at("name"))](const StepArguments& call) {
-            call.state.set_result(result, pick(kind, slabs.statistics(call), is_float(slabs.type())));
+            call.state.set_result(result, reduced(kind, slabs, call));
           },
           slabs.algorithm(), slabs.workspace_bytes() + statistics_workspace(setup.space())};
 }

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "tessella/problem/detail/field_formulas.hpp"
 #include "tessella/problem/detail/values.hpp"
 #include "tessella/solve/detail/diffusion.hpp"
@@ -11,12 +13,11 @@ struct Coefficient {
   std::shared_ptr<FormulaKernel> kernel;
   double fallback;
 
-  Coefficient(Setup& setup, const char* key, const FieldInfo& unknown, double otherwise)
+  Coefficient(Setup& setup, std::optional<FieldFormula> formula, const FieldInfo& unknown, double otherwise)
       : cells(setup.geometry(unknown.as(Type::float64))), fallback(otherwise) {
-    if (const Node* node = setup.keys.find(key)) {
-      kernel =
-          std::make_shared<FormulaKernel>(setup, std::vector{analyse_formula(setup, *node, unknown.as(Type::float64))});
-    }
+    if (!formula) return;
+    formula->info.grid = unknown.grid;
+    kernel = std::make_shared<FormulaKernel>(setup, std::vector{*formula});
   }
 
   std::size_t bytes() const { return aligned(kernel ? cells.bytes() : sizeof(double)); }
@@ -34,6 +35,21 @@ struct Coefficient {
   }
 };
 
+/// The unknown takes any spacing that only the formula's fields state.
+std::optional<FieldFormula> coefficient_formula(Setup& setup, const char* key, FieldInfo& unknown) {
+  const Node* node = setup.keys.find(key);
+  if (node == nullptr) return std::nullopt;
+  FieldFormula formula = analyse_formula(setup, *node, unknown.as(Type::float64));
+  const Node& name = setup.keys.at("unknown");
+  if (std::ranges::count(formula.fields, setup.field(name)) > 0) {
+    node->fail("the ", key, " reads the unknown '", name.word,
+               "', but a solve is linear and would freeze it at its first guess; to lag it, put 'update: {old: ",
+               name.word, "}' before the solve, write 'old' here, and repeat both");
+  }
+  unknown.grid = formula.info.grid;
+  return formula;
+}
+
 std::vector<int> result_numbers(Setup& setup, int rank) {
   const Node* name = setup.keys.find("name");
   if (name == nullptr) return {};
@@ -46,9 +62,12 @@ std::vector<int> result_numbers(Setup& setup, int rank) {
 
 Action plan_solve(Setup& setup) {
   const Node& unknown = setup.keys.at("unknown");
-  const FieldInfo info = setup.input("unknown");
+  FieldInfo info = setup.input("unknown");
   if (!is_float(info.type))
     unknown.fail("the unknown is float32 or float64, but '", unknown.word, "' is ", type_name(info.type));
+  const auto k_formula = coefficient_formula(setup, "conductivity", info);
+  const auto source_formula = coefficient_formula(setup, "source", info);
+  for (int axis = 0; axis < 3; ++axis) info.grid.require_spacing(axis, info.grid.rank, "a solve");
   const SolveOptions defaults;
   Diffusion problem{{},
                     {},
@@ -57,6 +76,7 @@ Action plan_solve(Setup& setup) {
                     info.grid.spacing,
                     defaults.tolerance,
                     defaults.max_iterations,
+                    defaults.net_source,
                     setup.partition(info.grid)};
   unknown.blame([&] { check_diffusion(problem); });
   if (const Node* most = setup.keys.find("max_iterations"))
@@ -65,8 +85,10 @@ Action plan_solve(Setup& setup) {
     problem.tolerance = static_cast<double>(setup.number(*tolerance, defaults.tolerance));
     tolerance->blame([&] { check_diffusion(problem); });
   }
-  const Coefficient k(setup, "conductivity", info, 1);
-  const Coefficient source(setup, "source", info, 0);
+  if (const Node* net = setup.keys.find("net_source"))
+    problem.net_source = static_cast<NetSource>(net->choice({"fail", "drop"}, "a rule for a net source"));
+  const Coefficient k(setup, k_formula, info, 1);
+  const Coefficient source(setup, source_formula, info, 0);
   setup.contract.tuning.reset();  // the formulas are too small a part of the time
   setup.write(unknown, info);
 
@@ -98,7 +120,8 @@ void define_solve(StepDefinitions& steps) {
        {{"unknown", "the field u; its values are the first guess"},
         {"source", "a formula; default 0", false},
         {"conductivity", "a formula for k; default 1", false},
-        {"tolerance", "of the residual, relative to the right side; default 1e-8", false},
+        {"tolerance", "of the cells' imbalances, relative to all that enters and leaves; default 1e-8", false},
+        {"net_source", "in a region without a fixed face: fail (default), or drop its mean", false},
         {"max_iterations", "default 100000", false},
         {"name", "s gives the results s_iterations, s_residual and the outward fluxes s_x_low, s_x_high, ...", false}},
        plan_solve});

@@ -1,60 +1,18 @@
 #include <algorithm>
-#include <limits>
 #include <set>
 
+#include "tessella/problem/detail/divergence.hpp"
 #include "tessella/problem/detail/field_formulas.hpp"
 #include "tessella/problem/detail/slabs.hpp"
 
 namespace tessella::detail {
 namespace {
 
-/// Notes the first pass of a repeat in which each output is not finite. The kernels do that as they store, so it costs
-/// no pass over memory; a device is asked only when the loop ends.
-class FiniteWatch {
- public:
-  FiniteWatch(Setup& setup, std::vector<const Node*> names)
-      : space_(setup.space()),
-        team_(setup.team()),
-        warn_(setup.context.warn),
-        names_(std::move(names)),
-        first_(names_.size() + most_outputs, never),
-        memory_(space_.allocate("tessella::watch", bytes())) {
-    if (memory_) space_.upload(memory_.get(), first_.data(), bytes());
-  }
-
-  Watch at(std::size_t output, Index step) const { return {reinterpret_cast<Index*>(memory_.get()) + output, step}; }
-
-  /// Collective, unless the run has `failed`.
-  void report(bool failed) {
-    if (reported_.size() == names_.size()) return;
-    space_.download(first_.data(), memory_.get(), bytes());
-    bool news = false;
-    for (std::size_t i = 0; i < names_.size(); ++i) news |= first_[i] != never && !reported_.contains(i);
-    if (!failed && team_.any(news)) {
-      for (std::size_t i = 0; const Index step : team_.joined(first_)) {
-        Index& least = first_[i++ % first_.size()];
-        least = lesser(least, step);
-      }
-    }
-    for (std::size_t i = 0; i < names_.size(); ++i) {
-      if (first_[i] == never || !reported_.insert(i).second) continue;
-      warn_(text(names_[i]->place.text(), ": warning: '", names_[i]->word,
-                 "' is not finite: it holds an infinity or a NaN at step ", first_[i]));
-    }
-  }
-
- private:
-  static constexpr Index never = std::numeric_limits<Index>::max();
-  std::size_t bytes() const { return first_.size() * sizeof(Index); }
-
-  Space space_;
-  Team team_;
-  std::function<void(const std::string&)> warn_;
-  std::vector<const Node*> names_;
-  std::vector<Index> first_;  ///< with room for the copies, which a blocked kernel watches too
-  Buffer memory_;
-  std::set<std::size_t> reported_;
-};
+void write_formula(Setup& setup, const Node& name, const FieldFormula& formula, int shares = -1) {
+  Contract::Write& write = setup.contract.writes[setup.write(name, formula.info, shares)];
+  write.sources = formula.fields;
+  write.gaps = formula.gaps;
+}
 
 /// Assignments that one kernel can make.
 struct Group {
@@ -89,14 +47,14 @@ Action plan_blocked(Setup& setup, const std::vector<const Node*>& names, const s
   if (names.size() > most_outputs || fields.size() > most_inputs) return {};
   const auto kernel = std::make_shared<FormulaKernel>(setup, formulas, fusion);
   if (kernel->passes() == 1) return {};
-  for (std::size_t i = 0; i < names.size(); ++i) setup.write(*names[i], formulas[i].info);
-  const auto run = [kernel, watch, on_host = !setup.space().on_device()](const StepArguments& call) {
+  for (std::size_t i = 0; i < names.size(); ++i) write_formula(setup, *names[i], formulas[i]);
+  const auto run = [kernel, watch](const StepArguments& call) {
     kernel->run(call, call.out, call.workspace, watch->at(0, call.state.step().value_or(0)));
-    if (on_host) watch->report(false);
   };
   return {.run = run,
           .algorithm = kernel->algorithm(),
           .workspace = kernel->workspace_bytes(),
+          .watch = watch,
           .fused = text(kernel->passes(), " steps a pass"),
           .passes = kernel->passes()};
 }
@@ -137,7 +95,7 @@ Action plan_update(Setup& setup) {
       action.fused = "the next reduce";
     }
     for (std::size_t i = 0; i < group.names.size(); ++i)
-      setup.write(*computed.emplace_back(group.names[i]), group.formulas[i].info);
+      write_formula(setup, *computed.emplace_back(group.names[i]), group.formulas[i]);
     for (LinearRule rule : part.kernel->linear()) {
       rule.field = setup.contract.writes[part.first_output + rule.field].field;
       action.linear.push_back(rule);
@@ -146,24 +104,24 @@ Action plan_update(Setup& setup) {
     action.workspace = std::max(action.workspace, part.kernel->workspace_bytes());
   }
   for (const auto& [name, formula] : copies) {
-    const int output = setup.write(*name, formula.info, setup.read(formula.fields[0]));
-    action.linear.push_back({setup.contract.writes[output].field, {{formula.fields[0], {}, 1, 0}}, 0});
+    write_formula(setup, *name, formula, setup.read(formula.fields[0]));
+    action.linear.push_back({setup.contract.writes.back().field, {{formula.fields[0], {}, 1, 0}}, 0});
   }
 
-  const auto watch = setup.state.step() && !parts.empty() ? std::make_shared<FiniteWatch>(setup, computed) : nullptr;
-  if (watch) action.after_loop = [watch](bool failed) { watch->report(failed); };
+  const auto watch =
+      setup.state.step() && !parts.empty() ? std::make_shared<FiniteWatch>(setup.space(), computed.size()) : nullptr;
+  action.watch = watch;
   if (watch && parts.size() == 1) {
     for (const auto& [name, formula] : copies) computed.push_back(name);
     action.plan_blocked = [computed, watch](Setup& again) { return plan_blocked(again, computed, watch); };
   }
-  action.run = [parts, watch, team = setup.team(), on_host = !setup.space().on_device()](const StepArguments& call) {
+  action.run = [parts, watch, team = setup.team()](const StepArguments& call) {
     for (const Part& part : parts) {
       part.kernel->run(call, call.out.subspan(part.first_output, part.outputs), call.workspace,
                        watch ? watch->at(part.first_output, call.state.step().value_or(0)) : Watch{});
       if (part.tallied >= 0 && !call.statistics.empty())
         call.statistics[part.first_output + part.tallied] = of_all_ranks(team, part.kernel->statistics());
     }
-    if (watch && on_host) watch->report(false);
   };
   return action;
 }

@@ -2,56 +2,85 @@
 
 #include "tessella/distributed/detail/shared_files.hpp"
 #include "tessella/io/detail/format.hpp"
-#include "tessella/io/detail/hdf5_file.hpp"
-#include "tessella/io/detail/vtkhdf.hpp"
+#include "tessella/io/detail/hdf5/vtkhdf.hpp"
 #include "tessella/problem/detail/file_name.hpp"
 #include "tessella/problem/detail/results_table.hpp"
 
 namespace tessella::detail {
 namespace {
 
-/// Each call adds a time step, at the innermost loop's variable.
+constexpr const char* way_out = ", or give the write 'overwrite: true'";
+
+bool overwrites(const Setup& setup) {
+  return setup.keys.find("overwrite") != nullptr && setup.keys.at("overwrite").flag();
+}
+
+/// The innermost loop, and the repeats right around a repeat, tell a series's time. Returns how many loops do.
+std::size_t loops_of_time(const Setup& setup, const FileName& name) {
+  const std::vector<Loop>& loops = setup.state.loops;
+  const auto ends_time = [](const Loop& loop) { return !loop.repeats; };
+  const std::size_t count =
+      loops.back().repeats ? std::find_if(loops.rbegin(), loops.rend(), ends_time) - loops.rbegin() : 1;
+  const auto variable = [&](const Loop& loop) { return setup.state.scalars[loop.variable].name; };
+  const auto refuse = [&](const char* why, const Loop& loop) {
+    setup.keys.at("file").fail("the times of a series must rise, but ", why, "; put {", variable(loop),
+                               "} in the file's name");
+  };
+  if (!loops.back().rises) refuse("the loop's values do not", loops.back());
+  for (const Loop& outer : std::span(loops).first(loops.size() - count)) {
+    if (outer.passes > 1 && !name.mentions(outer.variable) && !name.has_results(setup.state))
+      refuse("they begin again in each pass of an outer loop", outer);
+  }
+  return count;
+}
+
+double time_of(const State& state, std::size_t loops) {
+  double time = 0;
+  for (const Loop& loop : std::span(state.loops).last(loops))
+    time = time * loop.passes + state.scalar_value(loop.variable);
+  return time;
+}
+
+/// Each call adds a time step.
 Action plan_series(Setup& setup, const FileName& name, const Written& written, const Distribution& grid) {
-  const auto series = std::make_shared<std::optional<VtkSeries>>();
-  return {[name, written, series, grid, warn = setup.context.warn](const StepArguments& call) {
-            const Path path = name(call.state);
-            VtkSeries& file = *series && (*series)->path() == path ? **series : series->emplace(path);
+  return {[name, written, grid, loops = loops_of_time(setup, name), series = std::make_shared<VtkSeries>(),
+           &context = setup.context](const StepArguments& call) {
+            const Path path = name.claim(call.state);
             Index& steps = call.state.series[name.own_part(call.state)];
             const Index before = steps;
-            const double time = call.state.scalar_value(call.state.loops.back().variable);
             with_path(path, [&] {
-              through_first_rank(grid, call.in[0],
-                                 [&](Transfer& from) { steps = file.append(steps, time, from, written); });
+              through_first_rank(grid, call.in[0], [&](Transfer& from) {
+                steps = series->append(path, context.run_mark, steps, time_of(call.state, loops), from, written);
+              });
             });
             steps = grid.joined({steps})[0];
             if (steps <= before)
-              warn(text("warning: '", path.string(), "' lacks ", before + 1 - steps,
-                        " of the time steps that were written before"));
+              context.warn(text("warning: '", path.string(), "' lacks ", before + 1 - steps,
+                                " of the time steps that were written before"));
           },
           "vtkhdf series"};
 }
 
-/// A write replaces a whole file, which matters where a file may hold several fields.
-void warn_of_losses(Setup& setup, const Format& format, const Path& path, const std::string& field, bool is_series) {
-  if (setup.space().can_run() || std::count(format.keys.begin(), format.keys.end(), "dataset") == 0) return;
-  const Node& file = setup.keys.at("file");
-  std::string lost = std::exchange(setup.context.written[path], field);
-  if (is_series && !lost.empty() && lost != field)
-    file.fail("a series holds one field, but '", lost, "' is written to this file too");
-  if (std::error_code ignored; lost.empty() && format.name == "hdf5" && is_regular_file(path, ignored)) {
-    try {
-      for (const std::string& dataset : Hdf5File(path, Hdf5File::Mode::read).datasets())
-        lost = dataset != field ? dataset : lost;
-    } catch (const Error&) {
-      return;  // nothing that can be read is lost
-    }
+/// A write replaces a whole file, which matters where a file may hold several arrays.
+void require_nothing_lost(const Context& context, const Format& format, const Written& written, const Path& path) {
+  require_replaceable(context, path, way_out);
+  if (lower_case(path.extension().string()) == ".nhdr") {
+    const Path cells = Path(path).concat(written.compress ? ".raw.gz" : ".raw");
+    with_path(cells, [&] { require_replaceable(context, cells, way_out); });
   }
-  if (!lost.empty() && lost != field)
-    setup.context.warn(text(file.place.text(), ": warning: this replaces all of '", path.string(),
-                            "', with its dataset '", lost, "'"));
+  if (format.contents == nullptr || format_by_signature(path).empty()) return;
+  std::vector<std::string> held;
+  try {
+    held = format.contents(path);
+  } catch (const Error& error) {
+    fail(error.what(), "; to replace it unseen, give the write 'overwrite: true'");
+  }
+  std::erase(held, written.name);
+  if (!held.empty())
+    fail("holds the dataset '", held[0], "', which this write would destroy; write elsewhere", way_out);
 }
 
-Action plan_field_file(Setup& setup, const FileName& name) {
+Action plan_field_file(Setup& setup, FileName& name) {
   const FieldInfo info = setup.input("field");
   const Node& file = setup.keys.at("file");
   const Node* asked = setup.keys.find("format");
@@ -65,19 +94,28 @@ Action plan_field_file(Setup& setup, const FileName& name) {
       return found;
     });
   });
-  const Written written{setup.keys.at("field").word, info.grid.spacing, info.grid.origin, compress};
+  const Written written{setup.keys.at("field").word, info.grid, compress};
   const bool is_series =
       format.name == "vtkhdf" && !setup.state.loops.empty() && !name.mentions(setup.state.loops.back().variable);
-  warn_of_losses(setup, format, example, written.name, is_series);
+  name.guard(setup, [&context = setup.context, &format, written, unguarded = overwrites(setup)](const Path& path) {
+    if (!unguarded) require_nothing_lost(context, format, written, path);
+  });
+  if (!setup.space().can_run() && format.contents != nullptr && (is_series || !overwrites(setup))) {
+    const Node* first = file.blame(
+        [&] { return with_path(example, [&] { return claim_dataset(setup, example, "'" + written.name + "'"); }); });
+    if (is_series && first != &setup.keys)
+      file.fail("the times of a series come from one step, but line ", first->place.line,
+                " writes this file too; give each a file of its own");
+  }
   if (is_series) return plan_series(setup, name, written, setup.distribution(info.grid));
   return {[name, written, &format, grid = setup.distribution(info.grid)](const StepArguments& call) {
-            const Path path = name(call.state);
+            const Path path = name.claim(call.state);
             with_path(path, [&] { write_field(grid, call.in[0], path, format, written); });
           },
           format.name};
 }
 
-Action plan_results_file(Setup& setup, const FileName& name) {
+Action plan_results_file(Setup& setup, FileName& name) {
   const Node& listed = setup.keys.at("results");
   std::vector<std::string> results;
   bool has_histogram = false;
@@ -97,11 +135,14 @@ Action plan_results_file(Setup& setup, const FileName& name) {
   if (format != nullptr) format->choice({"csv"}, "a format for results");
   if (format == nullptr && extension != ".csv" && extension != ".txt")
     setup.keys.at("file").fail("results go to CSV, so the file's name ends in .csv");
-  return {[name, results, team = setup.team()](const StepArguments& call) {
+  name.guard(setup, [&context = setup.context, unguarded = overwrites(setup)](const Path& path) {
+    if (!unguarded) require_replaceable(context, path, way_out);
+  });
+  return {[name, table = std::make_shared<ResultsTable>(results), team = setup.team()](const StepArguments& call) {
             team.meet();
             if (!team.leads()) return;
-            const Path path = name(call.state);
-            with_path(path, [&] { write_text(path, results_table(call.state, results)); });
+            const Path path = name.claim(call.state);
+            with_path(path, [&] { table->write(path, call.state); });
           },
           "csv"};
 }
@@ -109,7 +150,7 @@ Action plan_results_file(Setup& setup, const FileName& name) {
 Action plan_write(Setup& setup) {
   const bool of_field = setup.keys.find("field") != nullptr;
   if (of_field == (setup.keys.find("results") != nullptr)) fail("write needs either 'field' or 'results'");
-  const FileName name(setup, setup.keys.at("file"));
+  FileName name(setup, setup.keys.at("file"));
   return of_field ? plan_field_file(setup, name) : plan_results_file(setup, name);
 }
 
@@ -123,6 +164,7 @@ void define_write(StepDefinitions& steps) {
                     file_key,
                     {"format", "where the extension does not tell", false},
                     {"compress", "true deflates a TIFF, HDF5, VTKHDF or NRRD file", false},
+                    {"overwrite", "true lets it replace an input, a read-only file or other datasets", false},
                     every_key},
                    plan_write,
                    true});

@@ -13,6 +13,7 @@ struct Diffusion {
   Spacing spacing;
   double tolerance;
   Index max_iterations;
+  NetSource net_source;
   std::shared_ptr<const Partition> partition{};
 };
 

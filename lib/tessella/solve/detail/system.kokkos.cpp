@@ -1,85 +1,20 @@
 #include "tessella/solve/detail/system.hpp"
 
 #include "tessella/arrays/detail/copy.hpp"
-#include "tessella/core/detail/cells.hpp"
 #include "tessella/core/detail/text.hpp"
+#include "tessella/solve/detail/cells.hpp"
 #include "tessella/solve/detail/seams.hpp"
 
 namespace tessella::detail {
 namespace {
 
-/// The outward flux of an outer face, for each unit of volume, is slope × u - offset.
-struct FaceLaw {
-  double slope;
-  double offset;
-};
-
-struct Cells : System {
-  KOKKOS_FORCEINLINE_FUNCTION static double read(const Array& array, const Index3& cell) {
-    return load_as<double>(array.data, array.type, array.offset(cell));
-  }
-  KOKKOS_FORCEINLINE_FUNCTION Index place(const Index3& cell) const { return dot(cell - own.begin, stride); }
-  KOKKOS_FORCEINLINE_FUNCTION bool at_face(const Index3& cell, int axis, int side) const {
-    return cell[axis] == (side == 0 ? 0 : edges.axes[axis].length - 1);
-  }
-  KOKKOS_FORCEINLINE_FUNCTION Index3 beside(Index3 cell, int axis, int side) const {
-    const Index step = at_face(cell, axis, side) && axis != split ? 1 - edges.axes[axis].length : 1;
-    cell[axis] += side == 0 ? -step : step;
-    return cell;
-  }
-
-  /// A mirror cuts its cells in half, which keeps the system symmetric. This is their share, but for one axis.
-  KOKKOS_FORCEINLINE_FUNCTION double share(const Index3& cell, int without) const {
-    double part = 1;
-    for (int axis = 0; axis < 3; ++axis) {
-      const AxisEdges& edge = edges.axes[axis];
-      const bool cut =
-          (edge.low == Rule::mirror && at_face(cell, axis, 0)) || (edge.high == Rule::mirror && at_face(cell, axis, 1));
-      if (cut && axis != without && edge.length > 1) part /= 2;
-    }
-    return part;
-  }
-
-  KOKKOS_FORCEINLINE_FUNCTION double link(const Index3& cell, int axis) const {
-    if ((cell[axis] < 0 || at_face(cell, axis, 1)) &&
-        (edges.axes[axis].high != Rule::periodic || edges.axes[axis].length == 1))
-      return 0;
-    const double a = read(conductivity, cell);
-    const double b = read(conductivity, beside(cell, axis, 1));
-    return a > 0 && b > 0 ? 2 * a * (b / (a + b)) * share(cell, axis) / (spacing[axis] * spacing[axis]) : 0;
-  }
-
-  KOKKOS_FORCEINLINE_FUNCTION FaceLaw law(const Index3& cell, int axis, int side) const {
-    if (!at_face(cell, axis, side)) return {};
-    const AxisEdges& edge = edges.axes[axis];
-    const Rule rule = side == 0 ? edge.low : edge.high;
-    const double value = side == 0 ? edge.low_value : edge.high_value;
-    const double whole = read(conductivity, cell) * share(cell, axis) / (spacing[axis] * spacing[axis]);
-    if (rule == Rule::neumann) return {0, whole * value};
-    const double slope = rule == Rule::dirichlet ? 2 * whole : (rule == Rule::constant ? whole : 0);
-    return {slope, slope > 0 ? slope * value : 0};
-  }
-
-  KOKKOS_FORCEINLINE_FUNCTION Index root(Index cell) const {
-    volatile Index* parents = regions;
-    for (Index parent = parents[cell]; parent != cell; parent = parents[cell]) {
-      const Index above = parents[parent];
-      if (above != parent) parents[cell] = above;  // a race only shortens the path less
-      cell = above;
-    }
-    return cell;
-  }
-};
-
-// Until the iteration begins, work[0] marks anchored roots and work[1] holds the verdict on the conductivity.
+// Until the iteration begins, work[0] marks anchored roots.
 
 struct Equations : Cells {
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& cell) const {
     const Index i = place(cell);
-    const double k = read(conductivity, cell);
-    if (!(k >= 0 && k < highest<double>)) *work[1] = 1;
     double diagonal = 0;
-    double sum = k > 0 ? read(source, cell) * share(cell, -1) : 0;
+    double sum = k_at(cell) > 0 ? std::ldexp(read(source, cell), source_exponent) * share(cell, -1) : 0;
     double fixed = 0;
     for (int axis = 0; axis < 3; ++axis) {
       links[axis][i] = link(cell, axis);
@@ -87,7 +22,7 @@ struct Equations : Cells {
       for (int side = 0; side < 2; ++side) {
         const FaceLaw face = law(cell, axis, side);
         fixed += face.slope;
-        sum += face.offset;
+        sum += face.inflow;
       }
     }
     scale[i] = diagonal + fixed > 0 ? 1 / std::sqrt(diagonal + fixed) : 0;
@@ -146,14 +81,45 @@ struct SumRegions : Cells {
   }
 };
 
+/// How far a floating region's sum, in work[0], exceeds what rounding explains. `correction` has its sum without signs.
+struct ExcessSource : Cells {
+  double largest;
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& cell) const {
+    constexpr double of_float32 = 1e-6;
+    const Index i = place(cell);
+    const Index region = regions[i];
+    correction[i] = region == anchored
+                        ? 0
+                        : std::abs(work[0][region]) - of_float32 * correction[i] - 1e-14 * largest * work[1][region];
+  }
+};
+
+struct TakeRegionSums : Cells {
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& cell) const {
+    const Index region = regions[place(cell)];
+    correction[place(cell)] = region == anchored ? 0 : work[0][region];
+  }
+};
+
+struct RemoveMeans : Cells {
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& cell) const {
+    if (const Index region = regions[place(cell)]; region != anchored)
+      right[place(cell)] -= work[0][region] / work[1][region];
+  }
+};
+
 struct Scale : Cells {
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& cell) const {
     const Index i = place(cell);
-    const Index region = regions[i];
     for (int axis = 0; axis < 3; ++axis) links[axis][i] *= scale[i] * scale[place(beside(cell, axis, 1))];
-    right[i] = scale[i] > 0 ? scale[i] * (right[i] - (region == anchored ? 0 : work[0][region] / work[1][region])) : 0;
-    const double first = read(start, cell);
-    solution[i] = region == anchored && std::abs(first) < highest<double> ? first / scale[i] : 0;
+    solution[i] = correction[i] = 0;
+  }
+};
+
+struct TakeGuess : Cells {
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& cell) const {
+    solution[place(cell)] = regions[place(cell)] == anchored ? read(start, cell) - reference : 0;
   }
 };
 
@@ -175,17 +141,10 @@ struct Multiply : Cells {
   }
 };
 
-struct Unscale : Multiply {
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& cell) const {
-    const Index i = place(cell);
-    y[i] = scale[i] > 0 ? x[i] / scale[i] : 0;
-  }
-};
-
 struct Shortfall : Cells {
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& cell) const {
     const Index i = place(cell);
-    solution[i] *= scale[i];
+    solution[i] = (solution[i] + (regions[i] == anchored ? reference : 0)) + scale[i] * correction[i];
     work[2][i] = read(start, cell) - solution[i];
   }
 };
@@ -194,21 +153,6 @@ struct RestoreMeans : Cells {
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& cell) const {
     if (const Index region = regions[place(cell)]; region != anchored)
       solution[place(cell)] += work[0][region] / work[1][region];
-  }
-};
-
-struct Fluxes : Cells {
-  Array face;
-  int axis, side;
-
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& cell) const {
-    const double u = solution[place(cell)];
-    const Index3 other = beside(cell, axis, side);
-    const FaceLaw outer = law(cell, axis, side);
-    const double across = link(side == 0 ? other : cell, axis);
-    const double flux = (outer.slope > 0 ? outer.slope * u : 0) - outer.offset +
-                        (across > 0 ? across * (u - solution[place(other)]) : 0);
-    *face.at<double>(cell) = flux * spacing[0] * spacing[1] * spacing[2];
   }
 };
 
@@ -221,11 +165,6 @@ struct Pick : Picks {
   }
 };
 
-template <class Kernel>
-void on_grid(const Space& space, const Kernel& kernel) {
-  for_cells("tessella::solve", space, kernel.own, {}, kernel);
-}
-
 Array vector_of(double* cells, Index count) { return packed_array(cells, Type::float64, 1, {{}, {1, 1, count}}); }
 
 void sum_regions(const Space& space, const System& system, const Seams& seams) {
@@ -235,6 +174,53 @@ void sum_regions(const Space& space, const System& system, const Seams& seams) {
   for_cells("tessella::solve", space, {{}, {1, 1, ceil_div(count, SumRegions::run)}}, {}, SumRegions{{system}, count});
   seams.add_up(system.work[0]);
   seams.add_up(system.work[1]);
+}
+
+void sum_sources(const Space& space, const System& system, const Seams& seams) {
+  copy_cells(space, vector_of(system.right, system.own.size()), vector_of(system.work[2], system.own.size()));
+  sum_regions(space, system, seams);
+}
+
+void choose_units(const Space& space, System& system) {
+  const Statistics k = survey(space, system, Quantity::conductivity);
+  if (!k.finite() || k.least < 0) fail("a conductivity is negative or not finite");
+  const int exponent = k.most > 0 ? std::clamp(std::ilogb(k.most), -1000, 1000) : 0;
+  system.conductivity_factor = std::ldexp(1.0, -exponent);
+  system.source_exponent -= exponent;
+
+  const double low = survey(space, system, Quantity::lowest_face).least;
+  const double high = survey(space, system, Quantity::highest_face).most;
+  if (!(low <= high)) return;
+  system.reference = low / 2 + high / 2;
+  system.face_range = high - low;
+  const auto is_fixed = [](Rule rule) { return rule == Rule::dirichlet || rule == Rule::constant; };
+  for (AxisEdges& edge : system.edges.axes) {
+    if (is_fixed(edge.low)) edge.low_value -= system.reference;
+    if (is_fixed(edge.high)) edge.high_value -= system.reference;
+  }
+}
+
+/// In a region without a fixed face, a steady state needs sources that add up to 0.
+void balance_sources(const Space& space, const System& system, const Seams& seams, NetSource net_source) {
+  const Statistics sources = survey(space, system, Quantity::source);
+  if (!sources.finite()) fail("the source or a boundary value is not finite, or too large beside the conductivity");
+  if (sources.most == 0) return;
+  if (net_source == NetSource::fail) {
+    sum_regions(space, system, seams);
+    on_grid(space, TakeRegionSums{{system}});
+    sum_sources(space, system, seams);
+    on_grid(space, ExcessSource{{system}, sources.most});
+    if (survey(space, system, Quantity::excess_source).most > 0) {
+      fail(
+          "there is no solution: a region has no fixed face, so its net source cannot flow away; give it a dirichlet "
+          "face, or remove the source's mean with 'net_source: drop'");
+    }
+  }
+  // The second round removes the rounding of the first.
+  for (int round = 0; round < 2; ++round) {
+    sum_sources(space, system, seams);
+    on_grid(space, RemoveMeans{{system}});
+  }
 }
 
 }  // namespace
@@ -255,20 +241,15 @@ double System::total(double own_part) const {
   return own_part;
 }
 
-Seams assemble(const Space& space, const System& system) {
-  const Index count = system.own.size();
-  double refused = 0;
-  space.upload(system.work[1], &refused, sizeof refused);
+Seams assemble(const Space& space, System& system, NetSource net_source) {
+  choose_units(space, system);
   on_grid(space, Equations{{system}});
-  space.download(&refused, system.work[1], sizeof refused);
-  if (system.total(refused) != 0) fail("a conductivity is negative or not finite");
   on_grid(space, Unite{{system}});
   on_grid(space, FindAnchors{{system}});
   Seams seams(space, system);
   seams.add_up(system.work[0]);
   on_grid(space, NameRegions{{system}});
-  copy_cells(space, vector_of(system.right, count), vector_of(system.work[2], count));
-  sum_regions(space, system, seams);
+  balance_sources(space, system, seams, net_source);
   system.fill_margins(system.scale);
   on_grid(space, Scale{{system}});
   if (system.split >= 0) system.fill_margins(system.links[system.split]);
@@ -285,29 +266,16 @@ void multiply(const Space& space, const System& system, double* x, double* y) {
   for (const Box3& rim : outside_of(system.own, inner)) on_box(rim);
 }
 
-void unscale(const Space& space, const System& system, const double* x, double* y) {
-  on_grid(space, Unscale{{{system}, x, y}});
-}
+void take_guess(const Space& space, const System& system) { on_grid(space, TakeGuess{{system}}); }
 
 void finish(const Space& space, const System& system, const Seams& seams) {
   on_grid(space, Shortfall{{system}});
   sum_regions(space, system, seams);
   on_grid(space, RestoreMeans{{system}});
-  system.fill_margins(system.solution);
 }
 
 void pick(const Space& space, const Picks& picks, Index count, bool back) {
   for_cells("tessella::solve", space, {{}, {1, 1, count}}, {}, Pick{picks, back});
-}
-
-Index face_fluxes(const Space& space, const System& system, int axis, int side) {
-  Box3 face = system.edges.box();
-  face.begin[axis] = side == 0 ? 0 : face.end[axis] - 1;
-  face.end[axis] = face.begin[axis] + 1;
-  face = intersection(face, system.own);
-  for_cells("tessella::solve", space, face, {},
-            Fluxes{{system}, packed_array(system.work[0], Type::float64, 3, face), axis, side});
-  return face.size();
 }
 
 }  // namespace tessella::detail

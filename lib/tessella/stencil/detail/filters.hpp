@@ -17,8 +17,6 @@ void check_filter_boundary(const FaceRules& rules);
 
 OperationPtr plan_correlation(const Job& job, const SmallArray& weights, const FilterEdges& edges);
 OperationPtr plan_convolution(const Job& job, const SmallArray& weights, const FilterEdges& edges);
-/// Throws unless a Gaussian can have this sigma.
-Index gaussian_radius(double sigma);
 OperationPtr plan_gaussian(const Job& job, const std::array<double, 3>& sigma, const FilterEdges& edges);
 
 /// Weights at consecutive offsets, from `first` on, along one logical axis.
@@ -30,6 +28,10 @@ struct AxisWeights {
   /// A zero weight must not meet an infinite cell, so kernels that take every offset cannot serve.
   bool has_zero() const { return std::find(weights.begin(), weights.end(), 0.0) != weights.end(); }
 };
+
+/// A line for each axis that is blurred, at most four lengths of the axis long. Throws unless sigma is valid.
+std::vector<AxisWeights> gaussian_lines(const std::array<double, 3>& sigma, const Edges& edges);
+OperationPtr plan_lines(const Job& job, const std::vector<AxisWeights>& lines, const FilterEdges& edges);
 
 /// For an input of the output's type, with unit stride on the innermost axis of `order`. Null if the weights are too
 /// many.

@@ -1,0 +1,185 @@
+#include "tessella/io/detail/calibration.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "tessella/core/detail/text.hpp"
+#include "tessella/io/detail/words.hpp"
+
+namespace tessella::detail {
+namespace {
+
+double length_of(const WorldVector& step) { return std::hypot(std::hypot(step[0], step[1]), step[2]); }
+
+std::size_t nearest_world_axis(const WorldVector& step) {
+  return std::max_element(step.begin(), step.end(), [](double a, double b) { return std::abs(a) < std::abs(b); }) -
+         step.begin();
+}
+
+template <class Change>
+void change(std::shared_ptr<const Orientation>& orientation, const Change& apply) {
+  if (!orientation) return;
+  Orientation changed = *orientation;
+  apply(changed);
+  orientation = std::make_shared<const Orientation>(std::move(changed));
+}
+
+std::optional<double> nanometres_in(const std::string& unit) {
+  static const std::map<std::string, double, std::less<>> lengths{
+      {"pm", 1e-3},        {"angstrom", 0.1},   {"nm", 1},      {"nanometer", 1},    {"um", 1e3},
+      {"micron", 1e3},     {"micrometer", 1e3}, {"mm", 1e6},    {"millimeter", 1e6}, {"cm", 1e7},
+      {"centimeter", 1e7}, {"m", 1e9},          {"meter", 1e9}, {"km", 1e12},        {"in", 2.54e7},
+      {"inch", 2.54e7},    {"ft", 3.048e8}};
+  const bool plural = unit.size() > 3 && unit.ends_with('s');
+  const auto found = lengths.find(std::string_view(unit).substr(0, unit.size() - (plural ? 1 : 0)));
+  return found != lengths.end() ? std::optional(found->second) : std::nullopt;
+}
+
+}  // namespace
+
+bool operator==(const Calibration& a, const Calibration& b) {
+  return a.spacing == b.spacing && a.origin == b.origin && a.known == b.known && a.unit == b.unit &&
+         (a.orientation == b.orientation || (a.orientation && b.orientation && *a.orientation == *b.orientation));
+}
+
+void Calibration::state(int axis, double step) {
+  if (step == 0 || !std::isfinite(step)) return;
+  spacing[axis] = std::abs(step);
+  known[axis] = Known::stated;
+}
+
+void Calibration::settle(int rank) {
+  for (int axis = 0; axis < 3 - rank; ++axis) {
+    spacing[axis] = 1;
+    origin[axis] = 0;
+    known[axis] = Known::assumed;
+  }
+  if (has_spacing()) std::replace(known.end() - rank, known.end(), Known::assumed, Known::unknown);
+  if (!has_spacing()) unit.clear();
+}
+
+void Calibration::orient(Orientation given, int rank) {
+  const auto finite = [](const WorldVector& vector) { return std::isfinite(length_of(vector)); };
+  if (!finite(given.corner) || !std::all_of(given.steps.begin(), given.steps.end(), finite))
+    fail("is damaged: its directions or its origin are not finite");
+  for (int axis = 3 - rank; axis < 3; ++axis) {
+    const double length = length_of(given.steps[axis]);
+    if (length > 0) origin[axis] = given.corner[nearest_world_axis(given.steps[axis])];
+    if (!given.map || !given.map->angular) {
+      state(axis, length);
+    } else if (known[axis] != Known::stated) {
+      known[axis] = Known::unknown;
+    }
+  }
+  orientation = nullptr;
+  const Orientation plain = in_world(rank);
+  if (!given.space.empty() || given.map || given.corner != plain.corner ||
+      !std::equal(given.steps.end() - rank, given.steps.end(), plain.steps.end() - rank))
+    orientation = std::make_shared<const Orientation>(std::move(given));
+}
+
+Orientation Calibration::in_world(int rank) const {
+  Orientation world =
+      orientation ? *orientation : Orientation{.corner = {origin[2], origin[1], origin[0]}, .dimensions = rank};
+  world.dimensions = std::max(world.dimensions, rank);
+  for (int axis = 2; axis >= 0; --axis) {
+    WorldVector& step = world.steps[axis];
+    if (length_of(step) > 0) continue;
+    const WorldVector a = world.steps[(axis + 2) % 3];
+    const WorldVector b = world.steps[(axis + 1) % 3];
+    step = {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
+    if (length_of(step) == 0) step[2 - axis] = 1;
+    const double length = length_of(step);
+    for (double& part : step) part = part / length * spacing[axis] + 0.0;
+  }
+  return world;
+}
+
+void Calibration::respace(const Spacing& given, int rank) {
+  if (!agrees_with(given)) unit.clear();
+  change(orientation, [&](Orientation& world) {
+    for (int axis = 3 - rank; axis < 3 && !(world.map && world.map->angular); ++axis) {
+      for (double& part : world.steps[axis]) part *= given[axis] / spacing[axis];
+    }
+  });
+  for (int axis = 3 - rank; axis < 3; ++axis) state(axis, given[axis]);
+}
+
+void Calibration::move_to(const Spacing& given, int rank) {
+  origin = given;
+  change(orientation, [&](Orientation& world) {
+    for (int axis = 3 - rank; axis < 3; ++axis) {
+      if (length_of(world.steps[axis]) > 0) world.corner[nearest_world_axis(world.steps[axis])] = given[axis];
+    }
+  });
+}
+
+bool Calibration::agrees_with(const Spacing& other) const {
+  for (int axis = 0; axis < 3; ++axis) {
+    // A TIFF holds its spacing as a fraction of about seven digits.
+    if (known[axis] == Known::stated && std::abs(spacing[axis] - other[axis]) > 1e-6 * other[axis]) return false;
+  }
+  return true;
+}
+
+void Calibration::start_at(const Index3& cell) {
+  if (cell == Index3{}) return;
+  for (int axis = 0; axis < 3; ++axis) origin[axis] += static_cast<double>(cell[axis]) * spacing[axis];
+  change(orientation, [&](Orientation& world) {
+    for (int axis = 0; axis < 3; ++axis) {
+      for (int i = 0; i < 3; ++i) world.corner[i] += static_cast<double>(cell[axis]) * world.steps[axis][i];
+    }
+  });
+}
+
+void Calibration::reorder(const Order& order) {
+  spacing = order(spacing);
+  origin = order(origin);
+  known = order(known);
+  change(orientation, [&](Orientation& world) { world.steps = order(world.steps); });
+}
+
+std::string Calibration::spacing_text(int rank) const {
+  std::vector<std::string> lengths;
+  for (int axis = 3 - rank; axis < 3; ++axis)
+    lengths.push_back(known[axis] == Known::unknown ? "?" : text(spacing[axis]));
+  return "(" + joined(lengths) + ")" + (unit.empty() ? "" : " " + unit);
+}
+
+void Calibration::require_spacing(int axis, int rank, const std::string& user) const {
+  if (known[axis] != Known::unknown) return;
+  std::vector<std::string> lengths;
+  for (int each = 3 - rank; each < 3; ++each)
+    lengths.push_back(known[each] == Known::unknown ? text('H', "ZYX"[each]) : text(spacing[each]));
+  const bool in_degrees = orientation && orientation->map && orientation->map->angular;
+  fail(user, " needs the spacing along ", "zyx"[axis], ", which the file ",
+       in_degrees ? "gives only in degrees" : "does not give: it has " + spacing_text(rank),
+       "; give the field that reads it 'spacing: [", joined(lengths), "]', or 'spacing: 1' to measure in cells");
+}
+
+std::string unit_named(std::string_view word) {
+  std::string unit(trimmed(word));
+  std::erase_if(unit, [](unsigned char c) { return c < ' ' || c == '"' || c == 127; });
+  // In UTF-8, in Latin-1, and as ImageJ escapes them.
+  for (const std::string_view micro : {"\u00b5", "\u03bc", "\xb5", "\\u00B5", "\\u00b5", "\\u03BC"}) {
+    if (unit.starts_with(micro)) unit.replace(0, micro.size(), "u");
+  }
+  if (unit == "\u00c5" || unit == "\u212b" || unit == "\xc5" || unit == "\\u00C5") return "angstrom";
+  return unit == "pixel" || unit == "pixels" || unit == "unit" ? "" : unit;
+}
+
+double converted(double length, double ratio) {
+  if (ratio == 1) return length;
+  std::array<char, 32> letters{};
+  const char* end = std::to_chars(letters.begin(), letters.end(), length * ratio, std::chars_format::general, 15).ptr;
+  return number_in<double>({letters.data(), end}).value_or(0);
+}
+
+std::optional<double> unit_ratio(const std::string& from, const std::string& to) {
+  if (from == to) return 1;
+  const auto numerator = nanometres_in(from);
+  const auto denominator = nanometres_in(to);
+  return numerator && denominator ? std::optional(*numerator / *denominator) : std::nullopt;
+}
+
+}  // namespace tessella::detail

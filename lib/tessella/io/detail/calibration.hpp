@@ -1,0 +1,95 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tessella/core/detail/edges.hpp"
+
+// What an array's indices mean in the world. It comes from a file, follows the field, and is written out again.
+namespace tessella::detail {
+
+/// A place or a step in the world, with x first.
+using WorldVector = std::array<double, 3>;
+
+/// A map's coordinate system, as GeoTIFF's three tags hold it.
+struct GeoKeys {
+  std::vector<std::uint16_t> directory{};
+  std::vector<double> numbers{};
+  std::string words{};
+  bool angular = false;  ///< its coordinates are degrees, not lengths
+
+  friend bool operator==(const GeoKeys&, const GeoKeys&) = default;
+};
+
+/// Cell i lies at corner + the sum of i[axis] × steps[axis].
+struct Orientation {
+  std::array<WorldVector, 3> steps{};
+  WorldVector corner{};
+  int dimensions = 3;
+  std::string space{};  ///< NRRD's name for it, such as left-posterior-superior
+  std::optional<GeoKeys> map{};
+
+  friend bool operator==(const Orientation&, const Orientation&) = default;
+};
+
+/// How an axis got its spacing.
+enum class Known : std::uint8_t {
+  assumed,  ///< nobody has stated any, so lengths are in cells
+  stated,
+  unknown  ///< other axes have one, so 1 would be wrong
+};
+
+/// On three padded axes. Those that the array lacks, and those without a stated spacing, have 1.
+struct Calibration {
+  Spacing spacing{1, 1, 1};
+  Spacing origin{};
+  std::array<Known, 3> known{};
+  std::string unit{};
+  /// Null if the array's axes are the world's.
+  std::shared_ptr<const Orientation> orientation{};
+
+  bool has_spacing() const { return known != std::array<Known, 3>{}; }
+  bool is_blank() const { return *this == Calibration{}; }
+  friend bool operator==(const Calibration& a, const Calibration& b);
+
+  /// Takes the length of a step that is finite and not 0.
+  void state(int axis, double step);
+  /// After the axes have been stated: clears those that the array lacks, and marks the rest unknown if need be.
+  void settle(int rank);
+  /// Sets the spacing, the origin and the orientation. An axis's origin is that on the world's nearest axis.
+  void orient(Orientation given, int rank);
+  /// The orientation, or that of an array whose axes are the world's. An axis without a step is given one at right
+  /// angles to the others.
+  Orientation in_world(int rank) const;
+
+  /// A user's own values, which move the cells in the world too.
+  void respace(const Spacing& given, int rank);
+  void move_to(const Spacing& given, int rank);
+  /// Whether it has these lengths, on the axes where it has any.
+  bool agrees_with(const Spacing& other) const;
+
+  /// For a part of the array that begins at this cell.
+  void start_at(const Index3& cell);
+  void reorder(const Order& order);
+
+  /// "(?, 0.5, 0.5) um"
+  std::string spacing_text(int rank) const;
+  /// Throws if the spacing is unknown on that axis. `user` says what needs it.
+  void require_spacing(int axis, int rank, const std::string& user) const;
+};
+
+/// One spelling for the micro sign and the angstrom; empty for a word that names no unit, such as "pixel".
+std::string unit_named(std::string_view word);
+/// How many of `to` make one of `from`. Empty unless they are the same, or both are known lengths.
+std::optional<double> unit_ratio(const std::string& from, const std::string& to);
+/// length × ratio, without the digits that only rounding has added.
+double converted(double length, double ratio);
+
+/// JSON for what a format has no place for: how the spacing is known, the unit and the orientation.
+std::string calibration_notes(const Calibration& calibration);
+/// Adds them to what the format itself holds. That wins, as another program may have changed it.
+void apply_notes(std::string_view notes, Calibration& calibration);
+
+}  // namespace tessella::detail

@@ -1,0 +1,59 @@
+#include <nlohmann/json.hpp>
+
+#include "tessella/core/detail/text.hpp"
+#include "tessella/io/detail/calibration.hpp"
+
+namespace tessella::detail {
+
+NLOHMANN_JSON_SERIALIZE_ENUM(Known,
+                             {{Known::stated, "stated"}, {Known::assumed, "assumed"}, {Known::unknown, "unknown"}})
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GeoKeys, directory, numbers, words, angular)
+
+namespace {
+
+using Json = nlohmann::json;
+
+void add_notes(const Json& notes, Calibration& calibration) {
+  if (calibration.unit.empty()) calibration.unit = unit_named(notes.value("unit", ""));
+  if (notes.contains("steps")) {
+    Orientation world =
+        calibration.orientation ? *calibration.orientation : Orientation{notes.at("steps"), notes.at("corner")};
+    world.dimensions = std::clamp<int>(notes.at("dimensions"), 1, 3);
+    if (world.space.empty()) world.space = unit_named(notes.at("space").get<std::string>());
+    if (!world.map && notes.contains("map")) world.map = notes.at("map").get<GeoKeys>();
+    calibration.orientation = std::make_shared<const Orientation>(std::move(world));
+  }
+  const bool angular = notes.contains("map") && notes.at("map").at("angular");
+  for (int axis = 0; axis < 3; ++axis) {
+    const Known known = notes.at("known").at(axis);
+    if (known == Known::stated || (calibration.spacing[axis] != 1 && !angular)) continue;
+    calibration.known[axis] = known;
+    calibration.spacing[axis] = 1;
+  }
+}
+
+}  // namespace
+
+std::string calibration_notes(const Calibration& calibration) {
+  Json notes{{"known", calibration.known}};
+  if (!calibration.unit.empty()) notes["unit"] = calibration.unit;
+  if (const auto& world = calibration.orientation) {
+    notes.update({{"steps", world->steps},
+                  {"corner", world->corner},
+                  {"dimensions", world->dimensions},
+                  {"space", world->space}});
+    if (world->map) notes["map"] = *world->map;
+  }
+  return notes.dump(-1, ' ', true, Json::error_handler_t::replace);
+}
+
+void apply_notes(std::string_view notes, Calibration& calibration) {
+  if (notes.empty()) return;
+  try {
+    add_notes(Json::parse(notes), calibration);
+  } catch (const Json::exception& error) {
+    fail("is damaged in tessella's notes on its calibration: ", error.what());
+  }
+}
+
+}  // namespace tessella::detail

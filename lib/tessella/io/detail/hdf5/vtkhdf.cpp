@@ -1,0 +1,261 @@
+#include "tessella/io/detail/hdf5/vtkhdf.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "tessella/core/detail/text.hpp"
+#include "tessella/io/detail/hdf5/file.hpp"
+#include "tessella/io/detail/run_mark.hpp"
+
+// VTK's ImageData in HDF5. Its attributes list x first; a field's cells are its points.
+
+namespace tessella::detail {
+namespace {
+
+using Mode = Hdf5File::Mode;
+
+const std::string root = "VTKHDF";
+const std::string points = "VTKHDF/PointData/";
+const std::string cells = "VTKHDF/CellData/";
+const std::string steps = "VTKHDF/Steps";
+const std::string times = "VTKHDF/Steps/Values";
+
+/// VTK expects no outer axis of length 1 in a dataset.
+DatasetPart part_of(const Index3& shape, std::optional<Index> frame) {
+  DatasetPart part{{}, frame};
+  for (int axis = 0; axis < 3; ++axis) {
+    if (shape[axis] > 1 || axis == 2) part.axes.push_back(axis);
+  }
+  return part;
+}
+
+Type stored_type(Type type) { return type == Type::boolean ? Type::uint8 : type; }
+
+/// VTK names no space, and ITK takes its files to be left-posterior-superior.
+void turn_to_lps(Orientation& world) {
+  const std::string space = lower_case(world.space);
+  const bool right = space == "ras" || space == "rast" || space == "right-anterior-superior";
+  if (!right && space != "las" && space != "last" && space != "left-anterior-superior") return;
+  for (WorldVector* vector : {&world.corner, &world.steps[0], &world.steps[1], &world.steps[2]})
+    *vector = {right ? -(*vector)[0] : (*vector)[0], -(*vector)[1], (*vector)[2]};
+  world.space = "left-posterior-superior";
+}
+
+void set_geometry(const Hdf5File& file, Calibration calibration, int rank) {
+  Orientation world = calibration.in_world(rank);
+  turn_to_lps(world);
+  if (calibration.orientation) calibration.orientation = std::make_shared<const Orientation>(world);
+  std::vector<double> spacing(3), direction(9);
+  for (int own = 0; own < 3; ++own) {
+    const WorldVector& step = world.steps[2 - own];
+    const double length = std::hypot(step[0], step[1], step[2]);
+    spacing[own] = world.map && world.map->angular ? length : calibration.spacing[2 - own];
+    for (int i = 0; i < 3; ++i) direction[3 * i + own] = step[i] / length + 0.0;
+  }
+  file.set_numbers(root, "Spacing", spacing);
+  file.set_numbers(root, "Origin", {world.corner.begin(), world.corner.end()});
+  file.set_numbers(root, "Direction", direction);
+  file.set_numbers(root, "tessella_rank", {static_cast<double>(rank)}, Type::int64);
+  file.set_word(root, "tessella_notes", calibration_notes(calibration));
+}
+
+Hdf5Dataset add_image(const Hdf5File& file, const Array& array, const Written& written, std::optional<Index> frame) {
+  const Index3 shape = array.box.extents();
+  const auto last = [&](int axis) { return static_cast<double>(shape[axis] - 1); };
+  file.add_group(root);
+  file.set_numbers(root, "Version", {frame ? 2.0 : 1.0, 0}, Type::int64);
+  file.set_word(root, "Type", "ImageData");
+  file.set_numbers(root, "WholeExtent", {0, last(2), 0, last(1), 0, last(0)}, Type::int64);
+  set_geometry(file, written.calibration, array.rank);
+  Hdf5Dataset dataset =
+      file.add_dataset(points + written.name, stored_type(array.type), shape, part_of(shape, frame), written.compress);
+  file.set_word(root + "/PointData", "Scalars", written.name);
+  return dataset;
+}
+
+void write_image(OutputFile& output, Transfer& from, const Written& written) {
+  Hdf5File file(output.draft(), Mode::create);
+  add_image(file, from.array(), written, std::nullopt).write(from, part_of(from.array().box.extents(), std::nullopt));
+  file.close();
+}
+
+void set_times(const Hdf5File& file, const std::string& name, Index first, const std::vector<double>& added) {
+  std::vector<std::int64_t> offsets(added.size());
+  std::iota(offsets.begin(), offsets.end(), first);
+  file.growing_list(times, Type::float64).write_tail(first, Type::float64, added.data(), std::ssize(added));
+  file.growing_list(steps + "/PointDataOffsets/" + name, Type::int64)
+      .write_tail(first, Type::int64, offsets.data(), std::ssize(added));
+  file.set_numbers(steps, "NSteps", {static_cast<double>(first + std::ssize(added))}, Type::int64);
+}
+
+void require_run(const Hdf5File& file, const std::string& run) {
+  if (!file.has(root) || !file.has(steps) || !is_own(file.word(root, "tessella_run"), run))
+    fail(
+        "has been written by another run meanwhile, and a series holds one run's frames; move it away, or write "
+        "elsewhere");
+}
+
+/// Copies the steps from `first` to `end` that the series at `path` has, and returns their times.
+std::vector<double> catch_up(const Hdf5Dataset& to, const Path& path, const std::string& run, const Array& array,
+                             const std::string& name, Index first, Index end) {
+  if (std::error_code ignored; end == 0 || !exists(path, ignored)) return {};
+  const Hdf5File old(path, Mode::read);
+  require_run(old, run);
+  const auto frame_shape = [](const Hdf5Dataset& dataset) {
+    const auto lengths = dataset.lengths();
+    return std::vector(lengths.begin() + (lengths.empty() ? 0 : 1), lengths.end());
+  };
+  if (!old.is_dataset(points + name) || old.dataset(points + name).type() != to.type() ||
+      frame_shape(old.dataset(points + name)) != frame_shape(to))
+    fail("cannot take '", name, "' as its next time step: a series holds one field, of one shape and type");
+  const auto held = old.dataset(times).lengths();
+  std::vector<double> copied(std::clamp<Index>(held.empty() ? 0 : static_cast<Index>(held[0]), first, end) - first);
+  if (!copied.empty()) old.dataset(times).read_run(first, Type::float64, copied.data(), std::ssize(copied));
+  for (Index frame = first; frame < first + std::ssize(copied); ++frame)
+    to.copy_from(old.dataset(points + name), array.box.extents(), part_of(array.box.extents(), frame));
+  return copied;
+}
+
+/// The arrays' paths and names.
+std::pair<std::vector<std::string>, std::vector<std::string>> arrays_in(const std::vector<std::string>& datasets) {
+  std::vector<std::string> paths, names;
+  for (const std::string& found : datasets) {
+    if (!found.starts_with(points) && !found.starts_with(cells)) continue;
+    paths.push_back(found);
+    names.push_back(found.substr(found.rfind('/') + 1));
+  }
+  return {paths, names};
+}
+
+std::vector<std::string> vtkhdf_contents(const Path& path) {
+  std::vector<std::string> names;
+  for (const std::string& found : hdf5_contents(path)) {
+    if (!found.starts_with(steps)) names.push_back(found.substr(found.starts_with(points) ? points.size() : 0));
+  }
+  return names;
+}
+
+class VtkReader final : public Reader {
+ public:
+  VtkReader(const Path& path, const ReadOptions& options) : file_(path, Mode::read) {
+    const auto extent = file_.numbers(root, "WholeExtent");
+    if (extent.size() != 6) fail("holds no VTK ImageData: it has no /VTKHDF with a WholeExtent");
+    const auto [paths, names] = arrays_in(file_.datasets());
+    path_ = paths[choose_dataset(names, options.dataset)];
+    info.type = file_.dataset(path_).type();
+    files = file_.dataset(path_).sources();
+    auto lengths = file_.dataset(path_).lengths();
+    const bool series = file_.has(steps) && !lengths.empty();
+    const Index frame =
+        choose_frame(options, series ? static_cast<Index>(std::min<std::uint64_t>(lengths[0], highest<Index>)) : 1);
+    if (series) lengths.erase(lengths.begin());
+    read_grid(extent, path_.starts_with(cells));
+    match_axes(lengths);
+    part_axis = outermost_axis(info.shape, {});
+    if (series) part_.frame = frame;
+  }
+
+  void read(Transfer& to) override { file_.dataset(path_).read(to, part_); }
+
+ private:
+  /// Time steps may share one of the `stored` frames.
+  Index choose_frame(const ReadOptions& options, Index stored) const {
+    const std::string list =
+        steps + (path_.starts_with(cells) ? "/CellDataOffsets" : "/PointDataOffsets") + path_.substr(path_.rfind('/'));
+    if (!file_.is_dataset(list)) return choose_index(options, "frame", stored);
+    const auto offsets = file_.list<std::int64_t>(list);
+    const Index frame = offsets[choose_index(options, "frame", std::ssize(offsets))];
+    if (frame < 0 || frame >= stored)
+      fail("is damaged: a time step has the offset ", frame, ", but it holds ", stored, " frames");
+    return frame;
+  }
+
+  void read_grid(const std::vector<double>& extent, bool between_points) {
+    auto spacing = file_.numbers(root, "Spacing");
+    auto origin = file_.numbers(root, "Origin");
+    auto direction = file_.numbers(root, "Direction");
+    spacing.resize(3, 1);
+    origin.resize(3, 0);
+    if (direction.size() != 9) direction = {1, 0, 0, 0, 1, 0, 0, 0, 1};
+    Orientation world{.corner = {origin[0], origin[1], origin[2]}};
+    std::vector<std::uint64_t> lengths;
+    for (int own = 2; own >= 0; --own) {
+      const double count = extent[2 * own + 1] - extent[2 * own] + 1;
+      if (!(count >= 1 && count < 0x1p56)) fail("is damaged: its WholeExtent gives no grid");
+      const bool centred = between_points && count > 1;
+      lengths.push_back(static_cast<std::uint64_t>(count) - (centred ? 1 : 0));
+      for (int i = 0; i < 3; ++i) {
+        world.steps[2 - own][i] = direction[3 * i + own] * spacing[own];
+        world.corner[i] += (extent[2 * own] + (centred ? 0.5 : 0)) * world.steps[2 - own][i];
+      }
+    }
+    const auto rank = file_.numbers(root, "tessella_rank");
+    while (lengths.size() > 1 && lengths[0] == 1 && static_cast<double>(lengths.size()) > (rank.empty() ? 2 : rank[0]))
+      lengths.erase(lengths.begin());
+    set_shape(info, lengths);
+    info.calibration.orient(world, info.rank);
+    // The length of a rotated step has been rounded twice.
+    for (int axis = 3 - info.rank; axis < 3; ++axis) {
+      if (std::abs(info.calibration.spacing[axis] / std::abs(spacing[2 - axis]) - 1) < 1e-6)
+        info.calibration.state(axis, spacing[2 - axis]);
+    }
+    apply_notes(file_.word(root, "tessella_notes"), info.calibration);
+    info.has_origin = true;
+    info.calibrated_by = "VTK's Spacing";
+  }
+
+  /// A dataset may or may not have the axes of length 1.
+  void match_axes(const std::vector<std::uint64_t>& lengths) {
+    bool fits = true;
+    for (int axis = 0; axis < 3; ++axis) {
+      if (part_.axes.size() < lengths.size() &&
+          lengths[part_.axes.size()] == static_cast<std::uint64_t>(info.shape[axis])) {
+        part_.axes.push_back(axis);
+      } else {
+        fits &= info.shape[axis] == 1;
+      }
+    }
+    if (!fits || lengths.empty() || part_.axes.size() < lengths.size())
+      fail("does not hold one number there for each cell of its shape ", shape_text(info.shape, info.rank));
+  }
+
+  Hdf5File file_;
+  std::string path_;
+  DatasetPart part_;
+};
+
+}  // namespace
+
+Index VtkSeries::append(const Path& path, const std::string& run, Index kept, double time, Transfer& from,
+                        const Written& written) {
+  OutputFile output(path);
+  const std::optional<Index> behind = file_.resume(output);
+  const Index first = behind && *behind < kept && stamp_of(path) != FileStamp{} ? *behind : 0;
+  Hdf5File file(output.draft(), first > 0 ? Mode::change : Mode::create);
+  std::vector<double> added;
+  {
+    const Hdf5Dataset frames =
+        first > 0 ? file.dataset(points + written.name) : add_image(file, from.array(), written, 0);
+    added = catch_up(frames, path, run, from.array(), written.name, first, kept);
+    if (!added.empty() && !(time > added.back()))
+      fail("is a series, whose times must rise, but ", time, " follows ", added.back());
+    frames.write(from, part_of(from.array().box.extents(), first + std::ssize(added)));
+  }
+  added.push_back(time);
+  set_times(file, written.name, first, added);
+  if (first == 0) file.set_word(root, "tessella_run", run);
+  file.close();
+  file_.commit(output, first + std::ssize(added));
+  return first + std::ssize(added);
+}
+
+void require_own_series(const Path& path, const std::string& run) {
+  if (stamp_of(path) != FileStamp{}) require_run(Hdf5File(path, Mode::read), run);
+}
+
+Format vtkhdf_format() {
+  return {"vtkhdf", {".vtkhdf"},    {"dataset", "frame", "compress"}, open_as<VtkReader>, write_image, nullptr,
+          nullptr,  vtkhdf_contents};
+}
+
+}  // namespace tessella::detail

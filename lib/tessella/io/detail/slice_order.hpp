@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "tessella/io/detail/files.hpp"
+
+namespace tessella::detail {
+
+/// The slices by the number in their names. Throws unless they are one series without a gap.
+std::vector<Path> in_slice_order(std::vector<Path> slices);
+
+}  // namespace tessella::detail

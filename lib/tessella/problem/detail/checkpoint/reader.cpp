@@ -1,0 +1,108 @@
+#include "tessella/problem/detail/checkpoint/reader.hpp"
+
+#include "tessella/distributed/detail/shared_files.hpp"
+#include "tessella/problem/detail/checkpoint/format.hpp"
+
+namespace tessella::detail {
+
+using namespace checkpoint;
+
+Checkpoint::Checkpoint(const Path& path, const Identity& identity, const State& declared)
+    : file_(path, Hdf5File::Mode::read) {
+  const auto version = file_.numbers("/", version_key);
+  if (version.size() != 1) fail("is an HDF5 file, but no checkpoint of tessella's");
+  if (version[0] != 1 && version[0] != format_version)
+    fail("has checkpoint version ", version[0], ", but this tessella reads up to version ", format_version);
+  try {
+    parse(static_cast<int>(version[0]), identity, declared);
+  } catch (const Json::exception& error) {
+    fail("is damaged: its state cannot be read: ", error.what());
+  }
+}
+
+Words Checkpoint::words_at(const std::string& path) const {
+  return file_.is_dataset(path) ? file_.list<std::uint64_t>(path) : Words();
+}
+
+void Checkpoint::parse(int version, const Identity& identity, const State& declared) {
+  const Json json = Json::parse(file_.list<std::uint8_t>("state"));
+  resume_.position = json.at("position");
+  Identity then;
+  for (const auto& [path, value] : json.at("problem").items()) then.values[bytes_of(path)] = bytes_of(value);
+  for (const auto& [path, times] : json.at("times").items())
+    then.times[path].times = static_cast<double>(number_from(times));
+  require_continuation(version == 1 ? with_reading_keys(then, identity) : then, identity, resume_.position);
+
+  for (const auto& [path, steps] : json.at("series").items()) series_[bytes_of(path)] = std::max<Index>(0, steps);
+  for (const Json& field : json.at("fields")) {
+    const std::string name = field.at("name");
+    fields_.emplace_back(name, field_from(field, file_.dataset("fields/" + name)));
+  }
+  for (const Json& loop : json.at("loops")) {
+    resume_.loops.push_back({loop.at("pass"), loop.at("passes"),
+                             version == 1 ? std::nullopt : std::optional<Index>(loop.at("first")),
+                             loop.value("row", Passes::none)});
+  }
+  if (version == 1) {
+    take_new_spacings(then, identity, declared);
+    const Index row = read_first_results(json, passes_, results_);
+    if (!resume_.loops.empty()) resume_.loops.back().row = row;
+  } else {
+    passes_ = {json.at("variables"), words_at("passes")};
+    resume_.outside_row = json.at("outside_row");
+    for (const std::string& name : json.at("results").get<std::vector<std::string>>())
+      results_.push_back({.name = name, .history = {words_at("records/" + name), words_at("tables/" + name)}});
+  }
+  const auto is_row = [&](Index row) { return row >= Passes::none && row < passes_.size(); };
+  if (!passes_.is_sound() || !is_row(resume_.outside_row) ||
+      !std::ranges::all_of(resume_.loops, is_row, &Resume::OpenLoop::row) ||
+      !std::ranges::all_of(results_, [&](const Scalar& result) { return result.history.is_sound(passes_); }))
+    damaged("results that do not fit their passes");
+}
+
+/// Version 1 had 1 for a spacing that is unknown. Where the problem now states it, that goes for what was made of the
+/// field too.
+void Checkpoint::take_new_spacings(const Identity& then, const Identity& now, const State& declared) {
+  for (const auto& [name, saved] : std::vector(fields_)) {
+    const std::string key = "fields." + name + ".spacing";
+    const auto found = declared.find(name);
+    if (then.values.contains(key) || !now.values.contains(key) || !found || !found->is_field) continue;
+    const Grid stated = declared.fields[found->number].info.value_or(saved).grid;
+    for (auto& [other, info] : fields_) {
+      const bool has_own = then.values.contains("fields." + other + ".spacing");
+      if (!has_own && info.grid.rank == saved.grid.rank && info.grid.spacing == saved.grid.spacing)
+        info.grid.respace(stated.spacing, stated.rank);
+    }
+  }
+}
+
+void Checkpoint::read_field(const std::string& name, const Distribution& grid, const Array& share) const {
+  read_in_parts(grid, share, outermost_axis(grid.split.shape, {}),
+                [&](Transfer& to) { file_.dataset("fields/" + name).read(to, DatasetPart::of_rank(share.rank)); });
+}
+
+Resume Checkpoint::restore(State& state) {
+  for (Scalar& result : results_) {
+    const Value last = result.history.last();
+    const int number = state.claim_scalar(result.name, last.histogram ? Scalar::Kind::histogram : Scalar::Kind::result);
+    state.set_result(number, {last.number, last.whole});
+    state.scalars[number].history = std::move(result.history);
+  }
+  state.series = series_;
+  state.passes = std::move(passes_);
+  return resume_;
+}
+
+std::optional<CheckpointStatus> checkpoint_status(const Path& path) {
+  try {
+    const Hdf5File file(path, Hdf5File::Mode::read);
+    if (file.numbers("/", version_key).empty()) return std::nullopt;
+    return CheckpointStatus{
+        file.word("/", run_key),
+        file.is_dataset("finished") && file.list<std::uint8_t>("finished") == std::vector<std::uint8_t>{1}};
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace tessella::detail

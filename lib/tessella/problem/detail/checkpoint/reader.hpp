@@ -1,0 +1,53 @@
+#pragma once
+
+#include "tessella/io/detail/hdf5/file.hpp"
+#include "tessella/problem/detail/checkpoint/identity.hpp"
+
+namespace tessella::detail {
+
+/// The place from which a run goes on.
+struct Resume {
+  struct OpenLoop {
+    Index pass;
+    double passes;
+    std::optional<Index> first;  ///< as in `Loop`; version 1 does not say
+    Index row;
+  };
+
+  int position = 0;  ///< the last step that is done
+  std::vector<OpenLoop> loops{};
+  Index outside_row = Passes::none;
+};
+
+class Checkpoint {
+ public:
+  /// Throws unless it is from this problem. `declared` has the problem's own fields.
+  Checkpoint(const Path& path, const Identity& identity, const State& declared);
+
+  const std::vector<std::pair<std::string, FieldInfo>>& fields() const { return fields_; }
+  void read_field(const std::string& name, const Distribution& grid, const Array& share) const;
+  /// Gives the state all but its fields.
+  Resume restore(State& state);
+
+ private:
+  void parse(int version, const Identity& identity, const State& declared);
+  void take_new_spacings(const Identity& then, const Identity& now, const State& declared);
+  Words words_at(const std::string& path) const;
+
+  Hdf5File file_;
+  std::vector<std::pair<std::string, FieldInfo>> fields_;
+  std::vector<Scalar> results_;
+  std::map<std::string, Index> series_;
+  Passes passes_;
+  Resume resume_;
+};
+
+struct CheckpointStatus {
+  std::string run_mark;  ///< empty in version 1
+  bool finished;
+};
+
+/// Empty unless the file is a checkpoint that can be opened.
+std::optional<CheckpointStatus> checkpoint_status(const Path& path);
+
+}  // namespace tessella::detail

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "tessella/io/detail/format.hpp"
+
+namespace tessella::detail {
+
+/// The files that a run did not make, and so must not destroy.
+class ProtectedFiles {
+ public:
+  /// `role` is such as "the problem file".
+  void add(const Path& file, const std::string& role);
+  /// Also one that does not exist yet.
+  void reserve(const Path& file, const std::string& role);
+  void add_input(const std::string& field, const Reader& reader);
+
+  /// Throws if writing there would destroy one of them or a read-only file, or add a slice to an input.
+  void require_spared(const Path& output, const std::string& way_out = {}) const;
+
+ private:
+  std::string harm(const Path& output) const;
+
+  std::map<FileStamp, std::string> roles_;
+  std::map<Path, std::string> reserved_;
+  std::vector<std::pair<std::string, std::function<bool(const Path&)>>> stacks_;
+};
+
+/// One spelling for all paths that lead to a file, which need not exist.
+Path normal_path(const Path& path);
+
+}  // namespace tessella::detail

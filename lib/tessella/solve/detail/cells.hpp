@@ -1,0 +1,97 @@
+#pragma once
+
+#include "tessella/core/detail/cells.hpp"
+#include "tessella/solve/detail/system.hpp"
+
+// The finite volumes, as the solver's kernels see them.
+namespace tessella::detail {
+
+/// The outward flux of an outer face, for each unit of volume, is slope × (u - value) - inflow.
+struct FaceLaw {
+  double slope;
+  double value;
+  double inflow;
+};
+
+struct Cells : System {
+  KOKKOS_FORCEINLINE_FUNCTION static double read(const Array& array, const Index3& cell) {
+    return load_as<double>(array.data, array.type, array.offset(cell));
+  }
+  KOKKOS_FORCEINLINE_FUNCTION double k_at(const Index3& cell) const {
+    return read(conductivity, cell) * conductivity_factor;
+  }
+  KOKKOS_FORCEINLINE_FUNCTION Index place(const Index3& cell) const { return dot(cell - own.begin, stride); }
+  KOKKOS_FORCEINLINE_FUNCTION bool at_face(const Index3& cell, int axis, int side) const {
+    return cell[axis] == (side == 0 ? 0 : edges.axes[axis].length - 1);
+  }
+  KOKKOS_FORCEINLINE_FUNCTION Index3 beside(Index3 cell, int axis, int side) const {
+    const Index step = at_face(cell, axis, side) && axis != split ? 1 - edges.axes[axis].length : 1;
+    cell[axis] += side == 0 ? -step : step;
+    return cell;
+  }
+
+  /// A mirror cuts its cells in half, which keeps the system symmetric. This is their share, but for one axis.
+  KOKKOS_FORCEINLINE_FUNCTION double share(const Index3& cell, int without) const {
+    double part = 1;
+    for (int axis = 0; axis < 3; ++axis) {
+      const AxisEdges& edge = edges.axes[axis];
+      const bool cut =
+          (edge.low == Rule::mirror && at_face(cell, axis, 0)) || (edge.high == Rule::mirror && at_face(cell, axis, 1));
+      if (cut && axis != without && edge.length > 1) part /= 2;
+    }
+    return part;
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION double link(const Index3& cell, int axis) const {
+    if ((cell[axis] < 0 || at_face(cell, axis, 1)) &&
+        (edges.axes[axis].high != Rule::periodic || edges.axes[axis].length == 1))
+      return 0;
+    const double a = k_at(cell);
+    const double b = k_at(beside(cell, axis, 1));
+    return a > 0 && b > 0 ? 2 * a * (b / (a + b)) * share(cell, axis) / (spacing[axis] * spacing[axis]) : 0;
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION FaceLaw law(const Index3& cell, int axis, int side) const {
+    if (!at_face(cell, axis, side)) return {};
+    const AxisEdges& edge = edges.axes[axis];
+    const Rule rule = side == 0 ? edge.low : edge.high;
+    const double value = side == 0 ? edge.low_value : edge.high_value;
+    const double whole = k_at(cell) * share(cell, axis) / (spacing[axis] * spacing[axis]);
+    if (rule == Rule::neumann) return {0, 0, whole * value};
+    const double slope = rule == Rule::dirichlet ? 2 * whole : (rule == Rule::constant ? whole : 0);
+    return {slope, slope > 0 ? value : 0, 0};
+  }
+
+  /// What leaves through an outer face that is fixed.
+  KOKKOS_FORCEINLINE_FUNCTION double drain(const Index3& cell, int axis, int side) const {
+    const FaceLaw outer = law(cell, axis, side);
+    const Index i = place(cell);
+    return outer.slope > 0 ? outer.slope * ((solution[i] - outer.value) + scale[i] * correction[i]) : 0;
+  }
+  /// What leaves for a neighbour, which finds exactly the opposite.
+  KOKKOS_FORCEINLINE_FUNCTION double flow(const Index3& cell, int axis, int side) const {
+    const Index3 other = beside(cell, axis, side);
+    const double across = link(side == 0 ? other : cell, axis);
+    const Index i = place(cell);
+    const Index j = place(other);
+    return across > 0 ? across * ((solution[i] - solution[j]) + (scale[i] * correction[i] - scale[j] * correction[j]))
+                      : 0;
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION Index root(Index cell) const {
+    volatile Index* parents = regions;
+    for (Index parent = parents[cell]; parent != cell; parent = parents[cell]) {
+      const Index above = parents[parent];
+      if (above != parent) parents[cell] = above;  // a race only shortens the path less
+      cell = above;
+    }
+    return cell;
+  }
+};
+
+template <class Kernel>
+void on_grid(const Space& space, const Kernel& kernel) {
+  for_cells("tessella::solve", space, kernel.own, {}, kernel);
+}
+
+}  // namespace tessella::detail
