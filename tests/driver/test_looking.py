@@ -97,7 +97,7 @@ def test_the_schema_accepts_the_examples(validator, path):
         ("grid: {KEY: [4, 5]}", "shape", "shpae"),
         ("fields: {u: {file: a.h5, KEY: scan}}", "dataset", "datset"),
         ("fields: {u: {file: [a.tif, b.tif], KEY: um}}", "length_unit", "lenght_unit"),
-        ("fields: {u: {file: a.tif, series: 1, calibration: KEY}}", "raw", "rwa"),
+        ("fields: {u: {file: a.tif, series: 1, KEY: raw}}", "calibration", "calibrated"),
         ("steps: [KEY: {input: u, output: v, element: {box: 3}}]", "dilate", "dilute"),
         ("steps: [dilate: {input: u, output: v, element: {box: 3}, KEY: 2}]", "iterations", "iteration"),
         ("steps: [repeat: {times: 2, steps: [KEY: {file: a.h5}]}]", "checkpoint", "chekpoint"),

@@ -64,7 +64,20 @@ CASES = {
     "skipped_rows": ("2024\n2 3\n1,2,3\n4,5,6\n", {"skip_rows": 2}, [[1, 2, 3], [4, 5, 6]]),
     "remark_at_the_end": ("1\n2\n# end!\n", {}, [1, 2]),
     "from_r": ('"a" "b"\n"1" 5 6\n"2" 7 8\n', {"column": "a"}, [5, 7]),
-    "converted": ("1.5\n2.5\n300\n", {"type": "uint8"}, [2, 2, 255]),
+    "converted": ("1.0\n2\n255\n", {"type": "uint8"}, [1, 2, 255]),
+    "label_with_a_hash": ("id,v\n#1,2\n3,5\n", {"column": "v"}, [2, 5]),
+    "pandas_index": (",a,b\n0,7,8\n1,9,9\n", {}, [[7, 8], [9, 9]]),
+    "pandas_index_and_one_column": (",a\n0,7\n1,9\n", {}, [7, 9]),
+    "pandas_without_names": (",0,1\n0,7,8\n1,9,9\n", {}, [[7, 8], [9, 9]]),
+    "pandas_dates": (",a,b\n2024-01-01,7,8\n2024-01-02,9,9\n", {}, [[7, 8], [9, 9]]),
+    "counting_data": ("0,1,2\n3,4,5\n", {}, [[0, 1, 2], [3, 4, 5]]),
+    "told_years_are_data": ("2019,2020\n1,2.5\n", {"skip_rows": 0}, [[2019, 2020], [1, 2.5]]),
+    "year_by_name": ("name,2019,2020\na,1,2\nb,3,4\n", {"column": 2020}, [2, 4]),
+    "units_in_brackets": ("t,v\n[s],[m/s]\n1,2.5\n2,3.5\n", {"column": "v"}, [2.5, 3.5]),
+    "skipped_units": ("t,v\ns,m/s\n1,2.5\n2,3.5\n", {"column": "v", "skip_rows": 2}, [2.5, 3.5]),
+    "names_in_a_comment": ("# t v\n1 2.5\n2 3.5\n", {"column": "v"}, [2.5, 3.5]),
+    "notes_above": ("Operator,Ann\nRate,100\nt,v\n1,2.5\n2,3.5\n", {"column": "v"}, [2.5, 3.5]),
+    "semicolons_go_with_commas": ("1,234;5,678\n", {}, [1.234, 5.678]),
 }
 
 
@@ -93,24 +106,28 @@ def test_extensions(batch):
     batch.verify()
 
 
-def test_one_comma_in_each_row_is_two_columns_with_a_warning(driver):
-    outcome = read(driver, "1,5\n2,25\n3,5\n")
-    assert_same(outcome.field("a"), np.array([[1.0, 5], [2, 25], [3, 5]]))
-    assert "warning" in outcome.stderr and "decimal" in outcome.stderr
+def test_rows_with_gaps_stay(batch):
+    for text, keys, expected in [
+        ('a\n1.0\n""\n3.0\n', {}, [1, np.nan, 3]),
+        ("a,b\n1,2\n,\n5,6\n", {}, [[1, 2], [np.nan, np.nan], [5, 6]]),
+        ("t,v\n2024-01-01,\n2024-01-02,4\n", {"column": "v"}, [np.nan, 4]),
+        ("t,v\n2024-01-01,\n2024-01-02,\n2024-01-03,4\n", {"column": 1}, [np.nan, np.nan, 4]),
+        ("a,b\n,2\n,4\n", {}, [[np.nan, 2], [np.nan, 4]]),
+        ("a,b\n1,\n3,\n", {}, [[1, np.nan], [3, np.nan]]),
+    ]:
+        batch.expect(batch.field(**table(batch.driver, text, f"{batch.name()}.csv", **keys)), np.array(expected))
+    batch.verify()
 
 
-@pytest.mark.parametrize(
-    ("text", "keys", "expected", "word"),
-    [
-        ('a\n1.0\n""\n3.0\n', {}, [1, np.nan, 3], "empty"),
-        ("a,b\n1.0,2.0\n,\n3.0,4.0\n", {}, [[1, 2], [3, 4]], "line 3"),
-        ("name,2019,2020\na,1,2\nb,3,4\n", {"column": 2}, [2020, 2, 4], "skip_rows"),
-    ],
-)
-def test_doubtful_rows_get_a_warning(driver, text, keys, expected, word):
-    outcome = read(driver, text, **keys)
-    assert_same(outcome.field("a"), np.array(expected, np.float64))
-    assert word in outcome.stderr
+def test_what_is_written_has_one_reading(batch):
+    tables = [[[1, 5], [2, 5]], [[1, 200, 300], [2, 100, 400]], [[0, 1, 2], [0.5, 1.5, 2.5]], [[2019, 2020], [1, 2]]]
+    fields = {f"t{i}": {"values": values} for i, values in enumerate([*tables, [1.234, 5.678]])}
+    files = [(name, f"{name}.{end}") for name in fields for end in ("csv", "tsv", "txt")]
+    steps = [{"write": {"field": name, "file": file}} for name, file in files]
+    folder = batch.driver.run({"fields": fields, "steps": steps}).folder
+    for name, file in files:
+        batch.expect(batch.field(file=folder / file), np.array(fields[name]["values"], float))
+    batch.verify()
 
 
 def test_empty_cells_are_nan_with_a_warning(driver):
@@ -132,6 +149,16 @@ def test_empty_cells_are_nan_with_a_warning(driver):
         pytest.param("1\n2\n#NAME?\n4\n", {}, ["NAME", "line 3"], id="error that looks like a comment"),
         pytest.param("a\nabout 1.5\n2\n3\n", {}, ["about", "skip_rows"], id="word in the first row"),
         pytest.param('"1,234"\n"5,678"\n', {}, ["decimal|ambiguous"], id="thousands or thousandths"),
+        pytest.param("1,5\n2,5\n", {}, ["decimal: comma", "decimal: point"], id="one number or two"),
+        pytest.param("1.234;5.678\n", {}, ["decimal"], id="points between semicolons"),
+        pytest.param("depth\n<0.1\n2.5\n", {}, ["<0.1", "line 2"], id="a limit in the first row"),
+        pytest.param("depth\nn.d.\n2.5\n", {}, ["n.d.", "line 2"], id="a word in the first row"),
+        pytest.param("id,v\nA,n.d.\nB,2\nC,3\n", {"column": "v"}, ["n.d.", "line 2"], id="a word under its name"),
+        pytest.param("a,b\n1,x\n2,y\n3,4\n5,6\n7,8\n", {}, ["'x'", "line 2"], id="two bad rows first"),
+        pytest.param("1,2,3\n#4,5,6\n7,8,9\n", {}, ["#4", "line 2"], id="a hash before a number"),
+        pytest.param("name,2019,2020\na,1,2\nb,3,4\n", {"column": 2}, ["skip_rows"], id="years"),
+        pytest.param("0,1,2\n0.5,1.5,2.0\n", {}, ["skip_rows"], id="the column numbers of pandas"),
+        pytest.param("1\n300\n", {"type": "uint8"}, ["300", "uint8"], id="too large for the type"),
         pytest.param("1,2,3\n", {"delimiter": "dash"}, ["semicolon"], id="unknown delimiter"),
         pytest.param("a,b,c\n", {}, ["table.csv"], id="only a header"),
         pytest.param("", {}, ["table.csv"], id="empty"),

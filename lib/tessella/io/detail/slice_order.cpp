@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "tessella/core/detail/text.hpp"
 #include "tessella/core/detail/type.hpp"
@@ -19,6 +20,8 @@ struct Name {
     long double size;
     bool dash;      ///< whether one stands before it
     bool detached;  ///< whether that dash follows no word, and so joins none
+
+    friend bool operator==(const Number&, const Number&) = default;
   };
 
   Path path;
@@ -83,10 +86,7 @@ std::string sort_names(std::vector<Name>& names) {
   }
   std::string complaint;
   for (std::size_t place = 0; place < names[0].numbers.size(); ++place) {
-    const auto differs = [&](const Name& name) {
-      return name.numbers[place].size != names[0].numbers[place].size ||
-             name.numbers[place].dash != names[0].numbers[place].dash;
-    };
+    const auto differs = [&](const Name& name) { return name.numbers[place] != names[0].numbers[place]; };
     if (std::none_of(names.begin(), names.end(), differs)) continue;
     const std::string found = sort_by(names, place);
     if (found.empty()) return {};
@@ -103,26 +103,25 @@ std::vector<Name> names_of(const std::vector<Path>& slices, bool decimals) {
   return names;
 }
 
-/// Whether, read without decimals, the names count up by 1, or by a padded number, in one place alone.
+/// Whether, read without decimals, the names count in one place alone: with a padded number, or by about 1.
 bool counts_after_point(const std::vector<Name>& names) {
-  std::vector<std::size_t> places;
-  long double low = highest<long double>;
-  long double high = 0;
+  std::set<std::size_t> places;
+  std::set<long double> counts;
   bool padded = true;
   bool hundredths = false;
   for (const Name& name : names) {
     if (name.pattern != names[0].pattern) return false;
-    padded &= name.path.native().size() == names[0].path.native().size();
-    hundredths |= name.path.stem().string().find(".0") < name.path.stem().string().size() - 2;
+    const std::string stem = name.path.stem().string();
+    padded &= stem.size() == names[0].path.stem().native().size();
+    hundredths |= stem.find(".0") < stem.size() - 2;
     for (std::size_t place = 0; place < name.numbers.size(); ++place) {
-      if (name.numbers[place].size == names[0].numbers[place].size) continue;
-      places.push_back(place);
-      low = std::min({low, name.numbers[place].size, names[0].numbers[place].size});
-      high = std::max({high, name.numbers[place].size, names[0].numbers[place].size});
+      if (name.numbers[place] == names[0].numbers[place]) continue;
+      places.insert(place);
+      counts.insert({name.numbers[place].size, names[0].numbers[place].size});
     }
   }
-  const bool one_place = !places.empty() && std::count(places.begin(), places.end(), places[0]) == std::ssize(places);
-  return one_place && (padded || (!hundredths && high - low < 2 * static_cast<long double>(names.size())));
+  const bool dense = !counts.empty() && *counts.rbegin() - *counts.begin() < 2 * static_cast<long double>(names.size());
+  return places.size() == 1 && counts.size() == names.size() && (padded || (dense && !hundredths));
 }
 
 }  // namespace

@@ -42,7 +42,7 @@ Array Transfer::device_piece(const Array& piece) {
 void Transfer::send(const Array& piece) {
   const Array near = space_.on_device() ? device_piece(piece) : piece;
   if (space_.on_device()) space_.upload(near.data, piece.data, piece.bytes());
-  if (!matches(piece)) copy_cells(space_, near, near_.piece(piece.box));
+  if (const Array own = near_.piece(piece.box); near.data != own.data) copy_cells(space_, near, own);
 }
 
 Array Transfer::get(const Box3& box) {

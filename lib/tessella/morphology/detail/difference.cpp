@@ -9,9 +9,9 @@ namespace tessella::detail {
 namespace {
 
 template <class T>
-void subtract_on_host(const Space& space, const Array& left, const Array& right, const Array& out) {
+void subtract_on_host(const Space& space, const Array& left, const Array& right, const Array& out, bool from_zero) {
   constexpr Index part = 1024;
-  const T floor = out.type == Type::boolean ? T{} : lowest<T>;
+  const T floor = from_zero || out.type == Type::boolean ? T{} : lowest<T>;
   space.for_tiles("tessella::morphology::subtract", out.box, row_tile(out.box.extents(), {}, space.workers()),
                   [&](const Box3& tile, int) {
                     T a[part];
@@ -30,9 +30,10 @@ void subtract_on_host(const Space& space, const Array& left, const Array& right,
 
 class Difference final : public Operation {
  public:
-  Difference(const Job& job, Type type, const Term& left, const Term& right) : job_(job), type_(type) {
+  Difference(const Job& job, Type type, const Term& left, const Term& right)
+      : job_(job), type_(type), from_zero_(!left || !right) {
     if (job.overlaps && (!left || !right)) term_bytes_ = job.in.bytes();
-    bool output_free = !job.overlaps && type == job.out.type;
+    bool output_free = !job.overlaps && (type == job.out.type || drops_sign());
     for (int side = 0; side < 2; ++side) {
       const Term& term = side == 0 ? left : right;
       if (!term) continue;
@@ -48,7 +49,8 @@ class Difference final : public Operation {
     for (int side = 0; side < 2; ++side) {
       if (places_[side] != in_output || as_subtracting(terms_[side]) == nullptr) continue;
       const Array other = terms_[1 - side] ? target(1 - side, job.out, nullptr) : job.in.piece(job.out.box);
-      if (other.type == type && same_cells(other.with_data(nullptr), job.out.with_data(nullptr))) subtracting_ = side;
+      if (other.type == type && same_cells(other.with_data(nullptr), target(side, job.out, nullptr).with_data(nullptr)))
+        subtracting_ = side;
     }
   }
 
@@ -70,10 +72,11 @@ class Difference final : public Operation {
     const Type carrier = exact_carrier(type_);
     if constexpr (has_device) {
       if (job_.space.on_device())
-        return subtract_on_device(job_.space, sides[0], sides[1], out.in_order(order), carrier);
+        return subtract_on_device(job_.space, sides[0], sides[1], out.in_order(order), carrier, from_zero_);
     }
-    visit_carrier(carrier,
-                  [&]<class T>(T) { subtract_on_host<T>(job_.space, sides[0], sides[1], out.in_order(order)); });
+    visit_carrier(carrier, [&]<class T>(T) {
+      subtract_on_host<T>(job_.space, sides[0], sides[1], out.in_order(order), from_zero_);
+    });
   }
   std::string algorithm() const override { return terms_[terms_[0] ? 0 : 1]->algorithm(); }
   std::string fused() const override { return subtracting_ >= 0 ? "the subtraction" : ""; }
@@ -82,25 +85,35 @@ class Difference final : public Operation {
  private:
   static constexpr std::size_t in_output = ~std::size_t{0};
 
+  bool drops_sign() const {
+    const Type out = job_.out.type;
+    return is_signed_integer(type_) && size_of(out) == size_of(type_) && out != Type::boolean && !is_float(out) &&
+           !is_signed_integer(out);
+  }
+
   void run_fused(const Array& in, const Array& out, std::byte* workspace) const {
     using Kind = Subtraction::Kind;
     const int side = 1 - subtracting_;
     const Array other = terms_[side] ? target(side, out, workspace) : in.piece(out.box);
     if (terms_[side]) terms_[side]->run(in, other, workspace + held_bytes_);
+    const Kind of_integers =
+        drops_sign() ? Kind::dropping_sign : (is_signed_integer(type_) ? Kind::with_sign : Kind::without_sign);
     const Subtraction subtraction{
-        is_float(type_) ? Kind::real : (is_signed_integer(type_) ? Kind::with_sign : Kind::without_sign), side == 0,
+        is_float(type_) ? Kind::real : of_integers, side == 0, from_zero_,
         (reinterpret_cast<Index>(other.data) - reinterpret_cast<Index>(out.data)) / size_of(type_)};
-    as_subtracting(terms_[subtracting_])->run_subtracting(in, out, workspace + held_bytes_, subtraction);
+    as_subtracting(terms_[subtracting_])
+        ->run_subtracting(in, target(subtracting_, out, workspace), workspace + held_bytes_, subtraction);
   }
 
   Array target(int side, const Array& out, std::byte* workspace) const {
-    if (places_[side] == in_output) return out;
+    if (places_[side] == in_output) return {out.data, type_, out.rank, out.box, out.stride};
     return packed_array(workspace != nullptr ? workspace + places_[side] : nullptr, type_, out.rank, out.box,
                         memory_order(out));
   }
 
   Job job_;
   Type type_;
+  bool from_zero_;
   OperationPtr terms_[2];
   std::size_t places_[2] = {};
   int subtracting_ = -1;  ///< the term whose last pass subtracts

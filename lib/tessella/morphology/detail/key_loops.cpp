@@ -190,10 +190,11 @@ void subtract(Subtraction subtraction, Key* results, const Key* others, Index co
   const Key* b = subtraction.from_other ? results : others;
   const auto loop = [&](auto kind) {
     TESSELLA_INDEPENDENT
-    for (Index i = 0; i < count; ++i) results[i] = Subtraction::difference<kind.value>(a[i], b[i]);
+    for (Index i = 0; i < count; ++i) results[i] = subtraction.difference<kind.value>(a[i], b[i]);
   };
   if (subtraction.kind == Kind::without_sign) return loop(std::integral_constant<Kind, Kind::without_sign>());
   if (subtraction.kind == Kind::with_sign) return loop(std::integral_constant<Kind, Kind::with_sign>());
+  if (subtraction.kind == Kind::dropping_sign) return loop(std::integral_constant<Kind, Kind::dropping_sign>());
   loop(std::integral_constant<Kind, Kind::real>());
 }
 

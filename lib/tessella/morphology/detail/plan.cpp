@@ -86,13 +86,13 @@ class Composer {
     switch (what_.morph) {
       case Morph::dilate: return chain(job_, {false});
       case Morph::erode: return chain(job_, {true});
-      case Morph::opening: return ordered(true)(job_);
-      case Morph::closing: return ordered(false)(job_);
+      case Morph::opening: return ordered(true);
+      case Morph::closing: return ordered(false);
       case Morph::median:
         return plan_chain(job_, edges(), {median_stage(pass(job_, true, job_.in.type, job_.in.type), what_)});
       case Morph::gradient: return plan_difference(job_, between_, term({false}), term({true}));
-      case Morph::white_tophat: return plan_difference(job_, between_, nullptr, ordered(true));
-      case Morph::black_tophat: return plan_difference(job_, between_, ordered(false), nullptr);
+      case Morph::white_tophat: return plan_difference(job_, between_, nullptr, term({true, false}));
+      case Morph::black_tophat: return plan_difference(job_, between_, term({false, true}), nullptr);
     }
     __builtin_unreachable();
   }
@@ -105,12 +105,9 @@ class Composer {
   }
 
   /// The opening, or else the closing.
-  Term ordered(bool opens) const {
+  OperationPtr ordered(bool opens) const {
     const Term filter = term({opens, !opens});
-    const bool stops_at_zero =
-        is_difference(what_.morph) && !is_float(job_.out.type) && !is_signed_integer(job_.out.type);
-    if (stops_at_zero || keeps_order(what_, window_, job_.in.type, opens)) return filter;
-    return [filter, opens](const Job& job) { return plan_ordered(job, filter, opens); };
+    return keeps_order(what_, window_, job_.in.type, opens) ? filter(job_) : plan_ordered(job_, filter, opens);
   }
 
   Pass pass(const Job& job, bool erodes, Type from, Type to) const {

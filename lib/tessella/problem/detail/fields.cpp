@@ -56,7 +56,7 @@ bool serves(const Node* value, int rank) {
 void fill_from_grid(Setup& setup, Grid& grid, bool has_origin) {
   for (const std::string key : {"spacing", "origin"}) {
     const Node* value = setup.context.grid != nullptr ? setup.context.grid->find(key) : nullptr;
-    if (!serves(value, grid.rank)) continue;
+    if (!serves(value, grid.rank) || setup.keys.find(key) != nullptr) continue;
     Grid filled = grid;
     set_positions_from(setup, {Node::Kind::map, {}, {}, {*value}, {{.word = key}}}, filled);
     // A grid that contradicts the file on some axes is not meant for it.

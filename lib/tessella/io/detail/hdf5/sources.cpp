@@ -20,6 +20,10 @@ std::string name_from(const Hdf5Handle& owner, const Get& get) {
   return letters.data();
 }
 
+std::string quoted_path(const std::string& name) {
+  return in_quotes(name.size() > 60 ? Path(name).filename().string() : name);
+}
+
 /// The folders in an environment variable of HDF5's.
 std::vector<Path> prefixes(const char* variable, const Path& folder) {
   const char* value = std::getenv(variable);
@@ -38,9 +42,9 @@ void add_external(const Hdf5Handle& creation, const Path& folder, std::uint64_t 
         creation, [&](char* to, std::size_t room) { return H5Pget_external(creation, i, room, to, &offset, &size); });
     const FileStamp found = stamp_of(files.emplace_back((folders.empty() ? folder : folders[0]) / name));
     const std::uint64_t part = std::min<std::uint64_t>(size, bytes);
-    if (found == FileStamp{}) fail("keeps its cells in ", in_quotes(name), ", which is missing");
+    if (found == FileStamp{}) fail("keeps its cells in ", quoted_path(name), ", which is missing");
     if (found.size < offset + part)
-      fail("keeps its cells in ", in_quotes(name), ", which is cut off: it has ", found.size, " bytes of ",
+      fail("keeps its cells in ", quoted_path(name), ", which is cut off: it has ", found.size, " bytes of ",
            offset + part);
     bytes -= part;
   }
@@ -48,7 +52,6 @@ void add_external(const Hdf5Handle& creation, const Path& folder, std::uint64_t 
 
 /// Where HDF5 will find it.
 Path virtual_source(const Path& name, const Path& own) {
-  if (name == ".") return own;
   const Path relative = name.is_absolute() ? name.filename() : name;
   std::vector<Path> places = prefixes("HDF5_VDS_PREFIX", own.parent_path());
   for (Path& place : places) place /= relative;
@@ -73,7 +76,8 @@ bool covers(const std::vector<std::uint64_t>& lengths, const Hdf5Handle& taken, 
                     [](std::uint64_t length, hsize_t index) { return index < length || index >= H5S_UNLIMITED - 1; });
 }
 
-void add_virtual(const Hdf5Handle& creation, const Path& own, int depth, std::vector<Path>& files) {
+void add_virtual(const Hdf5Handle& dataset, const Hdf5Handle& creation, const Path& own, int depth,
+                 std::vector<Path>& files) {
   std::size_t count = 0;
   creation.check(H5Pget_virtual_count(creation, &count));
   std::map<std::pair<std::string, std::string>, std::vector<std::uint64_t>> seen;
@@ -84,17 +88,21 @@ void add_virtual(const Hdf5Handle& creation, const Path& own, int depth, std::ve
     try {
       const auto [source, added] = seen.try_emplace({name, path});
       if (added) {
-        const Hdf5File file(files.emplace_back(virtual_source(name, own)), Hdf5File::Mode::read);
-        if (!file.is_dataset(path))
+        // HDF5 opens no file twice under different settings, and a link may have opened this one.
+        std::optional<Hdf5File> file;
+        if (name != ".") file.emplace(files.emplace_back(virtual_source(name, own)), Hdf5File::Mode::read);
+        if (file && !file->is_dataset(path))
           fail("lacks the dataset ", in_quotes(path), ", or the file that its link leads to is missing");
-        source->second = file.dataset(path).lengths();
-        for (const Path& inner : file.dataset(path).sources(depth + 1)) files.push_back(inner);
+        const Hdf5Dataset cells =
+            file ? file->dataset(path) : Hdf5Dataset(dataset.own(H5Dopen2(dataset, ("/" + path).c_str(), H5P_DEFAULT)));
+        source->second = cells.lengths();
+        for (const Path& inner : cells.sources(depth + 1)) files.push_back(inner);
       }
       const hid_t taken = H5Pget_virtual_srcspace(creation, i);
       if (taken >= 0 && !covers(source->second, creation.own(taken), creation.own(H5Pget_virtual_vspace(creation, i))))
         fail("has too few of them in ", in_quotes(path));
     } catch (const Error& error) {
-      fail("has a virtual dataset whose cells are in ", in_quotes(name), ", which ", error.what());
+      fail("has a virtual dataset whose cells are in ", quoted_path(name), ", which ", error.what());
     }
   }
 }
@@ -109,7 +117,7 @@ std::vector<Path> Hdf5Dataset::sources(int depth) const {
   const Hdf5Handle creation = dataset_.own(H5Dget_create_plist(dataset_));
   const hssize_t cells = H5Sget_simple_extent_npoints(dataset_.own(H5Dget_space(dataset_)));
   add_external(creation, own.parent_path(), cells * H5Tget_size(dataset_.own(H5Dget_type(dataset_))), files);
-  if (H5Pget_layout(creation) == H5D_VIRTUAL) add_virtual(creation, own, depth, files);
+  if (H5Pget_layout(creation) == H5D_VIRTUAL) add_virtual(dataset_, creation, own, depth, files);
   return files;
 }
 
