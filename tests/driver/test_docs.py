@@ -16,7 +16,7 @@ from harness import CHECKOUT, HAS_MPI, MPIRUN, PROGRAM, assert_same, save_step
 from scipy import ndimage
 
 DOCS = CHECKOUT / "docs"
-PAGES = [CHECKOUT / "README.md", *sorted(DOCS.glob("*.md"))]
+PAGES = [CHECKOUT / "README.md", CHECKOUT / "CHANGELOG.md", *sorted(DOCS.glob("*.md"))]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -188,7 +188,7 @@ def test_relative_links_resolve(page):
 
 
 def test_readme_links_every_page():
-    assert [page.name for page in PAGES[1:] if f"](docs/{page.name})" not in read(PAGES[0])] == []
+    assert [page.name for page in PAGES[1:] if f"]({page.relative_to(CHECKOUT)})" not in read(PAGES[0])] == []
 
 
 def test_every_step_and_key_is_documented(driver):
@@ -203,13 +203,22 @@ def test_every_step_and_key_is_documented(driver):
     assert sorted(key for key in keys if f"`{key}`" not in page) == []
 
 
+def test_every_flag_of_run_is_documented(driver):
+    flags = set(re.findall(r"--\w[\w-]*\w(?= )", driver.call("run", "--help").stdout)) - {"--help"}
+    assert "--restart" in flags
+    assert sorted(flag for flag in flags if f"`{flag}" not in prose(DOCS / "problem-files.md")) == []
+
+
 def plot(folder, *tables):
     command = [sys.executable, DOCS / "plot_launch.py", *tables, "--output", "launch.svg"]
     return subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", timeout=60, check=False)
 
 
 def test_plot_has_a_panel_for_each_file(driver):
-    driver.call("bench", "launch", "--size", 16, "--json", "measured.json")
+    bench = driver.call("bench", "launch", "--size", 16, "--json", "measured.json", status=None)
+    if "this build has no benchmarks" in bench.stderr:
+        pytest.skip("this build has no benchmarks")
+    assert bench.status == 0, bench.stderr
     measured = json.loads(read(driver.folder / "measured.json"))
     markup = '<b> & "c"'
     rows = [{"group": markup, "name": markup + "\x01", "bytes_per_second": rate} for rate in (1e9, 4e9)]
