@@ -77,6 +77,7 @@ CASES = {
     "skipped_units": ("t,v\ns,m/s\n1,2.5\n2,3.5\n", {"column": "v", "skip_rows": 2}, [2.5, 3.5]),
     "names_in_a_comment": ("# t v\n1 2.5\n2 3.5\n", {"column": "v"}, [2.5, 3.5]),
     "notes_above": ("Operator,Ann\nRate,100\nt,v\n1,2.5\n2,3.5\n", {"column": "v"}, [2.5, 3.5]),
+    "bare_units": ("t,v\ns,m/s\n1,2.5\n2,3.5\n", {"column": "v"}, [2.5, 3.5]),
     "semicolons_go_with_commas": ("1,234;5,678\n", {}, [1.234, 5.678]),
 }
 
@@ -158,6 +159,8 @@ def test_empty_cells_are_nan_with_a_warning(driver):
         pytest.param("1,2,3\n#4,5,6\n7,8,9\n", {}, ["#4", "line 2"], id="a hash before a number"),
         pytest.param("name,2019,2020\na,1,2\nb,3,4\n", {"column": 2}, ["skip_rows"], id="years"),
         pytest.param("0,1,2\n0.5,1.5,2.0\n", {}, ["skip_rows"], id="the column numbers of pandas"),
+        pytest.param("<0.1\n2.5\n3\n", {}, ["<0.1", "line 1"], id="a limit without a header"),
+        pytest.param("id,v\na,1\nb,2\nTotal,3\n", {"column": "v"}, ["totals", "line 4"], id="totals"),
         pytest.param("1\n300\n", {"type": "uint8"}, ["300", "uint8"], id="too large for the type"),
         pytest.param("1,2,3\n", {"delimiter": "dash"}, ["semicolon"], id="unknown delimiter"),
         pytest.param("a,b,c\n", {}, ["table.csv"], id="only a header"),

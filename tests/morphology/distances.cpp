@@ -11,13 +11,39 @@ long double squared(const Index3& d, const Spacing& spacing) {
   return sum;
 }
 
-Cells squared_distances(const Cells& in, const Spacing& spacing) {
+/// Of the nearest image, on a periodic axis.
+Index3 offset_between(const Index3& a, const Index3& b, const Index3& shape, const FaceRules& rules) {
+  Index3 offset = a - b;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (rules[axis][0].rule == Rule::periodic)
+      offset[axis] = std::min(std::abs(offset[axis]), shape[axis] - std::abs(offset[axis]));
+  }
+  return offset;
+}
+
+FaceRules some_walls(Random& random, int rank) {
+  FaceRules rules = random.faces(rank, morphology_rules, Type::boolean);
+  return random.chance(0.4) ? FaceRules{} : rules;
+}
+
+Cells squared_distances(const Cells& in, const Spacing& spacing, const FaceRules& rules) {
   Cells out = in;
   std::fill(out.values.begin(), out.values.end(), highest<double>);
   each_cell(in.box(), [&](const Index3& zero) {
-    if (in[zero] == 0)
-      each_cell(in.box(), [&](const Index3& cell) { out[cell] = std::min(out[cell], squared(cell - zero, spacing)); });
+    if (in[zero] != 0) return;
+    each_cell(in.box(), [&](const Index3& cell) {
+      out[cell] = std::min(out[cell], squared(offset_between(cell, zero, in.shape, rules), spacing));
+    });
   });
+  for (int face = 0; face < 6; ++face) {
+    const int axis = face / 2;
+    if (rules[axis][face % 2] != FaceRule{Rule::constant, 0}) continue;
+    each_cell(in.box(), [&](const Index3& cell) {
+      Index3 to_wall{};
+      to_wall[axis] = face % 2 == 0 ? cell[axis] + 1 : in.shape[axis] - cell[axis];
+      out[cell] = std::min(out[cell], squared(to_wall, spacing));
+    });
+  }
   return out;
 }
 
@@ -41,9 +67,10 @@ TEST(Distance, IsExact) {
     const Index3 most[] = {{1, 1, 9000}, {1, 300, 70}, {40, 20, 35}};
     const Cells in = with_zeros(trials.random, rank, most[rank - 1], type);
     const auto spacing = trials.random.pick<Spacing>({{1, 1, 1}, {0.3, 0.3, 0.3}, {3, 0.5, 0.5}, {0.7, 1.9, 1.1}});
+    const FaceRules rules = some_walls(trials.random, rank);
     trials.expect(
-        in, type, Type::float32, roots(squared_distances(in, spacing)),
-        [&](const Job& job) { return plan_distance(job, spacing); }, 2e-7);
+        in, type, Type::float32, roots(squared_distances(in, spacing, rules)),
+        [&](const Job& job) { return plan_distance(job, spacing, rules); }, 2e-7);
   }
 }
 
@@ -54,17 +81,19 @@ TEST(Distance, LocalThickness) {
     const Index3 most[] = {{1, 1, 900}, {1, 24, 170}, {12, 18, 22}};
     const Cells in = with_zeros(trials.random, rank, most[rank - 1], Type::uint8);
     const auto spacing = trials.random.pick<Spacing>({{1, 1, 1}, {1, 1, 1}, {2, 0.5, 0.5}, {0.75, 1.5, 1}});
-    const Cells radii = squared_distances(in, spacing);
+    const FaceRules rules = some_walls(trials.random, rank);
+    const Cells radii = squared_distances(in, spacing, rules);
     Cells expected = radii;
     each_cell(in.box(), [&](const Index3& centre) {
       each_cell(in.box(), [&](const Index3& cell) {
-        if (radii[centre] > expected[cell] && squared(cell - centre, spacing) < radii[centre])
+        if (radii[centre] > expected[cell] &&
+            squared(offset_between(cell, centre, in.shape, rules), spacing) < radii[centre])
           expected[cell] = radii[centre];
       });
     });
     trials.expect(
         in, Type::uint8, Type::float32, roots(expected),
-        [&](const Job& job) { return plan_local_thickness(job, spacing); }, 2e-7);
+        [&](const Job& job) { return plan_local_thickness(job, spacing, rules); }, 2e-7);
   }
 }
 

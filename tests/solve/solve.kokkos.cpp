@@ -26,11 +26,28 @@ TEST(Solve, AMirrorLiesOnTheLastCell) {
   EXPECT_EQ(result.flux[0][0], 0);
 }
 
-TEST(Solve, ASourceThatCannotFlowAwayIsDropped) {
+TEST(Solve, ASourceThatCannotFlowAwayFailsOrIsDropped) {
   const Resident u = filled({1, 7, 6}, 5, left_placement);
   const Resident k = filled({1, 7, 6}, 0.1, left_placement);
-  solve(Exec(), strided<double**>(u), strided<double**>(k), strided<double**>(k));
+  expect_error("no solution", [&] { solve(Exec(), strided<double**>(u), strided<double**>(k), strided<double**>(k)); });
+  solve(Exec(), strided<double**>(u), strided<double**>(k), strided<double**>(k), {.net_source = NetSource::drop});
   EXPECT_TRUE(agree(u.read(), filled({1, 7, 6}, 5, left_placement).read(), 1e-12));
+  expect_error("its own", [&] { solve(Exec(), strided<double**>(u), strided<double**>(k), strided<double**>(u)); });
+}
+
+TEST(Solve, FluxesDoNotDependOnTheOffset) {
+  Cells layers(2, {1, 30, 30});
+  each_cell(layers.box(), [&](const Index3& cell) { layers[cell] = cell[2] < 4 ? 1 : 1e-4; });
+  const Resident k(default_space(), layers, Type::float64, left_placement);
+  const Resident none = filled({1, 30, 30}, 0, left_placement);
+  for (const double offset : {0.0, 101325.0, -1e12}) {
+    const Resident u = filled({1, 30, 30}, 0, left_placement);
+    const SolveResult result =
+        solve(Exec(), strided<double**>(u), strided<double**>(k), strided<double**>(none),
+              {.boundary = Boundary().with(1, Boundary::dirichlet(offset + 1), Boundary::dirichlet(offset))});
+    EXPECT_NEAR(result.flux[1][1] * (4 + 26e4) / 30, 1, 1e-7) << offset;
+    EXPECT_NEAR(result.flux[1][0] * (4 + 26e4) / 30, -1, 1e-7) << offset;
+  }
 }
 
 TEST(Solve, AFailureLeavesTheUnknown) {

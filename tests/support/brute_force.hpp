@@ -30,16 +30,25 @@ class BruteForce {
     switch (what_.morph) {
       case Morph::dilate: return repeated(in, false, true);
       case Morph::erode: return repeated(in, true, true);
-      case Morph::opening: return saturated(repeated(repeated(in, true), false), type_);
-      case Morph::closing: return saturated(repeated(repeated(in, false), true), type_);
+      case Morph::opening: return saturated(ordered(in, true), type_);
+      case Morph::closing: return saturated(ordered(in, false), type_);
       case Morph::gradient: return difference(repeated(in, false), repeated(in, true));
-      case Morph::white_tophat: return difference(in, repeated(repeated(in, true), false));
-      case Morph::black_tophat: return difference(repeated(repeated(in, false), true), in);
+      case Morph::white_tophat: return difference(in, ordered(in, true));
+      case Morph::black_tophat: return difference(ordered(in, false), in);
       default: return median(in);
     }
   }
 
  private:
+  /// The opening, which is nowhere above the input, or else the closing.
+  Cells ordered(const Cells& in, bool opens) const {
+    Cells out = repeated(repeated(in, opens), !opens);
+    for (std::size_t i = 0; i < out.values.size(); ++i) {
+      if (opens ? out.values[i] > in.values[i] : out.values[i] < in.values[i]) out.values[i] = in.values[i];
+    }
+    return out;
+  }
+
   Cells difference(Cells a, const Cells& b) const {
     for (std::size_t i = 0; i < a.values.size(); ++i) a.values[i] = rounded_sum(a.values[i], -b.values[i]);
     return saturated(a, type_);

@@ -37,7 +37,7 @@ class LinePass {
         copy_cells(space, planes(from, side == 0 ? length - margins_[0] : 0, margins_[side]), margin);
       }
     }
-    const Array out = to.moved_to(planes(padded, margins_[0], length).box.begin);
+    const Array out = to.moved_to(to.box.begin - from.box.begin + planes(padded, margins_[0], length).box.begin);
     run_envelope(space, {padded, out, axis_, real_, sweep_.rule, shape_}, workspace + padded_bytes());
   }
 

@@ -5,42 +5,12 @@
 
 #include "tessella/core/detail/text.hpp"
 #include "tessella/io/detail/text/table.hpp"
+#include "tessella/io/detail/words.hpp"
 
 // A field of rank 1 or 2 as a text table.
 
 namespace tessella::detail {
 namespace {
-
-class CsvReader final : public Reader {
- public:
-  CsvReader(const Path& path, const ReadOptions& options) : table_(path, options) {
-    // Converting at once keeps all 64 bits of a whole number.
-    info.type = options.type.value_or(Type::float64);
-    const auto rows = static_cast<std::uint64_t>(table_.rows);
-    const auto columns = static_cast<std::uint64_t>(table_.columns);
-    set_shape(info, (rows == 1 || columns == 1) && options.shape.size() != 2 ? std::vector{rows * columns}
-                                                                             : std::vector{rows, columns});
-    warnings = table_.warnings;
-  }
-
-  void read(Transfer& to) override {
-    TextRows row = table_.start();
-    Index cell = 0;
-    put_numbers(to, info.type, [&] {
-      if (cell % table_.columns == 0) TextTable::next_row(row);
-      return table_.value(row, cell++ % table_.columns);
-    });
-  }
-
- private:
-  TextTable table_;
-};
-
-std::vector<long double> first_row(const Array& piece) {
-  std::vector<long double> numbers(piece.box.extent(2));
-  for (Index x = 0; x < std::ssize(numbers); ++x) numbers[x] = load_as<long double>(piece.data, piece.type, x);
-  return numbers;
-}
 
 void write_csv(OutputFile& file, Transfer& from, const Written& /*written*/) {
   const Array& array = from.array();
@@ -51,7 +21,6 @@ void write_csv(OutputFile& file, Transfer& from, const Written& /*written*/) {
   std::string lines;
   for (const Box3 slab : from.slabs(32)) {
     const Array piece = from.get(slab);
-    const bool marks_data = slab.begin == Index3{} && array.rank == 2 && counts_like_header(first_row(piece));
     visit_type(array.type, [&]<class T>(T) {
       using Number = std::conditional_t<std::is_same_v<T, bool> || sizeof(T) == 16, int, T>;
       each_cell(slab, [&](const Index3& cell) {
@@ -59,10 +28,13 @@ void write_csv(OutputFile& file, Transfer& from, const Written& /*written*/) {
         auto number = static_cast<Number>(*piece.at<T>(cell));
         if constexpr (std::is_floating_point_v<Number>) number = std::isnan(number) ? std::abs(number) : number;
         lines.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
-        if (marks_data && cell == Index3{}) lines += ".0";
         lines += array.rank == 1 || cell[2] + 1 == array.box.end[2] ? "\n" : delimiter;
       });
     });
+    // A first row such as 0,1,2 must not pass for a header.
+    if (slab.begin == Index3{} && array.rank == 2 &&
+        counts_like_header(words_of(std::string_view(lines).substr(0, lines.find('\n')), ", \t")))
+      lines.insert(lines.find_first_not_of("0123456789"), ".0");
     file.write(std::exchange(lines, {}));
   }
 }
@@ -77,7 +49,7 @@ Format csv_format() {
   return {"csv",
           {".csv", ".tsv", ".txt", ".dat"},
           {"column", "delimiter", "decimal", "skip_rows"},
-          open_as<CsvReader>,
+          open_table,
           write_csv,
           require_fit};
 }

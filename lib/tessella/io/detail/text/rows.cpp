@@ -2,6 +2,8 @@
 
 #include <iconv.h>
 
+#include <ranges>
+
 #include "tessella/core/detail/text.hpp"
 #include "tessella/io/detail/format.hpp"
 #include "tessella/io/detail/words.hpp"
@@ -28,14 +30,10 @@ std::string from_utf16(std::string wide) {
 }
 
 void replace_all(std::string& content, std::string_view what, char with) {
-  std::size_t kept = content.find(what);
-  if (kept == std::string::npos) return;
-  for (std::size_t at = kept; at < content.size();) {
-    const bool found = std::string_view(content).substr(at).starts_with(what);
-    content[kept++] = found ? with : content[at];
-    at += found ? what.size() : 1;
-  }
-  content.resize(kept);
+  if (content.find(what) == std::string::npos) return;
+  std::string kept;
+  for (const auto part : std::views::split(content, what)) kept.append(part.begin(), part.end()).push_back(with);
+  content.assign(kept, 0, kept.size() - 1);
 }
 
 std::optional<long double> number_with(std::string_view cell, char decimal) {
@@ -101,16 +99,13 @@ std::string_view TextRows::take_cell() {
   return closing > 0 && cell.size() == closing + 1 ? trimmed(cell.substr(1, closing - 1)) : cell;
 }
 
-/// A # may also begin a cell, as in #1,2 or a spreadsheet's #DIV/0!. With a space after it, it never does.
+/// A # with no space after it begins a cell if other cells or a number follow, or in an error such as #DIV/0!.
 bool TextRows::at_comment() const {
   const std::string_view row = trimmed(rest_.substr(0, rest_.find_first_of("\r\n")));
-  if (!row.starts_with('#')) return false;
-  if (row.size() == 1 || row[1] == ' ' || row[1] == '\t' || row[1] == '#') return true;
-  const bool is_error =
-      row.find_first_not_of("#ABCDEFGHIJKLMNOPQRSTUVWXYZ/0!?") >= std::min(row.size(), row.find(delimiter_));
-  if (delimiter_ != ' ')
-    return !is_error && row.find(delimiter_) == std::string_view::npos && !CellReadings(row.substr(1)).is_number();
-  return !is_error && !CellReadings(words_of(row.substr(1)).back()).is_number();
+  if (row.size() == 1 || row.find_first_of(" \t#", 1) == 1) return true;
+  return row.find_first_not_of("#ABCDEFGHIJKLMNOPQRSTUVWXYZ/0!?") != std::string_view::npos &&
+         (delimiter_ == ' ' || row.find(delimiter_) == std::string_view::npos) &&
+         !CellReadings(words_of(row.substr(1)).back()).is_number();
 }
 
 bool TextRows::next() {

@@ -23,6 +23,13 @@ class TextRows {
 
   /// Moves to the next line that is not blank, and returns false at the end.
   bool next();
+  /// Likewise, past comments too.
+  bool next_data() {
+    while (next()) {
+      if (!comment) return true;
+    }
+    return false;
+  }
   void skip_lines(Index count);
 
   Index line = 0;  ///< from 1
