@@ -32,15 +32,16 @@ void print_machine() {
   fmt::print("cache      {}\n", detail::cache_folder());
 }
 
-/// A problem that reads the file and finds its range.
+/// A problem that reads the file and finds the range of the cells that are no gaps.
 detail::Document range_problem(const Arguments& arguments) {
   Node root = detail::parse_yaml(R"(
 fields: {cells: {}}
 steps:
-  - reduce: {name: min, min: cells}
-  - reduce: {name: max, max: cells}
-  - reduce: {name: mean, mean: cells}
-  - reduce: {name: sum, sum: cells}
+  - reduce: {name: min, min: cells, where: not isnan(cells)}
+  - reduce: {name: max, max: cells, where: not isnan(cells)}
+  - reduce: {name: mean, mean: cells, where: not isnan(cells)}
+  - reduce: {name: sum, sum: cells, where: not isnan(cells)}
+  - reduce: {name: gaps, count: isnan(cells)}
 )",
                                  "tessella info", false);
   detail::apply_setting(root, "fields.cells.file=" + arguments.subject, "tessella info");
@@ -84,8 +85,10 @@ void print_file(const Arguments& arguments) {
   const detail::RunRecord record =
       detail::run_document(document, detail::Space::default_instance(detail::Space::Kind::host), {.warn = warn});
   if (!record.failure.empty()) throw Error(record.failure);
-  for (const detail::Scalar& result : record.results)
-    fmt::print("{:<9}{}\n", result.name, result.history.last().text());
+  for (const detail::Scalar& result : record.results) {
+    const std::string value = result.history.last().text();
+    if (result.name != "gaps" || value != "0") fmt::print("{:<9}{}\n", result.name, value);
+  }
 }
 
 }  // namespace

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "tessella/arrays/detail/copy.hpp"
 
 #include "trials.hpp"

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "tessella/core/tiles.hpp"
 
 #include "grids.hpp"

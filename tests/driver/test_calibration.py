@@ -233,11 +233,38 @@ def test_scales_and_offsets_are_applied(batch):
         (hdf5(scale_factor=[0.5]), 0.5 * CELLS),
         (hdf5(add_offset=-1024), CELLS - 1024.0),
         (hdf5(missing_value=seven), holed),
+        (hdf5(valid_range=[2, 99]), np.where((CELLS < 2) | (CELLS > 99), np.nan, CELLS)),
     ]:
         batch.expect(batch.field(file=file, type="float64"), expected, 1e-7)
         batch.expect(batch.field(file=file, calibration="raw"), CELLS if expected.ndim == 3 else CELLS[0])
     batch.expect(batch.field(file=hdf5(scale_factor=1e-6, add_offset=1e3)), 1e-6 * CELLS + 1e3, 1e-14)
     batch.verify_layouts()
+
+
+def test_cells_that_netcdf_never_wrote_are_gaps(batch):
+    for dtype, fill in [("float32", 9.969209968386869e36), ("int16", -32767)]:
+        with h5py.File(path := new_path(batch, "h5"), "w") as file:
+            file["v"], file.attrs["_NCProperties"] = np.array([1, fill, 3], dtype), np.bytes_("version=2")
+        batch.expect(batch.field(file=path), np.array([1, np.nan, 3], np.float32))
+    batch.verify()
+
+
+def test_a_mask_band_and_disguised_unsigned_cells_are_refused(batch):
+    with tifffile.TiffWriter(masked := new_path(batch, "tif")) as file:
+        file.write(CELLS[0], metadata=None)
+        file.write(CELLS[0] > 3, subfiletype=4, photometric="mask", metadata=None)
+    signed = CELLS[0].astype(np.int8)
+    for path, stored in [(masked, CELLS[0]), (save_hdf5(new_path(batch, "h5"), signed, {"_Unsigned": "true"}), signed)]:
+        assert "calibration: raw" in refused(batch.driver, path)
+        batch.expect(batch.field(file=path, calibration="raw"), stored)
+    batch.verify()
+
+
+@pytest.mark.parametrize("kind", ["distance", "local_thickness"])
+def test_a_gap_is_neither_inside_nor_outside(batch, kind, ranks):
+    fields = {"mask": {"file": save_map(batch, (CELLS[0] < 29).astype(np.uint8), "0")}}
+    outcome = batch.driver.run({"fields": fields, "steps": [{kind: {"input": "mask", "output": "d"}}]}, status=1)
+    assert outcome.stderr.count("mask > 0") == 1
 
 
 def test_another_curve_is_refused(batch):
@@ -309,7 +336,12 @@ def test_run_check_and_info_show_the_calibration(batch):
         assert re.search(r"\?.*0\.5.*0\.25.*inch", text)
     assert outcome.report["fields"]["a"]["spacing_from"] != outcome.report["fields"]["b"]["spacing_from"]
     assert (lines["type"], lines["sum"]) == ("uint16", str(CELLS.sum()))
-    assert not lines.keys() & {"frames", "channels", "series"}
+    assert not lines.keys() & {"frames", "channels", "series", "gaps"}
+
+
+def test_info_counts_gaps_and_gives_the_range_of_the_rest(batch):
+    lines = info(batch.driver, save_map(batch, CELLS[0], "0"))
+    assert [float(lines[key]) for key in ("min", "max", "mean", "gaps")] == [1, 29, 15, 1]
 
 
 def test_info_needs_only_the_header(batch):

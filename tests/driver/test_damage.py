@@ -153,3 +153,21 @@ def test_hdf5_that_is_too_new(driver):
         file.seek(8)  # the superblock's version
         file.write(b"\x09")
     assert re.search("new|later", refused(driver, path))
+
+
+def test_a_stack_that_has_lost_its_last_pages(batch):
+    path = batch.driver.folder / save_tiff(batch, np.ones((5, 6, 7), np.uint8), compression="zlib")
+    with tifffile.TiffFile(path) as file:
+        link = file.pages[2].offset + 2 + 12 * len(file.pages[2].tags)
+    with open(path, "r+b") as file:
+        file.seek(link)
+        file.write(bytes(4))
+    assert "5" in refused(batch.driver, path).split(path.name)[-1]
+
+
+def test_a_strip_that_has_lost_its_offset(batch):
+    path = batch.driver.folder / save_tiff(batch, np.ones((6, 7), np.uint8), rowsperstrip=2)
+    with tifffile.TiffFile(path, mode="r+b") as file:
+        offsets = file.pages[0].tags["StripOffsets"]
+        offsets.overwrite((offsets.value[0], 0, offsets.value[2]))
+    assert "damaged" in refused(batch.driver, path)

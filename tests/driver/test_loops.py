@@ -120,6 +120,25 @@ def test_a_field_with_gaps_can_still_run_away(driver, formula):
     assert outcome.files() == []
 
 
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "where(isnan(k), 0, sqrt(u) - 0.5)",
+        "where(isnan(k), 0, k * sqrt(u) - 0.5)",
+        "where(not isnan(k), k * sqrt(u) - 0.5, 0)",
+        "(k > 0) * sqrt(u - 0.5)",
+        "min(1e100 * u * u, inf)",
+        "1e100 * u * u + depth",
+    ],
+)
+def test_gaps_that_cannot_reach_a_field_hide_no_divergence(driver, formula):
+    fields = {"k": driver.array("k", np.array([np.nan, 1, 1])), "u": {"values": [0, 1, 1]}, "m": {"values": [0, 1, 1]}}
+    body = [{"distance": {"input": "m", "output": "depth"}}, {"update": {"u": formula}}]
+    outcome = driver.run({"fields": fields, "steps": [repeat(6, *body), save_step("u")]}, status=1)
+    assert "'u' is not finite" in outcome.stderr
+    assert outcome.files() == []
+
+
 def test_results_around_an_inner_loop_share_a_row(driver):
     a, b = {"compute": {"a": "step"}}, {"compute": {"b": "10 * a + 1"}}
     inner = [repeat(2, {"compute": {"c": "step"}}), sweep([5], {"compute": {"d": "r"}})]

@@ -133,6 +133,12 @@ def test_other_datasets_are_not_lost(driver, inputs, name):
         assert_same(file["u"][...], DATA + 1)
 
 
+def test_attributes_of_an_hdf5_file_are_not_lost(driver, inputs):
+    with h5py.File(driver.folder / "a.h5", "w") as file:
+        file["u"], file.attrs["sample"] = DATA, "basalt"
+    assert "sample" in refused(driver, reading("scan.npy", write("a.h5")))
+
+
 def counting(*last):
     loop = {"repeat": {"times": 3, "steps": [{"update": {"u": "u + 1"}}, CHECKPOINT]}}
     return {"fields": {"u": {"values": [0, 1, 2]}}, "steps": [loop, *last]}

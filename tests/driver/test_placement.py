@@ -189,11 +189,33 @@ def test_a_series_keeps_its_direction(driver, volumes):
     np.testing.assert_allclose(np.vstack(found), np.vstack(expected), atol=1e-12)
 
 
-def test_positions_in_formulas_rise_along_the_arrays_own_axes(batch, volumes, maps):
-    for source, data, spacing in [(volumes["flipped"], VOLUME, [3, 0.5, 0.25]), (maps["points"], IMAGE, [20, 30])]:
-        name = batch.field(file=source, type="float64")
-        for axis, (letter, step) in enumerate(zip("zyx"[-data.ndim :], spacing, strict=True)):
-            place, ahead = batch.update(f"0 * {name} + {letter}"), np.eye(data.ndim, dtype=int)[axis].tolist()
-            rise = batch.step("crop", batch.update(f"{place}{ahead} - {place}"), to=[1] * data.ndim)
-            batch.expect(rise, np.full([1] * data.ndim, float(step)), 1e-9)
+def test_positions_in_formulas_rise_along_a_volumes_own_axes(batch, volumes):
+    name = batch.field(file=volumes["flipped"], type="float64")
+    for axis, (letter, step) in enumerate(zip("zyx", [3, 0.5, 0.25], strict=True)):
+        place, ahead = batch.update(f"0 * {name} + {letter}"), np.eye(3, dtype=int)[axis].tolist()
+        rise = batch.step("crop", batch.update(f"{place}{ahead} - {place}"), to=[1, 1, 1])
+        batch.expect(rise, np.full([1, 1, 1], float(step)), 1e-9)
     batch.verify()
+
+
+@pytest.mark.parametrize(("kind", "word", "axis"), [("north_up", "northing", 1), ("turned", "easting", 0)])
+def test_a_position_that_is_not_the_maps_is_refused_with_the_one_that_is(batch, maps, kind, word, axis):
+    name = batch.field(file=maps[kind], type="float64")
+    problem = {"fields": batch.fields, "steps": [{"update": {"place": f"0 * {name} + y"}}]}
+    formula = re.search(f"write '(.*?)' for the {word}", batch.driver.run(problem, status=2).stderr)[1]
+    batch.expect(batch.update(f"0 * {name} + {formula}"), places(maps[kind])[1][:, axis].reshape(IMAGE.shape), 1e-12)
+    batch.verify()
+
+
+def test_a_spacing_in_other_units_leaves_a_map_in_place(driver, maps):
+    fields = {"u": {"file": maps["north_up"], "spacing": 1}}
+    folder = driver.run({"fields": fields, "steps": [{"write": {"field": "u", "file": "u.tif"}}]}).folder
+    assert_in_place(folder / "u.tif", maps["north_up"])
+
+
+def test_volumes_that_run_in_opposite_directions_are_not_combined(driver, volumes):
+    lps = ["space: left-posterior-superior", "space directions: (-0.25,0,0) (0,-0.5,0) (0,0,3)"]
+    for other, status in [(volumes["las"], 2), (save_nrrd(driver.folder / "lps.nrrd", VOLUME, *lps), 0)]:
+        fields = {"a": {"file": volumes["ras"]}, "b": {"file": other}}
+        outcome = driver.run({"fields": fields, "steps": [{"reduce": {"name": "m", "max": "a - b"}}]}, status=status)
+        assert ("opposite directions" in outcome.stderr) == (status == 2)

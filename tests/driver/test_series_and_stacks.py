@@ -158,6 +158,10 @@ def test_slices_are_ordered_by_value(batch):
         "z_-1.5 z_-0.5 z_0.5",
         "slice-1 slice-2 slice-3",  # a hyphen, not a sign
         "scan.8 scan.9 scan.10",
+        "z_-0.3 z_-0.2 z_-0.1",
+        "scan_-001 scan_-002 scan_-003",
+        "2024-01-30 2024-01-31 2024-02-01",
+        "ndvi_20231231 ndvi_20240101 ndvi_20240117",
         "s0 s5 s10 s15",
         "2024-01-05_z098_ch1 2024-01-05_z099_ch1 2024-01-05_z100_ch1",
     ]:
@@ -166,7 +170,9 @@ def test_slices_are_ordered_by_value(batch):
     verify_everywhere(batch)
 
 
-@pytest.mark.parametrize("names", ["s1 s2 s4 s5", "s0_ch0 s0_ch1 s1_ch0 s1_ch1", "s1 s01 s2", "s1 s2 s3 overview"])
+@pytest.mark.parametrize(
+    "names", ["s1 s2 s4 s5", "s0_ch0 s0_ch1 s1_ch0 s1_ch1", "s1 s01 s2", "s1 s2 s3 overview", "s_-1 s_-2 s_-3"]
+)
 def test_slices_that_make_no_stack_need_a_list(batch, names):
     folder, paths = save_slices(batch, names.split())
     message = refused(batch.driver, f"{folder.name}/*.tif")

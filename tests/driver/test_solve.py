@@ -240,8 +240,9 @@ def test_a_lagged_copy_solves_a_reaction(batch):
         ({"x": [{"neumann": 1}, "reflect"]}, "1", "0", 1),
         (across_x(1, 0), "ix != 2 and ix != 6", "ix == 4", 3),
         ("reflect", "ix != 4", "ix - 4", 1),
+        ("periodic", "1", "1e6 * sin(2 * pi * ix / 9) + 0.5", 1),
     ],
-    ids=["closed", "periodic", "inflow", "island", "two halves"],
+    ids=["closed", "periodic", "inflow", "island", "two halves", "beside a wave"],
     indirect=["ranks"],
 )
 def test_a_source_that_cannot_flow_away_fails(driver, boundary, k, source, ranks):
@@ -262,3 +263,32 @@ def test_a_net_source_is_dropped_or_flows_out(batch):
         batch.steps.append({"solve": {"unknown": u, **keys}})
         batch.expect(u, expected - expected.mean() + 2, 1e-6)
     batch.verify_layouts_and_ranks()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_source_of_nothing_but_rounding_is_no_net_source(driver, dtype, ranks):
+    """The Taylor-Green vortex has no divergence, and neither has a field that has been projected."""
+    inits = {"a": "sin(x) * cos(y)", "b": "-cos(x) * sin(y)", "c": "0.1", "p": "0"}
+    fields = {name: {"init": init, "type": dtype, "boundary": "periodic"} for name, init in inits.items()}
+    project = [
+        {"solve": {"unknown": "p", "source": "(a[0, -1] - a + b[-1, 0] - b) / hx"}},
+        {"update": {"a": "a - (p[0, 1] - p) / hx", "b": "b - (p[1, 0] - p) / hx"}},
+    ]
+    steps = [{"reduce": {"name": "m", "mean": "c"}}]
+    steps += [{"solve": {"unknown": "p", "source": source}} for source in ("-(d_dx(a) + d_dy(b))", "c - m")]
+    steps += [{"reduce": {"name": "first", "max": "abs(p)"}}, {"repeat": {"times": 4, "steps": project}}]
+    steps += [{"reduce": {"name": "last", "max": "abs(p)"}}]
+    results = driver.run(
+        {"grid": {"shape": [30, 30], "spacing": 2 * np.pi / 30}, "fields": fields, "steps": steps}
+    ).results
+    assert max(results["first"], results["last"]) < 100 * np.finfo(dtype).eps
+
+
+def test_a_small_flux_beside_large_ones_is_right(driver):
+    boundary = {"x": [{"dirichlet": 1}, {"dirichlet": 0}], "y": [{"dirichlet": 0}, "reflect"]}
+    k = np.ones((5, 50))
+    expected = direct_solve(k, 0 * k, boundary, [1, 1])[1]["x_high"]
+    assert expected < 1e-6
+    steps = [{"solve": {"unknown": "u", "name": "s"}}]
+    results = driver.run({"fields": {"u": {"shape": k.shape, "boundary": boundary}}, "steps": steps}).results
+    assert results["s_x_high"] == pytest.approx(expected, rel=1e-4, abs=0)

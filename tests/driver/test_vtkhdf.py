@@ -103,6 +103,11 @@ def test_times_rise_through_nested_repeats_and_fractions(driver, problem, data):
     assert series(folder / "sweep.vtkhdf")[0] == [-0.5, 0.1, 0.2]
 
 
+def test_times_count_the_passes_of_inner_repeats_that_differ(driver, problem):
+    nested = repeat(3, {"compute": {"left": "3 - step"}}, repeat("left", write_step("u.vtkhdf")))
+    assert series(driver.run(problem | {"steps": [nested]}).folder / "u.vtkhdf")[0] == [0, 1, 2, 3, 4, 5]
+
+
 @pytest.mark.parametrize(
     "steps",
     [

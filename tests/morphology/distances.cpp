@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "tessella/morphology/detail/distance.hpp"
 #include "trials.hpp"
 

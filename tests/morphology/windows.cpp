@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "trials.hpp"
 
 namespace tessella::test {

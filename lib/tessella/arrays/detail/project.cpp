@@ -1,5 +1,7 @@
 #include "tessella/arrays/detail/project.hpp"
 
+#include <algorithm>
+
 #include "tessella/core/detail/machine.hpp"
 #include "tessella/core/detail/rows.hpp"
 

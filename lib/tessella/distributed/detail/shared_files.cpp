@@ -147,7 +147,8 @@ void write_field(const Distribution& grid, const Array& share, const Path& path,
       team, path, [&](OutputFile& output) { return std::vector{parts->prepare(output)}; },
       [&](const Path& draft, const std::vector<std::uint64_t>& places) {
         write_in_parts(
-            grid, share, [&](Transfer& from) { parts->write(draft, places[0], from); }, parts->in_turns);
+            grid, share, [&](Transfer& from) { parts->write(draft, places[0], from); },
+            team.any(parts->in_turns || needs_writers_in_turn(draft)));
       });
 }
 

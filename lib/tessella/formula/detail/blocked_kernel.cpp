@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "tessella/core/detail/device.hpp"
 #include "tessella/formula/detail/blocked_source.hpp"
 #include "tessella/formula/detail/generated.hpp"

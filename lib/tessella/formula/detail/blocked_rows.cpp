@@ -1,4 +1,5 @@
 
+#include <algorithm>
 #include <cstring>
 
 #include "tessella/core/detail/machine.hpp"

@@ -105,4 +105,22 @@ double Graph::value_of(int node, const ScalarValues& scalars) const {
   return values[node];
 }
 
+int size_of_terms(Graph& graph, int root) {
+  std::vector<int> sizes(root + 1, -1);
+  const auto size = [&](const auto& self, int node) -> int {
+    if (sizes[node] >= 0) return sizes[node];
+    const Op op = graph[node].op;
+    const auto [a, b, c] = graph[node].operands;
+    if (op == Op::add || op == Op::subtract || op == Op::multiply || op == Op::divide) {
+      const int left = self(self, a);
+      const int right = op == Op::divide ? graph.apply(Op::abs, b) : self(self, b);
+      return sizes[node] = graph.apply(op == Op::subtract ? Op::add : op, left, right);
+    }
+    if (op != Op::where) return sizes[node] = op == Op::negate ? self(self, a) : graph.apply(Op::abs, node);
+    const int first = self(self, b);
+    return sizes[node] = graph.apply(op, a, first, self(self, c));
+  };
+  return size(size, root);
+}
+
 }  // namespace tessella::detail

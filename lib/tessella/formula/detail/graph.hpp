@@ -64,4 +64,8 @@ class Graph {
   std::map<std::tuple<Op, std::array<int, 3>, std::uint64_t, int, std::array<Index, 4>, bool>, int> known_;
 };
 
+/// The same formula with no cancellation in its sums. Its rounding errors are in proportion to that (Higham, Accuracy
+/// and Stability of Numerical Algorithms, section 3.1).
+int size_of_terms(Graph& graph, int root);
+
 }  // namespace tessella::detail

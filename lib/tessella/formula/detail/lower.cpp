@@ -92,6 +92,7 @@ class Lowering {
       if (word[0] == 'n') return graph_.constant(static_cast<double>(grid_.shape[axis]));
       grid_.require_spacing(axis, grid_.rank, "'" + word + "'");
       if (word[0] == 'h') return graph_.constant(grid_.spacing[axis]);
+      grid_.require_true_position(axis);
       const int distance = scaled(grid_.spacing[axis], graph_.index(axis));
       return grid_.origin[axis] == 0 ? distance : graph_.apply(Op::add, graph_.constant(grid_.origin[axis]), distance);
     }

@@ -1,5 +1,7 @@
 #include "tessella/formula/detail/row_program.hpp"
 
+#include <algorithm>
+
 #include "tessella/core/detail/rows.hpp"
 #include "tessella/formula/detail/evaluator.hpp"
 #include "tessella/stencil/detail/row_reader.hpp"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "tessella/core/detail/text.hpp"
 #include "tessella/io/detail/words.hpp"
@@ -36,6 +37,17 @@ std::optional<double> nanometres_in(const std::string& unit) {
 }
 
 }  // namespace
+
+Orientation Orientation::in_lps() const {
+  const std::string name = lower_case(space);
+  const bool right = name == "ras" || name == "rast" || name == "right-anterior-superior";
+  if (!right && name != "las" && name != "last" && name != "left-anterior-superior") return *this;
+  Orientation world = *this;
+  for (WorldVector* vector : {&world.steps[0], &world.steps[1], &world.steps[2], &world.corner})
+    *vector = {right ? 0 - (*vector)[0] : (*vector)[0], 0 - (*vector)[1], (*vector)[2]};
+  world.space = "left-posterior-superior";
+  return world;
+}
 
 bool operator==(const Calibration& a, const Calibration& b) {
   return a.spacing == b.spacing && a.origin == b.origin && a.known == b.known && a.unit == b.unit &&
@@ -98,7 +110,7 @@ Orientation Calibration::in_world(int rank) const {
 void Calibration::respace(const Spacing& given, int rank) {
   if (!agrees_with(given)) unit.clear();
   change(orientation, [&](Orientation& world) {
-    for (int axis = 3 - rank; axis < 3 && !(world.map && world.map->angular); ++axis) {
+    for (int axis = 3 - rank; axis < 3 && !world.map; ++axis) {
       for (double& part : world.steps[axis]) part *= given[axis] / spacing[axis];
     }
   });
@@ -120,6 +132,32 @@ bool Calibration::agrees_with(const Spacing& other) const {
     if (known[axis] == Known::stated && std::abs(spacing[axis] - other[axis]) > 1e-6 * other[axis]) return false;
   }
   return true;
+}
+
+bool Calibration::mirrors(const Calibration& other) const {
+  if (!orientation || !other.orientation) return false;
+  const Orientation own = orientation->in_lps();
+  const Orientation others = other.orientation->in_lps();
+  for (int axis = 0; axis < 3; ++axis) {
+    const WorldVector &a = own.steps[axis], &b = others.steps[axis];
+    if (std::inner_product(a.begin(), a.end(), b.begin(), 0.0) < -0.5 * length_of(a) * length_of(b)) return true;
+  }
+  return false;
+}
+
+void Calibration::require_true_position(int axis) const {
+  if (!orientation || !orientation->map) return;
+  const WorldVector& step = orientation->steps[axis];
+  const std::size_t along = nearest_world_axis(step);
+  if (std::abs(step[along] / spacing[axis] - 1) < 1e-9 || length_of(step) == 0) return;
+  const char name = "zyx"[axis];
+  std::string coordinate = text(orientation->corner[along]);
+  for (int each = 0; each < 3; ++each) {
+    if (const double part = orientation->steps[each][along]; part != 0)
+      coordinate += text(part < 0 ? " - " : " + ", std::abs(part), " * i", "zyx"[each]);
+  }
+  fail("'", name, "' has two readings on this map; write '", coordinate, "' for the ",
+       along == 0 ? "easting" : "northing", ", or 'i", name, " * h", name, "' for the distance along the array");
 }
 
 void Calibration::start_at(const Index3& cell) {

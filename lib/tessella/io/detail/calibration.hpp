@@ -31,6 +31,8 @@ struct Orientation {
   std::string space{};  ///< NRRD's name for it, such as left-posterior-superior
   std::optional<GeoKeys> map{};
 
+  /// The same places, with an anatomical space turned to left-posterior-superior.
+  Orientation in_lps() const;
   friend bool operator==(const Orientation&, const Orientation&) = default;
 };
 
@@ -64,11 +66,13 @@ struct Calibration {
   /// angles to the others.
   Orientation in_world(int rank) const;
 
-  /// A user's own values, which move the cells in the world too.
+  /// A user's own values, which move the cells in the world too. A spacing leaves them where they are on a map.
   void respace(const Spacing& given, int rank);
   void move_to(const Spacing& given, int rank);
   /// Whether it has these lengths, on the axes where it has any.
   bool agrees_with(const Spacing& other) const;
+  /// Whether an axis of the two runs in opposite directions.
+  bool mirrors(const Calibration& other) const;
 
   /// For a part of the array that begins at this cell.
   void start_at(const Index3& cell);
@@ -78,6 +82,8 @@ struct Calibration {
   std::string spacing_text(int rank) const;
   /// Throws if the spacing is unknown on that axis. `user` says what needs it.
   void require_spacing(int axis, int rank, const std::string& user) const;
+  /// Throws if origin + i × spacing is not the coordinate on its map.
+  void require_true_position(int axis) const;
 };
 
 /// One spelling for the micro sign and the angstrom; empty for a word that names no unit, such as "pixel".

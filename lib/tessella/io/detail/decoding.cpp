@@ -10,8 +10,8 @@ namespace tessella::detail {
 namespace {
 
 Type decoded_type(Type stored, const Decoding& rule) {
-  if (!rule.rescales() && rule.gaps.empty()) return stored;
-  if (stored == Type::uint16 && rule.scale == 1 && rule.offset == -32768 && rule.gaps.empty()) return Type::int16;
+  if (!rule.rescales() && !rule.has_gaps()) return stored;
+  if (stored == Type::uint16 && rule.scale == 1 && rule.offset == -32768 && !rule.has_gaps()) return Type::int16;
   const auto is_single = [](double number) { return static_cast<float>(number) == number; };
   const bool single = exact_carrier(stored) == Type::float32 && is_single(rule.scale) && is_single(rule.offset) &&
                       std::abs(rule.offset) <= 0x1p20 * std::abs(rule.scale);
@@ -36,6 +36,10 @@ void decode_cells(std::span<const From> cells, const Decoding& rule, To* values)
   std::transform(cells.begin(), cells.end(), values,
                  [&](From cell) { return static_cast<To>(rule.scale * static_cast<double>(cell) + rule.offset); });
   if constexpr (std::is_floating_point_v<To>) {
+    for (std::size_t i = 0; i < cells.size() && rule.valid != Decoding{}.valid; ++i) {
+      if (const auto cell = static_cast<double>(cells[i]); cell < rule.valid[0] || cell > rule.valid[1])
+        values[i] = not_a_number<To>;
+    }
     for (const long double mark : rule.gaps) {
       const auto gap = static_cast<From>(mark);
       for (std::size_t i = 0; i < cells.size(); ++i) values[i] = cells[i] == gap ? not_a_number<To> : values[i];
@@ -81,7 +85,7 @@ class DecodingReader final : public Reader {
 
  private:
   Array decode(Array piece) {
-    if (!decoding.rescales() && decoding.gaps.empty()) return piece;
+    if (!decoding.rescales() && !decoding.has_gaps()) return piece;
     values_.resize(piece.box.size() * size_of(info.type));
     visit_type(piece.type, [&]<class From>(From) {
       const std::span cells(static_cast<const From*>(piece.data), piece.box.size());
@@ -99,8 +103,8 @@ class DecodingReader final : public Reader {
     });
     if (!misfit) return piece;
     fail("has the value ", *misfit, ", which does not fit the type ", type_name(declared_), "; leave out 'type'",
-         decoding.rescales() || !decoding.gaps.empty() ? ", or take the stored numbers with 'calibration: raw'"
-                                                       : ", and convert it in an update if need be");
+         decoding.rescales() || decoding.has_gaps() ? ", or take the stored numbers with 'calibration: raw'"
+                                                    : ", and convert it in an update if need be");
   }
 
   std::unique_ptr<Reader> stored_;
@@ -122,7 +126,7 @@ std::unique_ptr<Reader> decoded(std::unique_ptr<Reader> stored, const std::optio
     fail("has a scale or an offset that is not finite; 'calibration: raw' takes the stored numbers");
   rule.gaps = stored_gaps(rule.gaps, stored->info.type);
   Type type = decoded_type(stored->info.type, rule);
-  if (!rule.rescales() && rule.gaps.empty() && always_fits(type, declared.value_or(type))) return stored;
+  if (!rule.rescales() && !rule.has_gaps() && always_fits(type, declared.value_or(type))) return stored;
   if (rule.rescales() && declared == Type::float64) type = Type::float64;
   return std::make_unique<DecodingReader>(std::move(stored), type, declared.value_or(type));
 }

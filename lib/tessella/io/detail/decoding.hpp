@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -15,7 +16,9 @@ struct Decoding {
   double scale = 1;
   double offset = 0;
   std::vector<long double> gaps{};
+  std::array<double, 2> valid{lowest<double>, highest<double>};  ///< numbers outside are gaps too
 
+  bool has_gaps() const { return !gaps.empty() || valid != Decoding{}.valid; }
   bool rescales() const { return scale != 1 || offset != 0; }
 };
 

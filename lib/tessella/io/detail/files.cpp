@@ -2,12 +2,14 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
 #include <utility>
 
@@ -36,9 +38,9 @@ void synchronise(int descriptor) {
   if (fsync(descriptor) != 0 && errno != EINVAL) fail("cannot be written: ", last_error());
 }
 
-bool is_on_nfs(const Path& path) {
+std::uint32_t file_system_of(const Path& path) {
   struct statfs system {};
-  return statfs(path.c_str(), &system) == 0 && system.f_type == NFS_SUPER_MAGIC;
+  return statfs(path.c_str(), &system) == 0 ? static_cast<std::uint32_t>(system.f_type) : 0;
 }
 
 /// An NFS client remembers that a name was missing until its folder is opened again.
@@ -55,7 +57,19 @@ void refresh_folders_of(const Path& path) {
 int open_shared(const Path& path) {
   if (access(path.c_str(), F_OK) != 0) refresh_folders_of(path);
   // Without O_DSYNC an NFS client sends whole pages, which would overwrite another node's cells.
-  return open(path.c_str(), O_WRONLY | O_CLOEXEC | (is_on_nfs(path) ? O_DSYNC : 0));
+  return open(path.c_str(), O_WRONLY | O_CLOEXEC | (file_system_of(path) == NFS_SUPER_MAGIC ? O_DSYNC : 0));
+}
+
+/// Not while another program has it open: that would see it change. The kernel grants a lease only to a sole user.
+bool is_free_to_change(const Path& path) {
+  const int descriptor = open(path.c_str(), O_WRONLY | O_CLOEXEC);
+  if (descriptor < 0) return false;
+  fcntl(descriptor, F_SETSIG, SIGURG);  // should someone open it now; SIGIO would end the process
+  const bool in_use =
+      (flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) ||
+      (file_system_of(path) != NFS_SUPER_MAGIC && fcntl(descriptor, F_SETLEASE, F_WRLCK) != 0 && errno == EAGAIN);
+  close(descriptor);
+  return !in_use;
 }
 
 FileStamp stamp_from(const struct stat& facts) {
@@ -147,7 +161,7 @@ const Path& OutputFile::draft() const {
 }
 
 bool OutputFile::take_over(const HiddenFile& hidden) {
-  if (access(hidden.path.c_str(), W_OK) != 0 || rename(hidden.path.c_str(), draft().c_str()) != 0) return false;
+  if (!is_free_to_change(hidden.path) || rename(hidden.path.c_str(), draft().c_str()) != 0) return false;
   close(std::exchange(descriptor_, open(draft().c_str(), O_WRONLY | O_CLOEXEC)));
   if (descriptor_ < 0) fail("cannot be written: ", last_error());
   return true;
@@ -206,6 +220,12 @@ void FilePart::write(std::string_view bytes) {
 }
 
 void FilePart::finish() const { synchronise(descriptor_); }
+
+bool needs_writers_in_turn(const Path& path) {
+  constexpr std::uint32_t cifs = 0xff534d42, smb2 = 0xfe534d42, fuse = 0x65735546;  // older kernels' headers lack them
+  const std::uint32_t kind = file_system_of(path);
+  return kind == cifs || kind == smb2 || kind == fuse || kind == V9FS_MAGIC;
+}
 
 bool is_stream(const Path& path) {
   std::error_code ignored;

@@ -95,6 +95,8 @@ class FilePart {
 Path with_home(const std::string& name);
 /// Where a link leads, even to a file that is missing.
 Path followed(Path path);
+/// Whether the file is on a mount, such as SMB or sshfs, whose clients may overwrite each other's parts of a page.
+bool needs_writers_in_turn(const Path& path);
 /// A device or a pipe, such as /dev/stdout, is written to and not replaced.
 bool is_stream(const Path& path);
 /// Throws unless a file could be written there, with the folders that it needs. Changes nothing.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <regex>
 #include <set>
 
 #include "tessella/core/detail/text.hpp"
@@ -20,6 +21,7 @@ struct Name {
     long double size;
     bool dash;      ///< whether one stands before it
     bool detached;  ///< whether that dash follows no word, and so joins none
+    bool padded;    ///< whether it begins with 0
 
     friend bool operator==(const Number&, const Number&) = default;
   };
@@ -43,7 +45,7 @@ struct Name {
       const bool dash = pattern.ends_with('-');
       if (dash) pattern.pop_back();
       const bool detached = pattern.empty() || std::string_view("_ =-").find(pattern.back()) != std::string_view::npos;
-      numbers.push_back({cell_in(stem.substr(at, end - at)).value_or(0), dash, detached});
+      numbers.push_back({cell_in(stem.substr(at, end - at)).value_or(0), dash, detached, stem[at] == '0'});
       pattern += '/';
       at = end;
     }
@@ -51,13 +53,19 @@ struct Name {
   std::string quoted() const { return in_quotes(path.filename().string()); }
 };
 
-/// Sorts by one of the numbers. Returns why that gives no series, or nothing.
+/// Sorts by one of the numbers. Returns why that gives no stack, or nothing.
 std::string sort_by(std::vector<Name>& names, std::size_t place) {
   const bool all_dashed =
       std::all_of(names.begin(), names.end(), [&](const Name& name) { return name.numbers[place].dash; });
+  const auto is_fraction = [&](const Name& name) { return std::fmod(name.numbers[place].size, 1) != 0; };
+  const auto is_padded = [&](const Name& name) { return name.numbers[place].padded; };
+  const bool all_detached = all_dashed && names[0].numbers[place].detached;
+  const bool all_negative = all_detached && std::ranges::any_of(names, is_fraction);
+  if (all_detached && !all_negative && std::ranges::none_of(names, is_padded))
+    return text("has a dash before each number, as in ", names[0].quoted(), ", which may be a minus sign or not");
   const auto value = [&](const Name& name) {
     const Name::Number& number = name.numbers[place];
-    return number.dash && (!all_dashed || number.detached) ? -number.size : number.size;
+    return number.dash && (!all_dashed || all_negative) ? -number.size : number.size;
   };
   std::stable_sort(names.begin(), names.end(), [&](const Name& a, const Name& b) { return value(a) < value(b); });
   long double least = highest<long double>;
@@ -110,7 +118,8 @@ bool counts_after_point(const std::vector<Name>& names) {
   bool padded = true;
   bool hundredths = false;
   for (const Name& name : names) {
-    if (name.pattern != names[0].pattern) return false;
+    const auto is_negative = [](const Name::Number& number) { return number.dash && number.detached; };
+    if (name.pattern != names[0].pattern || std::ranges::any_of(name.numbers, is_negative)) return false;
     const std::string stem = name.path.stem().string();
     padded &= stem.size() == names[0].path.stem().native().size();
     hundredths |= stem.find(".0") < stem.size() - 2;
@@ -124,6 +133,21 @@ bool counts_after_point(const std::vector<Name>& names) {
   return places.size() == 1 && counts.size() == names.size() && (padded || (dense && !hundredths));
 }
 
+/// Whether the names are the same up to a date, and have one each. Alphabetical order is then that of time.
+bool are_dated(const std::vector<Path>& slices) {
+  static const std::regex dated(
+      R"(((?:.*\D)?)((?:19|20)\d\d([-_]?)(?:0[1-9]|1[0-2])\3(?:0[1-9]|[12]\d|3[01]))(?:\D.*)?)");
+  std::set<std::string> beginnings, dates;
+  for (const Path& slice : slices) {
+    const std::string stem = slice.stem().string();
+    std::smatch parts;
+    if (!std::regex_match(stem, parts, dated)) return false;
+    beginnings.insert(parts[1]);
+    dates.insert(parts[2]);
+  }
+  return beginnings.size() == 1 && dates.size() == slices.size();
+}
+
 }  // namespace
 
 std::vector<Path> in_slice_order(std::vector<Path> slices) {
@@ -132,7 +156,7 @@ std::vector<Path> in_slice_order(std::vector<Path> slices) {
   const auto has_digit = [](const Path& slice) {
     return slice.stem().string().find_first_of(digits) != std::string::npos;
   };
-  if (slices.size() < 2 || std::none_of(slices.begin(), slices.end(), has_digit)) return slices;
+  if (slices.size() < 2 || std::none_of(slices.begin(), slices.end(), has_digit) || are_dated(slices)) return slices;
 
   // A point is a decimal one, unless the digits after it are all that counts, as in scan1.9 and scan1.10.
   std::vector<Name> names = names_of(slices, false);

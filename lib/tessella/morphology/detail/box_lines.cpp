@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "tessella/core/tiles.hpp"
 #include "tessella/morphology/detail/flat.hpp"
 #include "tessella/morphology/detail/host_box.hpp"

@@ -1,5 +1,7 @@
 #include "tessella/morphology/detail/choose.hpp"
 
+#include <algorithm>
+
 #include "tessella/core/detail/rows.hpp"
 #include "tessella/morphology/detail/distance.hpp"
 #include "tessella/morphology/detail/flat.hpp"

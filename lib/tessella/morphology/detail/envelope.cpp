@@ -1,5 +1,7 @@
 #include "tessella/morphology/detail/envelope.hpp"
 
+#include <algorithm>
+
 #include "tessella/core/detail/machine.hpp"
 #include "tessella/core/detail/rows.hpp"
 #include "tessella/core/detail/vector_targets.hpp"

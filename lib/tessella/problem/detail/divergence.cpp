@@ -41,14 +41,17 @@ Gaps DivergenceCheck::gaps_in(const Field& field) const {
   constexpr double largest = std::numeric_limits<double>::max() / 2;
   std::vector<Index> counts(1 + Bins::outside);
   if (has_cells) count_bins(space, field.array, nullptr, {-largest, largest}, counts, workspace.get());
-  if (team.any(counts[1] + counts[2] > 0)) return Gaps::any;
-  return team.any(counts[0] > 0) ? Gaps::some_nan : Gaps::any_nan;
+  if (!team.any(counts[0] > 0)) return Gaps::any;
+  return team.any(counts[1] + counts[2] > 0) ? Gaps::some : Gaps::some_nan;
 }
 
 Gaps DivergenceCheck::allowed_for(const Contract& contract, const Contract::Write& write) const {
-  Gaps allowed = write.gaps;
-  for (const int source : write.sources ? *write.sources : contract.reads)
-    allowed = std::max(allowed, state_.fields[source].finiteness.allowed.value_or(Gaps::none));
+  const auto of = [&](int field) { return state_.fields[field].finiteness.allowed.value_or(Gaps::none); };
+  Gaps allowed = write.gaps.own;
+  for (const int field : write.from_all_reads ? contract.reads : write.gaps.fields)
+    allowed = std::max(allowed, of(field));
+  for (const int field : write.gaps.filled)
+    allowed = of(field) > Gaps::some_nan ? std::max(allowed, of(field)) : allowed;
   return allowed;
 }
 
@@ -63,6 +66,7 @@ void DivergenceCheck::before(const PlannedStep& planned) {
   }
   for (std::size_t i = 0; i < contract.writes.size(); ++i) {
     const Contract::Write& write = contract.writes[i];
+    if (write.gaps.own == Gaps::any) continue;  // its next reader looks at what it does hold
     outputs_[i] = write.shares >= 0 ? state_.fields[contract.reads[write.shares]].finiteness
                                     : Finiteness{allowed_for(contract, write)};
   }

@@ -46,6 +46,12 @@ void reconcile(const Field& field, const Grid& own, const std::string& other, Gr
   };
   if (own.rank != grid.rank || own.shape != grid.shape)
     refuse("shape", shape_text(own.shape, own.rank), shape_text(grid.shape, grid.rank));
+  if (own.mirrors(grid)) {
+    throw FormulaError(text("'", field.name, "' and ", other,
+                            " run in opposite directions along an axis, so their cells lie in different places; save "
+                            "both files with one orientation"),
+                       position);
+  }
   if (!own.has_spacing()) return;
   if (!grid.has_spacing()) {
     const bool keeps_origin = grid.origin != Spacing{} && own.origin == Spacing{} && !own.orientation;
@@ -64,23 +70,6 @@ void reconcile(const Field& field, const Grid& own, const std::string& other, Gr
   if (!merged.orientation && own.orientation)
     std::tie(merged.orientation, merged.origin) = std::tie(own.orientation, own.origin);
   grid = merged;
-}
-
-/// What the formula's own numbers put there.
-Gaps gaps_named(const State& state, const Syntax& syntax, bool feeds_back) {
-  Gaps gaps = Gaps::none;
-  for (const Expression& part : syntax.expressions) {
-    long double value = part.kind == Expression::Kind::number ? part.value : 0;
-    if (part.kind == Expression::Kind::name) {
-      const auto name = state.find(part.name);
-      if (!name) value = part.name == "nan" ? not_a_number<double> : (part.name == "inf" ? highest<double> : 0);
-      if (name && !name->is_field && state.scalars[name->number].kind == Scalar::Kind::parameter)
-        value = state.scalar_value(name->number);
-    }
-    if (!std::isfinite(value))
-      gaps = std::max(gaps, !is_nan(value) ? Gaps::any : (feeds_back ? Gaps::some_nan : Gaps::any_nan));
-  }
-  return gaps;
 }
 
 FormulaPath chosen_path() {
@@ -139,14 +128,11 @@ FieldFormula analyse_formula(Setup& setup, const Node& node, const std::optional
       }
       reconcile(field, info.grid, model, formula.info.grid, expression->position);
       formula.fields.push_back(name->number);
-      formula.gaps = std::max(formula.gaps, gaps_of(info.rules));
       formula.wide |= computed_type(info.type) == Type::float64;
     }
   });
   if (formula.fields.size() > most_inputs)
     node.fail("a formula reads at most ", most_inputs, " fields, but this reads ", formula.fields.size());
-  const bool feeds_back = target && setup.state.step() && !formula.fields.empty();
-  formula.gaps = std::max(formula.gaps, gaps_named(setup.state, formula.syntax, feeds_back));
   formula.wide |= !target && formula.fields.empty();
   if (!target) formula.info.type = is_condition(formula.syntax) ? Type::boolean : real_type(formula.wide);
   if (formula.info.grid.rank == 0) formula.info.grid = default_grid(setup).value_or(Grid{});
@@ -164,7 +150,8 @@ FormulaKernel::FormulaKernel(Setup& setup, const std::vector<FieldFormula>& form
   for (const FieldFormula& formula : formulas) {
     int node = graph.size();
     with_caret(*formula.node, [&] {
-      roots.push_back({lower(formula.syntax, names, grid, formula.wide, graph), formula.wide});
+      const int root = lower(formula.syntax, names, grid, formula.wide, graph);
+      roots.push_back({formula.sizes_terms ? size_of_terms(graph, root) : root, formula.wide});
     });
     if (grid.rank == 0)
       formula.node->fail("this formula names no field, and the problem has no 'grid' to take a shape from");

@@ -16,7 +16,7 @@ struct FieldFormula {
   std::vector<int> fields;  ///< that it names, in order
   FieldInfo info;           ///< of its value
   bool wide;
-  Gaps gaps = Gaps::none;  ///< that it names, or finds beyond a face
+  bool sizes_terms = false;  ///< whether to compute `size_of_terms` in its place
 
   /// The field, if the formula is nothing but its name.
   std::optional<int> bare_field() const {

@@ -1,5 +1,7 @@
 #include "tessella/problem/detail/formula_reach.hpp"
 
+#include <algorithm>
+
 namespace tessella::detail {
 
 TimeBlock plan_block(const Setup& setup, const GridJob& job, const Graph& graph, const std::vector<int>& read,

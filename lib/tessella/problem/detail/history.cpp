@@ -41,7 +41,7 @@ bool Passes::is_sound() const {
 }
 
 void History::add(const Value& value, Index pass) {
-  if (!from_loop()) records.clear(), tables.clear();
+  if (!from_loop()) *this = {};
   const auto head = static_cast<std::uint64_t>(pass + 1) * 4;
   if (value.whole) {
     records.insert(records.end(), {head + whole, static_cast<std::uint64_t>(*value.whole),

@@ -36,12 +36,17 @@ void Runner::enter_loop(const Step& step, const std::string& variable, double pa
   state_.enter_loop(variable, passes);
   Loop& loop = state_.loops.back();
   if (const Node* allowed = step.keys->find("may_diverge")) loop.may_diverge = allowed->flag();
+  loop.earlier = state_.earlier_passes[step.number];
   if (!resume_) return;
   const Resume::OpenLoop& saved = resume_->loops[state_.loops.size() - 1];
   loop.first = saved.first ? *saved.first : first_pass_by_values(state_, saved.pass);
+  if (const Loop* outer = state_.loops.size() > 1 ? &loop - 1 : nullptr;
+      !saved.first && outer != nullptr && outer->repeats)
+    state_.earlier_passes[step.number] = loop.earlier = (outer->earlier + outer->pass) * static_cast<Index>(passes);
 }
 
-void Runner::leave_loop() {
+void Runner::leave_loop(const Step& step) {
+  if (const Loop& loop = state_.loops.back(); loop.passes > 0) state_.earlier_passes[step.number] += loop.pass + 1;
   if (watches() && state_.loops.size() == 1) divergence_.verify();
   state_.leave_loop();
 }
@@ -154,7 +159,7 @@ void Runner::run_repeat(Step& step) {
     until->fail("the repeat used up its ", times, " times, and until '", until->word, "' is still false",
                 test ? test->values_text(state_) : "");
   }
-  leave_loop();
+  leave_loop(step);
   if (--repeats_open_ == 0) pool.keep_since(-1);
 }
 
@@ -172,10 +177,13 @@ void Runner::run_for(Step& step) {
   state_.loops.back().rises = std::adjacent_find(values.begin(), values.end(), std::greater_equal()) == values.end();
   for (Index pass = first_pass(); pass < std::ssize(values); ++pass) {
     begin_pass(pass, values[pass]);
+    if (!resume_)
+      state_.earlier_passes.erase(state_.earlier_passes.upper_bound(step.number),
+                                  state_.earlier_passes.lower_bound(step.end));
     finish_pass(step);
     if (rehearses() && plans_made_ > most_rehearsed_plans) break;
   }
-  leave_loop();
+  leave_loop(step);
 }
 
 }  // namespace tessella::detail

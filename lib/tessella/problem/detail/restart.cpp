@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "tessella/io/detail/hdf5/vtkhdf.hpp"
 #include "tessella/problem/detail/checkpoint/writer.hpp"
 #include "tessella/problem/detail/file_name.hpp"

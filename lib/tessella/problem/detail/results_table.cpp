@@ -137,7 +137,10 @@ class Writer {
     Value value;
     for (; cell != cells_.end() && cell->row == row; ++cell)
       values[cell->result] = (value = results_[cell->result]->value(cell->place)).text();
-    if (!value.histogram) return add_line(start + joined(values, ",")), cell;
+    if (!value.histogram) {
+      add_line(start + joined(values, ","));
+      return cell;
+    }
 
     const Histogram& histogram = *value.histogram;
     const std::string outliers =

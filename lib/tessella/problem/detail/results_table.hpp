@@ -8,7 +8,7 @@
 
 namespace tessella::detail {
 
-/// Results as CSV with a header. It has a row for each pass that made one of them, with that pass's loop variables{}; a
+/// Results as CSV with a header. It has a row for each pass that made one of them, with that pass's loop variables; a
 /// histogram has a row for each bin. Writing it again costs only the rows that have changed.
 class ResultsTable {
  public:

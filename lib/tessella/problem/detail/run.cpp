@@ -1,5 +1,6 @@
 #include "tessella/problem/detail/run.hpp"
 
+#include <algorithm>
 #include <limits>
 
 #include "tessella/core/detail/cache.hpp"

@@ -83,7 +83,7 @@ class Runner {
   // In loops.cpp.
   Index first_pass() const { return resume_ ? resume_->loops[state_.loops.size() - 1].pass : 0; }
   void enter_loop(const Step& step, const std::string& variable, double passes);
-  void leave_loop();
+  void leave_loop(const Step& step);
   /// Whether this run of the innermost loop has made each result in the formula that its steps make.
   bool is_current(const ScalarFormula& formula, const Step& loop) const;
   void begin_pass(Index pass, double value);

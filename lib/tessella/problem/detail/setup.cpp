@@ -128,7 +128,7 @@ int Setup::write(const Node& name, const FieldInfo& info, int shares) {
                 kept.text());
     }
   }
-  contract.writes.push_back({number, info, shares, {}, gaps});
+  contract.writes.push_back({number, info, shares, {gaps}});
   return static_cast<int>(contract.writes.size()) - 1;
 }
 

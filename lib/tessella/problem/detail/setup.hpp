@@ -9,6 +9,7 @@
 #include "tessella/core/detail/operation.hpp"
 #include "tessella/core/per_axis.hpp"
 #include "tessella/distributed/detail/in_pieces.hpp"
+#include "tessella/problem/detail/formula_gaps.hpp"
 #include "tessella/problem/detail/node.hpp"
 #include "tessella/problem/detail/protected_files.hpp"
 #include "tessella/problem/detail/step.hpp"
@@ -69,9 +70,9 @@ struct Contract {
   struct Write {
     int field;
     FieldInfo info;
-    int shares = -1;                            ///< the input whose cells it takes as they are
-    std::optional<std::vector<int>> sources{};  ///< the fields that it is made from, if not all that are read
-    Gaps gaps = Gaps::none;                     ///< that the step puts there on purpose
+    int shares = -1;  ///< the input whose cells it takes as they are
+    GapSources gaps{};
+    bool from_all_reads = true;  ///< whether the gaps of every field that the step reads pass into it too
   };
   struct Tuning {
     std::string key;  ///< the operation and shape

@@ -12,6 +12,21 @@ Statistics of_all_ranks(const Team& team, const Statistics& own) {
   return total;
 }
 
+Action refusing_gaps(Setup& setup, Type input, Action action) {
+  if (!is_float(input)) return action;
+  action.workspace = std::max(action.workspace, statistics_workspace(setup.space()));
+  action.run = [run = action.run, space = setup.space(), team = setup.team(),
+                name = setup.keys.at("input").word](const StepArguments& call) {
+    const Array& cells = call.in[0];
+    if (team.any(!cells.box.empty() && statistics(space, cells, nullptr, call.workspace).has_nan())) {
+      fail("'", name, "' has gaps (NaN), which are neither inside nor outside; measure a mask, such as '", name,
+           " > 0' to leave them out or '", name, " != 0' to take them in");
+    }
+    run(call);
+  };
+  return action;
+}
+
 Slabs::Slabs(Setup& setup, const Node& values, bool as_condition) : space_(setup.space()), team_(setup.team()) {
   FieldFormula formula = analyse_formula(setup, values);
   std::vector<FieldFormula> formulas;

@@ -9,6 +9,9 @@ namespace tessella::detail {
 
 Statistics of_all_ranks(const Team& team, const Statistics& own);
 
+/// The same action, which first fails if its input holds NaN: a gap is neither inside a shape nor outside it.
+Action refusing_gaps(Setup& setup, Type input, Action action);
+
 /// The cells that a reduction sees: a field or a formula, under the step's `where`. Formulas are evaluated a slab at a
 /// time, so they take no array of the grid's size.
 class Slabs {

@@ -55,7 +55,12 @@ struct Binding {
 };
 
 /// The cells that are not finite which a field may hold on purpose. Each takes in those before it.
-enum class Gaps : std::uint8_t { none, some_nan, any_nan, any };
+enum class Gaps : std::uint8_t {
+  none,
+  some_nan,  ///< beside finite cells
+  some,      ///< infinities too
+  any
+};
 
 struct Node;
 
@@ -100,6 +105,7 @@ struct Loop {
   Index first = 0;             ///< passes of this run of the loop have this number or a higher one
   Index row = Passes::none;    ///< the number under which this pass's own results stand
   Index outer = Passes::none;  ///< that to which the passes inside it refer
+  Index earlier = 0;           ///< the passes that a repeat has made in earlier passes of the repeats right around it
   bool rises = true;           ///< whether its values do
   bool may_diverge = false;
 };
@@ -136,6 +142,7 @@ class State {
   std::deque<Field> fields;
   std::deque<Scalar> scalars;
   std::vector<Loop> loops;
+  std::map<int, Index> earlier_passes;  ///< for `Loop::earlier`, by the loop's number among the steps
   Passes passes;
   Index outside_row = Passes::none;     ///< for what a loop has made before, and a step outside makes again
   int position = 0;                     ///< the number of the running step

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "tessella/problem/detail/runner.hpp"
 
 // When the runner takes several passes of a repeat at once.

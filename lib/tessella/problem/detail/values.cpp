@@ -94,7 +94,7 @@ FaceRules step_boundary(Setup& setup, const FieldInfo& info) {
 
 Gaps gaps_of(const FaceRules& rules) {
   for (const auto& axis : rules) {
-    if (!std::isfinite(axis[0].value) || !std::isfinite(axis[1].value)) return Gaps::any;
+    if (!std::isfinite(axis[0].value) || !std::isfinite(axis[1].value)) return Gaps::some;
   }
   return Gaps::none;
 }

@@ -1,5 +1,6 @@
 #include "tessella/morphology/detail/distance.hpp"
 
+#include "tessella/problem/detail/slabs.hpp"
 #include "tessella/problem/detail/values.hpp"
 
 namespace tessella::detail {
@@ -11,7 +12,8 @@ Action plan_step(Setup& setup) {
   const FieldInfo out = in.as(Type::float32);
   setup.gaps = Gaps::any;  // without a zero cell it is infinite
   setup.write(setup.keys.at("output"), out);
-  return action_of(plan_distance(setup.job_on_lines(in, out), in.grid.spacing, step_boundary(setup, in)));
+  const Job job = setup.job_on_lines(in, out);
+  return refusing_gaps(setup, in.type, action_of(plan_distance(job, in.grid.spacing, step_boundary(setup, in))));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "tessella/problem/detail/field_formulas.hpp"
+#include "tessella/problem/detail/slabs.hpp"
 #include "tessella/problem/detail/values.hpp"
 #include "tessella/solve/detail/diffusion.hpp"
 
@@ -34,6 +35,13 @@ struct Coefficient {
     return made;
   }
 };
+
+/// 0 unless it is finite.
+double largest(const Space& space, const Team& team, const Array& cells, std::byte* scratch) {
+  const Statistics all =
+      of_all_ranks(team, cells.box.empty() ? Statistics{} : statistics(space, cells, nullptr, scratch));
+  return all.finite() ? all.most : 0;
+}
 
 /// The unknown takes any spacing that only the formula's fields state.
 std::optional<FieldFormula> coefficient_formula(Setup& setup, const char* key, FieldInfo& unknown) {
@@ -87,17 +95,25 @@ Action plan_solve(Setup& setup) {
   }
   if (const Node* net = setup.keys.find("net_source"))
     problem.net_source = static_cast<NetSource>(net->choice({"fail", "drop"}, "a rule for a net source"));
+  const auto is_single = [&](int field) { return setup.state.fields[field].array.type == Type::float32; };
+  problem.single_source = source_formula && std::ranges::any_of(source_formula->fields, is_single);
   const Coefficient k(setup, k_formula, info, 1);
   const Coefficient source(setup, source_formula, info, 0);
+  auto terms_formula = problem.net_source == NetSource::fail ? source_formula : std::nullopt;
+  if (terms_formula) terms_formula->sizes_terms = true;
+  const Coefficient terms(setup, terms_formula, info, 0);
   setup.contract.tuning.reset();  // the formulas are too small a part of the time
   setup.write(unknown, info);
 
-  const auto run = [problem, k, source, space = setup.space(),
+  const auto run = [problem, k, source, terms, space = setup.space(), team = setup.team(),
                     results = result_numbers(setup, info.grid.rank)](const StepArguments& call) {
     std::byte* scratch = call.workspace + k.bytes() + source.bytes();
     Diffusion own = problem;
     own.start = call.in[0];
     own.conductivity = k.evaluate(space, call, call.workspace, scratch);
+    if (terms.kernel)
+      own.source_terms =
+          largest(space, team, terms.evaluate(space, call, call.workspace + k.bytes(), scratch), scratch);
     own.source = source.evaluate(space, call, call.workspace + k.bytes(), scratch);
     const SolveResult found = solve_diffusion(space, own, call.out[0], scratch);
     if (results.empty()) return;
@@ -106,8 +122,9 @@ Action plan_solve(Setup& setup) {
     for (std::size_t face = 0; face + 2 < results.size(); ++face)
       call.state.set_result(results[face + 2], {found.flux[face / 2][face % 2]});
   };
-  const std::size_t scratch = std::max({diffusion_workspace(setup.space(), k.cells.box.size(), problem.partition.get()),
-                                        k.scratch_bytes(), source.scratch_bytes()});
+  const std::size_t scratch =
+      std::max({diffusion_workspace(setup.space(), k.cells.box.size(), problem.partition.get()), k.scratch_bytes(),
+                source.scratch_bytes(), terms.scratch_bytes(), statistics_workspace(setup.space())});
   return {run, "Jacobi conjugate gradients", k.bytes() + source.bytes() + scratch};
 }
 

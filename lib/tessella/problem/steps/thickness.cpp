@@ -46,8 +46,9 @@ Action plan_thickness(Setup& setup) {
   setup.gaps = Gaps::any;  // without a zero cell it is infinite
   setup.write(setup.keys.at("output"), out);
   const Job job = setup.job_on_lines(in, out);
-  return job.partition ? plan_on_shares(setup, job, in.grid, rules)
-                       : action_of(plan_local_thickness(job, in.grid.spacing, rules));
+  return refusing_gaps(setup, in.type,
+                       job.partition ? plan_on_shares(setup, job, in.grid, rules)
+                                     : action_of(plan_local_thickness(job, in.grid.spacing, rules)));
 }
 
 }  // namespace

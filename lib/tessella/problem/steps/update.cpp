@@ -10,8 +10,8 @@ namespace {
 
 void write_formula(Setup& setup, const Node& name, const FieldFormula& formula, int shares = -1) {
   Contract::Write& write = setup.contract.writes[setup.write(name, formula.info, shares)];
-  write.sources = formula.fields;
-  write.gaps = formula.gaps;
+  write.gaps = gap_sources(setup.state, formula.syntax, !formula.fields.empty());
+  write.from_all_reads = false;
 }
 
 /// Assignments that one kernel can make.

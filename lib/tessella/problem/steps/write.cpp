@@ -15,8 +15,8 @@ bool overwrites(const Setup& setup) {
   return setup.keys.find("overwrite") != nullptr && setup.keys.at("overwrite").flag();
 }
 
-/// The innermost loop, and the repeats right around a repeat, tell a series's time. Returns how many loops do.
-std::size_t loops_of_time(const Setup& setup, const FileName& name) {
+/// The innermost loop, and the repeats right around a repeat, tell a series's time.
+void require_rising_times(const Setup& setup, const FileName& name) {
   const std::vector<Loop>& loops = setup.state.loops;
   const auto ends_time = [](const Loop& loop) { return !loop.repeats; };
   const std::size_t count =
@@ -31,26 +31,24 @@ std::size_t loops_of_time(const Setup& setup, const FileName& name) {
     if (outer.passes > 1 && !name.mentions(outer.variable) && !name.has_results(setup.state))
       refuse("they begin again in each pass of an outer loop", outer);
   }
-  return count;
 }
 
-double time_of(const State& state, std::size_t loops) {
-  double time = 0;
-  for (const Loop& loop : std::span(state.loops).last(loops))
-    time = time * loop.passes + state.scalar_value(loop.variable);
-  return time;
+double time_of(const State& state) {
+  const Loop& loop = state.loops.back();
+  return state.scalar_value(loop.variable) + (loop.repeats ? static_cast<double>(loop.earlier) : 0);
 }
 
 /// Each call adds a time step.
 Action plan_series(Setup& setup, const FileName& name, const Written& written, const Distribution& grid) {
-  return {[name, written, grid, loops = loops_of_time(setup, name), series = std::make_shared<VtkSeries>(),
+  require_rising_times(setup, name);
+  return {[name, written, grid, series = std::make_shared<VtkSeries>(),
            &context = setup.context](const StepArguments& call) {
             const Path path = name.claim(call.state);
             Index& steps = call.state.series[name.own_part(call.state)];
             const Index before = steps;
             with_path(path, [&] {
               through_first_rank(grid, call.in[0], [&](Transfer& from) {
-                steps = series->append(path, context.run_mark, steps, time_of(call.state, loops), from, written);
+                steps = series->append(path, context.run_mark, steps, time_of(call.state), from, written);
               });
             });
             steps = grid.joined({steps})[0];
@@ -76,8 +74,7 @@ void require_nothing_lost(const Context& context, const Format& format, const Wr
     fail(error.what(), "; to replace it unseen, give the write 'overwrite: true'");
   }
   std::erase(held, written.name);
-  if (!held.empty())
-    fail("holds the dataset '", held[0], "', which this write would destroy; write elsewhere", way_out);
+  if (!held.empty()) fail("holds '", held[0], "', which this write would destroy; write elsewhere", way_out);
 }
 
 Action plan_field_file(Setup& setup, FileName& name) {

@@ -46,7 +46,8 @@ struct Survey : Balances {
   KOKKOS_FORCEINLINE_FUNCTION double value(const Index3& cell) const {
     const Index i = place(cell);
     if (quantity == Quantity::conductivity) return k_at(cell);
-    if (quantity <= Quantity::weakest_link) return over_faces(cell);
+    if (quantity == Quantity::lowest_face || quantity == Quantity::highest_face || quantity == Quantity::weakest_link)
+      return over_faces(cell);
     if (quantity == Quantity::source) return std::abs(right[i]);
     if (quantity == Quantity::excess_source) return correction[i];
     if (quantity == Quantity::solution) return solution[i];
@@ -91,8 +92,8 @@ struct Fluxes : Cells {
 
 /// Of the first `count` cells of `work[2]`, on all shares.
 Statistics gathered(const Space& space, const System& system, Index count) {
-  const Array cells = packed_array(system.work[2], Type::float64, 1, {{}, {1, 1, count}});
-  const Statistics own = count > 0 ? statistics(space, cells, nullptr, system.scratch) : Statistics{};
+  const Statistics own =
+      count > 0 ? statistics(space, vector_of(system.work[2], count), nullptr, system.scratch) : Statistics{};
   if (system.partition == nullptr) return own;
   std::vector<Index> words(sizeof own / sizeof(Index));
   std::memcpy(words.data(), &own, sizeof own);

@@ -19,6 +19,8 @@ constexpr Index iterations_between_checks = 500;
 constexpr double gain_between_checks = 1e-6;
 /// The imbalance may be that of a step of `tolerance` times the range of u, across so many of the weakest links.
 constexpr double weak_links = 100;
+/// The smallest flux through a fixed face may be off by so many times `tolerance`.
+constexpr double small_fluxes = 1e4;
 /// The part of the flows that rounding leaves unbalanced.
 constexpr double rounding = 1e-15;
 /// New beginnings in a row that may gain nothing.
@@ -53,7 +55,10 @@ class ConjugateGradients {
         stalls = now.imbalance < best / 2 ? 0 : stalls + 1;
         best = lesser(best, now.imbalance);
         if (stalls > 0 && now.residual() <= tolerance_) return {iterations, now.residual()};
-        if (stalls == most_stalls) give_up(iterations, now, "rounding allows no less, so raise the tolerance");
+        if (stalls == most_stalls)
+          give_up(iterations, now,
+                  now.residual() < 1e-3 ? "rounding allows no less, so raise the tolerance"
+                                        : "the conductivities differ too much for float64");
         begin_again(now.imbalance);
       }
       iterations += iterate(greater(now.goal / now.imbalance / 2, gain_between_checks),
@@ -62,7 +67,7 @@ class ConjugateGradients {
   }
 
  private:
-  Array vector(double* cells) const { return packed_array(cells, Type::float64, 1, {{}, {1, 1, count_}}); }
+  Array vector(double* cells) const { return vector_of(cells, count_); }
   double dot(const double* a, const double* b) const { return system_.total(dot_product(space_, a, b, count_)); }
   double imbalance() const {
     settle(space_, system_);
@@ -77,6 +82,17 @@ class ConjugateGradients {
     for (double* part : {system_.solution, system_.correction}) fill_cells(space_, vector(part), 0);
   }
 
+  double least_flux() const {
+    double least = highest<double>;
+    for (int face = 0; face < 6; ++face) {
+      const AxisEdges& edge = system_.edges.axes[face / 2];
+      if (!is_fixed(face % 2 == 0 ? edge.low : edge.high)) continue;
+      if (const double flux = std::abs(face_flux(space_, system_, face / 2, face % 2)); flux > 0)
+        least = lesser(least, flux);
+    }
+    return least;
+  }
+
   Verdict judge() const {
     const double unbalanced = imbalance();
     if (unbalanced == 0) return {};
@@ -86,10 +102,10 @@ class ConjugateGradients {
     const double least_flow = weak_flow / static_cast<double>(u.cells);
     const double throughput = greater(survey(space_, system_, Quantity::throughput).sum, least_flow);
     const double for_fluxes = tolerance_ * throughput;
-    const double for_cells = tolerance_ * weak_links * weak_flow;
-    if (for_cells >= for_fluxes) return {unbalanced, throughput, for_fluxes};
+    const double for_details = tolerance_ * lesser(weak_links * weak_flow, small_fluxes * least_flux());
+    if (for_details >= for_fluxes) return {unbalanced, throughput, for_fluxes};
     const double reachable = rounding * survey(space_, system_, Quantity::traffic).sum;
-    return {unbalanced, throughput, lesser(for_fluxes, greater(for_cells, reachable))};
+    return {unbalanced, throughput, lesser(for_fluxes, greater(for_details, reachable))};
   }
 
   bool has_drifted() const {

@@ -93,7 +93,7 @@ SolveResult solve_diffusion(const Space& space, const Diffusion& problem, const 
   system.scratch = workspace;
   system.source_exponent = 2 * length_exponent;
 
-  const Seams seams = assemble(space, system, problem.net_source);
+  const Seams seams = assemble(space, system, problem);
   SolveResult result = conjugate_gradients(space, system, problem.tolerance, problem.max_iterations);
   const long double volume = static_cast<long double>(problem.spacing[0]) * problem.spacing[1] * problem.spacing[2];
   for (int axis = 0; axis < out.rank; ++axis) {

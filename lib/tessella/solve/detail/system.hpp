@@ -50,6 +50,11 @@ struct System {
   double total(double own_part) const;
 };
 
+inline bool is_fixed(Rule rule) { return rule == Rule::dirichlet || rule == Rule::constant; }
+inline Array vector_of(double* cells, Index count) {
+  return packed_array(cells, Type::float64, 1, {{}, {1, 1, count}});
+}
+
 /// What `survey` can find for each cell.
 enum class Quantity {
   conductivity,
@@ -57,7 +62,7 @@ enum class Quantity {
   highest_face,  ///< or minus infinity
   weakest_link,  ///< of those that conduct, or infinity
   source,
-  excess_source,  ///< while `assemble` looks for it
+  excess_source,  ///< which `assemble` keeps in `correction` for a while
   solution,
   imbalance,   ///< its source less its outflow, without a sign
   throughput,  ///< its source and its flow through outer faces, each without a sign
@@ -68,7 +73,7 @@ enum class Quantity {
 Statistics survey(const Space& space, const System& system, Quantity quantity);
 
 /// Fills the vectors, with u at the reference. Throws if the problem has no solution, or a number that it cannot have.
-Seams assemble(const Space& space, System& system, NetSource net_source);
+Seams assemble(const Space& space, System& system, const Diffusion& problem);
 /// Makes the first guess the solution.
 void take_guess(const Space& space, const System& system);
 /// y = S A S x

@@ -83,18 +83,22 @@ struct SumRegions : Cells {
 
 /// How far a floating region's sum, in work[0], exceeds what rounding explains. `correction` has its sum without signs.
 struct ExcessSource : Cells {
-  double largest;
+  double noise;      ///< in any cell
+  double precision;  ///< of the sources
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& cell) const {
-    constexpr double of_float32 = 1e-6;
     const Index i = place(cell);
     const Index region = regions[i];
-    correction[i] = region == anchored
-                        ? 0
-                        : std::abs(work[0][region]) - of_float32 * correction[i] - 1e-14 * largest * work[1][region];
+    correction[i] =
+        region == anchored ? 0 : std::abs(work[0][region]) - precision * correction[i] - noise * work[1][region];
   }
 };
 
+struct Volumes : Cells {
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& cell) const { work[2][place(cell)] = share(cell, -1); }
+};
+
+/// Gives each cell its region's sum, in `correction`.
 struct TakeRegionSums : Cells {
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& cell) const {
     const Index region = regions[place(cell)];
@@ -102,10 +106,11 @@ struct TakeRegionSums : Cells {
   }
 };
 
+/// `correction` has the regions' volumes.
 struct RemoveMeans : Cells {
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& cell) const {
     if (const Index region = regions[place(cell)]; region != anchored)
-      right[place(cell)] -= work[0][region] / work[1][region];
+      right[place(cell)] -= share(cell, -1) * (work[0][region] / correction[place(cell)]);
   }
 };
 
@@ -165,8 +170,6 @@ struct Pick : Picks {
   }
 };
 
-Array vector_of(double* cells, Index count) { return packed_array(cells, Type::float64, 1, {{}, {1, 1, count}}); }
-
 void sum_regions(const Space& space, const System& system, const Seams& seams) {
   const Index count = system.own.size();
   fill_cells(space, vector_of(system.work[0], count), 0);
@@ -193,7 +196,6 @@ void choose_units(const Space& space, System& system) {
   if (!(low <= high)) return;
   system.reference = low / 2 + high / 2;
   system.face_range = high - low;
-  const auto is_fixed = [](Rule rule) { return rule == Rule::dirichlet || rule == Rule::constant; };
   for (AxisEdges& edge : system.edges.axes) {
     if (is_fixed(edge.low)) edge.low_value -= system.reference;
     if (is_fixed(edge.high)) edge.high_value -= system.reference;
@@ -201,21 +203,26 @@ void choose_units(const Space& space, System& system) {
 }
 
 /// In a region without a fixed face, a steady state needs sources that add up to 0.
-void balance_sources(const Space& space, const System& system, const Seams& seams, NetSource net_source) {
+void balance_sources(const Space& space, const System& system, const Seams& seams, const Diffusion& problem) {
   const Statistics sources = survey(space, system, Quantity::source);
   if (!sources.finite()) fail("the source or a boundary value is not finite, or too large beside the conductivity");
   if (sources.most == 0) return;
-  if (net_source == NetSource::fail) {
+  if (problem.net_source == NetSource::fail) {
     sum_regions(space, system, seams);
     on_grid(space, TakeRegionSums{{system}});
     sum_sources(space, system, seams);
-    on_grid(space, ExcessSource{{system}, sources.most});
+    const double terms = std::ldexp(problem.source_terms, system.source_exponent);
+    const double noise = 1e-14 * sources.most + (problem.single_source ? 2e-7 : 1e-15) * terms;
+    on_grid(space, ExcessSource{{system}, noise, problem.single_source ? 1e-6 : 1e-9});
     if (survey(space, system, Quantity::excess_source).most > 0) {
       fail(
           "there is no solution: a region has no fixed face, so its net source cannot flow away; give it a dirichlet "
-          "face, or remove the source's mean with 'net_source: drop'");
+          "face, or remove the source's mean, which may be only rounding, with 'net_source: drop'");
     }
   }
+  on_grid(space, Volumes{{system}});
+  sum_regions(space, system, seams);
+  on_grid(space, TakeRegionSums{{system}});
   // The second round removes the rounding of the first.
   for (int round = 0; round < 2; ++round) {
     sum_sources(space, system, seams);
@@ -241,7 +248,7 @@ double System::total(double own_part) const {
   return own_part;
 }
 
-Seams assemble(const Space& space, System& system, NetSource net_source) {
+Seams assemble(const Space& space, System& system, const Diffusion& problem) {
   choose_units(space, system);
   on_grid(space, Equations{{system}});
   on_grid(space, Unite{{system}});
@@ -249,7 +256,7 @@ Seams assemble(const Space& space, System& system, NetSource net_source) {
   Seams seams(space, system);
   seams.add_up(system.work[0]);
   on_grid(space, NameRegions{{system}});
-  balance_sources(space, system, seams, net_source);
+  balance_sources(space, system, seams, problem);
   system.fill_margins(system.scale);
   on_grid(space, Scale{{system}});
   if (system.split >= 0) system.fill_margins(system.links[system.split]);

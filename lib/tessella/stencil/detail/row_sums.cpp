@@ -1,5 +1,6 @@
 #include "tessella/stencil/detail/row_sums.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "tessella/core/detail/rows.hpp"

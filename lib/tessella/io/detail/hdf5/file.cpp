@@ -5,6 +5,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cerrno>
@@ -248,19 +249,21 @@ bool Hdf5File::is_dataset(const std::string& path) const {
   return object >= 0 && H5Iget_type(file_.own(object)) == H5I_DATASET;
 }
 
+std::array<std::vector<std::string>, 3> Hdf5File::names() const {
+  std::array<std::vector<std::string>, 3> paths;
+  const auto add = [](hid_t root, const char* path, const H5L_info_t* link, void* into) -> herr_t {
+    const hid_t object = link->type == H5L_TYPE_HARD ? H5Oopen(root, path, H5P_DEFAULT) : 0;
+    if (object < 0) return -1;
+    const int kind = object == 0 ? 1 : (H5Iget_type(object) == H5I_DATASET ? 0 : 2);
+    static_cast<std::vector<std::string>*>(into)[kind].emplace_back(path);
+    return object == 0 ? 0 : H5Oclose(object);
+  };
+  file_.check(H5Lvisit(file_, H5_INDEX_NAME, H5_ITER_INC, add, paths.data()));
+  return paths;
+}
+
 std::vector<std::string> Hdf5File::datasets(bool links) const {
-  std::vector<std::string> paths[2];  // of datasets, and of links
-  file_.check(H5Lvisit(
-      file_, H5_INDEX_NAME, H5_ITER_INC,
-      [](hid_t root, const char* path, const H5L_info_t* link, void* into) -> herr_t {
-        auto* found = static_cast<std::vector<std::string>*>(into);
-        if (link->type != H5L_TYPE_HARD) return found[1].emplace_back(path), 0;
-        const hid_t object = H5Oopen(root, path, H5P_DEFAULT);
-        if (object < 0) return -1;
-        if (H5Iget_type(object) == H5I_DATASET) found[0].emplace_back(path);
-        return H5Oclose(object);
-      },
-      paths));
+  auto paths = names();
   if (links) paths[0].insert(paths[0].end(), paths[1].begin(), paths[1].end());
   return paths[0];
 }
@@ -333,6 +336,17 @@ void Hdf5File::set_word(const std::string& path, const std::string& name, const 
   file_.check(H5Tset_size(type, word.size()));
   file_.check(H5Tset_strpad(type, H5T_STR_NULLPAD));
   set_attribute(path, name, type, file_.own(H5Screate(H5S_SCALAR)), word.data());
+}
+
+std::vector<std::string> Hdf5File::attributes(const std::string& path) const {
+  std::vector<std::string> names;
+  const auto add = [](hid_t, const char* name, const H5A_info_t*, void* into) -> herr_t {
+    static_cast<std::vector<std::string>*>(into)->emplace_back(name);
+    return 0;
+  };
+  file_.check(
+      H5Aiterate_by_name(file_, path.c_str(), H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, add, &names, H5P_DEFAULT));
+  return names;
 }
 
 std::string Hdf5File::word(const std::string& path, const std::string& name) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <utility>
 
@@ -79,6 +80,7 @@ class Hdf5File {
   bool is_dataset(const std::string& path) const;
   /// With `links`, also the soft and external ones, wherever they lead.
   std::vector<std::string> datasets(bool links = false) const;
+  std::vector<std::string> groups() const { return names()[2]; }
   Hdf5Dataset dataset(const std::string& path) const;
   void add_group(const std::string& path) const;
   /// With the groups that it needs.
@@ -92,6 +94,7 @@ class Hdf5File {
                    Type type = Type::float64) const;
   void set_word(const std::string& path, const std::string& name, const std::string& word) const;
 
+  std::vector<std::string> attributes(const std::string& path) const;
   /// Empty if there is no such attribute, or it is not one string.
   std::string word(const std::string& path, const std::string& name) const;
 
@@ -114,6 +117,8 @@ class Hdf5File {
     void* data = nullptr;
   };
 
+  /// Of the datasets, the soft and external links, and the groups.
+  std::array<std::vector<std::string>, 3> names() const;
   Hdf5Dataset create_dataset(const std::string& path, Type type, std::int64_t space, std::int64_t creation) const;
   std::size_t list_length(const std::string& path) const;
   void read_list(const std::string& path, Type type, void* cells) const;

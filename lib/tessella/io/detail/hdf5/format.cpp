@@ -13,6 +13,13 @@ namespace {
 
 constexpr const char* notes_attribute = "tessella_notes";
 
+/// What netCDF leaves in cells that were never written. Bytes have no such mark, and float64 could not hold 64 bits.
+std::optional<long double> netcdf_default_fill(Type type) {
+  if (is_float(type)) return 9.9692099683868690e+36;
+  if (size_of(type) != 2 && size_of(type) != 4) return std::nullopt;
+  return is_signed_integer(type) ? -stored_value(type, highest<double>) : stored_value(type, highest<double>);
+}
+
 class Hdf5Reader final : public Reader {
  public:
   Hdf5Reader(const Path& path, const ReadOptions& options)
@@ -22,7 +29,7 @@ class Hdf5Reader final : public Reader {
     choose_axes(options);
     part_axis = outermost_axis(info.shape, {});
     read_calibration();
-    read_decoding();
+    if (!options.raw) read_decoding();
   }
 
   void read(Transfer& to) override { dataset_.read(to, part_); }
@@ -75,9 +82,10 @@ class Hdf5Reader final : public Reader {
     part_.axes = DatasetPart::of_rank(info.rank).axes;
   }
 
-  /// It has a number for each axis of the dataset, or for the last ones.
+  /// It has a number for each axis of the dataset, or for the last ones, or one for all.
   std::optional<Spacing> per_axis(const std::string& name) const {
-    const auto numbers = file_.numbers(path_, name);
+    auto numbers = file_.numbers(path_, name);
+    if (numbers.size() == 1) numbers.resize(info.rank, double{numbers[0]});
     if (std::ssize(numbers) < info.rank) return std::nullopt;
     Spacing values{};
     for (int axis = 0; axis < info.rank; ++axis) {
@@ -110,6 +118,16 @@ class Hdf5Reader final : public Reader {
     for (const char* name : {"_FillValue", "missing_value"}) {
       for (const long double mark : file_.numbers<long double>(path_, name)) decoding.gaps.push_back(mark);
     }
+    if (!file_.word("/", "_NCProperties").empty() && file_.numbers(path_, "_FillValue").empty()) {
+      if (const auto fill = netcdf_default_fill(info.type)) decoding.gaps.push_back(*fill);
+    }
+    if (const auto range = file_.numbers(path_, "valid_range"); range.size() == 2)
+      decoding.valid = {range[0], range[1]};
+    if (const auto least = file_.numbers(path_, "valid_min"); !least.empty()) decoding.valid[0] = least[0];
+    if (const auto most = file_.numbers(path_, "valid_max"); !most.empty()) decoding.valid[1] = most[0];
+    if (is_signed_integer(info.type) && lower_case(file_.word(path_, "_Unsigned")) == "true")
+      fail(
+          "stores unsigned numbers in a signed type; take them with 'calibration: raw', and convert them in an update");
   }
 
   Hdf5File file_;
@@ -118,6 +136,21 @@ class Hdf5Reader final : public Reader {
   std::vector<std::size_t> kept_;  ///< the places of the field's axes among the dataset's
   DatasetPart part_;
 };
+
+/// With the groups, and the attributes that a write would not make again, as PATH@NAME.
+std::vector<std::string> contents_and_attributes(const Path& path) {
+  std::vector<std::string> held = hdf5_contents(path);
+  if (held.size() != 1) return held;
+  const Hdf5File file(path, Hdf5File::Mode::read);
+  for (const std::string& group : file.groups()) held.push_back(group);
+  for (const std::string& owner : {std::string("/"), std::string(held[0])}) {
+    for (const std::string& name : file.attributes(owner)) {
+      if (name != "spacing" && name != "origin" && name != "length_unit" && name != notes_attribute)
+        held.push_back(owner + "@" + name);
+    }
+  }
+  return held;
+}
 
 void write_hdf5(OutputFile& output, Transfer& from, const Written& written) {
   Hdf5File file(output.draft(), Hdf5File::Mode::create);
@@ -172,7 +205,7 @@ Format hdf5_format() {
           write_hdf5,
           nullptr,
           hdf5_in_parts,
-          hdf5_contents};
+          contents_and_attributes};
 }
 
 }  // namespace tessella::detail

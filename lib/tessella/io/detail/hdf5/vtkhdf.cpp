@@ -1,5 +1,6 @@
 #include "tessella/io/detail/hdf5/vtkhdf.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
@@ -31,19 +32,9 @@ DatasetPart part_of(const Index3& shape, std::optional<Index> frame) {
 
 Type stored_type(Type type) { return type == Type::boolean ? Type::uint8 : type; }
 
-/// VTK names no space, and ITK takes its files to be left-posterior-superior.
-void turn_to_lps(Orientation& world) {
-  const std::string space = lower_case(world.space);
-  const bool right = space == "ras" || space == "rast" || space == "right-anterior-superior";
-  if (!right && space != "las" && space != "last" && space != "left-anterior-superior") return;
-  for (WorldVector* vector : {&world.corner, &world.steps[0], &world.steps[1], &world.steps[2]})
-    *vector = {right ? -(*vector)[0] : (*vector)[0], -(*vector)[1], (*vector)[2]};
-  world.space = "left-posterior-superior";
-}
-
 void set_geometry(const Hdf5File& file, Calibration calibration, int rank) {
   Orientation world = calibration.in_world(rank);
-  turn_to_lps(world);
+  world = world.in_lps();  // VTK names no space, and ITK takes its files to be in that one
   if (calibration.orientation) calibration.orientation = std::make_shared<const Orientation>(world);
   std::vector<double> spacing(3), direction(9);
   for (int own = 0; own < 3; ++own) {

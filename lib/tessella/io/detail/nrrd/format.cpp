@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <bit>
 #include <cstring>
 
@@ -93,11 +94,11 @@ class NrrdReader final : public Reader {
     stored_ = {info.type};
     for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
       const Index stride = stored_.shape[2];
-      set_shape(stored_, {sizes[axis], static_cast<std::uint64_t>(stride)});
+      set_shape(stored_, {sizes[axis], static_cast<std::uint64_t>(stride)});  // refuses a product that would overflow
       set_shape(stored_, {sizes[axis] * stride});
       const char* key = choosing_key(lower_case(kinds[axis]), any_direction && !directions[axis]);
       // Times of images or of numbers serve as an axis.
-      if (key != nullptr && key[0] == 'f' && !options.frame && kept.size() < 3) key = nullptr;
+      if (lower_case(kinds[axis]) == "time" && !options.frame && kept.size() < 3) key = nullptr;
       if (key == nullptr && kept.size() == 3 && axis + 1 == sizes.size()) key = "frame";
       const bool added = header.has("tessella_rank") && std::ssize(kept) >= header.whole("tessella_rank", 1);
       if (sizes[axis] == 1 && (key != nullptr || added || sizes.size() > 3 + axis - kept.size())) continue;
@@ -225,7 +226,8 @@ void write_nrrd(OutputFile& file, Transfer& from, const Written& written) {
   const auto write_cells = [&](OutputFile& to) {
     write_bytes(to, written.compress, [&](const ByteSink& sink) { write_plain_cells(sink, from); });
   };
-  file.write(header_text(from.array(), written));
+  const std::string header = header_text(from.array(), written);
+  file.write(header);
   if (lower_case(file.path().extension().string()) != ".nhdr") {
     file.write("\n");
     return write_cells(file);
@@ -238,6 +240,13 @@ void write_nrrd(OutputFile& file, Transfer& from, const Written& written) {
   file.write(text("data file: ", name == trimmed(name) && !name.starts_with("LIST") ? "" : "./", name, "\n"));
   OutputFile detached(cells);
   write_cells(detached);
+  // The two files are renamed in turn, and a kill in between must not leave another header over these cells.
+  const Path old = followed(file.path());
+  if (std::error_code ignored; is_regular_file(old, ignored) && InputFile(old).peek(0, header.size()) != header) {
+    detached.flush();
+    file.flush();
+    remove(old, ignored);
+  }
   detached.commit();
 }
 

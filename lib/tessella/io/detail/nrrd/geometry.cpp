@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "tessella/io/detail/nrrd/header.hpp"

@@ -2,6 +2,7 @@
 
 #include <iconv.h>
 
+#include <algorithm>
 #include <ranges>
 
 #include "tessella/core/detail/text.hpp"

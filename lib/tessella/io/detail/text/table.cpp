@@ -1,6 +1,7 @@
 #include "tessella/io/detail/text/table.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "tessella/core/detail/text.hpp"
 #include "tessella/io/detail/text/rows.hpp"
@@ -20,10 +21,11 @@ bool is_filled(std::string_view cell) { return !cell.empty(); }
 bool has_digit(std::string_view cell) { return cell.find_first_of("0123456789") != std::string_view::npos; }
 Index filled(const Cells& cells) { return std::count_if(cells.begin(), cells.end(), is_filled); }
 
-/// Such as 1.2.3, <0.1 or #DIV/0!, and unlike ch1.
+/// Such as 1.2.3, <0.1, (1.5) or #DIV/0!, and unlike ch1.
 bool is_failed_number(std::string_view cell) {
-  return (cell.starts_with('#') && cell.find_first_of("!?") != std::string_view::npos) ||
-         (has_digit(cell) && cell.find_first_of("0123456789<>~+-.") == 0);
+  if (cell.starts_with('(')) return is_number(cell.substr(1, cell.size() - 2));
+  return cell.starts_with('#') ? cell.find_first_of("!?") != std::string_view::npos
+                               : has_digit(cell) && cell.find_first_of("0123456789<>~+-.") == 0;
 }
 
 std::vector<Cells> sample(TextRows rows) {
@@ -66,6 +68,26 @@ Index place_of(const Cells& names, const std::string& wanted) {
   const auto count = std::ranges::count_if(names, named);
   if (count > 1) fail("has ", count, " columns named ", in_quotes(wanted), "; choose one by its number");
   return count == 1 ? std::ranges::find_if(names, named) - names.begin() : -1;
+}
+
+bool is_progression(const Cells& cells) {
+  const auto step = [&](std::size_t i) {
+    return number_in<double>(cells[i]).value_or(0) - number_in<double>(cells[i - 1]).value_or(0);
+  };
+  for (std::size_t i = 1; i < cells.size(); ++i) {
+    if (step(i) != step(1) || step(i) == 0) return false;
+  }
+  return true;
+}
+
+/// Whether the first row stands out from the last as labels do: by an empty corner, or as counts over other numbers.
+bool may_be_labels(const Cells& first, const Cells& last) {
+  if (first[0].empty() && is_number(last[0])) return true;
+  const auto labels = std::span(first).subspan(is_number(first[0]) ? 0 : 1);
+  if (labels.size() < 2 || !counts_like_header(labels)) return false;
+  const auto has_mark = [](std::string_view cell) { return cell.find_first_of(".,") != std::string_view::npos; };
+  if (labels[0] != "0") return number_in<int>(last.back()).value_or(0) < 1000;
+  return std::ranges::all_of(last, has_mark) || (labels.size() > 2 && !is_progression(last));
 }
 
 /// Works out how a table was saved: its delimiter, its header, its columns and its decimal mark. Every row from the
@@ -134,8 +156,7 @@ class TableReader final : public Reader {
     if (!one_column && header.empty())
       fail("is ambiguous: ", in_quotes(example),
            " may be one number or two; give the field 'decimal: comma' for one, or 'decimal: point' for two");
-    decimal_ = ',';
-    return ';';
+    return '|';
   }
 
   /// How many of the columns of numbers have a number, and how many have other text.
@@ -155,10 +176,10 @@ class TableReader final : public Reader {
 
   bool is_header(const TextRows& row) const {
     const Cells& cells = row.cells;
-    const bool is_pandas = row.line == 1 && cells[0].empty() && counts_like_header(std::span(cells).subspan(1));
+    if (row.line == 1 && cells[0].empty() && counts_like_header(std::span(cells).subspan(1))) return true;  // pandas's
+    if (has_wanted_name(cells) && !has_wanted_name(header_)) return true;
     const auto [numbers, words] = numbers_and_words(cells);
-    return is_pandas || has_wanted_name(cells) ||
-           (numbers == 0 && words > 0 && (filled(cells) > 1 || std::ranges::none_of(cells, is_failed_number)));
+    return numbers == 0 && words > std::ranges::count_if(cells, is_failed_number);
   }
 
   /// The header is the last row of names before the first row that has numbers where most rows have them.
@@ -181,34 +202,32 @@ class TableReader final : public Reader {
       const auto [numbers, words] = numbers_and_words(cells);
       if (row.comment && header_.empty()) header_ = cells;
       if (!row.comment && is_header(row)) {
-        // Under another row of text, this one may be data that failed. Units are in brackets, or differ.
+        // Under another row of text, this one may be data that failed. Units are in brackets.
         const bool bracketed = std::ranges::all_of(
             cells, [](std::string_view cell) { return cell.empty() || cell.find_first_of("[(") == 0; });
-        const bool differs = words == std::ssize(cells) && std::ranges::count(cells, cells[0]) < words;
         const bool follows = has_data || has_wanted_name(header_) ||
                              (above.line + 1 == row.line && !above.comment && filled(above.cells) == filled(cells));
-        doubt = follows && !bracketed && !differs && !has_wanted_name(cells)
+        doubt = follows && !bracketed && !has_wanted_name(cells)
                     ? text("line ", row.line, ", with ", in_quotes(cells.back()))
                     : "";
         if (!bracketed) header_ = cells;
         has_data = false;
       } else if (!row.comment && !row.hollow) {
         if (numbers > 0 && words == 0) break;
-        has_data |= cells.size() >= numeric_.size();
+        has_data |= std::max<Index>(std::ssize(cells), filled(header_)) >= std::ssize(numeric_);
       }
-      if (!has_data) start_ = row;
+      // An empty row is a spacer in a sheet with a title, and a row of gaps in a plain table.
+      const bool is_under_names = start_.line == 1 && !start_.comment && filled(header_) + 1 > std::ssize(numeric_);
+      if (!has_data && !(row.hollow && is_under_names)) start_ = row;
     }
     if (!doubt.empty())
       fail("is ambiguous: ", doubt,
            ", may be a header or data that is no number; mend it, or give 'skip_rows: ", start_.line, "'");
     // R's header has no cell above the rows' names.
-    if (header_.size() + 1 == numeric_.size() && content_.starts_with('"') && header_.size() > 1)
+    const Cells& last = sampled.back();
+    if (std::ssize(header_) + 1 == filled(last) && content_.starts_with('"') && header_.size() > 1)
       header_.emplace(header_.begin());
-
-    const auto first = std::span(sampled[0]).subspan(numeric_[0] ? 0 : 1);
-    const auto has_mark = [](std::string_view cell) { return cell.find_first_of(".,") != std::string_view::npos; };
-    if (header_.empty() && !options_.skip_rows && first.size() > 1 && counts_like_header(first) &&
-        (first[0] != "0" || std::ranges::all_of(sampled.back(), has_mark)))
+    if (header_.empty() && !options_.skip_rows && sampled.size() > 1 && may_be_labels(sampled[0], last))
       fail("is ambiguous: its first row may be a header of numbers; give 'skip_rows: 1' if it is, or 'skip_rows: 0'");
   }
 
@@ -320,10 +339,12 @@ std::unique_ptr<Reader> open_table(const Path& path, const ReadOptions& options)
 }
 
 bool counts_like_header(std::span<const std::string_view> cells) {
-  const int first = cells.empty() ? -1 : number_in<int>(cells[0]).value_or(-1);
-  int next = first;
-  return (first == 0 || (first >= 1900 && first <= 2100)) &&
-         std::ranges::all_of(cells, [&](std::string_view cell) { return cell == text(next++); });
+  const bool from_zero = !cells.empty() && cells[0] == "0";
+  int last = from_zero ? -1 : 1899;
+  return !cells.empty() && std::ranges::all_of(cells, [&](std::string_view cell) {
+    const int before = std::exchange(last, number_in<int>(cell).value_or(-1));
+    return last > before && last <= (from_zero ? before + 1 : 2100);
+  });
 }
 
 }  // namespace tessella::detail

@@ -25,7 +25,7 @@ std::uint64_t sample_bits(const std::uint8_t* row, std::uint64_t number, unsigne
 class TiffReader final : public Reader {
  public:
   TiffReader(const Path& path, const ReadOptions& options) : file_(path), tiff_(path, "rm"), page_(tiff_) {
-    const std::vector<Page> pages = list_pages();
+    const std::vector<Page> pages = list_pages(options);
     go_to(pages[0].offset);
     std::optional<Series> described = ome_series(path, pages, options);
     if (!described) described = image_j_series(tiff_, pages, options);
@@ -60,11 +60,15 @@ class TiffReader final : public Reader {
   }
   int compression() const { return tiff_.field<std::uint16_t>(TIFFTAG_COMPRESSION, COMPRESSION_NONE); }
 
-  std::vector<Page> list_pages() const {
+  std::vector<Page> list_pages(const ReadOptions& options) const {
     std::vector<Page> pages;
     while (true) {
-      const bool reduced =
-          (tiff_.field<std::uint32_t>(TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) != 0;
+      const auto kind = tiff_.field<std::uint32_t>(TIFFTAG_SUBFILETYPE);
+      const bool reduced = (kind & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) != 0;
+      if ((kind & FILETYPE_MASK) != 0 && !options.raw)
+        fail(
+            "marks its gaps with a mask band; save it with a no-data value, or ignore the mask with 'calibration: "
+            "raw'");
       const std::string_view description = tiff_.field<const char*>(TIFFTAG_IMAGEDESCRIPTION, "");
       if (pages.empty() || !reduced) require_blocks(std::ssize(pages));
       pages.push_back({TIFFCurrentDirOffset(tiff_), PageShape(tiff_), reduced,
@@ -96,7 +100,7 @@ class TiffReader final : public Reader {
     read_map(tiff_, info);
     decoding = series.decoding;
     read_gdal_values(tiff_, sample_, decoding);
-    blank_ = decoding.gaps.empty() ? 0 : decoding.gaps[0];
+    if (!decoding.gaps.empty()) blank_ = decoding.gaps[0];
   }
 
   void find_pages(const std::vector<Page>& pages, const Series& series, const Selection& chosen) {
@@ -159,9 +163,19 @@ class TiffReader final : public Reader {
     return got;
   }
 
-  /// A sparse file leaves out the blocks that hold no data.
+  /// A sparse file leaves out the tiles that hold no data, and GDAL does so with strips too.
+  bool is_left_out(std::uint32_t block) const {
+    const int zeros =
+        (TIFFGetStrileOffset(tiff_, block) == 0 ? 1 : 0) + (TIFFGetStrileByteCount(tiff_, block) == 0 ? 1 : 0);
+    const bool may_be_sparse = TIFFIsTiled(tiff_) != 0 || info.calibration.orientation || blank_.has_value();
+    if (zeros == 1 || (zeros == 2 && !may_be_sparse))
+      fail("is damaged: block ", block, " of a page has no place in it");
+    return zeros == 2;
+  }
+
   void fill_blank(const Array& plane, const Box3& part) const {
-    each_cell(part, [&](const Index3& cell) { store_as(plane.data, plane.type, plane.offset(cell), blank_); });
+    each_cell(part,
+              [&](const Index3& cell) { store_as(plane.data, plane.type, plane.offset(cell), blank_.value_or(0)); });
   }
 
   /// Strips or tiles.
@@ -194,7 +208,7 @@ class TiffReader final : public Reader {
       const std::uint32_t number = tiled
                                        ? TIFFComputeTile(tiff_, static_cast<std::uint32_t>(part.begin[2]), y, 0, sample)
                                        : TIFFComputeStrip(tiff_, y, sample);
-      if (TIFFGetStrileOffset(tiff_, number) == 0 && TIFFGetStrileByteCount(tiff_, number) == 0) {
+      if (is_left_out(number)) {
         fill_blank(plane, wanted);
         continue;
       }
@@ -212,7 +226,7 @@ class TiffReader final : public Reader {
 
   bool one_directory_ = false;
   std::vector<std::uint64_t> offsets_;  ///< of each slice's directory, or else of its cells
-  long double blank_ = 0;
+  std::optional<long double> blank_;
   std::uint16_t sample_ = 0;
 };
 

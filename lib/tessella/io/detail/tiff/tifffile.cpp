@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "tessella/io/detail/tiff/series.hpp"
@@ -82,6 +83,11 @@ std::optional<Series> tifffile_series(const std::vector<Page>& pages, const Read
   Series series{.holds_bool = notes.holds_bool};
   const std::vector<Index> own =
       full_pages(pages, notes.page, chosen + 1 < all.size() ? all[chosen + 1].page : std::ssize(pages));
+  // A program that cuts a stack into slices may leave its description on them.
+  const bool lacks_pages = named > static_cast<double>(own.size()) && named == std::floor(named) && !notes.truncated;
+  if (lacks_pages && !options.as_slice && !options.series)
+    fail("is cut off or damaged: its description names ", named, " pages, but it has ", own.size(),
+         "; 'series: 0' reads those");
   series.take_pages(own, notes.truncated ? named : 0);
   if (named == static_cast<double>(series.images())) series.axes = axes_of(notes, series.images());
   if (series.axes.empty()) series.axes = {{'Z', series.images()}};

@@ -1,5 +1,7 @@
 #include "tessella/problem/detail/checkpoint/format.hpp"
 
+#include <algorithm>
+
 #include "tessella/io/detail/words.hpp"
 
 namespace tessella::detail::checkpoint {

@@ -1,5 +1,6 @@
 #include "tessella/problem/detail/checkpoint/identity.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "tessella/io/detail/words.hpp"

@@ -1,5 +1,7 @@
 #include "tessella/problem/detail/checkpoint/reader.hpp"
 
+#include <algorithm>
+
 #include "tessella/distributed/detail/shared_files.hpp"
 #include "tessella/problem/detail/checkpoint/format.hpp"
 
@@ -49,6 +51,8 @@ void Checkpoint::parse(int version, const Identity& identity, const State& decla
     if (!resume_.loops.empty()) resume_.loops.back().row = row;
   } else {
     passes_ = {json.at("variables"), words_at("passes")};
+    json.at("gaps").get_to(gaps_);
+    json.at("earlier_passes").get_to(earlier_passes_);
     resume_.outside_row = json.at("outside_row");
     for (const std::string& name : json.at("results").get<std::vector<std::string>>())
       results_.push_back({.name = name, .history = {words_at("records/" + name), words_at("tables/" + name)}});
@@ -88,7 +92,11 @@ Resume Checkpoint::restore(State& state) {
     state.set_result(number, {last.number, last.whole});
     state.scalars[number].history = std::move(result.history);
   }
+  for (Field& field : state.fields) {
+    if (gaps_.contains(field.name)) field.finiteness.allowed = gaps_.at(field.name);
+  }
   state.series = series_;
+  state.earlier_passes = earlier_passes_;
   state.passes = std::move(passes_);
   return resume_;
 }

@@ -38,6 +38,8 @@ class Checkpoint {
   std::vector<std::pair<std::string, FieldInfo>> fields_;
   std::vector<Scalar> results_;
   std::map<std::string, Index> series_;
+  std::map<std::string, Gaps> gaps_;
+  std::map<int, Index> earlier_passes_;
   Passes passes_;
   Resume resume_;
 };

@@ -11,7 +11,8 @@ using namespace checkpoint;
 
 Json state_json(const State& state, const Identity& identity) {
   Json json{{"position", state.position}, {"variables", state.passes.names}, {"outside_row", state.outside_row}};
-  for (const char* key : {"problem", "times", "series"}) json[key] = Json::object();
+  for (const char* key : {"problem", "times", "series", "gaps"}) json[key] = Json::object();
+  json["earlier_passes"] = state.earlier_passes;
   for (const char* key : {"loops", "fields", "results"}) json[key] = Json::array();
   for (const auto& [path, value] : identity.values) json["problem"][ascii(path)] = ascii(value);
   for (const auto& [path, loop] : identity.times) json["times"][path] = text(loop.times);
@@ -20,6 +21,7 @@ Json state_json(const State& state, const Identity& identity) {
     json["loops"].push_back({{"pass", loop.pass}, {"passes", loop.passes}, {"first", loop.first}, {"row", loop.row}});
   for (const Field& field : state.fields) {
     if (field.info) json["fields"].push_back(field_json(field.name, *field.info));
+    if (field.info && field.finiteness.allowed) json["gaps"][field.name] = *field.finiteness.allowed;
   }
   for (const Scalar& scalar : state.scalars) {
     if (!scalar.history.empty()) json["results"].push_back(scalar.name);
@@ -87,10 +89,11 @@ void CheckpointWriter::write(const Path& path, const Context& context, const Sta
     return version.places;
   };
   const auto write_cells = [&](const Path& draft, const std::vector<std::uint64_t>& places) {
+    const bool in_turns = context.post.team.any(needs_writers_in_turn(draft));
     for (std::size_t i = 0; i < shares.size(); ++i) {
       const Grid& grid = version.fields[i].second.grid;
       write_in_parts(context.distribution(grid), shares[i],
-                     std::bind_front(write_plain_part, grid.shape, draft, places[i]));
+                     std::bind_front(write_plain_part, grid.shape, draft, places[i]), in_turns);
     }
   };
   // Keeping the old file doubles the room on the disk, which only pays for long histories.
