@@ -79,7 +79,6 @@ CASES = {
     "notes_above": ("Operator,Ann\nRate,100\nt,v\n1,2.5\n2,3.5\n", {"column": "v"}, [2.5, 3.5]),
     "a_cell_like_the_name": ("id,x,axis\n1,0.5,x\n2,0.7,\n3,0.9,\n", {"column": "x"}, [0.5, 0.7, 0.9]),
     "quoted_names_and_trailing_commas": ('"a","b"\n1,2,\n4,5,\n', {"column": "a"}, [1, 4]),
-    "a_first_row_of_gaps": ("a,b\n,\n3,4\n", {}, [[np.nan, np.nan], [3, 4]]),
     "a_count_from_zero": ("0,1,2\n3,4,5\n", {}, [[0, 1, 2], [3, 4, 5]]),
     "semicolons_go_with_commas": ("1,234;5,678\n", {}, [1.234, 5.678]),
 }
@@ -138,6 +137,7 @@ def test_empty_cells_are_nan_with_a_warning(driver):
     outcome = read(driver, "1,2,3\n4,,6\n,8,9\n")
     assert_same(outcome.field("a"), np.array([[1, 2, 3], [4, np.nan, 6], [np.nan, 8, 9]]))
     assert "warning" in outcome.stderr and "empty" in outcome.stderr
+    assert_same(read(driver, "a,b\n,\n3,4\n").field("a"), np.array([[np.nan, np.nan], [3, 4]]))
 
 
 @pytest.mark.parametrize(
