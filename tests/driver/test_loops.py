@@ -139,6 +139,17 @@ def test_gaps_that_cannot_reach_a_field_hide_no_divergence(driver, formula):
     assert outcome.files() == []
 
 
+def test_a_named_gap_hides_no_infinity_in_a_sweep(driver):
+    steps = [sweep([1, 2, 3], {"update": {"u": "where(ix < 2, u * u, nan)"}}), save_step("u")]
+    assert driver.run({"fields": {"u": {"values": [1e100, 2, 3]}}, "steps": steps}, status=1).files() == []
+
+
+def test_a_selection_that_nothing_reads_again_may_be_all_gaps(driver):
+    hot = [{"update": {"hot": "where(u > 3, u, nan)"}}, {"write": {"field": "hot", "file": "hot{step}.npy"}}]
+    outcome = driver.run({"fields": {"u": {"values": [0, 1]}}, "steps": [repeat(3, {"update": {"u": "u + 1"}}, *hot)]})
+    assert_same(outcome.field("hot2"), np.array([np.nan, 4]))
+
+
 def test_results_around_an_inner_loop_share_a_row(driver):
     a, b = {"compute": {"a": "step"}}, {"compute": {"b": "10 * a + 1"}}
     inner = [repeat(2, {"compute": {"c": "step"}}), sweep([5], {"compute": {"d": "r"}})]

@@ -209,8 +209,10 @@ def test_a_position_that_is_not_the_maps_is_refused_with_the_one_that_is(batch, 
 
 def test_a_spacing_in_other_units_leaves_a_map_in_place(driver, maps):
     fields = {"u": {"file": maps["north_up"], "spacing": 1}}
-    folder = driver.run({"fields": fields, "steps": [{"write": {"field": "u", "file": "u.tif"}}]}).folder
-    assert_in_place(folder / "u.tif", maps["north_up"])
+    names = ("u.tif", "u.vtkhdf")
+    folder = driver.run({"fields": fields, "steps": [{"write": {"field": "u", "file": name}} for name in names]}).folder
+    for name in names:
+        assert_in_place(folder / name, maps["north_up"], slice(2))
 
 
 def test_volumes_that_run_in_opposite_directions_are_not_combined(driver, volumes):

@@ -240,9 +240,10 @@ def test_a_lagged_copy_solves_a_reaction(batch):
         ({"x": [{"neumann": 1}, "reflect"]}, "1", "0", 1),
         (across_x(1, 0), "ix != 2 and ix != 6", "ix == 4", 3),
         ("reflect", "ix != 4", "ix - 4", 1),
+        ("reflect", "ix > 0", "where(ix == 0, -3.4e38, 0.001)", 3),
         ("periodic", "1", "1e6 * sin(2 * pi * ix / 9) + 0.5", 1),
     ],
-    ids=["closed", "periodic", "inflow", "island", "two halves", "beside a wave"],
+    ids=["closed", "periodic", "inflow", "island", "two halves", "beside a mark", "beside a wave"],
     indirect=["ranks"],
 )
 def test_a_source_that_cannot_flow_away_fails(driver, boundary, k, source, ranks):

@@ -163,6 +163,7 @@ def test_empty_cells_are_nan_with_a_warning(driver):
         pytest.param("name,2019,2020\na,1,2\nb,3,4\n", {"column": 2}, ["skip_rows"], id="years"),
         pytest.param("0,1,2\n0.5,1.5,2.0\n", {}, ["skip_rows"], id="the column numbers of pandas"),
         pytest.param("0,1,2\n16,59,96\n1,24,1\n", {}, ["skip_rows"], id="the same over whole numbers"),
+        pytest.param("2019,2020,2021\n1500,1600,1700\n", {}, ["skip_rows"], id="years over large counts"),
         pytest.param("<0.1\n2.5\n3\n", {}, ["<0.1", "line 1"], id="a limit without a header"),
         pytest.param("id,v\na,1\nb,2\nTotal,3\n", {"column": "v"}, ["totals", "line 4"], id="totals"),
         pytest.param("t,v\nND,BDL\n1,2.5\n", {"column": "v"}, ["BDL", "skip_rows: 2"], id="units or words"),

@@ -167,6 +167,9 @@ void Calibration::start_at(const Index3& cell) {
     for (int axis = 0; axis < 3; ++axis) {
       for (int i = 0; i < 3; ++i) world.corner[i] += static_cast<double>(cell[axis]) * world.steps[axis][i];
     }
+    for (int axis = 0; axis < 3 && world.map; ++axis) {
+      if (length_of(world.steps[axis]) > 0) origin[axis] = world.corner[nearest_world_axis(world.steps[axis])];
+    }
   });
 }
 

@@ -28,7 +28,7 @@ const std::vector<Index>& FiniteWatch::take() {
   return first_;
 }
 
-Gaps DivergenceCheck::gaps_in(const Field& field) const {
+Gaps DivergenceCheck::gaps_in(const Field& field, bool needs_finite_cell) const {
   const Space& space = context_.space;
   const Team& team = context_.post.team;
   if (!is_float(field.array.type) || (field.statistics && field.statistics->finite())) return Gaps::none;
@@ -41,7 +41,7 @@ Gaps DivergenceCheck::gaps_in(const Field& field) const {
   constexpr double largest = std::numeric_limits<double>::max() / 2;
   std::vector<Index> counts(1 + Bins::outside);
   if (has_cells) count_bins(space, field.array, nullptr, {-largest, largest}, counts, workspace.get());
-  if (!team.any(counts[0] > 0)) return Gaps::any;
+  if (needs_finite_cell && !team.any(counts[0] > 0)) return Gaps::any;
   return team.any(counts[1] + counts[2] > 0) ? Gaps::some : Gaps::some_nan;
 }
 
@@ -62,7 +62,7 @@ void DivergenceCheck::before(const PlannedStep& planned) {
   if (std::none_of(contract.writes.begin(), contract.writes.end(), makes_floats)) return;
   for (const int read : contract.reads) {
     Field& field = state_.fields[read];
-    if (!field.finiteness.allowed) field.finiteness.allowed = gaps_in(field);
+    if (!field.finiteness.allowed) field.finiteness.allowed = gaps_in(field, true);
   }
   for (std::size_t i = 0; i < contract.writes.size(); ++i) {
     const Contract::Write& write = contract.writes[i];
@@ -83,6 +83,19 @@ DivergenceCheck::Watched& DivergenceCheck::watched_by(const Node& step, const st
   return *found;
 }
 
+void DivergenceCheck::note_feedback(const Node& step, const Contract& contract) {
+  const auto has_gaps = [&](const Contract::Write& write) {
+    return state_.fields[write.field].finiteness.allowed > Gaps::none;
+  };
+  if (std::ranges::none_of(contract.writes, has_gaps)) return;
+  const std::size_t place = places_.emplace(&step, places_.size()).first->second;
+  for (const Contract::Write& write : contract.writes) writers_[write.field] = place;
+  for (const int read : contract.reads) {
+    if (const auto writer = writers_.find(read); writer != writers_.end() && writer->second >= place)
+      fed_back_.insert(read);
+  }
+}
+
 void DivergenceCheck::after(const Node& step, const PlannedStep& planned) {
   const Contract& contract = planned.contract;
   const auto& writes = contract.writes;
@@ -97,6 +110,7 @@ void DivergenceCheck::after(const Node& step, const PlannedStep& planned) {
       allowed = std::max(allowed.value_or(Gaps::none), allowed_for(contract, write));
     }
   }
+  note_feedback(step, contract);
 
   const bool may_diverge =
       std::any_of(state_.loops.begin(), state_.loops.end(), [](const Loop& loop) { return loop.may_diverge; });
@@ -148,7 +162,8 @@ void DivergenceCheck::verify() {
   for (Field& field : state_.fields) {
     const Finiteness made = field.finiteness;
     field.finiteness.unverified = nullptr;
-    if (made.unverified != nullptr && gaps_in(field) > made.allowed)
+    const bool is_fed_back = fed_back_.contains(static_cast<int>(&field - &state_.fields[0]));
+    if (made.unverified != nullptr && gaps_in(field, is_fed_back) > made.allowed)
       alarm(*made.unverified, field, "", made.may_diverge);
   }
 }

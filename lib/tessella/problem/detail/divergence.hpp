@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "tessella/problem/detail/executor.hpp"
 #include "tessella/stencil/detail/grid_kernel.hpp"
 
@@ -46,7 +48,9 @@ class DivergenceCheck {
     bool may_diverge;
   };
 
-  Gaps gaps_in(const Field& field) const;
+  /// With `needs_finite_cell`, a field without one gives Gaps::any.
+  Gaps gaps_in(const Field& field, bool needs_finite_cell) const;
+  void note_feedback(const Node& step, const Contract& contract);
   Gaps allowed_for(const Contract& contract, const Contract::Write& write) const;
   Watched& watched_by(const Node& step, const std::shared_ptr<FiniteWatch>& watch, bool may_diverge);
   void verify_watched();
@@ -56,6 +60,9 @@ class DivergenceCheck {
   State& state_;
   std::vector<Finiteness> outputs_;
   std::vector<Watched> watched_;
+  std::map<const Node*, std::size_t> places_;  ///< of the steps that make gaps, in the order in which they first ran
+  std::map<int, std::size_t> writers_;         ///< each field's last one
+  std::set<int> fed_back_;                     ///< the fields that a later pass reads: gaps may not swallow those
   std::set<std::string> reported_;
   Index calls_ = 0;
 };

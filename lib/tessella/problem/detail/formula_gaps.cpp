@@ -11,8 +11,8 @@ using Kind = Expression::Kind;
 
 class GapWalk {
  public:
-  GapWalk(const State& state, const Syntax& syntax, bool feeds_back)
-      : state_(state), syntax_(syntax), feeds_back_(feeds_back) {}
+  GapWalk(const State& state, const Syntax& syntax, bool reads_fields)
+      : state_(state), syntax_(syntax), reads_fields_(reads_fields) {}
 
   GapSources from_root() {
     visit(static_cast<int>(syntax_.expressions.size()) - 1, false);
@@ -61,7 +61,7 @@ class GapWalk {
 
   void add(const Expression& part, bool beside) {
     if (const long double value = value_of(part); !std::isfinite(value))
-      found_.own = std::max(found_.own, !feeds_back_ ? Gaps::any : (is_nan(value) ? Gaps::some_nan : Gaps::some));
+      found_.own = std::max(found_.own, !reads_fields_ ? Gaps::any : (is_nan(value) ? Gaps::some_nan : Gaps::some));
     const auto name = state_.find(part.name);
     if (!name || !name->is_field) return;
     const bool is_guarded = !beside && std::ranges::count(guarded_, part.name) > 0;
@@ -71,7 +71,7 @@ class GapWalk {
 
   const State& state_;
   const Syntax& syntax_;
-  bool feeds_back_;
+  bool reads_fields_;
   std::vector<std::string> guarded_;  ///< the names that are known not to be NaN here
   GapSources found_;
 };
@@ -79,7 +79,7 @@ class GapWalk {
 }  // namespace
 
 GapSources gap_sources(const State& state, const Syntax& syntax, bool reads_fields) {
-  return GapWalk(state, syntax, state.step() && reads_fields).from_root();
+  return GapWalk(state, syntax, reads_fields).from_root();
 }
 
 }  // namespace tessella::detail

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "tessella/arrays/detail/copy.hpp"
 #include "tessella/problem/detail/field_formulas.hpp"
 #include "tessella/problem/detail/slabs.hpp"
 #include "tessella/problem/detail/values.hpp"
@@ -36,11 +37,17 @@ struct Coefficient {
   }
 };
 
-/// 0 unless it is finite.
-double largest(const Space& space, const Team& team, const Array& cells, std::byte* scratch) {
-  const Statistics all =
-      of_all_ranks(team, cells.box.empty() ? Statistics{} : statistics(space, cells, nullptr, scratch));
-  return all.finite() ? all.most : 0;
+/// Over the cells that conduct, or 0 unless that is finite. The scratch has room for a mask and the statistics.
+double mean_where_open(const Space& space, const Team& team, const Array& cells, const Array& k, std::byte* scratch) {
+  Statistics own;
+  if (!cells.box.empty()) {
+    Array open = cells.with_data(scratch);
+    open.type = Type::boolean;
+    copy_cells(space, k, open);
+    own = statistics(space, cells, reinterpret_cast<const bool*>(scratch), scratch + aligned(open.bytes()));
+  }
+  const Statistics all = of_all_ranks(team, own);
+  return all.cells > 0 && std::isfinite(all.sum) ? all.sum / static_cast<double>(all.cells) : 0;
 }
 
 /// The unknown takes any spacing that only the formula's fields state.
@@ -111,9 +118,10 @@ Action plan_solve(Setup& setup) {
     Diffusion own = problem;
     own.start = call.in[0];
     own.conductivity = k.evaluate(space, call, call.workspace, scratch);
-    if (terms.kernel)
-      own.source_terms =
-          largest(space, team, terms.evaluate(space, call, call.workspace + k.bytes(), scratch), scratch);
+    if (terms.kernel) {
+      const Array sizes = terms.evaluate(space, call, call.workspace + k.bytes(), scratch);
+      own.source_terms = mean_where_open(space, team, sizes, own.conductivity, scratch);
+    }
     own.source = source.evaluate(space, call, call.workspace + k.bytes(), scratch);
     const SolveResult found = solve_diffusion(space, own, call.out[0], scratch);
     if (results.empty()) return;
@@ -122,9 +130,9 @@ Action plan_solve(Setup& setup) {
     for (std::size_t face = 0; face + 2 < results.size(); ++face)
       call.state.set_result(results[face + 2], {found.flux[face / 2][face % 2]});
   };
-  const std::size_t scratch =
-      std::max({diffusion_workspace(setup.space(), k.cells.box.size(), problem.partition.get()), k.scratch_bytes(),
-                source.scratch_bytes(), terms.scratch_bytes(), statistics_workspace(setup.space())});
+  const std::size_t scratch = std::max({diffusion_workspace(setup.space(), k.cells.box.size(), problem.partition.get()),
+                                        k.scratch_bytes(), source.scratch_bytes(), terms.scratch_bytes(),
+                                        aligned(k.cells.box.size()) + statistics_workspace(setup.space())});
   return {run, "Jacobi conjugate gradients", k.bytes() + source.bytes() + scratch};
 }
 

@@ -15,7 +15,7 @@ struct Diffusion {
   Index max_iterations;
   NetSource net_source;
   std::shared_ptr<const Partition> partition{};
-  double source_terms = 0;                            ///< the largest size of those that a cell's source is the sum of
+  double source_terms = 0;                            ///< the mean size of those that a cell's source is the sum of
   bool single_source = source.type == Type::float32;  ///< whether the source has only a float's digits
 };
 

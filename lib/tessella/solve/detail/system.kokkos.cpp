@@ -212,7 +212,7 @@ void balance_sources(const Space& space, const System& system, const Seams& seam
     on_grid(space, TakeRegionSums{{system}});
     sum_sources(space, system, seams);
     const double terms = std::ldexp(problem.source_terms, system.source_exponent);
-    const double noise = 1e-14 * sources.most + (problem.single_source ? 2e-7 : 1e-15) * terms;
+    const double noise = 1e-14 * std::max(sources.most, terms);
     on_grid(space, ExcessSource{{system}, noise, problem.single_source ? 1e-6 : 1e-9});
     if (survey(space, system, Quantity::excess_source).most > 0) {
       fail(

@@ -40,7 +40,7 @@ void set_geometry(const Hdf5File& file, Calibration calibration, int rank) {
   for (int own = 0; own < 3; ++own) {
     const WorldVector& step = world.steps[2 - own];
     const double length = std::hypot(step[0], step[1], step[2]);
-    spacing[own] = world.map && world.map->angular ? length : calibration.spacing[2 - own];
+    spacing[own] = world.map ? length : calibration.spacing[2 - own];
     for (int i = 0; i < 3; ++i) direction[3 * i + own] = step[i] / length + 0.0;
   }
   file.set_numbers(root, "Spacing", spacing);

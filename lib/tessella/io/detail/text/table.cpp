@@ -70,7 +70,7 @@ Index place_of(const Cells& names, const std::string& wanted) {
   return count == 1 ? std::ranges::find_if(names, named) - names.begin() : -1;
 }
 
-bool is_progression(const Cells& cells) {
+bool is_progression(std::span<const std::string_view> cells) {
   const auto step = [&](std::size_t i) {
     return number_in<double>(cells[i]).value_or(0) - number_in<double>(cells[i - 1]).value_or(0);
   };
@@ -86,7 +86,7 @@ bool may_be_labels(const Cells& first, const Cells& last) {
   const auto labels = std::span(first).subspan(is_number(first[0]) ? 0 : 1);
   if (labels.size() < 2 || !counts_like_header(labels)) return false;
   const auto has_mark = [](std::string_view cell) { return cell.find_first_of(".,") != std::string_view::npos; };
-  if (labels[0] != "0") return number_in<int>(last.back()).value_or(0) < 1000;
+  if (labels[0] != "0") return is_progression(labels) || number_in<int>(last.back()).value_or(0) < 1000;
   return std::ranges::all_of(last, has_mark) || (labels.size() > 2 && !is_progression(last));
 }
 

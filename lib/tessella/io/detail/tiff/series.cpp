@@ -69,7 +69,7 @@ Selection select_images(const Series& series, Index samples, const ReadOptions& 
   } channels, slices, frames;
   Index step = 1;
   for (auto axis = series.axes.rbegin(); axis != series.axes.rend(); step *= axis++->length)
-    (axis->role == 'C' ? channels : (axis->role == 'T' ? frames : slices)) = {axis->length, step};
+    (axis->role == 'C' ? channels : (axis->role == 'T' ? frames : slices)) = Run{axis->length, step};
   Selection chosen{.frames_as_slices = !options.frame && slices.length == 1 && frames.length > 1};
   // The pages of a plain stack may serve as frames, too.
   if (chosen.frames_as_slices || (options.frame && frames.length == 1 && series.axes.size() == 1))
