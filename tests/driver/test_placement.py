@@ -66,9 +66,8 @@ def map_frame(path):
 def places(path):
     """The cells, and their places. A frame is the cells, the first one's place and the steps along x, y and z."""
     cells, first, steps = {".tif": map_frame, ".vtkhdf": vtkhdf_frame}.get(path.suffix, nrrd_frame)(path)
-    return cells.ravel().astype(int), first + np.indices(cells.shape)[::-1].reshape(cells.ndim, -1).T @ steps[
-        : cells.ndim
-    ]
+    indices = np.indices(cells.shape)[::-1].reshape(cells.ndim, -1).T
+    return cells.ravel().astype(int), first + indices @ steps[: cells.ndim]
 
 
 def assert_in_place(output, source, axes=slice(None)):
