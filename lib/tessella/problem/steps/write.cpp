@@ -85,7 +85,8 @@ Action plan_field_file(Setup& setup, FileName& name) {
   const bool compress = setup.keys.find("compress") != nullptr && setup.keys.at("compress").flag();
   const Format& format = file.blame([&]() -> const Format& {
     return with_path(example, [&]() -> const Format& {
-      const Format& found = format_of(example, asked != nullptr ? asked->scalar("a format's name") : "");
+      const std::string format_name = asked != nullptr ? asked->scalar("a format's name") : "";
+      const Format& found = format_of(example, format_name);
       if (compress) require_keys(found, {"compress"});
       if (found.require_fit != nullptr) found.require_fit({info.type, info.grid.rank, info.grid.shape});
       return found;
