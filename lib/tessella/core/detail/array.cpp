@@ -70,13 +70,13 @@ void join_rows(Array& a, Array& b) {
 std::string shape_text(const Index3& shape, int rank) {
   std::vector<std::string> lengths;
   for (int axis = 3 - rank; axis < 3; ++axis) lengths.push_back(text(shape[axis]));
-  return "(" + joined(lengths) + ")";
+  return text('(', joined(lengths), ')');
 }
 
 std::string numbers_text(const std::array<double, 3>& numbers, int rank) {
   std::vector<std::string> words;
   for (int axis = 3 - rank; axis < 3; ++axis) words.push_back(text(numbers[axis]));
-  return "(" + joined(words) + ")";
+  return text('(', joined(words), ')');
 }
 
 void require_same_shape(const Array& in, const Array& out) {

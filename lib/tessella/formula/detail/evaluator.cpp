@@ -14,6 +14,7 @@ GridKernelPtr built_in_kernel(const GridJob& job, const Program& program, Formul
   const bool tallies = job.tallied >= 0 && !job.space.on_device() && reach_of(program.reads) == no_reach;
   if (program.is_linear() && path != FormulaPath::general && !tallies) {
     std::vector<Read> reads;
+    reads.reserve(program.terms.size());
     for (const Operand& term : program.terms) reads.push_back(program.reads[term.number]);
     return plan_linear(job, reads, program.instructions[0].sum);
   }
