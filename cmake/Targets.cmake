@@ -20,6 +20,8 @@ endfunction()
 # Most files spend half of their time in the standard library's headers. More arguments name more headers.
 function(tessella_precompile_headers target)
   if(TESSELLA_PRECOMPILE_HEADERS AND NOT TESSELLA_HAS_DEVICE)
+    # Precompiled, <string> no longer hides from GCC 12 an overflow that it sees in any "text" + std::string.
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overflow>)
     target_precompile_headers(${target} PRIVATE <algorithm> <array> <chrono> <cmath> <filesystem> <functional> <map>
                                                 <memory> <optional> <set> <span> <string> <vector> ${ARGN})
   endif()

@@ -220,8 +220,9 @@ class VtkReader final : public Reader {
 Index VtkSeries::append(const Path& path, const std::string& run, Index kept, double time, Transfer& from,
                         const Written& written) {
   OutputFile output(path);
+  const FileStamp before = stamp_of(path);
   const std::optional<Index> behind = file_.resume(output);
-  const Index first = behind && *behind < kept && stamp_of(path) != FileStamp{} ? *behind : 0;
+  const Index first = behind && *behind < kept && before != FileStamp{} ? *behind : 0;
   Hdf5File file(output.draft(), first > 0 ? Mode::change : Mode::create);
   std::vector<double> added;
   {
@@ -236,6 +237,9 @@ Index VtkSeries::append(const Path& path, const std::string& run, Index kept, do
   set_times(file, written.name, first, added);
   if (first == 0) file.set_word(root, "tessella_run", run);
   file.close();
+  // Two runs that replace the file in turn would each find only their own at the start of a write.
+  output.flush();
+  if (stamp_of(path) != before) require_own_series(path, run);
   file_.commit(output, first + std::ssize(added));
   return first + std::ssize(added);
 }
