@@ -20,8 +20,10 @@ endfunction()
 # Most files spend half of their time in the standard library's headers. More arguments name more headers.
 function(tessella_precompile_headers target)
   if(TESSELLA_PRECOMPILE_HEADERS AND NOT TESSELLA_HAS_DEVICE)
-    # Precompiled, <string> no longer hides from GCC 12 an overflow that it sees in any "text" + std::string.
-    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overflow>)
+    # Once <string> is precompiled, GCC 12 reports overflows inside it that cannot happen.
+    if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+      target_compile_options(${target} PRIVATE -Wno-stringop-overflow -Wno-array-bounds)
+    endif()
     target_precompile_headers(${target} PRIVATE <algorithm> <array> <chrono> <cmath> <filesystem> <functional> <map>
                                                 <memory> <optional> <set> <span> <string> <vector> ${ARGN})
   endif()
