@@ -27,6 +27,12 @@ with open(PROGRAM, "rb") as _file, mmap.mmap(_file.fileno(), 0, access=mmap.ACCE
     )
 
 
+def one_rank_each(*commands):
+    """A launch with a command for each rank. Debian 13's mpirun crashes on its own syntax for that, the colon."""
+    cases = "".join(f"{rank}) exec {shlex.join(map(str, command))};; " for rank, command in enumerate(commands))
+    return [*MPIRUN, "-n", str(len(commands)), "sh", "-c", f"case ${{PMIX_RANK:-$PMI_RANK}} in {cases}esac"]
+
+
 def as_json(value):
     """JSON is YAML, so a problem needs no YAML writer."""
 

@@ -7,7 +7,7 @@ import subprocess
 import h5py
 import pytest
 from background import ENDLESS, PATIENCE
-from harness import HAS_MPI, MPIRUN, PROGRAM, needs_plain_memory
+from harness import HAS_MPI, PROGRAM, needs_plain_memory, one_rank_each
 
 MIB = 1 << 20
 # Should Open MPI start without a launcher, it starts no helper and looks for no network.
@@ -118,9 +118,9 @@ def test_mvapichs_launcher_is_a_launch(driver):
 
 @pytest.mark.skipif(not HAS_MPI, reason="this build has no MPI")
 def test_separate_runs_under_one_launcher_share_the_cores(driver):
-    command = ["-n", "1", PROGRAM, "run", driver.problem(holding(64)), "--space", "openmp", "--report"]
+    command = [PROGRAM, "run", driver.problem(holding(64)), "--space", "openmp", "--report"]
     environment = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
-    line = [*MPIRUN, *command, "a.json", ":", *command, "b.json"]
+    line = one_rank_each([*command, "a.json"], [*command, "b.json"])
     subprocess.run(line, cwd=driver.folder, env=environment, capture_output=True, timeout=PATIENCE, check=True)
     for name in ("a.json", "b.json"):
         report = json.loads((driver.folder / name).read_text())

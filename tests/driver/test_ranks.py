@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import tifffile
 from background import ENDLESS, PATIENCE, running, wait_for
-from harness import CHECKOUT, HAS_MPI, LAYOUTS, MPIRUN, PROGRAM, assert_same, save_step
+from harness import CHECKOUT, HAS_MPI, LAYOUTS, MPIRUN, PROGRAM, assert_same, one_rank_each, save_step
 from test_checkpoints import CHECKPOINT, DIFFUSE, assert_same_ending, restart, wave
 
 pytestmark = pytest.mark.skipif(not HAS_MPI, reason="this build has no MPI")
@@ -273,7 +273,7 @@ def test_the_ranks_of_a_node_divide_its_memory_for_the_halo_of_a_large_ball(driv
 
 def two_commands(driver, problem, second_flags=(), second_prefix=()):
     command = [PROGRAM, "run", driver.problem(problem), "--quiet"]
-    line = [*MPIRUN, "-n", "2", *command, ":", "-n", "1", *second_prefix, *command, *second_flags]
+    line = one_rank_each(command, command, [*second_prefix, *command, *second_flags])
     return subprocess.run(line, cwd=driver.folder, capture_output=True, text=True, timeout=PATIENCE, check=False)
 
 
@@ -316,13 +316,13 @@ def test_check_plans_for_ranks_without_a_launcher(driver):
 
 def test_ranks_with_folders_of_their_own_run_by_themselves(driver):
     problem = {"fields": {"u": {"file": "in.npy"}}, "steps": [DIFFUSE, save_step("u")]}
-    line = [*MPIRUN]
+    commands = []
     for number in (1, 2):
         folder = driver.folder / f"case{number}"
         folder.mkdir()
         np.save(folder / "in.npy", np.full((4, 5), number, np.float32))
         driver.problem(problem, f"case{number}/p.yaml")
-        line += ["-n", "1", "-wdir", folder, PROGRAM, "run", "p.yaml", ":"]
-    subprocess.run(line[:-1], capture_output=True, timeout=PATIENCE, check=True)
+        commands.append(["env", "-C", folder, PROGRAM, "run", "p.yaml"])
+    subprocess.run(one_rank_each(*commands), capture_output=True, timeout=PATIENCE, check=True)
     for number in (1, 2):
         assert_same(np.load(driver.folder / f"case{number}" / "u.npy"), np.full((4, 5), number, np.float32))
