@@ -6,7 +6,7 @@
 
 #include "commands.hpp"
 #include "table.hpp"
-#include "tessella/core/detail/device.hpp"
+#include "tessella/core/detail/gpu/device.hpp"
 
 namespace tessella::app {
 namespace {

@@ -12,7 +12,7 @@ int check(const Arguments& arguments) {
     return detail::rehearse(document, detail::chosen_space(document),
                             {.output_folder = arguments.output_dir,
                              .warn = rank == 0 ? warn : nullptr,
-                             .team = detail::Team::for_planning(arguments.ranks, rank),
+                             .comm = detail::Communicator::for_planning(arguments.ranks, rank),
                              .fresh = true});
   };
   detail::RunRecord record = rehearse(0);

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "tessella/io/detail/byte_stream.hpp"
+#include "tessella/io/detail/stream/byte_stream.hpp"
 #include "tessella/problem/detail/document.hpp"
 
 // The subcommands. Each returns the exit status, or throws: an InputError for status 2, anything else for 1.
@@ -27,7 +27,7 @@ struct Arguments {
   std::vector<std::string> only;
   std::vector<std::string> kokkos;  ///< the --kokkos-* flags
   int ranks = 1;                    ///< that `check` plans for
-  detail::Team team;
+  detail::Communicator comm;
   std::optional<double> cores;  ///< its part of the node, if a launcher has started it beside separate runs
 };
 
@@ -59,14 +59,14 @@ class World {
   World(const World&) = delete;
   ~World();
 
-  detail::Team team;
+  detail::Communicator comm;
   std::optional<double> cores;  ///< as in Arguments
 };
 
 /// The cores that this process may run on.
 std::vector<int> allowed_cores();
 /// The cores that a rank has to itself. A core that several may run on counts as a fraction.
-double cores_given(const detail::Team& team);
+double cores_given(const detail::Communicator& comm);
 
 /// Kokkos, from its initialisation to its end.
 class Session {

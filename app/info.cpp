@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
 #include "commands.hpp"
-#include "tessella/core/detail/cache.hpp"
-#include "tessella/core/detail/device.hpp"
-#include "tessella/core/detail/machine.hpp"
-#include "tessella/core/detail/rows.hpp"
-#include "tessella/formula/detail/generated.hpp"
+#include "tessella/core/detail/exec/cache.hpp"
+#include "tessella/core/detail/exec/machine.hpp"
+#include "tessella/core/detail/gpu/device.hpp"
+#include "tessella/core/detail/simd/rows.hpp"
+#include "tessella/formula/detail/generate/generated.hpp"
 #include "tessella/problem/detail/fields.hpp"
 #include "tessella/problem/detail/run.hpp"
 #include "tessella/version.hpp"

@@ -57,7 +57,7 @@ std::vector<std::string> take_kokkos_flags(std::vector<std::string>& words) {
 
 int dispatch(std::vector<std::string> words, const World& world) {
   Arguments arguments;
-  arguments.team = world.team;
+  arguments.comm = world.comm;
   arguments.cores = world.cores;
   arguments.kokkos = take_kokkos_flags(words);
   CLI::App parser("Morphology, stencils and array kernels from a YAML file.", "tessella");
@@ -148,7 +148,7 @@ int main(int argc, char** argv) {
   const tessella::app::World world(words);
   try {
     int status = 0;
-    tessella::detail::together(world.team, [&] { status = tessella::app::dispatch(words, world); });
+    tessella::detail::together(world.comm, [&] { status = tessella::app::dispatch(words, world); });
     if (!tessella::app::output_arrived()) tessella::detail::fail("tessella: standard output cannot be written");
     return status;
   } catch (const tessella::InputError& error) {

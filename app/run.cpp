@@ -29,12 +29,12 @@ detail::RunRecord run_in_view(const detail::Document& document, detail::Space::K
                              .warn = warn,
                              .restart = arguments.restart,
                              .stop = stop,
-                             .team = arguments.team,
-                             .warning = arguments.team.first(session.warning),
+                             .comm = arguments.comm,
+                             .warning = arguments.comm.first(session.warning),
                              .fresh = arguments.fresh,
                              .report = arguments.report};
   std::optional<ProgressDisplay> display;
-  if (!arguments.quiet && arguments.team.leads()) {
+  if (!arguments.quiet && arguments.comm.is_root()) {
     ProgressDisplay& shown = display.emplace();
     request.warn = [&shown](const std::string& warning) { shown.tell(warning); };
     request.progress = [&shown](const detail::Progress& progress) { shown.note(progress); };
@@ -94,13 +94,13 @@ bool show_summary(const detail::RunRecord& record) {
 int run(const Arguments& arguments) {
   const detail::Document document = load_document(arguments);
   const detail::Space::Kind kind = detail::chosen_space(document);
-  if (arguments.team.leads()) require_report_writable(arguments);
+  if (arguments.comm.is_root()) require_report_writable(arguments);
   const std::atomic<bool>* stop = watch_for_stops(document, arguments);
   const Session session(arguments);
   const detail::RunRecord record = run_in_view(document, kind, arguments, session, stop);
-  const bool shown = arguments.quiet || !arguments.team.leads() || show_summary(record);
+  const bool shown = arguments.quiet || !arguments.comm.is_root() || show_summary(record);
   if (!record.failure.empty()) warn(record.failure);
-  if (arguments.team.leads()) write_report(arguments, std::bind_front(detail::write_report, std::cref(record)));
+  if (arguments.comm.is_root()) write_report(arguments, std::bind_front(detail::write_report, std::cref(record)));
   if (record.stopped) {
     warn(fmt::format("stopped by a signal{}; --restart '{}' goes on from here",
                      arguments.stop_after.empty() ? "" : " or by --stop-after", record.checkpoint));

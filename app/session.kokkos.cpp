@@ -4,9 +4,9 @@
 #include <cstdlib>
 
 #include "commands.hpp"
-#include "tessella/core/detail/bridges.hpp"
-#include "tessella/core/detail/device.hpp"
-#include "tessella/core/detail/machine.hpp"
+#include "tessella/core/detail/exec/bridges.hpp"
+#include "tessella/core/detail/exec/machine.hpp"
+#include "tessella/core/detail/gpu/device.hpp"
 
 namespace tessella::app {
 
@@ -33,7 +33,7 @@ namespace {
 /// The user's flags, and for what they leave open, a rank's own part of its node.
 std::vector<std::string> kokkos_flags(const Arguments& arguments, double cores) {
   std::vector<std::string> flags = arguments.kokkos;
-  const bool launched = !arguments.team.alone() || arguments.cores;
+  const bool launched = !arguments.comm.alone() || arguments.cores;
   if (!launched && std::isinf(detail::core_quota())) return flags;
   if (launched) flags.emplace_back("--kokkos-disable-warnings");  // each rank would print them
   const auto chosen = [&](const char* word, std::initializer_list<const char*> variables) {
@@ -44,9 +44,9 @@ std::vector<std::string> kokkos_flags(const Arguments& arguments, double cores) 
   };
   if (!chosen("threads", {"OMP_NUM_THREADS", "KOKKOS_NUM_THREADS"}))
     flags.push_back(detail::text("--kokkos-num-threads=", std::max(1.0, std::floor(cores))));
-  if (detail::has_device && !arguments.team.alone() &&
+  if (detail::has_device && !arguments.comm.alone() &&
       !chosen("device", {"KOKKOS_DEVICE_ID", "KOKKOS_VISIBLE_DEVICES", "KOKKOS_MAP_DEVICE_ID_BY"}))
-    flags.push_back(detail::text("--kokkos-device-id=", arguments.team.node_rank() % std::ssize(detail::devices())));
+    flags.push_back(detail::text("--kokkos-device-id=", arguments.comm.node_rank() % std::ssize(detail::devices())));
   return flags;
 }
 
@@ -59,7 +59,7 @@ Session::Session(const Arguments& arguments) {
   }
   // Binding is the scheduler's to choose; saying so stops Kokkos from warning on every run.
   if (std::getenv("OMP_PLACES") == nullptr) setenv("OMP_PROC_BIND", "false", 0);
-  const double cores = arguments.cores ? *arguments.cores : cores_given(arguments.team);
+  const double cores = arguments.cores ? *arguments.cores : cores_given(arguments.comm);
   std::vector<std::string> words{"tessella"};
   for (const std::string& flag : kokkos_flags(arguments, cores)) words.push_back(detail::kokkos_flag(flag));
   std::vector<char*> pointers;
@@ -70,9 +70,9 @@ Session::Session(const Arguments& arguments) {
   Kokkos::initialize(count, pointers.data());
 
   const int threads = detail::Space::default_instance(detail::Space::Kind::host).workers();
-  if (threads > (arguments.team.alone() ? std::ceil(cores) : cores)) {
+  if (threads > (arguments.comm.alone() ? std::ceil(cores) : cores)) {
     warning = detail::text(
-        "warning: ", arguments.team.alone() ? "this process" : detail::text("rank ", arguments.team.rank()), " has ",
+        "warning: ", arguments.comm.alone() ? "this process" : detail::text("rank ", arguments.comm.rank()), " has ",
         threads, threads == 1 ? " thread" : " threads", " on ", std::round(100 * cores) / 100,
         cores == 1 ? " core" : " cores", ", so threads will wait for each other; use fewer, or give it more cores");
   }

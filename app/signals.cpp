@@ -8,7 +8,7 @@
 #include <ctime>
 
 #include "tessella/core/detail/text.hpp"
-#include "tessella/io/detail/hidden_files.hpp"
+#include "tessella/io/detail/stream/hidden_files.hpp"
 #include "tessella/problem/error.hpp"
 
 namespace tessella::app {

@@ -5,7 +5,7 @@
 #include <array>
 #include <string_view>
 
-#include "tessella/core/detail/space.hpp"
+#include "tessella/core/detail/exec/space.hpp"
 
 // A thread of GCC's OpenMP that waits for another spins for many milliseconds. On a loaded machine it thereby holds the
 // core that the other needs, and two threads are several times slower than one. The library reads its limit from the

@@ -2,7 +2,7 @@
 
 #include "commands.hpp"
 #include "table.hpp"
-#include "tessella/core/detail/cache.hpp"
+#include "tessella/core/detail/exec/cache.hpp"
 #include "tessella/problem/detail/run.hpp"
 
 namespace tessella::app {

@@ -5,11 +5,11 @@
 #include <map>
 
 #include "commands.hpp"
-#include "tessella/core/detail/machine.hpp"
+#include "tessella/core/detail/exec/machine.hpp"
 
 #ifdef TESSELLA_HAS_MPI
 #include <set>
-#include "tessella/core/detail/cache.hpp"
+#include "tessella/core/detail/exec/cache.hpp"
 #include "tessella/distributed/mpi.hpp"
 #endif
 
@@ -49,10 +49,10 @@ bool was_launched() {
 
 #ifdef TESSELLA_HAS_MPI
 /// Whether no two ranks have one command in one folder, so that the launcher only serves to start separate runs.
-bool are_separate_runs(const detail::Team& team, const std::vector<std::string>& words) {
+bool are_separate_runs(const detail::Communicator& comm, const std::vector<std::string>& words) {
   std::error_code ignored;
   const std::string command = std::filesystem::current_path(ignored).string() + '\n' + detail::joined(words, "\n");
-  const std::vector<std::uint64_t> all = team.joined(std::vector{detail::checksum(command)});
+  const std::vector<std::uint64_t> all = comm.all_gather(std::vector{detail::checksum(command)});
   return std::set(all.begin(), all.end()).size() == all.size();
 }
 #endif
@@ -66,14 +66,14 @@ World::World(const std::vector<std::string>& words) {
 #ifdef TESSELLA_HAS_MPI
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
-  team = detail::Team(ranks_of(MPI_COMM_WORLD));
-  if (team.alone()) warn("warning: MPI sees no other rank, so this process runs the whole problem by itself");
-  if (are_separate_runs(team, own)) {
-    cores = cores_given(team);
-    team = {};
+  comm = detail::Communicator(ranks_of(MPI_COMM_WORLD));
+  if (comm.alone()) warn("warning: MPI sees no other rank, so this process runs the whole problem by itself");
+  if (are_separate_runs(comm, own)) {
+    cores = cores_given(comm);
+    comm = {};
     MPI_Finalize();
   }
-  speaks = team.leads();
+  speaks = comm.is_root();
   if (!speaks && std::freopen("/dev/null", "w", stdout) == nullptr) std::perror("/dev/null");
 #else
   warn("warning: this build has no MPI, so each process runs the whole problem by itself");
@@ -81,11 +81,11 @@ World::World(const std::vector<std::string>& words) {
 }
 
 World::~World() {
-  if (team.alone()) return;
+  if (comm.alone()) return;
   // A launcher ends all ranks as soon as one exits with an error, so none may exit before the first has spoken.
   std::fflush(stdout);
-  team.wire().joined({});
-  team = {};
+  comm.transport().all_gather({});
+  comm = {};
 #ifdef TESSELLA_HAS_MPI
   MPI_Finalize();
 #endif
@@ -97,19 +97,19 @@ void warn(const std::string& warning) {
 
 bool output_arrived() { return std::fflush(stdout) == 0 && std::ferror(stdout) == 0; }
 
-double cores_given(const detail::Team& team) {
+double cores_given(const detail::Communicator& comm) {
   const std::vector<int> allowed = allowed_cores();
   struct Claim {
     int node, core;
   };
   std::vector<Claim> own;
   own.reserve(allowed.size());
-  for (const int core : allowed) own.push_back({team.node(), core});
+  for (const int core : allowed) own.push_back({comm.node(), core});
   std::map<int, int> users;
-  for (const Claim& claim : team.joined(own)) users[claim.core] += claim.node == team.node() ? 1 : 0;
+  for (const Claim& claim : comm.all_gather(own)) users[claim.core] += claim.node == comm.node() ? 1 : 0;
   double cores = 0;
   for (const int core : allowed) cores += 1.0 / users[core];
-  return std::min(std::round(cores * 1000) / 1000, detail::core_quota() / team.node_size());
+  return std::min(std::round(cores * 1000) / 1000, detail::core_quota() / comm.node_size());
 }
 
 }  // namespace tessella::app

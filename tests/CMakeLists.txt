@@ -73,7 +73,7 @@ foreach(header IN LISTS headers)
   file(CONFIGURE OUTPUT ${unit} CONTENT "#include <${header}>\n")
   target_sources(tessella_headers PRIVATE ${unit})
   # Only a header that brings in Kokkos itself may find it precompiled.
-  file(STRINGS ${PROJECT_SOURCE_DIR}/lib/${header} kokkos REGEX "^#include .*/detail/(bridges|policy|views)[.]hpp")
+  file(STRINGS ${PROJECT_SOURCE_DIR}/lib/${header} kokkos REGEX "^#include .*/detail/[a-z]+/(bridges|policy|views)[.]hpp")
   if(NOT kokkos)
     set_source_files_properties(${unit} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
   endif()

@@ -2,8 +2,8 @@
 #include <string>
 #include <vector>
 
-#include "tessella/core/detail/array.hpp"
-#include "tessella/core/detail/space.hpp"
+#include "tessella/core/detail/array/array.hpp"
+#include "tessella/core/detail/exec/space.hpp"
 
 // The measurements behind `tessella bench`. All times are medians of fenced runs on resident data, in seconds.
 namespace tessella::app {

@@ -4,7 +4,7 @@
 
 #include "bench.hpp"
 #include "tessella/core/detail/text.hpp"
-#include "tessella/morphology/detail/window.hpp"
+#include "tessella/morphology/detail/plan/window.hpp"
 
 // The rows of `tessella bench`.
 namespace tessella::app {

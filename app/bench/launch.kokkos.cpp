@@ -10,7 +10,7 @@ template <class Exec>
 struct TeamsLoop {
   float* cells;
   Index count;
-  KOKKOS_FUNCTION void operator()(const detail::TeamOf<Exec>& team) const {
+  KOKKOS_FUNCTION void operator()(const detail::TeamMember<Exec>& team) const {
     const Index share = detail::ceil_div(count, team.league_size());
     const Index end = detail::lesser(count, (team.league_rank() + 1) * share);
     for (Index i = team.league_rank() * share + team.team_rank(); i < end; i += team.team_size()) cells[i] += 1;

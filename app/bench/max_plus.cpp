@@ -1,6 +1,6 @@
 #include "bench.hpp"
-#include "tessella/core/detail/timing.hpp"
-#include "tessella/core/detail/vector_targets.hpp"
+#include "tessella/core/detail/exec/timing.hpp"
+#include "tessella/core/detail/simd/vector_targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "bench/max_plus.cpp"

@@ -1,5 +1,5 @@
-#include "tessella/core/detail/packs.hpp"
-#include "tessella/core/detail/policy.hpp"
+#include "tessella/core/detail/exec/policy.hpp"
+#include "tessella/core/detail/gpu/packs.hpp"
 #include "volumes.hpp"
 
 namespace tessella::app {

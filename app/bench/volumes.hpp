@@ -1,7 +1,7 @@
 #pragma once
 #include "bench.hpp"
-#include "tessella/core/detail/timing.hpp"
-#include "tessella/core/detail/views.hpp"
+#include "tessella/core/detail/array/views.hpp"
+#include "tessella/core/detail/exec/timing.hpp"
 
 // Views for the benchmarks that hold kernels of their own.
 namespace tessella::app {

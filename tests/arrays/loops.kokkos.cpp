@@ -1,4 +1,4 @@
-#include "tessella/core/detail/device.hpp"
+#include "tessella/core/detail/gpu/device.hpp"
 #include "views.hpp"
 
 namespace tessella::test {

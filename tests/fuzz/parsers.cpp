@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "tessella/formula/detail/syntax.hpp"
+#include "tessella/formula/detail/parse/syntax.hpp"
 #include "tessella/io/detail/format.hpp"
 #include "tessella/problem/detail/run.hpp"
 

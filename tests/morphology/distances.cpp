@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "tessella/morphology/detail/distance.hpp"
+#include "tessella/morphology/detail/distance/distance.hpp"
 #include "trials.hpp"
 
 namespace tessella::test {

@@ -1,6 +1,6 @@
 #include "tessella/arrays/detail/copy.hpp"
 #include "tessella/arrays/detail/statistics.hpp"
-#include "tessella/core/detail/device.hpp"
+#include "tessella/core/detail/gpu/device.hpp"
 #include "trials.hpp"
 
 namespace tessella::test {

@@ -1,4 +1,4 @@
-#include "tessella/stencil/detail/filters.hpp"
+#include "tessella/stencil/detail/filter/filters.hpp"
 
 #include "trials.hpp"
 

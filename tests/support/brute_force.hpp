@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "reference.hpp"
-#include "tessella/morphology/detail/plan.hpp"
-#include "tessella/morphology/detail/window.hpp"
+#include "tessella/morphology/detail/plan/plan.hpp"
+#include "tessella/morphology/detail/plan/window.hpp"
 
 // Morphology by its definition.
 namespace tessella::test {

@@ -4,9 +4,9 @@
 #include <random>
 #include <vector>
 
-#include "tessella/core/detail/edges.hpp"
-#include "tessella/core/detail/operation.hpp"
-#include "tessella/core/detail/small_array.hpp"
+#include "tessella/core/detail/array/small_array.hpp"
+#include "tessella/core/detail/exec/operation.hpp"
+#include "tessella/core/detail/grid/edges.hpp"
 
 // Arrays as plain numbers on the host, and the means to put them before a kernel in any type, layout and space.
 namespace tessella::test {

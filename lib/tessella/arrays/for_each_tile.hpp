@@ -3,9 +3,9 @@
 #include <string>
 
 #include "tessella/arrays/detail/scratch_tile.hpp"
-#include "tessella/core/detail/machine.hpp"
-#include "tessella/core/detail/policy.hpp"
-#include "tessella/core/detail/team_walk.hpp"
+#include "tessella/core/detail/exec/machine.hpp"
+#include "tessella/core/detail/exec/policy.hpp"
+#include "tessella/core/detail/gpu/team_walk.hpp"
 #include "tessella/core/loop_options.hpp"
 
 namespace tessella {
@@ -51,7 +51,7 @@ class ScratchTileOf {
   friend struct TileTeam;
 
   KOKKOS_FORCEINLINE_FUNCTION ScratchTileOf(const Box3& tile, const Index3& halo, T* scratch,
-                                            const TeamOf<DeviceExec>* team)
+                                            const TeamMember<DeviceExec>* team)
       : box_(tile),
         held_{tile.begin - halo, tile.end + halo},
         row_(static_cast<int>(held_.extent(2))),
@@ -62,7 +62,7 @@ class ScratchTileOf {
   Box3 box_, held_;
   int row_, plane_;
   T* scratch_;
-  const TeamOf<DeviceExec>* team_;  ///< null on the host, where one thread has the tile
+  const TeamMember<DeviceExec>* team_;  ///< null on the host, where one thread has the tile
 };
 
 template <class T, int Rank, int Fast, class Exec, class F>
@@ -73,9 +73,9 @@ struct TileTeam {
   Index3 halo;
   Index cells;
 
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(const TeamOf<Exec>& team) const {
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const TeamMember<Exec>& team) const {
     T* scratch = team_scratch<T>(team, cells, level);
-    const TeamOf<DeviceExec>* threads = nullptr;
+    const TeamMember<DeviceExec>* threads = nullptr;
     if constexpr (!runs_on_host<Exec>) threads = &team;
     for (Index number = team.league_rank(); number < tiles.size(); number += team.league_size()) {
       f(ScratchTileOf<T, Rank, Fast>(tiles[number], halo, scratch, threads));

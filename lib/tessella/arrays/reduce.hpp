@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "tessella/core/detail/machine.hpp"
-#include "tessella/core/detail/policy.hpp"
+#include "tessella/core/detail/exec/machine.hpp"
+#include "tessella/core/detail/exec/policy.hpp"
 #include "tessella/core/loop_options.hpp"
 
 namespace tessella {

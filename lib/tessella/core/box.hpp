@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "tessella/core/detail/macros.hpp"
+#include "tessella/core/detail/exec/macros.hpp"
 
 namespace tessella {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tessella/core/detail/traversal.hpp"
+#include "tessella/core/detail/grid/traversal.hpp"
 #include "tessella/core/per_axis.hpp"
 
 namespace tessella {

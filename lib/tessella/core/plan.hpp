@@ -4,8 +4,8 @@
 #include <string>
 #include <utility>
 
-#include "tessella/core/detail/operation.hpp"
-#include "tessella/core/detail/views.hpp"
+#include "tessella/core/detail/array/views.hpp"
+#include "tessella/core/detail/exec/operation.hpp"
 #include "tessella/core/per_axis.hpp"
 
 namespace tessella {

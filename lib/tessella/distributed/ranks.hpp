@@ -4,8 +4,8 @@
 
 namespace tessella {
 namespace detail {
-class Team;
-class Wire;
+class Communicator;
+class Transport;
 }  // namespace detail
 
 /// The processes that run a problem together. By default, this one alone; `ranks_of` in <tessella/distributed/mpi.hpp>
@@ -13,11 +13,11 @@ class Wire;
 class Ranks {
  public:
   Ranks() = default;
-  explicit Ranks(std::shared_ptr<detail::Wire> wire) : wire_(std::move(wire)) {}
+  explicit Ranks(std::shared_ptr<detail::Transport> transport) : transport_(std::move(transport)) {}
 
  private:
-  friend class detail::Team;
-  std::shared_ptr<detail::Wire> wire_;
+  friend class detail::Communicator;
+  std::shared_ptr<detail::Transport> transport_;
 };
 
 }  // namespace tessella

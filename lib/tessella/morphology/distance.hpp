@@ -1,6 +1,6 @@
 #pragma once
 #include "tessella/core/plan.hpp"
-#include "tessella/morphology/detail/distance.hpp"
+#include "tessella/morphology/detail/distance/distance.hpp"
 #include "tessella/morphology/options.hpp"
 
 // Exact Euclidean distances. The input has any type, the output is float, and they may be the same View.

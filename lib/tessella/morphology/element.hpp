@@ -4,8 +4,8 @@
 #include <optional>
 #include <utility>
 
-#include "tessella/core/detail/views.hpp"
-#include "tessella/morphology/detail/element_spec.hpp"
+#include "tessella/core/detail/array/views.hpp"
+#include "tessella/morphology/detail/plan/element_spec.hpp"
 
 namespace tessella {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tessella/core/plan.hpp"
-#include "tessella/morphology/detail/plan.hpp"
+#include "tessella/morphology/detail/plan/plan.hpp"
 #include "tessella/morphology/element.hpp"
 #include "tessella/morphology/options.hpp"
 

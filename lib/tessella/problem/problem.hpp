@@ -55,7 +55,7 @@ class Problem {
   void add_step(const StepKind& kind) {
     detail::StepDefinition definition{
         kind.name, kind.summary, {}, [plan = kind.plan, on_shares = kind.on_shares](detail::Setup& setup) {
-          if (!on_shares && !setup.team().alone())
+          if (!on_shares && !setup.comm().alone())
             detail::fail("this step of the host program runs on one rank only, as its kind does not set on_shares");
           StepSetup own(setup);
           return detail::Action{[work = plan(own), space = setup.space()](const detail::StepArguments& arguments) {
@@ -78,7 +78,7 @@ class Problem {
     detail::RunRecord record = detail::run_document(document_, detail::erase_space(exec),
                                                     {.output_folder = options.output_dir,
                                                      .restart = options.restart,
-                                                     .team = detail::Team(options.ranks),
+                                                     .comm = detail::Communicator(options.ranks),
                                                      .fresh = options.fresh});
     if (!record.failure.empty()) throw Error(record.failure);
     return Report(std::move(record));

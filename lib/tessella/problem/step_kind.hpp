@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "tessella/core/detail/views.hpp"
+#include "tessella/core/detail/array/views.hpp"
 #include "tessella/problem/detail/setup.hpp"
 
 // A host program's own kind of step.

@@ -5,7 +5,7 @@
 #include <tuple>
 #include <utility>
 
-#include "tessella/stencil/detail/stencil_kernel.hpp"
+#include "tessella/stencil/detail/apply/stencil_kernel.hpp"
 #include "tessella/stencil/options.hpp"
 
 namespace tessella {

@@ -1,6 +1,6 @@
 #pragma once
 #include "tessella/core/plan.hpp"
-#include "tessella/stencil/detail/filters.hpp"
+#include "tessella/stencil/detail/filter/filters.hpp"
 #include "tessella/stencil/options.hpp"
 
 // Linear filters, with scipy.ndimage's conventions. The input has any type. The output is float or double, and the sums

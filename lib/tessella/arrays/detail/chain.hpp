@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "tessella/core/detail/edges.hpp"
-#include "tessella/core/detail/operation.hpp"
+#include "tessella/core/detail/exec/operation.hpp"
+#include "tessella/core/detail/grid/edges.hpp"
 
 namespace tessella::detail {
 

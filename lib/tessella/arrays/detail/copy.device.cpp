@@ -1,8 +1,8 @@
 #include "tessella/arrays/detail/copy.hpp"
 
-#include "tessella/core/detail/packs.hpp"
-#include "tessella/core/detail/policy.hpp"
-#include "tessella/core/detail/views.hpp"
+#include "tessella/core/detail/array/views.hpp"
+#include "tessella/core/detail/exec/policy.hpp"
+#include "tessella/core/detail/gpu/packs.hpp"
 
 namespace tessella::detail {
 namespace {
@@ -64,7 +64,7 @@ struct Transpose {
   Array in, out;
   Tiles<3> tiles;
 
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(const TeamOf<DeviceExec>& team) const {
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const TeamMember<DeviceExec>& team) const {
     Value* turned = team_scratch<Value>(team, side * pitch);
     const Box3 tile = tiles[team.league_rank()];
     const auto ny = static_cast<int>(tile.extent(1));

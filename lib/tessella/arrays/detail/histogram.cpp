@@ -1,8 +1,8 @@
 #include "tessella/arrays/detail/histogram.hpp"
 
 #include "tessella/arrays/detail/copy.hpp"
-#include "tessella/core/detail/machine.hpp"
-#include "tessella/core/detail/rows.hpp"
+#include "tessella/core/detail/exec/machine.hpp"
+#include "tessella/core/detail/simd/rows.hpp"
 
 namespace tessella::detail {
 namespace {

@@ -1,7 +1,7 @@
 #include "tessella/arrays/detail/histogram.hpp"
 
-#include "tessella/core/detail/policy.hpp"
-#include "tessella/core/detail/views.hpp"
+#include "tessella/core/detail/array/views.hpp"
+#include "tessella/core/detail/exec/policy.hpp"
 
 namespace tessella::detail {
 namespace {
@@ -17,7 +17,7 @@ struct CountBins {
 
   KOKKOS_FORCEINLINE_FUNCTION int shared_bins() const { return bins.count <= most_shared_bins ? bins.all() : 0; }
 
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(const TeamOf<DeviceExec>& team) const {
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const TeamMember<DeviceExec>& team) const {
     auto* own = team_scratch<unsigned>(team, shared_bins());
     for (int bin = team.team_rank(); bin < shared_bins(); bin += block_threads) own[bin] = 0;
     team.team_barrier();

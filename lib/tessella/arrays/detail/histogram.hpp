@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "tessella/core/detail/array.hpp"
-#include "tessella/core/detail/space.hpp"
+#include "tessella/core/detail/array/array.hpp"
+#include "tessella/core/detail/exec/space.hpp"
 
 namespace tessella::detail {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "tessella/core/detail/machine.hpp"
-#include "tessella/core/detail/rows.hpp"
+#include "tessella/core/detail/exec/machine.hpp"
+#include "tessella/core/detail/simd/rows.hpp"
 
 namespace tessella::detail {
 namespace {

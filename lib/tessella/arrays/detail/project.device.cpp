@@ -1,7 +1,7 @@
 #include "tessella/arrays/detail/project.hpp"
 
-#include "tessella/core/detail/policy.hpp"
-#include "tessella/core/detail/views.hpp"
+#include "tessella/core/detail/array/views.hpp"
+#include "tessella/core/detail/exec/policy.hpp"
 
 namespace tessella::detail {
 namespace {
@@ -13,7 +13,7 @@ struct Project {
   Projection with;
   int ways;  ///< threads for each output
 
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(const TeamOf<DeviceExec>& team) const {
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const TeamMember<DeviceExec>& team) const {
     T* totals = team_scratch<T>(team, block_threads);
     const int thread = team.team_rank();
     const int outputs = block_threads / ways;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tessella/core/detail/array.hpp"
-#include "tessella/core/detail/space.hpp"
+#include "tessella/core/detail/array/array.hpp"
+#include "tessella/core/detail/exec/space.hpp"
 
 namespace tessella::detail {
 

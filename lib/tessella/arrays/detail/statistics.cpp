@@ -1,8 +1,8 @@
 #include "tessella/arrays/detail/statistics.hpp"
 
-#include "tessella/core/detail/machine.hpp"
-#include "tessella/core/detail/rows.hpp"
-#include "tessella/core/detail/vector_targets.hpp"
+#include "tessella/core/detail/exec/machine.hpp"
+#include "tessella/core/detail/simd/rows.hpp"
+#include "tessella/core/detail/simd/vector_targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "tessella/arrays/detail/statistics.cpp"

@@ -1,8 +1,8 @@
 #include "tessella/arrays/detail/statistics.hpp"
 
-#include "tessella/core/detail/packs.hpp"
-#include "tessella/core/detail/policy.hpp"
-#include "tessella/core/detail/views.hpp"
+#include "tessella/core/detail/array/views.hpp"
+#include "tessella/core/detail/exec/policy.hpp"
+#include "tessella/core/detail/gpu/packs.hpp"
 
 namespace tessella::detail {
 namespace {
@@ -53,7 +53,7 @@ struct Tally {
     }
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(const TeamOf<DeviceExec>& team) const {
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const TeamMember<DeviceExec>& team) const {
     auto* partial = team_scratch<Statistics>(team, block_threads);
     const int thread = team.team_rank();
     constexpr Index span = Index{batch} * block_threads;

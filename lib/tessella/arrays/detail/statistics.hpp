@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "tessella/core/detail/array.hpp"
-#include "tessella/core/detail/space.hpp"
+#include "tessella/core/detail/array/array.hpp"
+#include "tessella/core/detail/exec/space.hpp"
 
 // Reductions of packed arrays. A mask is null, or has a byte for each cell in the same order; 0 leaves the cell out.
 namespace tessella::detail {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tessella/core/detail/operation.hpp"
+#include "tessella/core/detail/exec/operation.hpp"
 
 namespace tessella::detail {
 

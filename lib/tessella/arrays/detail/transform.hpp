@@ -2,11 +2,11 @@
 
 #include <string>
 
-#include "tessella/core/detail/machine.hpp"
-#include "tessella/core/detail/packs.hpp"
-#include "tessella/core/detail/policy.hpp"
-#include "tessella/core/detail/rows.hpp"
-#include "tessella/core/detail/traversal.hpp"
+#include "tessella/core/detail/exec/machine.hpp"
+#include "tessella/core/detail/exec/policy.hpp"
+#include "tessella/core/detail/gpu/packs.hpp"
+#include "tessella/core/detail/grid/traversal.hpp"
+#include "tessella/core/detail/simd/rows.hpp"
 #include "tessella/core/per_axis.hpp"
 
 // `transform` sees no indices, so it works on addresses in the output's memory order, whatever the layouts.

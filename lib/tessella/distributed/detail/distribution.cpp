@@ -4,38 +4,38 @@
 namespace tessella::detail {
 
 Exchange Distribution::to_boxes(const std::function<Box3(int)>& wanted, const Order& order) const {
-  return {post, order, std::bind_front(&Split::share, split),
-          [&](int rank) { return std::vector{Wish{wanted(rank)}}; }};
+  return {channel, order, std::bind_front(&Split::subdomain, split),
+          [&](int rank) { return std::vector{BoxRequest{wanted(rank)}}; }};
 }
 
 Exchange Distribution::from_boxes(const std::function<Box3(int)>& held) const {
-  return {post, split.order, held, [&](int rank) { return std::vector{Wish{split.share(rank)}}; }};
+  return {channel, split.order, held, [&](int rank) { return std::vector{BoxRequest{split.subdomain(rank)}}; }};
 }
 
 void Distribution::move(const Array& from, int from_axis, const Array& to, int to_axis) const {
-  Exchange(post, split.order, std::bind_front(&Split::share, split.along(from_axis)), [&](int rank) {
-    return std::vector{Wish{split.along(to_axis).share(rank)}};
+  Exchange(channel, split.order, std::bind_front(&Split::subdomain, split.along(from_axis)), [&](int rank) {
+    return std::vector{BoxRequest{split.along(to_axis).subdomain(rank)}};
   }).run(from, to);
 }
 
 void Distribution::fill_margins(const Array& padded, bool periodic, const std::function<void()>& meanwhile) const {
   const int axis = split.axis;
   const Index width = own().begin[axis] - padded.box.begin[axis];
-  Exchange(post, split.order, std::bind_front(&Split::share, split), [&](int rank) {
-    std::vector<Wish> wishes;
-    Box3 low = split.share(rank);
+  Exchange(channel, split.order, std::bind_front(&Split::subdomain, split), [&](int rank) {
+    std::vector<BoxRequest> requests;
+    Box3 low = split.subdomain(rank);
     Box3 high = low;
-    if (low.empty()) return wishes;
+    if (low.empty()) return requests;
     low.end[axis] = std::exchange(low.begin[axis], low.begin[axis] - width);
     high.begin[axis] = std::exchange(high.end[axis], high.end[axis] + width);
-    for (const Box3& margin : {low, high}) add_with_images(wishes, {margin}, split, periodic);
-    return wishes;
+    for (const Box3& margin : {low, high}) add_with_images(requests, {margin}, split, periodic);
+    return requests;
   }).run({&padded, 1}, {&padded, 1}, meanwhile);
 }
 
-void add_with_images(std::vector<Wish>& wishes, const Wish& wish, const Split& split, bool periodic) {
+void add_with_images(std::vector<BoxRequest>& requests, const BoxRequest& request, const Split& split, bool periodic) {
   for (const Index turns : {-1, 0, 1}) {
-    if (turns == 0 || periodic) wishes.emplace_back(wish).shift[split.axis] = turns * split.shape[split.axis];
+    if (turns == 0 || periodic) requests.emplace_back(request).shift[split.axis] = turns * split.shape[split.axis];
   }
 }
 

@@ -4,13 +4,13 @@
 
 #include <utility>
 #include "tessella/arrays/detail/copy.hpp"
-#include "tessella/core/detail/machine.hpp"
+#include "tessella/core/detail/exec/machine.hpp"
 #include "tessella/core/tiles.hpp"
 
 namespace tessella::detail {
 namespace {
 
-constexpr Index parcel_cells = Index{1} << 20;
+constexpr Index message_cells = Index{1} << 20;
 
 template <class Allocate>
 std::byte* at_least(std::pair<Buffer, std::size_t>& buffer, std::size_t bytes, const Allocate& allocate) {
@@ -21,21 +21,23 @@ std::byte* at_least(std::pair<Buffer, std::size_t>& buffer, std::size_t bytes, c
   return buffer.first.get();
 }
 
-Box3 source_box(const Wish& wish) { return {wish.box.begin + wish.shift, wish.box.end + wish.shift}; }
+Box3 source_box(const BoxRequest& request) {
+  return {request.box.begin + request.shift, request.box.end + request.shift};
+}
 
-/// The part of a wish that lies in `held`.
-Wish granted(Wish wish, const Box3& held) {
-  wish.box = intersection(wish.box, {held.begin - wish.shift, held.end - wish.shift});
-  return wish;
+/// The part of a request that lies in `held`.
+BoxRequest granted(BoxRequest request, const Box3& held) {
+  request.box = intersection(request.box, {held.begin - request.shift, held.end - request.shift});
+  return request;
 }
 
 }  // namespace
 
-std::byte* Post::room(std::size_t bytes) const {
+std::byte* Channel::room(std::size_t bytes) const {
   return at_least(shared_->room, bytes, std::bind_front(&Space::allocate, space));
 }
 
-std::byte* Post::pinned_room(std::size_t bytes) const {
+std::byte* Channel::pinned_room(std::size_t bytes) const {
   return at_least(shared_->pinned, bytes, std::bind_front(&Space::allocate_pinned, space));
 }
 
@@ -44,46 +46,48 @@ struct Exchange::Ends {
   std::span<const Array> from, to;
   Order order;
 
-  Array cells(const Parcel& parcel) const {
-    const Wish& wish = parcel.wish;
-    return parcel.outgoing ? from[wish.source].piece(source_box(wish)) : to[wish.target].piece(wish.box);
+  Array cells(const Message& message) const {
+    const BoxRequest& request = message.request;
+    return message.outgoing ? from[request.source].piece(source_box(request)) : to[request.target].piece(request.box);
   }
   /// The same cells as they travel, in the same memory.
-  Array message(const Parcel& parcel) const {
-    const Array own = cells(parcel);
-    return packed_array(own.data, from[parcel.wish.source].type, own.rank, own.box, order);
+  Array message(const Message& message) const {
+    const Array own = cells(message);
+    return packed_array(own.data, from[message.request.source].type, own.rank, own.box, order);
   }
-  bool needs_packing(const Parcel& parcel) const {
-    return cells(parcel).type != message(parcel).type || !same_cells(cells(parcel), message(parcel));
+  bool needs_packing(const Message& message) const {
+    return cells(message).type != message(message).type || !same_cells(cells(message), message(message));
   }
 };
 
-Exchange::Exchange(Post post, const Order& order, const std::function<Box3(int)>& held,
-                   const std::function<std::vector<Wish>(int)>& wanted)
-    : post_(std::move(post)), order_(order) {
-  const int own = post_.team.rank();
-  const int size = post_.team.size();
-  const std::vector<Wish> wishes = wanted(own);
-  for (const Wish& wish : wishes) {
-    if (const Wish part = granted(wish, held(own)); !part.box.empty()) local_.push_back(part);
+Exchange::Exchange(Channel channel, const Order& order, const std::function<Box3(int)>& held,
+                   const std::function<std::vector<BoxRequest>(int)>& wanted)
+    : channel_(std::move(channel)), order_(order) {
+  const int own = channel_.comm.rank();
+  const int size = channel_.comm.size();
+  const std::vector<BoxRequest> requests = wanted(own);
+  for (const BoxRequest& request : requests) {
+    if (const BoxRequest part = granted(request, held(own)); !part.box.empty()) local_.push_back(part);
   }
   for (int distance = 1; distance < size; ++distance) {
-    const auto add = [&](const std::vector<Wish>& asked, const Box3& there, int peer, bool outgoing) {
+    const auto add = [&](const std::vector<BoxRequest>& asked, const Box3& there, int peer, bool outgoing) {
       int serial = 0;
-      for (const Wish& wish : asked) {
-        const Box3 box = order(granted(wish, there).box);
+      for (const BoxRequest& request : asked) {
+        const Box3 box = order(granted(request, there).box);
         if (box.empty()) continue;
-        for (const Box3 part : Tiles<3>(box, row_tile(box.extents(), {}, 1, parcel_cells)))
-          parcels_.push_back(
-              {{order.inverse()(part), wish.shift, wish.source, wish.target}, peer, outgoing, {distance, serial++}});
+        for (const Box3 part : Tiles<3>(box, row_tile(box.extents(), {}, 1, message_cells)))
+          messages_.push_back({{order.inverse()(part), request.shift, request.source, request.target},
+                               peer,
+                               outgoing,
+                               {distance, serial++}});
       }
     };
     const int receiver = (own + distance) % size;
     const int sender = (own + size - distance) % size;
-    add(wishes, held(sender), sender, false);
+    add(requests, held(sender), sender, false);
     add(wanted(receiver), held(own), receiver, true);
   }
-  std::sort(parcels_.begin(), parcels_.end(), [](const Parcel& a, const Parcel& b) {
+  std::sort(messages_.begin(), messages_.end(), [](const Message& a, const Message& b) {
     return std::tie(a.round, a.outgoing) < std::tie(b.round, b.outgoing);
   });
 }
@@ -92,76 +96,77 @@ void Exchange::run(std::span<const Array> from, std::span<const Array> to,
                    const std::function<void()>& meanwhile) const {
   const Ends ends{from, to, order_};
   const auto copy_own = [&] {
-    for (const Wish& wish : local_)
-      copy_cells(post_.space, from[wish.source].piece(source_box(wish)), to[wish.target].piece(wish.box));
+    for (const BoxRequest& request : local_)
+      copy_cells(channel_.space, from[request.source].piece(source_box(request)),
+                 to[request.target].piece(request.box));
   };
   const auto each_batch = [&](const auto& visit) {
-    for (auto first = parcels_.begin(), end = first; first != parcels_.end(); first = end) {
-      end = std::find_if(first, parcels_.end(),
-                         [&](const Parcel& next) { return !meanwhile && next.round != first->round; });
+    for (auto first = messages_.begin(), end = first; first != messages_.end(); first = end) {
+      end = std::find_if(first, messages_.end(),
+                         [&](const Message& next) { return !meanwhile && next.round != first->round; });
       visit(std::span(first, end));
     }
   };
   // Buffers are taken before the meeting, because that may fail.
-  each_batch([&](std::span<const Parcel> batch) {
+  each_batch([&](std::span<const Message> batch) {
     std::size_t packed = 0;
     std::size_t all = 0;
-    for (const Parcel& parcel : batch) {
-      all += aligned(ends.message(parcel).bytes());
-      if (ends.needs_packing(parcel)) packed += aligned(ends.message(parcel).bytes());
+    for (const Message& message : batch) {
+      all += aligned(ends.message(message).bytes());
+      if (ends.needs_packing(message)) packed += aligned(ends.message(message).bytes());
     }
-    post_.room(packed);
-    if (post_.stages()) post_.pinned_room(all);
+    channel_.room(packed);
+    if (channel_.stages()) channel_.pinned_room(all);
   });
-  post_.team.meet();
+  channel_.comm.barrier();
   const auto overlapped = [&] {
     copy_own();
     if (meanwhile) meanwhile();
   };
-  each_batch([&](std::span<const Parcel> batch) {
+  each_batch([&](std::span<const Message> batch) {
     deliver(batch, ends, meanwhile ? std::function<void()>(std::ref(overlapped)) : nullptr);
   });
-  if (!meanwhile || parcels_.empty()) overlapped();
+  if (!meanwhile || messages_.empty()) overlapped();
 }
 
-void Exchange::deliver(std::span<const Parcel> parcels, const Ends& ends,
+void Exchange::deliver(std::span<const Message> messages, const Ends& ends,
                        const std::function<void()>& meanwhile) const {
-  const Space& space = post_.space;
-  Wire& wire = post_.team.wire();
-  // Calls `visit(parcel, message, address)` with the message in the space, and the address that MPI gets.
+  const Space& space = channel_.space;
+  Transport& transport = channel_.comm.transport();
+  // Calls `visit(message, message, address)` with the message in the space, and the address that MPI gets.
   const auto each = [&](bool outgoing, const auto& visit) {
-    std::byte* room = post_.room(0);
-    std::byte* pinned = post_.pinned_room(0);
-    for (const Parcel& parcel : parcels) {
-      Array message = ends.message(parcel);
-      if (ends.needs_packing(parcel)) message.data = std::exchange(room, room + aligned(message.bytes()));
-      void* address = post_.stages() ? std::exchange(pinned, pinned + aligned(message.bytes())) : message.data;
-      if (parcel.outgoing == outgoing) visit(parcel, message, address);
+    std::byte* room = channel_.room(0);
+    std::byte* pinned = channel_.pinned_room(0);
+    for (const Message& message : messages) {
+      Array message = ends.message(message);
+      if (ends.needs_packing(message)) message.data = std::exchange(room, room + aligned(message.bytes()));
+      void* address = channel_.stages() ? std::exchange(pinned, pinned + aligned(message.bytes())) : message.data;
+      if (message.outgoing == outgoing) visit(message, message, address);
     }
   };
 
-  each(true, [&](const Parcel& parcel, const Array& message, void* address) {
-    if (ends.needs_packing(parcel)) copy_cells(space, ends.cells(parcel), message);
+  each(true, [&](const Message& message, const Array& message, void* address) {
+    if (ends.needs_packing(message)) copy_cells(space, ends.cells(message), message);
     if (address != message.data) space.download(address, message.data, message.bytes());
   });
   if (space.on_device()) space.fence();  // MPI knows nothing of the stream
-  each(false, [&](const Parcel& parcel, const Array& message, void* address) {
-    wire.receive(parcel.peer, address, static_cast<int>(message.bytes()));
+  each(false, [&](const Message& message, const Array& message, void* address) {
+    transport.receive(message.peer, address, static_cast<int>(message.bytes()));
   });
-  each(true, [&](const Parcel& parcel, const Array& message, void* address) {
-    wire.send(parcel.peer, address, static_cast<int>(message.bytes()));
-    post_.bytes_sent() += static_cast<double>(message.bytes());
+  each(true, [&](const Message& message, const Array& message, void* address) {
+    transport.send(message.peer, address, static_cast<int>(message.bytes()));
+    channel_.bytes_sent() += static_cast<double>(message.bytes());
   });
   try {
     if (meanwhile) meanwhile();
   } catch (...) {
-    wire.wait();
+    transport.wait();
     throw;
   }
-  wire.wait();
-  each(false, [&](const Parcel& parcel, const Array& message, void* address) {
+  transport.wait();
+  each(false, [&](const Message& message, const Array& message, void* address) {
     if (address != message.data) space.upload(message.data, address, message.bytes());
-    if (ends.needs_packing(parcel)) copy_cells(space, message, ends.cells(parcel));
+    if (ends.needs_packing(message)) copy_cells(space, message, ends.cells(message));
   });
 }
 

@@ -1,25 +1,25 @@
 #pragma once
 
-#include "tessella/core/detail/array.hpp"
-#include "tessella/core/detail/space.hpp"
-#include "tessella/distributed/detail/team.hpp"
+#include "tessella/core/detail/array/array.hpp"
+#include "tessella/core/detail/exec/space.hpp"
+#include "tessella/distributed/detail/communicator.hpp"
 
 namespace tessella::detail {
 
-/// A team whose cells are in a space, with the buffers that its messages pass through. Copies share those.
-class Post {
+/// A comm whose cells are in a space, with the buffers that its messages pass through. Copies share those.
+class Channel {
  public:
-  Post() = default;
-  Post(Team given_team, Space given_space) : team(std::move(given_team)), space(std::move(given_space)) {}
+  Channel() = default;
+  Channel(Communicator given_comm, Space given_space) : comm(std::move(given_comm)), space(std::move(given_space)) {}
 
   /// Whether messages have to pass through host memory.
-  bool stages() const { return space.on_device() && !team.wire().takes_device_memory; }
+  bool stages() const { return space.on_device() && !comm.transport().takes_device_memory; }
   /// These grow as needed, and keep no content.
   std::byte* room(std::size_t bytes) const;
   std::byte* pinned_room(std::size_t bytes) const;
   double& bytes_sent() const { return shared_->bytes_sent; }
 
-  Team team;
+  Communicator comm;
   Space space;
 
  private:
@@ -31,7 +31,7 @@ class Post {
 };
 
 /// Cells that a rank wants: `box` of its array `target`, from `box + shift` of whoever holds array `source` there.
-struct Wish {
+struct BoxRequest {
   Box3 box;
   Index3 shift{};
   int source = 0;
@@ -42,8 +42,8 @@ struct Wish {
 class Exchange {
  public:
   /// Cells travel in memory order `order`; those that lie so in an array are not copied to be sent or received.
-  Exchange(Post post, const Order& order, const std::function<Box3(int)>& held,
-           const std::function<std::vector<Wish>(int)>& wanted);
+  Exchange(Channel channel, const Order& order, const std::function<Box3(int)>& held,
+           const std::function<std::vector<BoxRequest>(int)>& wanted);
 
   /// Collective. With `meanwhile`, all messages are under way while that runs. Without, they go one by one, so that
   /// the buffers stay small.
@@ -51,19 +51,19 @@ class Exchange {
   void run(const Array& from, const Array& to) const { run({&from, 1}, {&to, 1}); }
 
  private:
-  struct Parcel {
-    Wish wish;
+  struct Message {
+    BoxRequest request;
     int peer;
     bool outgoing;
     std::pair<int, int> round;  ///< the same for its sender and its receiver
   };
   struct Ends;
-  void deliver(std::span<const Parcel> parcels, const Ends& ends, const std::function<void()>& meanwhile) const;
+  void deliver(std::span<const Message> messages, const Ends& ends, const std::function<void()>& meanwhile) const;
 
-  Post post_;
+  Channel channel_;
   Order order_;
-  std::vector<Wish> local_;
-  std::vector<Parcel> parcels_;
+  std::vector<BoxRequest> local_;
+  std::vector<Message> messages_;
 };
 
 }  // namespace tessella::detail

@@ -8,13 +8,13 @@ namespace tessella::detail {
 
 Halos::Halos(const Distribution& grid, std::vector<HaloInput> inputs, std::function<Box3(int)> computed)
     : split_(grid.split), inputs_(std::move(inputs)) {
-  if (!computed) computed = std::bind_front(&Split::share, split_);
+  if (!computed) computed = std::bind_front(&Split::subdomain, split_);
   const int axis = split_.axis;
   for (const HaloInput& input : inputs_) {
     for (int each = 0; each < 3; ++each) widest_.width[each] = greater(widest_.width[each], input.width[each]);
     widest_.periodic |= input.periodic && input.width[axis] > 0;
   }
-  wraps_ = widest_.periodic && split_.share(0).extent(axis) + 2 * widest_.width[axis] < split_.shape[axis];
+  wraps_ = widest_.periodic && split_.subdomain(0).extent(axis) + 2 * widest_.width[axis] < split_.shape[axis];
   pieces_ = pieces_of(computed(grid.part), grid.own());
   for (const Piece& piece : pieces_) {
     for (const HaloInput& input : inputs_)
@@ -23,17 +23,17 @@ Halos::Halos(const Distribution& grid, std::vector<HaloInput> inputs, std::funct
 
   bool gathers = false;
   const auto wanted = [&](int rank) {
-    std::vector<Wish> wishes;
+    std::vector<BoxRequest> requests;
     int target = 0;
-    for (const Piece& piece : pieces_of(computed(rank), split_.share(rank))) {
+    for (const Piece& piece : pieces_of(computed(rank), split_.subdomain(rank))) {
       for (int source = 0; piece.gathered && source < std::ssize(inputs_); ++source) {
-        add_with_images(wishes, {needed(piece.out, inputs_[source]), {}, source, target++}, split_, wraps_);
+        add_with_images(requests, {needed(piece.out, inputs_[source]), {}, source, target++}, split_, wraps_);
         gathers = true;
       }
     }
-    return wishes;
+    return requests;
   };
-  exchange_.emplace(grid.post, split_.order, std::bind_front(&Split::share, split_), wanted);
+  exchange_.emplace(grid.channel, split_.order, std::bind_front(&Split::subdomain, split_), wanted);
   if (!gathers) exchange_.reset();
 }
 

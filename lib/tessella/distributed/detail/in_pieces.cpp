@@ -10,7 +10,7 @@ class InPieces final : public Operation {
   InPieces(const Job& job, const Distribution& in, const Split& out, const Local& local)
       : corner_(local.corner),
         halos_(in, {{job.in.type, local.width, local.rules[in.split.axis][0].rule == Rule::periodic}}, [&](int rank) {
-          return Box3{out.share(rank).begin + local.corner, out.share(rank).end + local.corner};
+          return Box3{out.subdomain(rank).begin + local.corner, out.subdomain(rank).end + local.corner};
         }) {
     for (const Halos::Piece& piece : halos_.pieces()) {
       FaceRules rules = local.rules;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tessella/core/detail/edges.hpp"
-#include "tessella/core/detail/operation.hpp"
+#include "tessella/core/detail/exec/operation.hpp"
+#include "tessella/core/detail/grid/edges.hpp"
 #include "tessella/distributed/detail/distribution.hpp"
 
 namespace tessella::detail {

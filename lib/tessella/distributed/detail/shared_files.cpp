@@ -14,7 +14,7 @@ class Window {
     const Array cells = packed_array(nullptr, share_.type, share_.rank, box);
     if (cells.bytes() > bytes_) {
       buffer_ = nullptr;
-      buffer_ = grid_.post.space.allocate("tessella::transfer", bytes_ = cells.bytes());
+      buffer_ = grid_.channel.space.allocate("tessella::transfer", bytes_ = cells.bytes());
     }
     return cells.with_data(buffer_.get());
   }
@@ -30,13 +30,13 @@ class Window {
 template <class Visit>
 void in_rounds(const Distribution& grid, const Array& share, const Split& parts, bool at_once, const Visit& visit) {
   const int axis = parts.axis;
-  const Index most = parts.share(0).extent(axis);
+  const Index most = parts.subdomain(0).extent(axis);
   const Index plane_bytes = volume(parts.shape) / parts.shape[axis] * size_of(share.type);
   const Index planes = at_once ? most : greater<Index>(1, round_bytes / plane_bytes);
   Window window(grid, share);
   for (Index done = 0; done < most; done += planes) {
     const auto box_of = [&](int rank) {
-      Box3 box = parts.share(rank);
+      Box3 box = parts.subdomain(rank);
       box.begin[axis] += done;
       box.end[axis] = lesser(box.end[axis], box.begin[axis] + planes);
       return box;
@@ -53,8 +53,8 @@ void transfer(const Space& space, const Array& cells, const TransferWork& work) 
 }  // namespace
 
 void through_first_rank(const Distribution& grid, const Array& share, const TransferWork& work) {
-  const Team& team = grid.post.team;
-  if (team.alone()) return transfer(grid.post.space, share, work);
+  const Communicator& comm = grid.channel.comm;
+  if (comm.alone()) return transfer(grid.channel.space, share, work);
 
   struct Request {
     Box3 box;
@@ -62,14 +62,14 @@ void through_first_rank(const Distribution& grid, const Array& share, const Tran
   };
   // An empty list of requests ends the service.
   const auto serve = [&](const std::vector<Request>& own, const Array& cells) {
-    const std::vector<Request> asked = team.joined(own);
+    const std::vector<Request> asked = comm.all_gather(own);
     for (const auto& [box, gets] : asked) {
       const auto box_of = [&, &wanted = box](int rank) { return rank == 0 ? wanted : Box3{}; };
       gets != 0 ? grid.to_boxes(box_of, {}).run(share, cells) : grid.from_boxes(box_of).run(cells, share);
     }
     return !asked.empty();
   };
-  if (!team.leads()) {
+  if (!comm.is_root()) {
     while (serve({}, share)) continue;
     return;
   }
@@ -79,7 +79,7 @@ void through_first_rank(const Distribution& grid, const Array& share, const Tran
     if (gets) serve({{box, 1}}, cells);
     return cells;
   };
-  Transfer whole(grid.post.space, packed_array(nullptr, share.type, share.rank, {{}, grid.split.shape}),
+  Transfer whole(grid.channel.space, packed_array(nullptr, share.type, share.rank, {{}, grid.split.shape}),
                  {open, [&](const Array& cells) {
                     serve({{cells.box, 0}}, cells);
                   }});
@@ -88,39 +88,39 @@ void through_first_rank(const Distribution& grid, const Array& share, const Tran
 }
 
 void read_in_parts(const Distribution& grid, const Array& share, int axis, const TransferWork& read) {
-  if (grid.post.team.alone() || axis == grid.split.axis) return transfer(grid.post.space, share, read);
+  if (grid.channel.comm.alone() || axis == grid.split.axis) return transfer(grid.channel.space, share, read);
   in_rounds(grid, share, grid.split.along(axis), false, [&](const Array& cells, const auto& box_of) {
-    transfer(grid.post.space, cells, read);
+    transfer(grid.channel.space, cells, read);
     grid.from_boxes(box_of).run(cells, share);
   });
 }
 
 void write_in_parts(const Distribution& grid, const Array& share, const TransferWork& write, bool in_turns) {
-  const Team& team = grid.post.team;
+  const Communicator& comm = grid.channel.comm;
   const auto write_own = [&](const Array& cells) {
-    for (int turn = 0; in_turns && turn < team.rank(); ++turn) team.meet();
-    transfer(grid.post.space, cells, write);
-    for (int turn = team.rank(); in_turns && turn < team.size(); ++turn) team.meet();
+    for (int turn = 0; in_turns && turn < comm.rank(); ++turn) comm.barrier();
+    transfer(grid.channel.space, cells, write);
+    for (int turn = comm.rank(); in_turns && turn < comm.size(); ++turn) comm.barrier();
   };
   const int axis = outermost_axis(grid.split.shape, {});
-  if (team.alone() || axis == grid.split.axis) return write_own(share);
+  if (comm.alone() || axis == grid.split.axis) return write_own(share);
   in_rounds(grid, share, grid.split.along(axis), in_turns, [&](const Array& cells, const auto& box_of) {
     grid.to_boxes(box_of, {}).run(share, cells);
     write_own(cells);
   });
 }
 
-void write_together(const Team& team, const Path& path,
+void write_together(const Communicator& comm, const Path& path,
                     const std::function<std::vector<std::uint64_t>(OutputFile&)>& prepare,
                     const std::function<void(const Path&, const std::vector<std::uint64_t>&)>& write,
                     const std::function<void(OutputFile&)>& commit) {
   std::optional<OutputFile> output;
   std::vector<std::uint64_t> places;
-  if (team.leads()) places = prepare(output.emplace(path));
-  if (output && !team.alone()) output->flush();  // or a page of the header might arrive after the cells that share it
-  const Path draft = team.joined(output ? absolute(output->draft()).string() : "");
-  write(draft, team.joined(places));
-  team.meet();
+  if (comm.is_root()) places = prepare(output.emplace(path));
+  if (output && !comm.alone()) output->flush();  // or a page of the header might arrive after the cells that share it
+  const Path draft = comm.all_gather(output ? absolute(output->draft()).string() : "");
+  write(draft, comm.all_gather(places));
+  comm.barrier();
   if (output) commit(*output);
 }
 
@@ -131,9 +131,9 @@ void read_field(const Distribution& grid, const Array& share, Reader& reader) {
 
 void write_field(const Distribution& grid, const Array& share, const Path& path, const Format& format,
                  const Written& written) {
-  const Team& team = grid.post.team;
+  const Communicator& comm = grid.channel.comm;
   const FileInfo info{share.type, share.rank, grid.split.shape};
-  const auto parts = team.alone() || format.in_parts == nullptr || team.any(is_stream(path))
+  const auto parts = comm.alone() || format.in_parts == nullptr || comm.any(is_stream(path))
                          ? std::nullopt
                          : format.in_parts(info, written);
   if (!parts) {
@@ -144,11 +144,11 @@ void write_field(const Distribution& grid, const Array& share, const Path& path,
     });
   }
   write_together(
-      team, path, [&](OutputFile& output) { return std::vector{parts->prepare(output)}; },
+      comm, path, [&](OutputFile& output) { return std::vector{parts->prepare(output)}; },
       [&](const Path& draft, const std::vector<std::uint64_t>& places) {
         write_in_parts(
             grid, share, [&](Transfer& from) { parts->write(draft, places[0], from); },
-            team.any(parts->in_turns || needs_writers_in_turn(draft)));
+            comm.any(parts->in_turns || needs_writers_in_turn(draft)));
       });
 }
 

@@ -18,7 +18,7 @@ void write_in_parts(const Distribution& grid, const Array& share, const Transfer
 
 /// A file that appears whole or not at all. The first rank calls `prepare`, which returns where the ranks' parts go;
 /// then each rank calls `write` with the draft and those places, and the first calls `commit`.
-void write_together(const Team& team, const Path& path,
+void write_together(const Communicator& comm, const Path& path,
                     const std::function<std::vector<std::uint64_t>(OutputFile&)>& prepare,
                     const std::function<void(const Path&, const std::vector<std::uint64_t>&)>& write,
                     const std::function<void(OutputFile&)>& commit = &OutputFile::commit);

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "tessella/core/detail/edges.hpp"
+#include "tessella/core/detail/grid/edges.hpp"
 
 // What an array's indices mean in the world. It comes from a file, follows the field, and is written out again.
 namespace tessella::detail {

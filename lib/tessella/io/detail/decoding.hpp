@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "tessella/core/detail/type.hpp"
+#include "tessella/core/detail/array/type.hpp"
 
 namespace tessella::detail {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tessella/core/detail/machine.hpp"
+#include "tessella/core/detail/exec/machine.hpp"
 #include "tessella/core/detail/text.hpp"
 #include "tessella/io/detail/words.hpp"
 

@@ -5,12 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "tessella/core/detail/edges.hpp"
+#include "tessella/core/detail/grid/edges.hpp"
 #include "tessella/core/error.hpp"
-#include "tessella/io/detail/byte_stream.hpp"
 #include "tessella/io/detail/calibration.hpp"
 #include "tessella/io/detail/decoding.hpp"
-#include "tessella/io/detail/files.hpp"
+#include "tessella/io/detail/stream/byte_stream.hpp"
+#include "tessella/io/detail/stream/files.hpp"
 #include "tessella/io/detail/transfer.hpp"
 
 namespace tessella::detail {

@@ -3,8 +3,8 @@
 #include <functional>
 #include <vector>
 
-#include "tessella/core/detail/array.hpp"
-#include "tessella/core/detail/space.hpp"
+#include "tessella/core/detail/array/array.hpp"
+#include "tessella/core/detail/exec/space.hpp"
 #include "tessella/core/tiles.hpp"
 
 namespace tessella::detail {

@@ -30,19 +30,19 @@ const std::vector<Index>& FiniteWatch::take() {
 
 Gaps DivergenceCheck::gaps_in(const Field& field, bool needs_finite_cell) const {
   const Space& space = context_.space;
-  const Team& team = context_.post.team;
+  const Communicator& comm = context_.channel.comm;
   if (!is_float(field.array.type) || (field.statistics && field.statistics->finite())) return Gaps::none;
   const Buffer workspace =
       space.allocate("tessella::workspace", std::max(statistics_workspace(space), histogram_workspace(space, 1)));
   const bool has_cells = !field.array.box.empty();
-  if (of_all_ranks(team, has_cells ? statistics(space, field.array, nullptr, workspace.get()) : Statistics{}).finite())
+  if (of_all_ranks(comm, has_cells ? statistics(space, field.array, nullptr, workspace.get()) : Statistics{}).finite())
     return Gaps::none;
 
   constexpr double largest = std::numeric_limits<double>::max() / 2;
   std::vector<Index> counts(1 + Bins::outside);
   if (has_cells) count_bins(space, field.array, nullptr, {-largest, largest}, counts, workspace.get());
-  if (needs_finite_cell && !team.any(counts[0] > 0)) return Gaps::any;
-  return team.any(counts[1] + counts[2] > 0) ? Gaps::some : Gaps::some_nan;
+  if (needs_finite_cell && !comm.any(counts[0] > 0)) return Gaps::any;
+  return comm.any(counts[1] + counts[2] > 0) ? Gaps::some : Gaps::some_nan;
 }
 
 Gaps DivergenceCheck::allowed_for(const Contract& contract, const Contract::Write& write) const {
@@ -125,7 +125,7 @@ void DivergenceCheck::after(const Node& step, const PlannedStep& planned) {
     if (made.allowed && made.allowed != Gaps::any && !is_watched && writes[i].shares < 0)
       made = {made.allowed, &step, may_diverge};
   }
-  const bool looks_are_free = !context_.space.on_device() && context_.post.team.alone();
+  const bool looks_are_free = !context_.space.on_device() && context_.channel.comm.alone();
   if (watch && (looks_are_free || ++calls_ % steps_between_looks == 0)) verify_watched();
 }
 
@@ -140,14 +140,14 @@ void DivergenceCheck::verify_watched() {
   for (const Watched& watched : watched_) {
     const std::vector<Index>& first = watched.watch->take();
     for (std::size_t i = 0; i < watched.fields.size(); ++i) {
-      if (watched.fields[i] < 0 || (first[i] == FiniteWatch::never && context_.post.team.alone())) continue;
+      if (watched.fields[i] < 0 || (first[i] == FiniteWatch::never && context_.channel.comm.alone())) continue;
       finds.push_back({&watched, watched.fields[i]});
       passes.push_back(first[i]);
       any |= first[i] != FiniteWatch::never;
     }
   }
-  if (watched_.empty() || !context_.post.team.any(any)) return;
-  passes = context_.post.team.joined(passes);
+  if (watched_.empty() || !context_.channel.comm.any(any)) return;
+  passes = context_.channel.comm.all_gather(passes);
   std::multimap<Index, Find> by_pass;
   for (std::size_t i = 0; i < passes.size(); ++i) by_pass.emplace(passes[i], finds[i % finds.size()]);
   for (const auto& [pass, find] : by_pass) {

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "tessella/problem/detail/executor.hpp"
-#include "tessella/stencil/detail/grid_kernel.hpp"
+#include "tessella/stencil/detail/linear/grid_kernel.hpp"
 
 // A field that turns to NaN or infinity in a loop fails the run, before anything more is written.
 namespace tessella::detail {

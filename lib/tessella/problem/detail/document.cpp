@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tessella/core/detail/device.hpp"
+#include "tessella/core/detail/gpu/device.hpp"
 #include "tessella/problem/detail/values.hpp"
 
 namespace tessella::detail {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tessella/morphology/detail/element_spec.hpp"
+#include "tessella/morphology/detail/plan/element_spec.hpp"
 #include "tessella/problem/detail/setup.hpp"
 
 namespace tessella::detail {

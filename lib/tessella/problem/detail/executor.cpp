@@ -15,7 +15,7 @@ BlockPtr Executor::acquire(std::size_t bytes) {
   if (!context_.space.can_run() && pool_.peak_bytes() > room_) {
     fail("not enough memory: up to here the problem needs ", bytes_text(static_cast<double>(pool_.peak_bytes())),
          ", but ", bytes_text(static_cast<double>(room_)), " is available on ", context_.space.name(),
-         context_.post.team.alone() ? "" : " for each rank");
+         context_.channel.comm.alone() ? "" : " for each rank");
   }
   return block;
 }
@@ -112,7 +112,7 @@ void Executor::adopt(int number, const FieldInfo& info, const Binding& binding) 
 bool Executor::is_cut_otherwise(const Binding& binding, const Grid& grid) const {
   const Split split = context_.distribution(grid).split;
   for (int rank = 0; rank < std::ssize(binding.boxes); ++rank) {
-    if (binding.boxes[rank] != split.share(rank)) return true;
+    if (binding.boxes[rank] != split.subdomain(rank)) return true;
   }
   return false;
 }

@@ -182,8 +182,8 @@ FormulaKernel::FormulaKernel(Setup& setup, const std::vector<FieldFormula>& form
     job.inputs.push_back({info.type, make_edges(info.rules, grid.shape, grid.spacing)});
   }
   inputs_ = names.fields.size();
-  job.tallied = fusion.tallied;
-  if (shares.split.parts > 1) job.piece = shares.split.share(0).extents();
+  job.reduced_output = fusion.reduced_output;
+  if (shares.split.parts > 1) job.piece = shares.split.subdomain(0).extents();
   const TimeBlock block =
       fusion.assigned.empty() ? TimeBlock{} : plan_block(setup, job, graph, names.fields, fusion.assigned);
   if (!fusion.assigned.empty() && block.passes == 1) return;

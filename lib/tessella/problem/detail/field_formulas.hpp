@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "tessella/distributed/detail/halos.hpp"
-#include "tessella/formula/detail/evaluator.hpp"
+#include "tessella/formula/detail/interpret/evaluator.hpp"
 #include "tessella/problem/detail/setup.hpp"
 
 // Formulas of a problem's fields.
@@ -32,7 +32,7 @@ FieldFormula analyse_formula(Setup& setup, const Node& node, const std::optional
 /// Work that a kernel may take over from the steps around it.
 struct Fusion {
   /// The formula whose statistics are wanted.
-  int tallied = -1;
+  int reduced_output = -1;
   /// To take several passes of the loop at once: the field that each formula assigns.
   std::vector<int> assigned{};
 };
@@ -44,7 +44,7 @@ class FormulaKernel {
 
   /// The passes that a run takes. If several were asked for and cannot be had, it is 1, and the kernel is of no use.
   int passes() const { return passes_; }
-  bool tallies() const { return evaluator_->tallies(); }
+  bool reduces() const { return evaluator_->reduces(); }
   /// Of this rank's cells in the last `run`, if it tallies.
   const Statistics& statistics() const { return statistics_; }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "tessella/arrays/detail/copy.hpp"
-#include "tessella/core/detail/whole.hpp"
+#include "tessella/core/detail/array/whole.hpp"
 #include "tessella/distributed/detail/shared_files.hpp"
 #include "tessella/io/detail/format.hpp"
 #include "tessella/problem/detail/field_files.hpp"

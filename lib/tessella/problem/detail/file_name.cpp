@@ -44,7 +44,7 @@ bool FileName::has_results(const State& state) const {
 }
 
 void FileName::guard(Setup& setup, std::function<void(const Path&)> require_harmless) {
-  if (setup.team().leads()) require_harmless_ = require_harmless;
+  if (setup.comm().is_root()) require_harmless_ = require_harmless;
   if (setup.space().can_run()) return;
   for (const Loop& loop : setup.state.loops) {
     if (!loop.repeats && mentions(loop.variable)) setup.depend_on(loop.variable);

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "tessella/formula/detail/syntax.hpp"
+#include "tessella/formula/detail/parse/syntax.hpp"
 #include "tessella/problem/detail/state.hpp"
 
 namespace tessella::detail {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tessella/distributed/detail/halos.hpp"
-#include "tessella/formula/detail/time_blocks.hpp"
+#include "tessella/formula/detail/interpret/time_blocks.hpp"
 #include "tessella/problem/detail/setup.hpp"
 
 // What follows from how far formulas read: the passes that they can take at once, and their halos.

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "tessella/core/box.hpp"
+#include "tessella/core/detail/array/type.hpp"
 #include "tessella/core/detail/text.hpp"
-#include "tessella/core/detail/type.hpp"
 
 // The values that results have had, and the passes that made them. A run may make millions, so they are kept as 64-bit
 // words that are only added to. A checkpoint holds the same words.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "tessella/formula/detail/syntax.hpp"
+#include "tessella/formula/detail/parse/syntax.hpp"
 
 namespace tessella::detail {
 

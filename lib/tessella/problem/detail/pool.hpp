@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "tessella/core/detail/space.hpp"
+#include "tessella/core/detail/exec/space.hpp"
 
 namespace tessella::detail {
 

@@ -62,8 +62,8 @@ std::vector<Runner::Step*> Runner::checkpoint_steps(const Step& done) {
 }
 
 void Runner::mark_checkpoints_finished() {
-  context_.post.team.meet();
-  if (steps_.empty() || !context_.post.team.leads()) return;
+  context_.channel.comm.barrier();
+  if (steps_.empty() || !context_.channel.comm.is_root()) return;
   for (const Step* step : checkpoint_steps(steps_.back())) {
     for (const Path& file : files_named(context_.output_folder, step->keys->at("file")))
       with_path(file, [&] { mark_finished(file, context_.run_mark); });
@@ -71,7 +71,7 @@ void Runner::mark_checkpoints_finished() {
 }
 
 void Runner::stop_if_asked(const Step& done) {
-  if (context_.stop == nullptr || resume_ || !context_.post.team.any(context_.stop->load(std::memory_order_relaxed)))
+  if (context_.stop == nullptr || resume_ || !context_.channel.comm.any(context_.stop->load(std::memory_order_relaxed)))
     return;
   for (Step* step : checkpoint_steps(done)) {
     try {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "tessella/io/detail/growing_file.hpp"
+#include "tessella/io/detail/stream/growing_file.hpp"
 #include "tessella/problem/detail/state.hpp"
 
 namespace tessella::detail {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <limits>
 
-#include "tessella/core/detail/cache.hpp"
-#include "tessella/distributed/detail/room.hpp"
-#include "tessella/io/detail/run_mark.hpp"
+#include "tessella/core/detail/exec/cache.hpp"
+#include "tessella/distributed/detail/memory.hpp"
+#include "tessella/io/detail/stream/run_mark.hpp"
 #include "tessella/problem/detail/runner.hpp"
 
 // The phases of a run: rehearse, load, rehearse again if the data can change the verdict, and run.
@@ -21,7 +21,7 @@ struct Rehearsal {
 
 Context context_for(const Space& space, const RunRequest& request, const std::string& run_mark) {
   return {.space = space,
-          .post = {request.team, {}},
+          .channel = {request.comm, {}},
           .output_folder = request.output_folder,
           .warn = request.warn,
           .restart = request.restart,
@@ -33,7 +33,7 @@ Context context_for(const Space& space, const RunRequest& request, const std::st
 /// That of the run which a restart goes on with, or a new one.
 std::string run_mark_for(const RunRequest& request) {
   const auto saved = request.restart.empty() ? std::nullopt : checkpoint_status(request.restart);
-  return request.team.first(saved && !saved->run_mark.empty() ? saved->run_mark : new_run_mark(saved.has_value()));
+  return request.comm.first(saved && !saved->run_mark.empty() ? saved->run_mark : new_run_mark(saved.has_value()));
 }
 
 Rehearsal rehearse_with(const Document& document, const Context& context, std::size_t room,
@@ -65,8 +65,8 @@ std::string paths_of(const Document& document, const RunRequest& request) {
          (request.restart.empty() ? "" : spelling(request.restart));
 }
 
-void require_one_problem(const Team& team, const std::string& description) {
-  const std::vector<std::uint64_t> sums = team.joined(std::vector{checksum(description)});
+void require_one_problem(const Communicator& comm, const std::string& description) {
+  const std::vector<std::uint64_t> sums = comm.all_gather(std::vector{checksum(description)});
   const auto other = std::find_if(sums.begin(), sums.end(), [&](std::uint64_t sum) { return sum != sums[0]; });
   if (other == sums.end()) return;
   throw InputError(text(
@@ -75,16 +75,16 @@ void require_one_problem(const Team& team, const std::string& description) {
 }
 
 /// The document with the ranks' Views of each field one behind the other.
-Document with_stacked_bindings(Document document, const Team& team) {
+Document with_stacked_bindings(Document document, const Communicator& comm) {
   std::string kinds;
   for (const auto& [name, binding] : document.bindings) {
     const Array& array = binding.array;
     kinds += text(name, ' ', type_name(array.type), ' ', array.rank, binding.writable ? '+' : '-');
   }
-  require_one_problem(team, kinds);
+  require_one_problem(comm, kinds);
   for (auto& [name, binding] : document.bindings) {
     const int axis = 3 - binding.array.rank;
-    binding.boxes = team.joined(std::vector{binding.array.box});
+    binding.boxes = comm.all_gather(std::vector{binding.array.box});
     Index3 end = binding.boxes[0].end;
     end[axis] = 0;
     for (Box3& box : binding.boxes) {
@@ -93,27 +93,27 @@ Document with_stacked_bindings(Document document, const Team& team) {
       if (box.end != end)
         throw InputError("the Views that the ranks bind to '" + name + "' may differ only on their first axis");
     }
-    binding.array.box = binding.boxes[team.rank()];
+    binding.array.box = binding.boxes[comm.rank()];
   }
   return document;
 }
 
 RunRecord run_phases(const Document& document, const Space& space, const RunRequest& request) {
   constexpr std::size_t no_limit = std::numeric_limits<std::size_t>::max();
-  const Team& team = request.team;
+  const Communicator& comm = request.comm;
   for (const auto& [name, binding] : document.bindings) {
     if (!(space.on_device() ? binding.on_device : binding.on_host))
       throw InputError(text(space.name(), " cannot reach the memory of the View that is bound to '", name, "'"));
   }
-  const std::size_t room = room_on(space, team);
+  const std::size_t room = memory_per_rank(space, comm);
   const std::string run_mark = run_mark_for(request);
   Context planning = context_for(Space::for_planning(space.kind()), request, run_mark);
   Rehearsal first = rehearse_with(document, planning, room);
   planning.warn = nullptr;
-  if (!team.alone()) {
+  if (!comm.alone()) {
     std::string description = spelled(document.root) + space.name() + paths_of(document, request);
     for (const FieldRecord& field : first.record.fields) description += field.info.text();
-    require_one_problem(team, description);
+    require_one_problem(comm, description);
   }
   if (!request.warning.empty()) request.warn(first.record.warnings.emplace_back(request.warning));
   const bool checkpoints = has_step(document, "checkpoint");
@@ -134,7 +134,7 @@ RunRecord run_phases(const Document& document, const Space& space, const RunRequ
   std::string failure;
   bool stopped = false;
   try {
-    together(team, [&] { stopped = !runner.run_steps(); });
+    together(comm, [&] { stopped = !runner.run_steps(); });
   } catch (const Error& error) {
     failure = error.what();
   }
@@ -149,9 +149,9 @@ RunRecord run_phases(const Document& document, const Space& space, const RunRequ
 
 }  // namespace
 
-void together(const Team& team, const std::function<void()>& work) {
-  if (team.alone()) return work();
-  const auto failure = team.attempt(work, [](const std::exception& error) {
+void together(const Communicator& comm, const std::function<void()>& work) {
+  if (comm.alone()) return work();
+  const auto failure = comm.attempt(work, [](const std::exception& error) {
     const bool no_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
     return text(dynamic_cast<const InputError*>(&error) != nullptr ? 'i' : 'e',
                 no_memory ? "out of memory" : error.what());
@@ -163,13 +163,13 @@ void together(const Team& team, const std::function<void()>& work) {
 
 RunRecord rehearse(const Document& document, Space::Kind kind, const RunRequest& request) {
   const Space space = Space::for_planning(kind);
-  return rehearse_with(document, context_for(space, request, {}), room_on(space, request.team)).record;
+  return rehearse_with(document, context_for(space, request, {}), memory_per_rank(space, request.comm)).record;
 }
 
 RunRecord run_document(const Document& document, const Space& space, const RunRequest& request) {
-  if (request.team.alone()) return run_phases(document, space, request);
+  if (request.comm.alone()) return run_phases(document, space, request);
   RunRecord record;
-  together(request.team, [&] { record = run_phases(with_stacked_bindings(document, request.team), space, request); });
+  together(request.comm, [&] { record = run_phases(with_stacked_bindings(document, request.comm), space, request); });
   return record;
 }
 

@@ -12,7 +12,7 @@ struct RunRequest {
   std::filesystem::path restart{};
   std::function<void(const Progress&)> progress{};
   const std::atomic<bool>* stop = nullptr;
-  Team team{};
+  Communicator comm{};
   /// Told once the problem is known to be valid.
   std::string warning{};
   bool fresh = false;              ///< whether checkpoints may replace those of an unfinished run
@@ -20,7 +20,7 @@ struct RunRequest {
 };
 
 /// Runs `work` on every rank. If it throws on any, all throw the same Error or InputError.
-void together(const Team& team, const std::function<void()>& work);
+void together(const Communicator& comm, const std::function<void()>& work);
 
 /// Validates the whole problem for that kind of space. Needs no initialised Kokkos. Throws an InputError.
 RunRecord rehearse(const Document& document, Space::Kind kind, const RunRequest& request = {});

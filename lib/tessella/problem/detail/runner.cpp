@@ -20,7 +20,7 @@ Runner::Runner(const Document& document, Context context, std::size_t room, bool
     record_.warnings.push_back(warning);
     if (tell) tell(warning);
   };
-  context_.post.space = context_.space;
+  context_.channel.space = context_.space;
   context_.protected_files.add(document.file, "the problem file");
   read_parameters(document, context_, state_);
   read_execution(document, context_, state_);
@@ -271,8 +271,8 @@ RunRecord Runner::finish() {
   if (space.can_run()) record_.device = hardware_of(space).name;
   record_.threads =
       space.on_device() && space.can_run() ? Space::default_instance(Space::Kind::host).workers() : space.workers();
-  record_.ranks = context_.post.team.size();
-  record_.bytes_sent = context_.post.bytes_sent();
+  record_.ranks = context_.channel.comm.size();
+  record_.bytes_sent = context_.channel.bytes_sent();
   record_.layout = context_.layout;
   record_.checkpoint = state_.last_checkpoint;
   record_.peak_bytes = executor_.pool().peak_bytes();

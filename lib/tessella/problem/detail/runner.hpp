@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "tessella/core/detail/device.hpp"
+#include "tessella/core/detail/gpu/device.hpp"
 #include "tessella/problem/detail/checkpoint/reader.hpp"
 #include "tessella/problem/detail/divergence.hpp"
 #include "tessella/problem/detail/document.hpp"

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "tessella/formula/detail/syntax.hpp"
+#include "tessella/formula/detail/parse/syntax.hpp"
 #include "tessella/problem/detail/node.hpp"
 
 // Changes to a problem from the command line.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "tessella/core/detail/whole.hpp"
+#include "tessella/core/detail/array/whole.hpp"
 #include "tessella/io/detail/transfer.hpp"
 #include "tessella/problem/detail/scalar_formula.hpp"
 #include "tessella/problem/detail/tuning.hpp"
@@ -153,12 +153,12 @@ std::shared_ptr<const SmallArray> Setup::cells_of(int field, long double (*stand
 }
 
 Array Context::geometry(const FieldInfo& info) const {
-  const Split split{info.grid.shape, memory_order(layout, info.grid.rank, info.grid.shape), post.team.size()};
-  return packed_array(nullptr, info.type, info.grid.rank, split.share(post.team.rank()), split.order);
+  const Split split{info.grid.shape, memory_order(layout, info.grid.rank, info.grid.shape), channel.comm.size()};
+  return packed_array(nullptr, info.type, info.grid.rank, split.subdomain(channel.comm.rank()), split.order);
 }
 
 std::shared_ptr<const Partition> Setup::partition(const Grid& grid) const {
-  return team().alone() ? nullptr : std::make_shared<const Distribution>(distribution(grid));
+  return comm().alone() ? nullptr : std::make_shared<const Distribution>(distribution(grid));
 }
 
 Index3 Setup::tile(const Grid& grid, const std::string& operation) {

@@ -6,12 +6,12 @@
 #include <optional>
 #include <set>
 
-#include "tessella/core/detail/operation.hpp"
+#include "tessella/core/detail/exec/operation.hpp"
 #include "tessella/core/per_axis.hpp"
 #include "tessella/distributed/detail/in_pieces.hpp"
+#include "tessella/io/detail/stream/protected_files.hpp"
 #include "tessella/problem/detail/formula_gaps.hpp"
 #include "tessella/problem/detail/node.hpp"
-#include "tessella/problem/detail/protected_files.hpp"
 #include "tessella/problem/detail/step.hpp"
 
 namespace tessella::detail {
@@ -30,7 +30,7 @@ struct Progress {
 /// What holds for a whole run.
 struct Context {
   Space space;
-  Post post{};
+  Channel channel{};
   Layout layout = Layout::right;
   std::vector<Index> tile{};  ///< the user's; empty to choose
   bool flush_subnormals = false;
@@ -59,7 +59,7 @@ struct Context {
   std::set<int> cramped{};
 
   Distribution distribution(const Grid& cells) const {
-    return {post, cells.shape, memory_order(layout, cells.rank, cells.shape)};
+    return {channel, cells.shape, memory_order(layout, cells.rank, cells.shape)};
   }
   /// How this rank's share of such a field lies in memory.
   Array geometry(const FieldInfo& info) const;
@@ -100,7 +100,7 @@ class Setup {
       : context(given_context), state(given_state), keys(given_keys) {}
 
   const Space& space() const { return context.space; }
-  const Team& team() const { return context.post.team; }
+  const Communicator& comm() const { return context.channel.comm; }
   /// The space for floating-point arithmetic, which may flush subnormal numbers.
   Space arithmetic_space() const { return context.space.flushing_subnormals(context.flush_subnormals); }
   /// How often the step is expected to run.

@@ -6,19 +6,19 @@
 
 namespace tessella::detail {
 
-Statistics of_all_ranks(const Team& team, const Statistics& own) {
+Statistics of_all_ranks(const Communicator& comm, const Statistics& own) {
   Statistics total;
-  for (const Statistics& part : team.joined(std::vector{own})) total.merge(part);
+  for (const Statistics& part : comm.all_gather(std::vector{own})) total.merge(part);
   return total;
 }
 
 Action refusing_gaps(Setup& setup, Type input, Action action) {
   if (!is_float(input)) return action;
   action.workspace = std::max(action.workspace, statistics_workspace(setup.space()));
-  action.run = [run = action.run, space = setup.space(), team = setup.team(),
+  action.run = [run = action.run, space = setup.space(), comm = setup.comm(),
                 name = setup.keys.at("input").word](const StepArguments& call) {
     const Array& cells = call.in[0];
-    if (team.any(!cells.box.empty() && statistics(space, cells, nullptr, call.workspace).has_nan())) {
+    if (comm.any(!cells.box.empty() && statistics(space, cells, nullptr, call.workspace).has_nan())) {
       fail("'", name, "' has gaps (NaN), which are neither inside nor outside; measure a mask, such as '", name,
            " > 0' to leave them out or '", name, " != 0' to take them in");
     }
@@ -27,7 +27,7 @@ Action refusing_gaps(Setup& setup, Type input, Action action) {
   return action;
 }
 
-Slabs::Slabs(Setup& setup, const Node& values, bool as_condition) : space_(setup.space()), team_(setup.team()) {
+Slabs::Slabs(Setup& setup, const Node& values, bool as_condition) : space_(setup.space()), comm_(setup.comm()) {
   FieldFormula formula = analyse_formula(setup, values);
   std::vector<FieldFormula> formulas;
   if (const Node* where = setup.keys.find("where")) {
@@ -56,7 +56,7 @@ Slabs::Slabs(Setup& setup, const Node& values, bool as_condition) : space_(setup
   const Index cells = space_.on_device() ? Index{1} << 25 : (Index{1} << 17) * space_.workers();
   const Split split = setup.distribution(formula.info.grid).split;
   const int outermost = split.axis;
-  slab_ = split.share(0).extents();
+  slab_ = split.subdomain(0).extents();
   slab_[outermost] = lesser(slab_[outermost], round_up(ceil_div(cells, volume(slab_) / slab_[outermost]), 4));
   values_bytes_ = field_ ? 0 : aligned(volume(slab_) * size_of(type_));
   mask_bytes_ = masked ? aligned(volume(slab_)) : 0;
@@ -87,7 +87,7 @@ Statistics Slabs::statistics(const StepArguments& call) const {
   each(call, [&](const Array& values, const bool* mask) {
     total.merge(detail::statistics(space_, values, mask, call.workspace + workspace_bytes()));
   });
-  known = of_all_ranks(team_, total);
+  known = of_all_ranks(comm_, total);
   return *known;
 }
 
@@ -107,7 +107,7 @@ std::array<double, 2> Slabs::scaled_sums(const StepArguments& call, double facto
       }
     }
   });
-  team_.add_up(sums);
+  comm_.all_reduce(sums);
   return sums;
 }
 

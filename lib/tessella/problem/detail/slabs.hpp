@@ -7,7 +7,7 @@
 
 namespace tessella::detail {
 
-Statistics of_all_ranks(const Team& team, const Statistics& own);
+Statistics of_all_ranks(const Communicator& comm, const Statistics& own);
 
 /// The same action, which first fails if its input holds NaN: a gap is neither inside a shape nor outside it.
 Action refusing_gaps(Setup& setup, Type input, Action action);
@@ -36,7 +36,7 @@ class Slabs {
 
  private:
   Space space_;
-  Team team_;
+  Communicator comm_;
   Array grid_;
   Type type_;
   std::optional<int> field_;

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "tessella/arrays/detail/statistics.hpp"
-#include "tessella/core/detail/small_array.hpp"
+#include "tessella/core/detail/array/small_array.hpp"
 #include "tessella/core/detail/text.hpp"
-#include "tessella/formula/detail/lower.hpp"
+#include "tessella/formula/detail/ir/lower.hpp"
 #include "tessella/problem/detail/history.hpp"
 #include "tessella/problem/detail/pool.hpp"
 

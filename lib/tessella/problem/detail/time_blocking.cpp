@@ -21,7 +21,7 @@ Runner::Step* Runner::blocking_step(Step& loop) {
     PlannedStep& blocked = step.blocked.emplace(PlannedStep{std::move(action), std::move(setup.contract)});
     bool lacks = !blocked.action.run || context_.cramped.contains(step.number);
     // The rehearsal has not looked for room if `times` or an `every` depends on a result.
-    if (!rehearses()) lacks = context_.post.team.any(lacks || !executor_.has_room(blocked, *step.planned));
+    if (!rehearses()) lacks = context_.channel.comm.any(lacks || !executor_.has_room(blocked, *step.planned));
     if (lacks) blocked.action = {};
   }
   return step.blocked->action.run ? &step : nullptr;

@@ -4,10 +4,10 @@
 #include <cstring>
 
 #include "tessella/arrays/detail/copy.hpp"
-#include "tessella/core/detail/cache.hpp"
-#include "tessella/core/detail/device.hpp"
+#include "tessella/core/detail/exec/cache.hpp"
+#include "tessella/core/detail/exec/timing.hpp"
+#include "tessella/core/detail/gpu/device.hpp"
 #include "tessella/core/detail/text.hpp"
-#include "tessella/core/detail/timing.hpp"
 #include "tessella/io/detail/transfer.hpp"
 
 namespace tessella::detail {

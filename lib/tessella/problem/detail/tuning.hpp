@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "tessella/core/detail/array.hpp"
-#include "tessella/core/detail/space.hpp"
+#include "tessella/core/detail/array/array.hpp"
+#include "tessella/core/detail/exec/space.hpp"
 
 // Tiles that are found by timing, and remembered by device, operation and shape.
 namespace tessella::detail {

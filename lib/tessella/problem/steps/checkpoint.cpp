@@ -1,4 +1,4 @@
-#include "tessella/io/detail/run_mark.hpp"
+#include "tessella/io/detail/stream/run_mark.hpp"
 #include "tessella/problem/detail/checkpoint/reader.hpp"
 #include "tessella/problem/detail/checkpoint/writer.hpp"
 #include "tessella/problem/detail/file_name.hpp"

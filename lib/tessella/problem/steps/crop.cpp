@@ -28,10 +28,10 @@ Action plan_crop(Setup& setup) {
   const Node& output = setup.keys.at("output");
   const FieldInfo out = in.part(box).as(setup.kept_type(output, in.type));
   setup.write(output, out);
-  if (!setup.team().alone()) {
+  if (!setup.comm().alone()) {
     const Split split = setup.distribution(out.grid).split;
     const auto wanted = [&](int part) {
-      return Box3{split.share(part).begin + box.begin, split.share(part).end + box.begin};
+      return Box3{split.subdomain(part).begin + box.begin, split.subdomain(part).end + box.begin};
     };
     return {[box, exchange = setup.distribution(in.grid).to_boxes(wanted, split.order)](const StepArguments& call) {
               exchange.run(call.in[0], call.out[0].moved_to(call.out[0].box.begin + box.begin));

@@ -1,4 +1,4 @@
-#include "tessella/morphology/detail/distance.hpp"
+#include "tessella/morphology/detail/distance/distance.hpp"
 
 #include "tessella/problem/detail/slabs.hpp"
 #include "tessella/problem/detail/values.hpp"

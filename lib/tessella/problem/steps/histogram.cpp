@@ -44,10 +44,10 @@ std::vector<double> edges_over_cells(const Statistics& cells, Index bins, Type t
   return even_edges(cells.least, cells.most, bins, type);
 }
 
-void add_up(const Team& team, std::vector<Index>& counts) {
-  if (team.alone()) return;
+void all_reduce(const Communicator& comm, std::vector<Index>& counts) {
+  if (comm.alone()) return;
   std::vector<double> sums(counts.begin(), counts.end());
-  team.add_up(sums);
+  comm.all_reduce(sums);
   counts.assign(sums.begin(), sums.end());
 }
 
@@ -74,7 +74,7 @@ Action plan_histogram(Setup& setup) {
   }
   const int result = setup.result(setup.keys.at("name"), "", Scalar::Kind::histogram);
   const Space space = setup.space();
-  const Team team = setup.team();
+  const Communicator comm = setup.comm();
   return {[=, edges = std::move(edges)](const StepArguments& call) {
             const std::vector<double> own =
                 edges.empty() ? edges_over_cells(slabs.statistics(call), bins, slabs.type()) : std::vector<double>();
@@ -83,7 +83,7 @@ Action plan_histogram(Setup& setup) {
             slabs.each(call, [&](const Array& values, const bool* mask) {
               count_bins(space, values, mask, used, counts, call.workspace + slabs.workspace_bytes());
             });
-            add_up(team, counts);
+            all_reduce(comm, counts);
             keep(call.state, result, used, counts);
           },
           slabs.algorithm(),

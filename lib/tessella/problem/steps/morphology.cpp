@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "tessella/morphology/detail/plan.hpp"
+#include "tessella/morphology/detail/plan/plan.hpp"
 #include "tessella/problem/detail/elements.hpp"
 #include "tessella/problem/detail/values.hpp"
 
@@ -36,7 +36,7 @@ Action plan_step(Setup& setup, Morph morph, const std::string& name) {
     setup.write(keys.at("output"), out);
     Job job = setup.job(in, out, name + " by " + element_text(what.element, in.grid.rank));
     if (what.element.kind == ElementSpec::Kind::paraboloid) job.partition = setup.partition(in.grid);
-    if (job.partition || setup.team().alone()) return action_of(plan_whole_morphology(job, what));
+    if (job.partition || setup.comm().alone()) return action_of(plan_whole_morphology(job, what));
 
     const auto plan = [what](const Job& piece, const FaceRules& rules) mutable {
       what.rules = rules;

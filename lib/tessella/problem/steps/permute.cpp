@@ -32,10 +32,10 @@ Action plan_permute(Setup& setup) {
   const Node& output = setup.keys.at("output");
   const FieldInfo out = in.in_order(order).as(setup.kept_type(output, in.type));
   setup.write(output, out);
-  if (!setup.team().alone()) {
+  if (!setup.comm().alone()) {
     const Split split = setup.distribution(in.grid).split;
     const Exchange exchange =
-        setup.distribution(out.grid).from_boxes([&](int rank) { return order(split.share(rank)); });
+        setup.distribution(out.grid).from_boxes([&](int rank) { return order(split.subdomain(rank)); });
     return {[exchange, order](const StepArguments& call) { exchange.run(call.in[0].in_order(order), call.out[0]); },
             "exchange"};
   }

@@ -1,4 +1,4 @@
-#include "tessella/io/detail/preview.hpp"
+#include "tessella/io/detail/preview/preview.hpp"
 
 #include "tessella/distributed/detail/shared_files.hpp"
 #include "tessella/problem/detail/file_name.hpp"

@@ -17,17 +17,18 @@ Action plan_probe(Setup& setup) {
     return static_cast<double>(index);
   });
   const Index3 cell{static_cast<Index>(indices[0]), static_cast<Index>(indices[1]), static_cast<Index>(indices[2])};
-  return {[cell, post = setup.context.post, result = setup.result(setup.keys.at("name"))](const StepArguments& call) {
-    const Array& share = call.in[0];
-    std::string bytes(share.box.contains(cell) ? size_of(share.type) : 0, '\0');
-    if (!bytes.empty()) post.space.download(bytes.data(), share.address(cell), bytes.size());
-    bytes = post.team.joined(bytes);
-    visit_type(share.type, [&]<class T>(T value) {
-      std::memcpy(&value, bytes.data(), sizeof value);
-      call.state.set_result(result, std::is_floating_point_v<T> ? Value{static_cast<double>(value)}
-                                                                : Value::of_whole(convert<Int128>(value)));
-    });
-  }};
+  return {
+      [cell, channel = setup.context.channel, result = setup.result(setup.keys.at("name"))](const StepArguments& call) {
+        const Array& share = call.in[0];
+        std::string bytes(share.box.contains(cell) ? size_of(share.type) : 0, '\0');
+        if (!bytes.empty()) channel.space.download(bytes.data(), share.address(cell), bytes.size());
+        bytes = channel.comm.all_gather(bytes);
+        visit_type(share.type, [&]<class T>(T value) {
+          std::memcpy(&value, bytes.data(), sizeof value);
+          call.state.set_result(result, std::is_floating_point_v<T> ? Value{static_cast<double>(value)}
+                                                                    : Value::of_whole(convert<Int128>(value)));
+        });
+      }};
 }
 
 }  // namespace

@@ -24,13 +24,13 @@ Action plan_project(Setup& setup) {
   // Each rank needs whole lines along the dropped axis: those that end in its share of the output.
   const Split split = setup.distribution(out.grid).split;
   const auto lines_of = [&](int rank) {
-    Box3 lines = split.share(rank);
+    Box3 lines = split.subdomain(rank);
     if (!lines.empty()) lines.end[0] = in.grid.shape[axis];
     return order.inverse()(lines);
   };
   const Distribution grid = setup.distribution(in.grid);
   std::optional<Exchange> exchange;
-  if (grid.split.share(0) != lines_of(0)) exchange = grid.to_boxes(lines_of, grid.split.order);
+  if (grid.split.subdomain(0) != lines_of(0)) exchange = grid.to_boxes(lines_of, grid.split.order);
   const Array lines = packed_array(nullptr, in.type, in.grid.rank, lines_of(grid.part), grid.split.order);
   const auto run = [order, with, exchange, lines, space = setup.space()](const StepArguments& call) {
     const Array cells = exchange ? lines.with_data(call.workspace) : call.in[0];

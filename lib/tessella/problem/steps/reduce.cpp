@@ -50,11 +50,11 @@ std::optional<Action> plan_dot(Setup& setup, const Node& node) {
   if (parts.size() != 3 || parts[2].op != Op::multiply || !is_wide_field(parts[0]) || !is_wide_field(parts[1]))
     return std::nullopt;
   for (const int field : formula.fields) setup.read(field);
-  const auto run = [space = setup.space(), team = setup.team(),
+  const auto run = [space = setup.space(), comm = setup.comm(),
                     result = setup.result(setup.keys.at("name"))](const StepArguments& call) {
     const auto cells = [](const Array& share) { return static_cast<const double*>(share.data); };
     call.state.set_result(
-        result, {team.sum(dot_product(space, cells(call.in.front()), cells(call.in.back()), call.in[0].box.size()))});
+        result, {comm.sum(dot_product(space, cells(call.in.front()), cells(call.in.back()), call.in[0].box.size()))});
   };
   return Action{run, "Kokkos Kernels dot"};
 }

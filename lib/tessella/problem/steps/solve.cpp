@@ -38,7 +38,8 @@ struct Coefficient {
 };
 
 /// Over the cells that conduct, or 0 unless that is finite. The scratch has room for a mask and the statistics.
-double mean_where_open(const Space& space, const Team& team, const Array& cells, const Array& k, std::byte* scratch) {
+double mean_where_open(const Space& space, const Communicator& comm, const Array& cells, const Array& k,
+                       std::byte* scratch) {
   Statistics own;
   if (!cells.box.empty()) {
     Array open = cells.with_data(scratch);
@@ -46,7 +47,7 @@ double mean_where_open(const Space& space, const Team& team, const Array& cells,
     copy_cells(space, k, open);
     own = statistics(space, cells, reinterpret_cast<const bool*>(scratch), scratch + aligned(open.bytes()));
   }
-  const Statistics all = of_all_ranks(team, own);
+  const Statistics all = of_all_ranks(comm, own);
   return all.cells > 0 && std::isfinite(all.sum) ? all.sum / static_cast<double>(all.cells) : 0;
 }
 
@@ -112,7 +113,7 @@ Action plan_solve(Setup& setup) {
   setup.contract.tuning.reset();  // the formulas are too small a part of the time
   setup.write(unknown, info);
 
-  const auto run = [problem, k, source, terms, space = setup.space(), team = setup.team(),
+  const auto run = [problem, k, source, terms, space = setup.space(), comm = setup.comm(),
                     results = result_numbers(setup, info.grid.rank)](const StepArguments& call) {
     std::byte* scratch = call.workspace + k.bytes() + source.bytes();
     Diffusion own = problem;
@@ -120,7 +121,7 @@ Action plan_solve(Setup& setup) {
     own.conductivity = k.evaluate(space, call, call.workspace, scratch);
     if (terms.kernel) {
       const Array sizes = terms.evaluate(space, call, call.workspace + k.bytes(), scratch);
-      own.source_terms = mean_where_open(space, team, sizes, own.conductivity, scratch);
+      own.source_terms = mean_where_open(space, comm, sizes, own.conductivity, scratch);
     }
     own.source = source.evaluate(space, call, call.workspace + k.bytes(), scratch);
     const SolveResult found = solve_diffusion(space, own, call.out[0], scratch);

@@ -1,6 +1,6 @@
 #include "tessella/arrays/detail/copy.hpp"
-#include "tessella/distributed/detail/room.hpp"
-#include "tessella/morphology/detail/distance.hpp"
+#include "tessella/distributed/detail/memory.hpp"
+#include "tessella/morphology/detail/distance/distance.hpp"
 #include "tessella/problem/detail/slabs.hpp"
 #include "tessella/problem/detail/values.hpp"
 
@@ -15,7 +15,7 @@ Action plan_on_shares(Setup& setup, const Job& job, const Grid& grid, const Face
     const Array radii = job.out.with_data(call.workspace);
     std::byte* rest = call.workspace + radii_bytes;
     distance->run(call.in[0], radii, rest);
-    const double largest = of_all_ranks(shares.post.team, statistics(job.space, radii, nullptr, rest)).most;
+    const double largest = of_all_ranks(shares.channel.comm, statistics(job.space, radii, nullptr, rest)).most;
     if (std::isinf(largest)) return copy_cells(job.space, radii, call.out[0]);
 
     Index3 width{};
@@ -27,7 +27,7 @@ Action plan_on_shares(Setup& setup, const Job& job, const Grid& grid, const Face
     };
     const OperationPtr balls =
         plan_in_pieces({job.space, radii, job.out, grid.shape}, shares, shares.split, {width, rules, plan});
-    if (const std::size_t free = room_on(job.space, shares.post.team); balls->workspace_bytes() > free) {
+    if (const std::size_t free = memory_per_rank(job.space, shares.channel.comm); balls->workspace_bytes() > free) {
       fail("not enough memory: the largest ball has radius ", largest, ", so its halo needs ",
            bytes_text(static_cast<double>(balls->workspace_bytes())), ", but ", bytes_text(static_cast<double>(free)),
            " is available for each rank");

@@ -30,7 +30,7 @@ struct Part {
   std::shared_ptr<FormulaKernel> kernel;
   std::size_t first_output;
   std::size_t outputs;
-  int tallied = -1;
+  int reduced_output = -1;
 };
 
 /// The same assignments, copies too, for several passes at once.
@@ -84,14 +84,14 @@ Action plan_update(Setup& setup) {
     Fusion fusion;
     // A kernel that flushes subnormal numbers would tally those that it only passes on as 0, which a reduce does not.
     for (int i = 0; i < std::ssize(group.names) && !setup.context.flush_subnormals; ++i) {
-      if (group.names[i]->word == setup.tallied_next) fusion.tallied = i;
+      if (group.names[i]->word == setup.tallied_next) fusion.reduced_output = i;
     }
     Part& part = parts.emplace_back(
         Part{std::make_shared<FormulaKernel>(setup, group.formulas, fusion), computed.size(), group.names.size()});
     // Ranks may have different kernels, but must agree on who tallies.
-    const bool tallies = part.kernel->tallies();
-    if (fusion.tallied >= 0 && (setup.space().can_run() ? !setup.team().any(!tallies) : tallies)) {
-      part.tallied = fusion.tallied;
+    const bool tallies = part.kernel->reduces();
+    if (fusion.reduced_output >= 0 && (setup.space().can_run() ? !setup.comm().any(!tallies) : tallies)) {
+      part.reduced_output = fusion.reduced_output;
       action.fused = "the next reduce";
     }
     for (std::size_t i = 0; i < group.names.size(); ++i)
@@ -115,12 +115,12 @@ Action plan_update(Setup& setup) {
     for (const auto& [name, formula] : copies) computed.push_back(name);
     action.plan_blocked = [computed, watch](Setup& again) { return plan_blocked(again, computed, watch); };
   }
-  action.run = [parts, watch, team = setup.team()](const StepArguments& call) {
+  action.run = [parts, watch, comm = setup.comm()](const StepArguments& call) {
     for (const Part& part : parts) {
       part.kernel->run(call, call.out.subspan(part.first_output, part.outputs), call.workspace,
                        watch ? watch->at(part.first_output, call.state.step().value_or(0)) : Watch{});
-      if (part.tallied >= 0 && !call.statistics.empty())
-        call.statistics[part.first_output + part.tallied] = of_all_ranks(team, part.kernel->statistics());
+      if (part.reduced_output >= 0 && !call.statistics.empty())
+        call.statistics[part.first_output + part.reduced_output] = of_all_ranks(comm, part.kernel->statistics());
     }
   };
   return action;

@@ -51,7 +51,7 @@ Action plan_series(Setup& setup, const FileName& name, const Written& written, c
                 steps = series->append(path, context.run_mark, steps, time_of(call.state), from, written);
               });
             });
-            steps = grid.joined({steps})[0];
+            steps = grid.all_gather({steps})[0];
             if (steps <= before)
               context.warn(text("warning: '", path.string(), "' lacks ", before + 1 - steps,
                                 " of the time steps that were written before"));
@@ -136,9 +136,9 @@ Action plan_results_file(Setup& setup, FileName& name) {
   name.guard(setup, [&context = setup.context, unguarded = overwrites(setup)](const Path& path) {
     if (!unguarded) require_replaceable(context, path, way_out);
   });
-  return {[name, table = std::make_shared<ResultsTable>(results), team = setup.team()](const StepArguments& call) {
-            team.meet();
-            if (!team.leads()) return;
+  return {[name, table = std::make_shared<ResultsTable>(results), comm = setup.comm()](const StepArguments& call) {
+            comm.barrier();
+            if (!comm.is_root()) return;
             const Path path = name.claim(call.state);
             with_path(path, [&] { table->write(path, call.state); });
           },

@@ -97,7 +97,7 @@ Statistics gathered(const Space& space, const System& system, Index count) {
   if (system.partition == nullptr) return own;
   std::vector<Index> words(sizeof own / sizeof(Index));
   std::memcpy(words.data(), &own, sizeof own);
-  words = system.partition->joined(words);
+  words = system.partition->all_gather(words);
   Statistics total;
   for (std::size_t at = 0; at < words.size(); at += sizeof own / sizeof(Index)) {
     Statistics part;

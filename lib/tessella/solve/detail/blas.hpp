@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tessella/core/detail/space.hpp"
+#include "tessella/core/detail/exec/space.hpp"
 
 // Kokkos Kernels on plain memory of a space.
 namespace tessella::detail {

@@ -3,7 +3,7 @@
 #include <KokkosBlas1_axpby.hpp>
 #include <KokkosBlas1_dot.hpp>
 
-#include "tessella/core/detail/views.hpp"
+#include "tessella/core/detail/array/views.hpp"
 
 namespace tessella::detail {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tessella/core/detail/cells.hpp"
+#include "tessella/core/detail/exec/cells.hpp"
 #include "tessella/solve/detail/system.hpp"
 
 // The finite volumes, as the solver's kernels see them.

@@ -1,7 +1,7 @@
 #pragma once
-#include "tessella/core/detail/edges.hpp"
-#include "tessella/core/detail/partition.hpp"
-#include "tessella/core/detail/space.hpp"
+#include "tessella/core/detail/exec/space.hpp"
+#include "tessella/core/detail/grid/edges.hpp"
+#include "tessella/core/detail/grid/partition.hpp"
 #include "tessella/solve/options.hpp"
 
 namespace tessella::detail {

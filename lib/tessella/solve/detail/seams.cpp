@@ -34,7 +34,7 @@ std::vector<Index> joined_roots(const Space& space, const System& system) {
 
 Seams::Seams(const Space& space, const System& system) : space_(space), partition_(system.partition) {
   if (partition_ == nullptr) return;
-  const std::vector<Index> pairs = partition_->joined(joined_roots(space, system));
+  const std::vector<Index> pairs = partition_->all_gather(joined_roots(space, system));
   std::vector<Index> roots = pairs;
   std::sort(roots.begin(), roots.end());
   roots.erase(std::unique(roots.begin(), roots.end()), roots.end());
@@ -61,7 +61,7 @@ Seams::Seams(const Space& space, const System& system) : space_(space), partitio
   space.upload(roots_.get(), places.data(), places.size() * sizeof(Index));
 }
 
-void Seams::add_up(double* values) const {
+void Seams::all_reduce(double* values) const {
   if (whole_count_ == 0) return;
   const Picks picks{values, reinterpret_cast<const Index*>(roots_.get()), reinterpret_cast<double*>(picked_.get())};
   std::vector<double> parts(wholes_.size());
@@ -69,7 +69,7 @@ void Seams::add_up(double* values) const {
   pick(space_, picks, std::ssize(parts), false);
   space_.download(parts.data(), picks.picked, parts.size() * sizeof(double));
   for (std::size_t i = 0; i < parts.size(); ++i) sums[wholes_[i]] += parts[i];
-  partition_->add_up(sums);
+  partition_->all_reduce(sums);
   for (std::size_t i = 0; i < parts.size(); ++i) parts[i] = sums[wholes_[i]];
   space_.upload(picks.picked, parts.data(), parts.size() * sizeof(double));
   pick(space_, picks, std::ssize(parts), true);

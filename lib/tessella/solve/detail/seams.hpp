@@ -12,7 +12,7 @@ class Seams {
   Seams(const Space& space, const System& system);
 
   /// Replaces the value at each such region's root by the sum over all its parts.
-  void add_up(double* values) const;
+  void all_reduce(double* values) const;
 
  private:
   Space space_;

@@ -175,8 +175,8 @@ void sum_regions(const Space& space, const System& system, const Seams& seams) {
   fill_cells(space, vector_of(system.work[0], count), 0);
   fill_cells(space, vector_of(system.work[1], count), 0);
   for_cells("tessella::solve", space, {{}, {1, 1, ceil_div(count, SumRegions::run)}}, {}, SumRegions{{system}, count});
-  seams.add_up(system.work[0]);
-  seams.add_up(system.work[1]);
+  seams.all_reduce(system.work[0]);
+  seams.all_reduce(system.work[1]);
 }
 
 void sum_sources(const Space& space, const System& system, const Seams& seams) {
@@ -244,7 +244,7 @@ void System::fill_margins(double* vector, const std::function<void()>& meanwhile
 }
 
 double System::total(double own_part) const {
-  if (partition != nullptr) partition->add_up({&own_part, 1});
+  if (partition != nullptr) partition->all_reduce({&own_part, 1});
   return own_part;
 }
 
@@ -254,7 +254,7 @@ Seams assemble(const Space& space, System& system, const Diffusion& problem) {
   on_grid(space, Unite{{system}});
   on_grid(space, FindAnchors{{system}});
   Seams seams(space, system);
-  seams.add_up(system.work[0]);
+  seams.all_reduce(system.work[0]);
   on_grid(space, NameRegions{{system}});
   balance_sources(space, system, seams, problem);
   system.fill_margins(system.scale);

@@ -11,7 +11,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include "tessella/core/detail/machine.hpp"
+#include "tessella/core/detail/exec/machine.hpp"
 #include "tessella/core/detail/text.hpp"
 #include "tessella/io/detail/words.hpp"
 

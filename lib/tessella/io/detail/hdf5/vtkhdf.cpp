@@ -6,7 +6,7 @@
 
 #include "tessella/core/detail/text.hpp"
 #include "tessella/io/detail/hdf5/file.hpp"
-#include "tessella/io/detail/run_mark.hpp"
+#include "tessella/io/detail/stream/run_mark.hpp"
 
 // VTK's ImageData in HDF5. Its attributes list x first; a field's cells are its points.
 

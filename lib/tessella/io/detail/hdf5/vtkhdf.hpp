@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tessella/io/detail/format.hpp"
-#include "tessella/io/detail/growing_file.hpp"
+#include "tessella/io/detail/stream/growing_file.hpp"
 
 namespace tessella::detail {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "tessella/core/box.hpp"
-#include "tessella/io/detail/files.hpp"
+#include "tessella/io/detail/stream/files.hpp"
 
 // The syntax of a text table: its encoding, rows, cells and numbers.
 

@@ -89,7 +89,7 @@ void CheckpointWriter::write(const Path& path, const Context& context, const Sta
     return version.places;
   };
   const auto write_cells = [&](const Path& draft, const std::vector<std::uint64_t>& places) {
-    const bool in_turns = context.post.team.any(needs_writers_in_turn(draft));
+    const bool in_turns = context.channel.comm.any(needs_writers_in_turn(draft));
     for (std::size_t i = 0; i < shares.size(); ++i) {
       const Grid& grid = version.fields[i].second.grid;
       write_in_parts(context.distribution(grid), shares[i],
@@ -97,7 +97,7 @@ void CheckpointWriter::write(const Path& path, const Context& context, const Sta
     }
   };
   // Keeping the old file doubles the room on the disk, which only pays for long histories.
-  write_together(context.post.team, path, prepare, write_cells,
+  write_together(context.channel.comm, path, prepare, write_cells,
                  [&](OutputFile& output) { file_.commit(output, version, list_bytes > field_bytes + 0x1p16); });
 }
 

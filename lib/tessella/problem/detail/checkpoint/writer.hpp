@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tessella/io/detail/growing_file.hpp"
+#include "tessella/io/detail/stream/growing_file.hpp"
 #include "tessella/problem/detail/setup.hpp"
 
 namespace tessella::detail {

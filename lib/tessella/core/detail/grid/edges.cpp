@@ -1,0 +1,78 @@
+#include "tessella/core/detail/grid/edges.hpp"
+
+#include <algorithm>
+
+#include "tessella/core/detail/text.hpp"
+
+namespace tessella {
+
+Boundary Boundary::with(int axis, const Boundary& low, const Boundary& high) const {
+  if (axis < 0 || axis > 2) detail::fail("a boundary's axis is 0, 1 or 2, not ", axis);
+  Boundary result = *this;
+  result.faces_[axis] = {low.faces_[axis][0], high.faces_[axis][1]};
+  result.named_axes_ = std::max(named_axes_, axis + 1);
+  if ((result.faces_[axis][0].rule == detail::Rule::periodic) !=
+      (result.faces_[axis][1].rule == detail::Rule::periodic)) {
+    detail::fail("periodic must stand on both faces of an axis");
+  }
+  return result;
+}
+
+namespace detail {
+
+FaceRules BoundaryAccess::rules(const Boundary& boundary, int rank) {
+  if (boundary.named_axes_ > rank) {
+    fail("the boundary names axis ", boundary.named_axes_ - 1, ", but the array has rank ", rank);
+  }
+  FaceRules rules{};
+  std::copy_n(boundary.faces_.begin(), rank, rules.end() - rank);
+  return rules;
+}
+
+Edges Edges::in_order(const Order& next) const {
+  Edges result;
+  for (int axis = 0; axis < 3; ++axis) {
+    result.axes[axis] = axes[next.logical[axis]];
+    result.order.logical[axis] = order.logical[next.logical[axis]];
+  }
+  return result;
+}
+
+bool Edges::has(Rule rule) const {
+  return std::any_of(std::begin(axes), std::end(axes),
+                     [rule](const AxisEdges& axis) { return axis.low == rule || axis.high == rule; });
+}
+
+bool has_rule(const FaceRules& rules, Rule rule) { return make_edges(rules, {1, 1, 1}).has(rule); }
+
+Edges make_edges(const FaceRules& rules, const Index3& shape, const Spacing& spacing) {
+  Edges edges;
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto value = [&](const FaceRule& face) {
+      return static_cast<double>(face.value) * (face.rule == Rule::neumann ? spacing[axis] : 1);
+    };
+    const auto& [low, high] = rules[axis];
+    edges.axes[axis] = {shape[axis], value(low), value(high), low.rule, high.rule};
+  }
+  return edges;
+}
+
+Box3 cells_needed(const Box3& box, const Box3& reach, const Edges& edges) {
+  const Box3 read = reached(box, reach);
+  Box3 needed = read;
+  for (int axis = 0; axis < 3; ++axis) {
+    const AxisEdges& edge = edges.axes[axis];
+    const Index below = edge.low == Rule::exists ? 0 : -read.begin[axis];
+    const Index above = edge.high == Rule::exists ? 0 : read.end[axis] - edge.length;
+    Index& begin = needed.begin[axis];
+    Index& end = needed.end[axis];
+    if (below > 0) end = std::max(end, edge.low == Rule::periodic ? edge.length : below + 1);
+    if (above > 0) begin = std::min(begin, edge.high == Rule::periodic ? 0 : edge.length - above - 1);
+    if (edge.low != Rule::exists) begin = std::max<Index>(begin, 0);
+    if (edge.high != Rule::exists) end = std::min(end, edge.length);
+  }
+  return needed;
+}
+
+}  // namespace detail
+}  // namespace tessella

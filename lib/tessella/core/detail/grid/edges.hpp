@@ -1,0 +1,173 @@
+#pragma once
+
+#include <array>
+
+#include "tessella/core/boundary.hpp"
+#include "tessella/core/detail/array/array.hpp"
+
+// Boundaries as kernels use them: where an index outside the grid leads.
+namespace tessella::detail {
+
+/// The rules of the three padded axes, low face first.
+using FaceRules = std::array<std::array<FaceRule, 2>, 3>;
+using Spacing = std::array<double, 3>;
+
+struct BoundaryAccess {
+  static FaceRules rules(const Boundary& boundary, int rank);
+};
+
+/// Where an index leads under the rules that only copy cells.
+struct Folded {
+  Index index;
+  int side;  ///< the face whose constant, or absence, stands there; -1 for a cell
+};
+
+/// Where an index leads under any rule: the value is `sign` times the cell at `index`, plus `shift`.
+struct Ghost {
+  Index index;
+  int sign;
+  double shift;
+
+  TESSELLA_INLINE bool plain() const { return sign == 1 && shift == 0; }
+  template <class T>
+  TESSELLA_INLINE T operator()(T value) const {
+    if (plain()) return value;
+    if (sign == 0) return static_cast<T>(shift);
+    return static_cast<T>(sign > 0 ? static_cast<T>(shift) + value : static_cast<T>(shift) - value);
+  }
+};
+
+struct AxisEdges {
+  Index length = 1;
+  double low_value = 0;  ///< a Neumann face holds the derivative times the spacing
+  double high_value = 0;
+  Rule low = Rule::reflect;
+  Rule high = Rule::reflect;
+
+  /// One step towards the grid from `index`, which lies beyond the face that has `rule`.
+  TESSELLA_INLINE Index step(Index index, Rule rule) const {
+    if (rule == Rule::periodic) return index < 0 ? index + length : index - length;
+    if (rule == Rule::nearest || (rule == Rule::mirror && length == 1)) return index < 0 ? 0 : length - 1;
+    const Index repeated = rule == Rule::mirror ? 0 : 1;
+    return index < 0 ? -index - repeated : 2 * (length - 1) - index + repeated;
+  }
+
+  TESSELLA_INLINE Folded fold(Index index) const {
+    while (index < 0 || index >= length) {
+      const Rule rule = index < 0 ? low : high;
+      if (rule == Rule::exists) break;
+      if (rule == Rule::constant || rule == Rule::ignore) return index < 0 ? Folded{0, 0} : Folded{length - 1, 1};
+      index = step(index, rule);
+    }
+    return {index, -1};
+  }
+
+  TESSELLA_INLINE Ghost ghost(Index index) const {
+    Ghost ghost{index, 1, 0};
+    while (ghost.index < 0 || ghost.index >= length) {
+      const bool below = ghost.index < 0;
+      const Rule rule = below ? low : high;
+      const double value = ghost.sign * (below ? low_value : high_value);
+      if (rule == Rule::exists) break;
+      if (rule == Rule::constant) return {below ? 0 : length - 1, 0, ghost.shift + value};
+      const Index next = step(ghost.index, rule);
+      if (rule == Rule::dirichlet) {
+        ghost.shift += 2 * value;
+        ghost.sign = -ghost.sign;
+      } else if (rule == Rule::neumann) {
+        ghost.shift += value * static_cast<double>(below ? next - ghost.index : ghost.index - next);
+      }
+      ghost.index = next;
+    }
+    return ghost;
+  }
+
+  /// Whether every index leads to a copy of a cell.
+  TESSELLA_INLINE bool copies() const {
+    return (low <= Rule::periodic || low == Rule::exists) && (high <= Rule::periodic || high == Rule::exists);
+  }
+};
+
+/// The whole grid's shape and faces.
+struct Edges {
+  AxisEdges axes[3];
+  Order order;  ///< of `axes`; corners follow the logical order
+
+  TESSELLA_INLINE Box3 box() const { return {{}, {axes[0].length, axes[1].length, axes[2].length}}; }
+  Edges in_order(const Order& next) const;
+  bool has(Rule rule) const;
+
+  /// Applies the three axes' ghosts to the cell that they lead to.
+  template <class T>
+  TESSELLA_INLINE T apply(const Ghost& z, const Ghost& y, const Ghost& x, T value) const {
+    TESSELLA_UNROLL
+    for (int logical = 0; logical < 3; ++logical) {
+      if (order.logical[0] == logical) value = z(value);
+      if (order.logical[1] == logical) value = y(value);
+      if (order.logical[2] == logical) value = x(value);
+    }
+    return value;
+  }
+
+  /// The face, numbered 2 axis + side, whose constant or absence stands at a cell; -1 if it is a copy of another.
+  TESSELLA_INLINE int deciding_face(const Folded& z, const Folded& y, const Folded& x) const {
+    int face = z.side;
+    int latest = face < 0 ? -1 : order.logical[0];
+    if (y.side >= 0 && order.logical[1] > latest) {
+      face = 2 + y.side;
+      latest = order.logical[1];
+    }
+    return x.side >= 0 && order.logical[2] > latest ? 4 + x.side : face;
+  }
+};
+
+Edges make_edges(const FaceRules& rules, const Index3& shape, const Spacing& spacing = {1, 1, 1});
+bool has_rule(const FaceRules& rules, Rule rule);
+
+/// A box that holds every cell that is read, once boundaries are resolved, when `box` reads through `reach`.
+Box3 cells_needed(const Box3& box, const Box3& reach, const Edges& edges);
+
+/// An array read under copying rules, with a value of type `T` for each face that has a constant or is ignored.
+template <class T>
+struct Surround {
+  Edges edges;
+  T outside[6];
+
+  TESSELLA_INLINE T face_value(int face) const {
+    T value = outside[0];
+    TESSELLA_UNROLL
+    for (int other = 1; other < 6; ++other) value = face == other ? outside[other] : value;  // stays in registers
+    return value;
+  }
+
+  /// Moves `cell` to the one that it copies and returns -1, or returns the deciding face.
+  TESSELLA_INLINE int resolve(Index3& cell) const {
+    const Folded z = edges.axes[0].fold(cell[0]);
+    const Folded y = edges.axes[1].fold(cell[1]);
+    const Folded x = edges.axes[2].fold(cell[2]);
+    cell = {z.index, y.index, x.index};
+    return edges.deciding_face(z, y, x);
+  }
+  TESSELLA_INLINE bool ignores(int face) const {
+    bool ignored = false;
+    TESSELLA_UNROLL
+    for (int axis = 0; axis < 3; ++axis) {
+      ignored |= face == 2 * axis && edges.axes[axis].low == Rule::ignore;
+      ignored |= face == 2 * axis + 1 && edges.axes[axis].high == Rule::ignore;
+    }
+    return ignored;
+  }
+};
+
+/// `encode` turns a constant into a `T`; ignored faces take `absent`.
+template <class T, class Encode>
+Surround<T> make_surround(const FaceRules& rules, const Index3& shape, const Order& order, T absent, Encode encode) {
+  Surround<T> surround{make_edges(rules, shape).in_order(order), {}};
+  for (int face = 0; face < 6; ++face) {
+    const FaceRule& rule = rules[order.logical[face / 2]][face % 2];
+    surround.outside[face] = rule.rule == Rule::constant ? encode(rule.value) : absent;
+  }
+  return surround;
+}
+
+}  // namespace tessella::detail

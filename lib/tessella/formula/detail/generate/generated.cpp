@@ -1,0 +1,132 @@
+#include "tessella/formula/detail/generate/generated.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "tessella/core/tiles.hpp"
+#include "tessella/formula/detail/interpret/evaluator.hpp"
+
+namespace tessella::detail {
+namespace {
+
+/// Beyond this, compiling takes longer than it can save.
+constexpr std::size_t most_operations = 1500;
+
+KernelShape shape_for(const GridJob& job, const Program& program) {
+  const Index3 lengths = job.order(job.shape);
+  int widest = 1;
+  for (const GridInput& input : job.inputs) widest = std::max(widest, size_of(input.type));
+  for (const Type type : job.outputs) widest = std::max(widest, size_of(type));
+  const Index pack = widest == 8 ? 2 : 4;
+
+  // A thread takes a pack and a few planes, fewer the more it has to keep in registers.
+  KernelShape shape{{1, 1, 1}, {1, 1, 1}};
+  const std::size_t work = program.instructions.size() + program.terms.size();
+  if (volume(lengths) >= Index{4096} * job.space.workers() && work <= 200) {
+    if (lengths[2] % pack == 0) shape.cells[2] = pack;
+    const Index rows = (program.reads.size() > 12 || work > 40 || reach_of(program.reads) == no_reach ? 2 : 4) *
+                       (shape.cells[2] == 1 ? 2 : 1);
+    shape.cells[0] = std::min<Index>({rows, lengths[0], 4});
+    shape.cells[1] = std::min(rows / shape.cells[0], lengths[1]);
+  }
+  const Index3 threads = Tiles<3>({{}, lengths}, shape.cells).counts();
+  const Index3 tile = job.order(job.tile);
+  shape.threads[2] =
+      tile[2] > 0 ? ceil_div(tile[2], shape.cells[2]) : (threads[1] == 1 ? 256 : (program.reads.size() > 12 ? 32 : 64));
+  shape.threads[2] = std::min<Index>({shape.threads[2], threads[2], 256});
+  shape.threads[1] =
+      std::min({tile[2] > 0 ? ceil_div(tile[1], shape.cells[1]) : 256, threads[1], 256 / shape.threads[2]});
+  shape.threads[0] = std::min<Index>(
+      {tile[2] > 0 ? ceil_div(tile[0], shape.cells[0]) : 64, threads[0], 256 / volume(shape.threads), 64});
+  return shape;
+}
+
+class Generated final : public GridKernel {
+ public:
+  Generated(GridJob job, const KernelShape& shape, std::shared_ptr<const RuntimeKernel> kernel, GridKernelPtr fallback)
+      : job_(std::move(job)), shape_(shape), kernel_(std::move(kernel)), fallback_(std::move(fallback)) {}
+
+  void run(const GridCall& call) const override {
+    const Box3 box = job_.order(call.out[0].box);
+    const Index3 blocks = Tiles<3>({{}, Tiles<3>(box, shape_.cells).counts()}, shape_.threads).counts();
+    const auto suits = [&](const Array& array) { return is_expected(array); };
+    if (volume(blocks) >= Index{1} << 31 || !std::all_of(call.in.begin(), call.in.end(), suits) ||
+        !std::all_of(call.out.begin(), call.out.end(), suits) || !fills_threads(box)) {
+      fallback_->run(call);
+      if (reduces())
+        call.statistics->merge(statistics(job_.space, call.out[job_.reduced_output], nullptr, call.workspace));
+      return;
+    }
+    if (!reduces()) return kernel_->launch(job_, job_.order, call, {blocks, shape_.threads});
+
+    const Index at_once =
+        lesser(most_tallies(), Index{job_.space.workers()} * kernel_->blocks_at_once(volume(shape_.threads)));
+    std::vector<std::array<double, 6>> parts(lesser(volume(blocks), at_once));
+    kernel_->launch(job_, job_.order, call,
+                    {blocks, shape_.threads, 0, std::ssize(parts), reinterpret_cast<double*>(call.workspace)});
+    job_.space.download(parts.data(), call.workspace, parts.size() * sizeof parts[0]);
+    for (const auto& [sum, squares, least, most, cells, non_zero] : parts) {
+      Statistics part{.sum = sum,
+                      .squares = squares,
+                      .least = least,
+                      .most = most,
+                      .cells = static_cast<Index>(cells),
+                      .non_zero = static_cast<Index>(non_zero)};
+      if (!is_float(job_.outputs[job_.reduced_output])) part.set_wholes();
+      call.statistics->merge(part);
+    }
+  }
+  std::string algorithm() const override { return "generated"; }
+  std::size_t workspace_bytes() const override {
+    return reduces() ? std::max(statistics_workspace(job_.space), most_tallies() * 6 * sizeof(double)) : 0;
+  }
+  bool reduces() const override { return job_.reduced_output >= 0; }
+
+ private:
+  Index most_tallies() const { return Index{8} * job_.space.workers(); }
+
+  bool is_expected(const Array& array) const {
+    const Index3 strides = numbering(job_.order(job_.shape));
+    const Array turned = array.in_order(job_.order);
+    for (int axis = 0; axis < 3; ++axis) {
+      if (turned.box.extent(axis) > 1 && turned.stride[axis] != strides[axis]) return false;
+    }
+    return first_address(array) % (shape_.cells[2] * size_of(array.type)) == 0;
+  }
+
+  /// The source counts on whole packs, and in a whole grid on threads that begin at multiples of their cells.
+  bool fills_threads(const Box3& box) const {
+    return (job_.piece || (box.begin[0] % shape_.cells[0] == 0 && box.begin[1] % shape_.cells[1] == 0)) &&
+           box.begin[2] % shape_.cells[2] == 0 && box.end[2] % shape_.cells[2] == 0;
+  }
+
+  GridJob job_;
+  KernelShape shape_;
+  std::shared_ptr<const RuntimeKernel> kernel_;
+  GridKernelPtr fallback_;
+};
+
+}  // namespace
+
+GridKernelPtr plan_generated(GridJob job, const Program& program, GridKernelPtr fallback) {
+  // The kernel tallies in floating point, which is exact for narrow integers only.
+  if (job.reduced_output >= 0 && !is_float(job.outputs[job.reduced_output]) &&
+      size_of(job.outputs[job.reduced_output]) > 2)
+    job.reduced_output = -1;
+  const Box3 reach = reach_of(program.reads);
+  for (int axis = 0; axis < 3; ++axis) {
+    if (std::max(-reach.begin[axis], reach.end[axis] - 1) >= job.shape[axis]) return nullptr;
+  }
+  if (program.instructions.size() + program.terms.size() > most_operations || !RuntimeKernel::available() ||
+      std::any_of(job.inputs.begin(), job.inputs.end(),
+                  [&](const GridInput& input) { return input.edges.axes[job.order.logical[2]].low == Rule::exists; })) {
+    return nullptr;
+  }
+  const KernelShape shape = shape_for(job, program);
+  std::shared_ptr<const RuntimeKernel> kernel;
+  if (job.space.can_run()) kernel = RuntimeKernel::build(job.space, kernel_source(job, program, shape));
+  return std::make_shared<Generated>(job, shape, kernel, std::move(fallback));
+}
+
+}  // namespace tessella::detail

@@ -1,0 +1,290 @@
+
+#include <algorithm>
+#include <cstring>
+
+#include "tessella/core/detail/exec/machine.hpp"
+#include "tessella/core/detail/simd/rows.hpp"
+#include "tessella/core/tiles.hpp"
+#include "tessella/formula/detail/interpret/row_program.hpp"
+#include "tessella/formula/detail/interpret/time_blocks.hpp"
+
+// Blocking in time on the host. A worker keeps a ring of planes for each field and pass in its cache, with their ghost
+// cells written out, so that every read is a constant distance away. Everything here is in marching order.
+namespace tessella::detail {
+namespace {
+
+Index wrapped(Index index, Index length) {
+  return index >= 0 && index < length ? index : (index % length + length) % length;
+}
+
+template <class T>
+class BlockedRows final : public GridKernel {
+ public:
+  BlockedRows(const GridJob& job, const Program& program, TimeBlock block)
+      : space_(job.space),
+        order_(marching_order(job)),
+        shape_(order_(job.shape)),
+        block_(std::move(block)),
+        program_(job, program),
+        reads_(program.reads),
+        width_(order_(width_of(reach_of(reads_)))) {
+    for (Read& read : reads_) read.offset = order_(read.offset);
+    for (const GridInput& input : job.inputs) edges_.push_back(input.edges.in_order(order_));
+    for (const int successor : block_.successors) {
+      const auto field = static_cast<int>(first_planes_.size());
+      in_place_.push_back(block_.passes == 1 && job.inputs[field].type == type_of<T>() &&
+                          std::none_of(reads_.begin(), reads_.end(), [&](const Read& read) {
+                            return read.field == field && read.offset != Index3{};
+                          }));
+      first_planes_.push_back(planes_);
+      if (!in_place_.back()) planes_ += successor < 0 ? depth(true) : block_.passes * depth(false);
+    }
+    choose_tile(order_(job.piece.value_or(job.shape)), order_(job.tile));
+    for (int axis = 0; axis < 3; ++axis) {
+      const Rule rule = edges_[0].axes[axis].low;
+      open_[axis] = rule == Rule::exists || (rule == Rule::periodic && (axis == 0 || tile_[axis] < shape_[axis]));
+    }
+    lead_ = round_up(block_.passes * width_[2], line);
+    pitch_ = round_up(lead_ + tile_[2] + block_.passes * width_[2], 2 * line) + line;
+    plane_cells_ = round_up((tile_[1] + 2 * block_.passes * width_[1]) * pitch_, 2 * line) + line;
+  }
+
+  void run(const GridCall& call) const override {
+    program_.prepare(call.uniforms, call.workspace);
+    space_.for_tiles("tessella::formula::blocked", order_(call.out[0].box), tile_, [&](const Box3& tile, int worker) {
+      March(*this, call, tile, call.workspace + program_.shared_bytes() + worker * worker_bytes()).run();
+    });
+  }
+  std::string algorithm() const override { return "rings of planes"; }
+  std::size_t workspace_bytes() const override { return program_.shared_bytes() + space_.workers() * worker_bytes(); }
+
+ private:
+  static constexpr Index line = 64 / sizeof(T);
+
+  /// The planes of a ring. One ring serves all passes of a field that stays as it is.
+  Index depth(bool stays) const { return (stays ? block_.passes + 1 : 2) * width_[0] + 1; }
+  std::size_t worker_bytes() const { return program_.scratch_bytes() + aligned(planes_ * plane_cells_ * sizeof(T)); }
+
+  void choose_tile(const Index3& shape, const Index3& wanted) {
+    const Index halo = 2 * block_.passes * width_[1];
+    // A row with its halo should take one call of the program.
+    const Index longest = lesser<Index>(program_.longest(), shape[1] == 1 ? 2048 : 672);
+    tile_ = {shape[0], 1, shape[2] <= longest ? shape[2] : even_share(shape[2], longest - 32)};
+    if (tile_[2] < shape[2]) tile_[2] = round_up(tile_[2], line);
+    const Index rows = ring_cache_bytes() / (planes_ * (tile_[2] + 3 * line) * Index{sizeof(T)});
+    tile_[1] = greater(rows - halo, 2 * halo);
+    if (wanted[2] > 0) {
+      tile_ =
+          Tiles<3>({{}, shape}, {wanted[0], lesser(wanted[1], 4 * tile_[1]), lesser<Index>(wanted[2], 4096)}).shape();
+    } else {
+      tile_ = shared_out(shape, tile_, space_.workers(), {32 * block_.passes * width_[0] + 1, halo + 1, 1024});
+    }
+  }
+
+  /// One tile's way through the passes. Level 0 is the input, and level `passes` the output.
+  class March {
+   public:
+    March(const BlockedRows& plan, const GridCall& call, const Box3& tile, std::byte* scratch)
+        : plan_(plan),
+          call_(call),
+          tile_(tile),
+          scratch_(scratch),
+          rows_(plan.program_.begin(call.workspace, scratch)),
+          streams_(worth_streaming(call.out[0].bytes())) {
+      for (const Read& read : plan.reads_)
+        pitches_.push_back(plan.in_place_[read.field] ? call.in[read.field].stride[plan.order_.logical[1]]
+                                                      : plan.pitch_);
+    }
+
+    void run() {
+      const int passes = plan_.block_.passes;
+      const Index lag = plan_.width_[0];
+      for (Index newest = region(0).begin[0]; newest < tile_.end[0] + passes * lag; ++newest) {
+        look_ahead(newest + 1);
+        for (int level = 0; level <= passes; ++level) {
+          const Index z = newest - level * lag;
+          const Box3 cells = region(level);
+          if (z >= cells.begin[0] && z < cells.end[0]) level == 0 ? load(z, cells) : compute(level, z, cells);
+          for (int field = 0; field < fields() && level < passes && z >= cells.begin[0]; ++field) {
+            if (level == 0 ? !plan_.in_place_[field] : !stays(field)) pad(field, level, z, cells);
+          }
+        }
+      }
+      if (streams_) finish_streaming();
+    }
+
+   private:
+    int fields() const { return static_cast<int>(plan_.edges_.size()); }
+    bool stays(int field) const { return plan_.block_.successors[field] < 0; }
+
+    /// The cells that a level holds, without ghosts. On an open axis they go on beyond the grid, as its images.
+    Box3 region(int level) const {
+      Box3 box = tile_;
+      for (int axis = 0; axis < 3; ++axis) {
+        const Index halo = (plan_.block_.passes - level) * plan_.width_[axis];
+        box.begin[axis] = plan_.open_[axis] ? box.begin[axis] - halo : greater<Index>(0, box.begin[axis] - halo);
+        box.end[axis] = plan_.open_[axis] ? box.end[axis] + halo : lesser(plan_.shape_[axis], box.end[axis] + halo);
+      }
+      return box;
+    }
+
+    T* at(int field, int level, const Index3& cell) const {
+      const Index depth = plan_.depth(stays(field));
+      const Index3 from = cell - tile_.begin;
+      const Index plane = plan_.first_planes_[field] + (stays(field) ? 0 : level * depth) +
+                          (from[0] + plan_.block_.passes * plan_.width_[0]) % depth;
+      return reinterpret_cast<T*>(scratch_ + plan_.program_.scratch_bytes()) + plane * plan_.plane_cells_ +
+             (from[1] + plan_.block_.passes * plan_.width_[1]) * plan_.pitch_ + plan_.lead_ + from[2];
+    }
+
+    /// Where the arrays hold a cell of a region.
+    Index source(int axis, Index index) const {
+      return plan_.edges_[0].axes[axis].low == Rule::exists ? index : wrapped(index, plan_.shape_[axis]);
+    }
+    /// The cells from `x` on that one loop can take: it does not cross the grid's end.
+    Index run_from(Index x, Index end, Index most) const {
+      return lesser(lesser(most, end - x), plan_.shape_[2] - wrapped(x, plan_.shape_[2]));
+    }
+
+    void load(Index z, const Box3& cells) const {
+      for (int field = 0; field < fields(); ++field) {
+        if (plan_.in_place_[field]) continue;
+        const Array in = call_.in[field].in_order(plan_.order_);
+        T* row = at(field, 0, {z, cells.begin[1], 0});
+        for (Index y = cells.begin[1]; y < cells.end[1]; ++y, row += plan_.pitch_) {
+          for (Index x = cells.begin[2], count = 0; x < cells.end[2]; x += count) {
+            count = run_from(x, cells.end[2], highest<Index>);
+            load_row(in, {source(0, z), source(1, y), source(2, x)}, count, row + x);
+          }
+        }
+      }
+    }
+
+    /// Aims at the plane that is loaded next, which the levels fetch between their arithmetic.
+    void look_ahead(Index z) {
+      for (int field = 0; field < fields(); ++field) {
+        const int level = plan_.in_place_[field] ? 1 : 0;
+        Box3 cells = region(level);
+        cells.end[0] = (cells.begin[0] = source(0, z - level * plan_.width_[0])) + 1;
+        ahead_[field] = Lookahead(call_.in[field].in_order(plan_.order_), cells);
+      }
+    }
+
+    void compute(int level, Index z, const Box3& cells) {
+      const int passes = plan_.block_.passes;
+      const Order logical = plan_.order_.inverse();
+      const auto outputs = static_cast<int>(call_.out.size());
+      const auto reads = static_cast<int>(plan_.reads_.size());
+      for (Index x = cells.begin[2], count = 0; x < cells.end[2]; x += count) {
+        count = run_from(x, cells.end[2], plan_.program_.longest());
+        const Index3 first{z, cells.begin[1], x};
+        for (int i = 0; i < reads; ++i) {
+          const auto& [field, offset, wide] = plan_.reads_[i];
+          rows_[i] = plan_.in_place_[field] ? call_.in[field].template at<T>(logical(first))
+                                            : at(field, level - 1, first + offset);
+        }
+        void* targets[most_outputs];
+        for (int output = 0; output < outputs && level == passes; ++output)
+          targets[output] = call_.out[output].at<T>(logical(first));
+        for (int field = 0; field < fields() && level < passes; ++field) {
+          if (!stays(field)) targets[plan_.block_.successors[field]] = at(field, level, first);
+        }
+        const Index target_pitch = level < passes ? plan_.pitch_ : call_.out[0].stride[plan_.order_.logical[1]];
+
+        RowProgram::Row row{
+            {}, count, targets, streams_ && level == passes, {call_.watch.first, call_.watch.tick + level - 1}, {}};
+        if (plan_.program_.is_one_sum() && fields() == 1) {
+          const RowRun run{cells.extent(1), plan_.pitch_, target_pitch, ahead_[0], 9 / passes + 1};
+          plan_.program_.compute_sums(call_.workspace, scratch_, row, run);
+          continue;
+        }
+        Index3 cell{wrapped(z, plan_.shape_[0]), 0, wrapped(x, plan_.shape_[2])};
+        for (Index y = cells.begin[1]; y < cells.end[1]; ++y) {
+          cell[1] = wrapped(y, plan_.shape_[1]);
+          row.cell = logical(cell);
+          plan_.program_.compute(call_.workspace, scratch_, row);
+          for (int i = 0; i < reads; ++i) rows_[i] = static_cast<const T*>(rows_[i]) + pitches_[i];
+          for (int i = 0; i < outputs; ++i) targets[i] = static_cast<T*>(targets[i]) + target_pitch;
+          for (int field = 0; field < fields(); ++field)
+            ahead_[field].fetch(static_cast<int>(count / line / passes) + 2);
+        }
+      }
+    }
+
+    /// Writes the ghost cells that become known with plane `z` of a level.
+    void pad(int field, int level, Index z, const Box3& cells) const {
+      const Box3 read = reached(region(level + 1), {Index3{} - plan_.width_, plan_.width_ + Index3{1, 1, 1}});
+      if (z < read.end[0]) pad_plane(field, level, z, cells, read);
+      // The planes before the grid are due when the next level makes its first.
+      if (z != region(level + 1).begin[0] + plan_.width_[0]) return;
+      for (Index before = read.begin[0]; before < cells.begin[0]; ++before)
+        pad_plane(field, level, before, cells, read);
+    }
+
+    void pad_plane(int field, int level, Index z, const Box3& cells, const Box3& read) const {
+      const Edges& edges = plan_.edges_[field];
+      const auto ghost = [&](int axis, Index index) {
+        return plan_.open_[axis] ? Ghost{index, 1, 0} : edges.axes[axis].ghost(index);
+      };
+      const Ghost in_z = ghost(0, z);
+      T* const plane = at(field, level, {z, 0, 0});
+      const T* const origin = at(field, level, {in_z.index, 0, 0});
+      const Index pitch = plan_.pitch_;
+      const auto pad_row = [&](Index y) {
+        const Ghost in_y = ghost(1, y);
+        const T* from = origin + in_y.index * pitch;
+        T* to = plane + y * pitch;
+        const bool plain = in_z.plain() && in_y.plain();
+        if (plain) std::memcpy(to + cells.begin[2], from + cells.begin[2], cells.extent(2) * sizeof(T));
+        for (Index x = read.begin[2]; x < read.end[2]; x = plain && x + 1 == cells.begin[2] ? cells.end[2] : x + 1) {
+          const Ghost in_x = ghost(2, x);
+          to[x] = edges.apply(in_z, in_y, in_x, from[in_x.index]);
+        }
+      };
+      const bool is_real = z >= cells.begin[0] && z < cells.end[0];
+      for (Index y = read.begin[1]; y < read.end[1]; y = is_real && y + 1 == cells.begin[1] ? cells.end[1] : y + 1) {
+        if (!is_real || y < cells.begin[1] || y >= cells.end[1]) pad_row(y);
+      }
+      for (const auto& [begin, end] : {std::pair(read.begin[2], cells.begin[2]), {cells.end[2], read.end[2]}}) {
+        for (Index x = begin; is_real && x < end; ++x) {
+          const Ghost in_x = ghost(2, x);
+          for (Index y = cells.begin[1]; y < cells.end[1]; ++y)
+            plane[y * pitch + x] = in_x(plane[y * pitch + in_x.index]);
+        }
+      }
+    }
+
+    const BlockedRows& plan_;
+    const GridCall& call_;
+    Box3 tile_;
+    std::byte* scratch_;
+    const void** rows_;
+    bool streams_;
+    std::vector<Index> pitches_;  ///< from one row of each read to the next
+    Lookahead ahead_[most_inputs];
+  };
+
+  Space space_;
+  Order order_;
+  Index3 shape_;
+  TimeBlock block_;
+  RowProgram program_;
+  std::vector<Read> reads_;
+  Index3 width_;
+  std::vector<Edges> edges_;
+  std::array<bool, 3> open_{};
+  std::vector<bool> in_place_;  ///< whether a field needs no ring
+  std::vector<Index> first_planes_;
+  Index planes_ = 0;
+  Index3 tile_{};
+  Index lead_, pitch_, plane_cells_;
+};
+
+}  // namespace
+
+GridKernelPtr plan_blocked_rows(const GridJob& job, const Program& program, const TimeBlock& block) {
+  if (job.outputs[0] == Type::float64) return std::make_shared<BlockedRows<double>>(job, program, block);
+  return std::make_shared<BlockedRows<float>>(job, program, block);
+}
+
+}  // namespace tessella::detail

@@ -1,0 +1,55 @@
+#include "tessella/io/detail/stream/protected_files.hpp"
+
+#include <unistd.h>
+
+#include "tessella/core/detail/text.hpp"
+
+namespace tessella::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Permissions do not bind root, so the mode counts too.
+bool is_read_only(const Path& file) {
+  std::error_code ignored;
+  const fs::file_status status = fs::status(file, ignored);
+  constexpr fs::perms any_write = fs::perms::owner_write | fs::perms::group_write | fs::perms::others_write;
+  return fs::is_regular_file(status) &&
+         ((status.permissions() & any_write) == fs::perms::none || access(file.c_str(), W_OK) != 0);
+}
+
+}  // namespace
+
+Path normal_path(const Path& path) {
+  std::error_code ignored;
+  return fs::weakly_canonical(fs::absolute(followed(path), ignored), ignored);
+}
+
+void ProtectedFiles::add(const Path& file, const std::string& role) {
+  if (const FileStamp stamp = stamp_of(file); stamp != FileStamp{}) roles_.emplace(stamp, role);
+}
+
+void ProtectedFiles::reserve(const Path& file, const std::string& role) { reserved_.emplace(normal_path(file), role); }
+
+void ProtectedFiles::add_input(const std::string& field, const Reader& reader) {
+  for (const Path& file : reader.files) add(file, "an input, which the field '" + field + "' reads");
+  if (reader.would_read) stacks_.emplace_back(field, reader.would_read);
+}
+
+std::string ProtectedFiles::harm(const Path& output) const {
+  if (is_stream(output)) return {};
+  const Path normal = normal_path(output);
+  if (const auto found = roles_.find(stamp_of(normal)); found != roles_.end()) return "is " + found->second;
+  if (const auto found = reserved_.find(normal); found != reserved_.end()) return "is " + found->second;
+  for (const auto& [field, would_read] : stacks_) {
+    if (would_read(output) || would_read(normal))
+      return "would be an input: the next run would read it as a slice of the field '" + field + "'";
+  }
+  return is_read_only(normal) ? "is read-only" : "";
+}
+
+void ProtectedFiles::require_spared(const Path& output, const std::string& way_out) const {
+  if (const std::string found = harm(output); !found.empty()) fail(found, "; write elsewhere", way_out);
+}
+
+}  // namespace tessella::detail

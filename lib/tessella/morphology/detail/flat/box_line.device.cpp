@@ -1,0 +1,120 @@
+#include "tessella/core/detail/gpu/line_teams.hpp"
+#include "tessella/morphology/detail/flat/flat.hpp"
+#include "tessella/morphology/detail/flat/key_words.hpp"
+
+namespace tessella::detail {
+namespace {
+
+template <class Key>
+struct RunningMaximum {
+  using Words = KeyWords<Key>;
+  using Cell = Key;
+  using Staged = Key;
+  using Word = typename Words::Word;
+  static constexpr int lanes = Words::lanes;
+
+  KeyCode<Key> code;
+  AxisEdges edges;
+  Key low_face, high_face;
+  Index first;
+  int length;
+  Index skipped;
+
+  KOKKOS_FORCEINLINE_FUNCTION Key staged(Key cell) const { return code.encode(cell); }
+  KOKKOS_FORCEINLINE_FUNCTION Key outside(const Key* cells, Index stride, Index at) const {
+    const Folded folded = edges.fold(at);
+    return folded.side < 0 ? staged(load_constant(cells + folded.index * stride))
+                           : (folded.side == 0 ? low_face : high_face);
+  }
+  KOKKOS_FORCEINLINE_FUNCTION Key merged(Key a, Key b) const { return greater(a, b); }
+  KOKKOS_FORCEINLINE_FUNCTION Key cell(Word word, int lane) const { return code.decode(Words::lane_of(word, lane)); }
+
+  /// The windows of `Group` neighbours are a suffix of their own cells, a part that all share, and a prefix of the
+  /// cells behind that.
+  template <int Step, int Group>
+  KOKKOS_FORCEINLINE_FUNCTION void run_groups(const Word* words, Word (&results)[run_cells]) const {
+    TESSELLA_UNROLL
+    for (int begin = 0; begin < run_cells; begin += Group) {
+      const int count = lesser(Group, run_cells - begin);
+      typename Words::Peak peak;
+      for (int i = count - 1; i < length; ++i) peak.raise(words[(begin + i) * Step]);
+      typename Words::Peak suffix = peak;
+      results[begin + count - 1] = suffix.word();
+      TESSELLA_UNROLL
+      for (int i = Group - 2; i >= 0; --i) {
+        if (i > count - 2) continue;
+        suffix.raise(words[(begin + i) * Step]);
+        results[begin + i] = suffix.word();
+      }
+      TESSELLA_UNROLL
+      for (int i = 1; i < Group; ++i) {
+        if (i >= count) continue;
+        peak.raise(words[(begin + length - 1 + i) * Step]);
+        typename Words::Peak whole = peak;
+        whole.raise(results[begin + i]);
+        results[begin + i] = whole.word();
+      }
+    }
+  }
+
+  template <int Step>
+  KOKKOS_FORCEINLINE_FUNCTION void run(const Word* words, Word (&results)[run_cells]) const {
+    if (length >= run_cells) return run_groups<Step, run_cells>(words, results);
+    if (length >= 9) return run_groups<Step, 9>(words, results);
+    length >= 5 ? run_groups<Step, 5>(words, results) : run_groups<Step, 2>(words, results);
+  }
+};
+
+/// A kernel of its own, because even an untaken branch slows the other by a tenth.
+template <class Key>
+struct SubtractingMaximum : RunningMaximum<Key> {
+  Subtraction subtraction;
+};
+
+template <class Key, bool InRows>
+class BoxLine final : public SubtractingOperation {
+  using Shape = LineShape<InRows, typename KeyWords<Key>::Word>;
+
+ public:
+  explicit BoxLine(const Pass& pass) : space_(pass.space), order_(pass.order) {
+    const auto [code, surround, reach] = key_pass<Key>(pass);
+    constexpr int axis = Shape::axis;
+    // A longer window is cut: what all the windows of a part share is merged as it is staged.
+    const Index length = lesser<Index>(reach.extent(axis), Shape::longest + Shape::threads);
+    filter_ = {code,
+               surround.edges.axes[axis],
+               surround.outside[2 * axis],
+               surround.outside[2 * axis + 1],
+               reach.begin[axis],
+               static_cast<int>(length),
+               reach.extent(axis) - length};
+  }
+  void run_subtracting(const Array& in, const Array& out, std::byte* /*workspace*/,
+                       const Subtraction& subtraction) const override {
+    const auto launch = [&](const auto& filter) {
+      filter_lines<InRows>("tessella::morphology::box", space_, in.in_order(order_), out.in_order(order_),
+                           filter.edges.length, filter);
+    };
+    subtraction ? launch(SubtractingMaximum<Key>{filter_, subtraction}) : launch(filter_);
+  }
+  std::string algorithm() const override { return box_lines_name; }
+
+ private:
+  Space space_;
+  Order order_;
+  RunningMaximum<Key> filter_;
+};
+
+}  // namespace
+
+OperationPtr plan_box_line_on_device(const Pass& pass) {
+  const Index3 sides = pass.order(pass.window.reach()).extents();
+  Pass turned = pass;
+  if (sides[0] > 1) turned.order = pass.order.outer_swapped();
+  return visit_size(size_of(pass.in_type), [&]<class Key>(Key) -> OperationPtr {
+    if (sides[2] > 1) return std::make_shared<BoxLine<Key, true>>(turned);
+    return std::make_shared<BoxLine<Key, false>>(turned);
+  });
+}
+
+}  // namespace tessella::detail

@@ -1,0 +1,60 @@
+#include "tessella/morphology/detail/flat/chord_program.hpp"
+
+#include <map>
+
+namespace tessella::detail {
+namespace {
+
+/// Appends steps that make each cell the greatest of itself and the `cells` after it.
+void widen(std::vector<ChordStep>& steps, Index cells) {
+  for (Index covered = 1; covered <= cells;) {
+    ChordStep step{{}, 1, 0, 0};
+    const Index width = covered;
+    for (; step.shift_count < most_shifts && covered <= cells; ++step.shift_count) {
+      covered = lesser(covered + width, cells + 1);
+      step.shifts[step.shift_count] = static_cast<int>(covered - width);
+    }
+    steps.push_back(step);
+  }
+}
+
+}  // namespace
+
+ChordProgram chord_program(const Window& window, Index most) {
+  const Box3& reach = window.reach();
+  std::map<Index, std::vector<Index3>, std::greater<>> by_length;
+  each_row(reach, [&](Index3 cell) {
+    while (cell[2] < reach.end[2]) {
+      const Index3 first = cell;
+      if (window.is_full()) cell[2] = reach.end[2];
+      while (cell[2] < reach.end[2] && window.has(cell)) ++cell[2];
+      const Index length = lesser(cell[2] - first[2], most);
+      // The pieces of a long chord have one length, so the last may overlap its neighbour.
+      for (Index x = first[2]; x < cell[2]; x += most)
+        by_length[length].push_back(Index3{first[0], first[1], lesser(x, cell[2] - length)} - reach.begin);
+      ++cell[2];
+    }
+  });
+
+  ChordProgram program{{ChordStep{}}, {}, by_length.begin()->first};
+  Index previous = program.longest;
+  for (const auto& [length, chords] : by_length) {
+    widen(program.steps, previous - length);
+    program.steps.back().first_chord = static_cast<int>(program.chords.size());
+    program.steps.back().chord_count = static_cast<int>(chords.size());
+    program.chords.insert(program.chords.end(), chords.begin(), chords.end());
+    previous = length;
+  }
+  widen(program.steps, previous - 1);
+  return program;
+}
+
+std::vector<Index3> members_of(const Window& window) {
+  std::vector<Index3> members;
+  each_cell(window.reach(), [&](const Index3& offset) {
+    if (window.has(offset)) members.push_back(offset - window.reach().begin);
+  });
+  return members;
+}
+
+}  // namespace tessella::detail

@@ -1,0 +1,34 @@
+#pragma once
+#include <vector>
+
+#include "tessella/morphology/detail/plan/window.hpp"
+
+// A flat element as its chords, the runs of members along memory. The chords are taken from the longest to the
+// shortest, as in Horner's rule: a running row takes in the input rows of one length, and is then widened by the
+// difference to the next length. So an output costs one read for each chord and a few for each length, and needs no
+// table of widened rows.
+namespace tessella::detail {
+
+inline constexpr int most_shifts = 4;
+
+/// running[i] = the greatest of running[i + shift], and of the input at cell i plus each of the step's chords.
+struct ChordStep {
+  int shifts[most_shifts];  ///< the first is 0
+  int shift_count;          ///< 0 in the first step
+  int first_chord;
+  int chord_count;
+};
+
+struct ChordProgram {
+  std::vector<ChordStep> steps;
+  std::vector<Index3> chords;  ///< each one's first cell, from the corner of the reach
+  Index longest;
+};
+
+/// For a window in memory order. Chords longer than `most` are cut.
+ChordProgram chord_program(const Window& window, Index most = highest<std::int32_t>);
+
+/// The members, from the corner of the reach.
+std::vector<Index3> members_of(const Window& window);
+
+}  // namespace tessella::detail

@@ -1,0 +1,49 @@
+#pragma once
+#include "tessella/morphology/detail/flat/chord_program.hpp"
+#include "tessella/morphology/detail/flat/key_loops.hpp"
+
+// The kernels for flat elements. Input and output have one type.
+namespace tessella::detail {
+
+/// Any flat element, at the cost of its cross-section.
+OperationPtr plan_chords(const Pass& pass);
+OperationPtr plan_chords_on_device(const Pass& pass);
+inline std::string chords_name(bool bits) { return bits ? "chords on bits" : "chords"; }
+
+// The box kernels need a full window that holds the offset 0. Such a box separates by axis under every boundary.
+
+/// A box with no extent on one of the two outer axes.
+OperationPtr plan_box_lines(const Pass& pass);
+/// A box with an extent on one axis only.
+OperationPtr plan_box_line_on_device(const Pass& pass);
+/// A box whose sides are at most 3.
+OperationPtr plan_small_box(const Pass& pass);
+/// The same, or a cross of radius 1 on the two inner axes or on all three.
+OperationPtr plan_small_box_on_device(const Pass& pass);
+inline constexpr const char* small_box_name = "small box";
+inline constexpr const char* box_lines_name = "running maxima";
+
+OperationPtr plan_median(const Pass& pass);
+/// For at most `network_cells` members, and no ignored face.
+OperationPtr plan_median_network_on_device(const Pass& pass);
+inline constexpr int network_cells = 27;
+/// Selects cell by cell, on any space. `inner`, unless it is null, has been planned for the cells that need no
+/// boundary.
+OperationPtr plan_direct_median(const Pass& pass, OperationPtr inner);
+
+/// The same for a window that is far larger than the grid, or else null. Each cell is read once, and counted often.
+OperationPtr plan_folded_median(const Pass& pass);
+
+/// Runs the steps on a strip. `chords` has a row for each of the program's chords.
+template <class Key>
+void run_chords(const ChordProgram& program, decltype(KeyLoops<Key>::greatest) combine, Key* running,
+                KeyRows<Key> chords, Index count, Lookahead& ahead) {
+  for (const ChordStep& step : program.steps) {
+    const Key* shifted[most_shifts];
+    for (int i = 0; i < most_shifts; ++i) shifted[i] = running + step.shifts[i];
+    combine(running, {std::span(shifted, step.shift_count)},
+            {chords.rows.subspan(step.first_chord, step.chord_count), chords.offset}, count, ahead);
+  }
+}
+
+}  // namespace tessella::detail

@@ -1,0 +1,152 @@
+#include "tessella/morphology/detail/plan/choose.hpp"
+
+#include <algorithm>
+
+#include "tessella/core/detail/simd/rows.hpp"
+#include "tessella/morphology/detail/distance/distance.hpp"
+#include "tessella/morphology/detail/flat/flat.hpp"
+
+namespace tessella::detail {
+namespace {
+
+constexpr Index most_median_cells = Index{1} << 24;
+/// With more rows than this in a ball, its bits cost more than distances do.
+constexpr Index most_rows_for_bits = 3200;
+
+Stage stage_of(OperationPtr kernel, const Pass& pass) {
+  return {std::move(kernel), pass.out_type, pass.window.reach()};
+}
+
+bool suits_keys(const Pass& pass) {
+  // Among keys, an absent cell is the least NaN where NaNs lose; so then no window may be empty.
+  const bool may_be_empty = has_rule(pass.rules, Rule::ignore) && !pass.window.holds_centre();
+  return pass.window.is_flat() && pass.in_type == pass.out_type &&
+         !(may_be_empty && is_float(pass.in_type) && pass.nan == Nan::skip);
+}
+
+/// The box without the offsets that only lead to cells which others read too.
+Box3 useful_reach(const Pass& pass) {
+  Box3 reach = pass.window.reach();
+  for (int axis = 0; axis < 3; ++axis) {
+    if (pass.rules[axis][0].rule == Rule::exists || pass.rules[axis][1].rule == Rule::exists) continue;
+    reach.begin[axis] = greater(reach.begin[axis], -2 * pass.shape[axis]);
+    reach.end[axis] = lesser(reach.end[axis], 2 * pass.shape[axis] + 1);
+  }
+  return reach;
+}
+
+Index longest(const Index3& sides) { return greater(sides[0], greater(sides[1], sides[2])); }
+
+/// A centred box is so many boxes of side 3, under every boundary. On a GPU those run at the speed of memory, while a
+/// pass along one axis costs much the same for every size of cell.
+[[maybe_unused]] bool small_boxes_pay(const Box3& reach, int cell_bytes) {
+  const Index3 width = width_of(reach);
+  const Index axes = 3 - std::count(width.values, width.values + 3, 0);
+  return reach.begin + reach.end == Index3{1, 1, 1} &&
+         longest(width) * (4 + 12 * cell_bytes) < axes * (30 + 4 * cell_bytes);
+}
+
+/// Whether the window is the centre and its nearest neighbours, on the two inner axes or on all three.
+[[maybe_unused]] bool is_cross(const Pass& pass) {
+  const Box3 reach = pass.order(pass.window.reach());
+  const Index depth = reach.extent(0) > 1 ? 1 : 0;
+  bool fits = reach.begin == Index3{-depth, -1, -1} && reach.end == Index3{depth + 1, 2, 2};
+  if (fits)
+    each_cell(pass.window.reach(),
+              [&](const Index3& offset) { fits &= pass.window.has(offset) == (dot(offset, offset) <= 1); });
+  return fits;
+}
+
+std::vector<Stage> box_stages(Pass pass) {
+  const Box3 reach = pass.order(useful_reach(pass));
+  const Index3 sides = reach.extents();
+  // A part of the box, on the axes that are marked in memory order.
+  const auto part = [&](const Index3& axes) {
+    Box3 box = no_reach;
+    for (int axis = 0; axis < 3; ++axis) {
+      if (axes[axis] == 0) continue;
+      box.begin[axis] = reach.begin[axis];
+      box.end[axis] = reach.end[axis];
+    }
+    pass.window = Window(pass.order.inverse()(box));
+    return pass;
+  };
+
+  std::vector<Stage> stages;
+  const auto add = [&](OperationPtr (*plan)(const Pass&), const Pass& own) {
+    stages.push_back(stage_of(plan(own), own));
+  };
+  // The host's small box takes one row at a time.
+  const Index3 shape = pass.order(pass.out_shape);
+  const bool short_rows = !pass.space.on_device() && shape[1] > 1 && shape[2] * size_of(pass.in_type) < short_row_bytes;
+  if (longest(sides) <= 3 && !short_rows) return {stage_of(plan_small_box(part({1, 1, 1})), pass)};
+  if constexpr (has_device) {
+    if (pass.space.on_device()) {
+      if (small_boxes_pay(reach, size_of(pass.in_type))) {
+        for (Index done = 0; done < longest(width_of(reach)); ++done) {
+          Box3 box = no_reach;
+          for (int axis = 0; axis < 3; ++axis) {
+            if (done < reach.end[axis] - 1) std::tie(box.begin[axis], box.end[axis]) = std::pair(-1, 2);
+          }
+          pass.window = Window(pass.order.inverse()(box));
+          add(plan_small_box, pass);
+        }
+        return stages;
+      }
+      for (const Index3 axis : {Index3{0, 0, 1}, {0, 1, 0}, {1, 0, 0}}) {
+        if (dot(axis, sides) > 1) add(plan_box_line_on_device, part(axis));
+      }
+
+      return stages;
+    }
+  }
+  // Running maxima down a plane take each of its short rows by itself, and chords take many at once.
+  const auto in_plane =
+      short_rows && sides[1] * shape[2] * size_of(pass.in_type) <= 2048 ? plan_chords : plan_box_lines;
+  if (sides[0] * sides[1] <= 9) {
+    add(plan_chords, part({1, 1, 1}));
+  } else if (sides[0] == 1 || sides[1] == 1) {
+    add(sides[0] == 1 ? in_plane : plan_box_lines, part({1, 1, 1}));
+  } else {
+    add(in_plane, part({0, 1, 1}));
+    add(plan_box_lines, part({1, 0, 0}));
+  }
+  return stages;
+}
+
+}  // namespace
+
+std::vector<Stage> choose_stages(const Pass& pass, const Morphology& what) {
+  if (what.kernels == Kernels::direct) return {stage_of(plan_direct(pass), pass)};
+  if (what.kernels == Kernels::dense_tiles || !suits_keys(pass)) {
+    return {stage_of(suits_height_tiles(pass) ? plan_height_tiles(pass) : plan_direct(pass), pass)};
+  }
+  if (what.kernels != Kernels::chords) {
+    if (pass.window.is_full() && pass.window.holds_centre()) return box_stages(pass);
+    if constexpr (has_device) {
+      if (pass.space.on_device() && what.kernels != Kernels::distances && is_cross(pass))
+        return {stage_of(plan_small_box_on_device(pass), pass)};
+    }
+    const Index3 sides = pass.order(pass.window.reach()).extents();
+    if (what.kernels == Kernels::distances || sides[0] * sides[1] > most_rows_for_bits) {
+      if (OperationPtr ball = plan_ball_by_distance(pass, what.element)) return {stage_of(ball, pass)};
+    }
+  }
+  return {stage_of(plan_chords(pass), pass)};
+}
+
+Stage median_stage(const Pass& pass, const Morphology& what) {
+  if (!pass.window.is_flat() || what.element.kind == ElementSpec::Kind::paraboloid)
+    fail("a median needs a flat element, without heights");
+  const Index3 sides = pass.window.reach().extents();
+  if ((pass.window.is_full() &&
+       static_cast<double>(sides[0] * sides[1]) * static_cast<double>(sides[2]) > most_median_cells) ||
+      pass.window.count() > most_median_cells) {
+    fail("a median's element has at most ", most_median_cells, " cells");
+  }
+  Pass own = pass;
+  own.nan = Nan::propagate;
+  return stage_of(what.kernels == Kernels::direct ? plan_direct_median(own, nullptr) : plan_median(own), own);
+}
+
+}  // namespace tessella::detail

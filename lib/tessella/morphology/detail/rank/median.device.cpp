@@ -1,0 +1,112 @@
+#include "tessella/morphology/detail/flat/flat.hpp"
+#include "tessella/morphology/detail/flat/key_slabs.hpp"
+
+// Small medians in registers, by forgetful selection: of more than half of the keys, neither the least nor the greatest
+// can be the median, so both are dropped for the next key.
+namespace tessella::detail {
+namespace {
+
+template <class Words, int Size>
+struct MedianKernel {
+  using Word = typename Words::Word;
+  static constexpr int held = Size / 2 + 2;
+
+  Slab<Words> slab;
+  const Index* members;
+  int count;
+
+  KOKKOS_FORCEINLINE_FUNCTION static void order(Word& a, Word& b) {
+    const Word low = Words::bits <= 16 ? min_uint16s(a, b) : lesser(a, b);
+    b = Words::bits <= 16 ? max_uint16s(a, b) : greater(a, b);
+    a = low;
+  }
+
+  /// Moves the least of the keys from `First` on to that place, and the greatest to the last.
+  template <int First>
+  KOKKOS_FORCEINLINE_FUNCTION static Word select(Word (&keys)[held], const Word (&all)[Size]) {
+    constexpr int left = held - First;
+    TESSELLA_UNROLL
+    for (int i = 0; i < left / 2; ++i) order(keys[First + i], keys[held - 1 - i]);
+    TESSELLA_UNROLL
+    for (int i = 1; i < (left + 1) / 2; ++i) {
+      order(keys[First], keys[First + i]);
+      order(keys[held - 1 - i], keys[held - 1]);
+    }
+    if constexpr (left == 3) {
+      return keys[First + 1];
+    } else {
+      keys[held - 1] = all[held + First];
+      return select<First + 1>(keys, all);
+    }
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION static Word median(const Word (&all)[Size]) {
+    Word keys[held];
+    TESSELLA_UNROLL
+    for (int i = 0; i < held; ++i) keys[i] = all[i];
+    return select<0>(keys, all);
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& thread) const {
+    const Word* words = slab.words + thread[0] * slab.plane + thread[2];
+    Word all[Size];
+    typename Words::Peak peak;
+    TESSELLA_UNROLL
+    for (int i = 0; i < Size; ++i) {
+      // Spare places take the highest and the lowest key by turns, which leaves the upper median in the middle.
+      all[i] =
+          i < count ? load_constant(words + load_constant(members + i)) : ((i - count) % 2 == 0 ? highest<Word> : 0);
+      if (Words::lanes == 1 && i < count) peak.raise(all[i]);
+    }
+    Word result = median(all);
+    if constexpr (Words::bits == 8) {
+      TESSELLA_UNROLL
+      for (int i = 0; i < Size; ++i) all[i] <<= 8;
+      result = Words::upper_bytes(result, median(all));
+    } else if constexpr (Words::lanes == 1) {
+      if (slab.code.is_nan(peak.word())) result = peak.word();
+    }
+    slab.store(thread[0], static_cast<unsigned>(thread[2]), result);
+  }
+};
+
+template <class Words>
+class MedianNetwork final : public Operation {
+ public:
+  explicit MedianNetwork(const Pass& pass)
+      : space_(pass.space), slabs_(pass, false, 0), count_(static_cast<int>(pass.window.count())) {
+    members_ = tables_.add(slabs_.offsets(members_of(pass.window.in_order(pass.order))));
+    tables_.send(space_);
+  }
+
+  void run(const Array& in, const Array& out, std::byte* workspace) const override {
+    slabs_.run(in, out, workspace, [&](const Slab<Words>& slab, Index planes, Index words) {
+      count_ <= 9 ? launch<9>(slab, {planes, 1, words}) : launch<network_cells>(slab, {planes, 1, words});
+    });
+  }
+  std::string algorithm() const override { return "selection network"; }
+  std::size_t workspace_bytes() const override { return slabs_.workspace_bytes(); }
+
+ private:
+  template <int Size>
+  void launch(const Slab<Words>& slab, const Index3& threads) const {
+    launch_threads<2>("tessella::morphology::median", device_of(space_), {{}, threads}, {},
+                      MedianKernel<Words, Size>{slab, tables_.at<Index>(members_), count_});
+  }
+
+  Space space_;
+  KeySlabs<Words> slabs_;
+  int count_;
+  Tables tables_;
+  std::size_t members_;
+};
+
+}  // namespace
+
+OperationPtr plan_median_network_on_device(const Pass& pass) {
+  return visit_size(size_of(pass.in_type), [&]<class Key>(Key) -> OperationPtr {
+    return std::make_shared<MedianNetwork<KeyWords<Key>>>(pass);
+  });
+}
+
+}  // namespace tessella::detail

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <algorithm>
+#include "tessella/core/detail/array/small_array.hpp"
+#include "tessella/core/detail/exec/operation.hpp"
+#include "tessella/core/detail/grid/edges.hpp"
+
+// Linear filters. The job's output is float32 or float64, and they compute in that type.
+namespace tessella::detail {
+
+struct FilterEdges {
+  FaceRules rules;
+  Spacing spacing;
+};
+
+void check_filter_boundary(const FaceRules& rules);
+
+OperationPtr plan_correlation(const Job& job, const SmallArray& weights, const FilterEdges& edges);
+OperationPtr plan_convolution(const Job& job, const SmallArray& weights, const FilterEdges& edges);
+OperationPtr plan_gaussian(const Job& job, const std::array<double, 3>& sigma, const FilterEdges& edges);
+
+/// Weights at consecutive offsets, from `first` on, along one logical axis.
+struct AxisWeights {
+  int axis;
+  Index first;
+  std::vector<double> weights;
+
+  /// A zero weight must not meet an infinite cell, so kernels that take every offset cannot serve.
+  bool has_zero() const { return std::find(weights.begin(), weights.end(), 0.0) != weights.end(); }
+};
+
+/// A line for each axis that is blurred, at most four lengths of the axis long. Throws unless sigma is valid.
+std::vector<AxisWeights> gaussian_lines(const std::array<double, 3>& sigma, const Edges& edges);
+OperationPtr plan_lines(const Job& job, const std::vector<AxisWeights>& lines, const FilterEdges& edges);
+
+/// For an input of the output's type, with unit stride on the innermost axis of `order`. Null if the weights are too
+/// many.
+OperationPtr plan_axis_filter_on_device(const Space& space, const Order& order, Type type, const Edges& edges,
+                                        const AxisWeights& line);
+
+/// Two such filters in one pass over float32 cells. Null unless they are short, lie on the two inner axes of `order`,
+/// and meet only faces that copy cells.
+OperationPtr plan_plane_filter_on_device(const Space& space, const Order& order, const Edges& edges,
+                                         const AxisWeights& first, const AxisWeights& second);
+
+}  // namespace tessella::detail
