@@ -3,7 +3,8 @@
 #include <memory>
 #include <type_traits>
 
-#include "tessella/core/detail/array/array.hpp"
+#include "tessella/core/any_array.hpp"
+#include "tessella/core/detail/text.hpp"
 #include "tessella/core/detail/array/small_array.hpp"
 #include "tessella/core/detail/exec/bridges.hpp"
 #include "tessella/core/detail/exec/space.hpp"
@@ -77,6 +78,36 @@ Array erase_view(const View& view) {
   Array array = geometry_of(view);
   array.type = type_of<Cell>();
   return array;
+}
+
+template <class View>
+AnyArray any_array_of(const View& view) {
+  static_assert(is_view<View>, "tessella: arrays must be Kokkos::Views");
+  static_assert(rank_of<View> >= 1 && rank_of<View> <= 3, "tessella: a View must have rank 1, 2 or 3");
+  using Memory = typename View::memory_space;
+  return {erase_view(view),
+          {!std::is_const_v<typename View::value_type>, Kokkos::SpaceAccessibility<HostExec, Memory>::accessible,
+           Kokkos::SpaceAccessibility<DeviceExec, Memory>::accessible},
+          std::make_shared<const View>(view)};
+}
+
+template <class T, int Rank, class Exec>
+auto view_of(const AnyArray& array) {
+  if (constexpr Type type = type_of<std::remove_const_t<T>>(); array.type() != type || array.rank() != Rank) {
+    fail("this array is ", type_name(array.type()), " of rank ", array.rank(), ", not ", type_name(type), " of rank ",
+         Rank);
+  }
+  if (!(runs_on_host<Exec> ? array.access().on_host : array.access().on_device))
+    fail(Exec::name(), " cannot reach the memory of this array");
+  if (!std::is_const_v<T> && !array.access().writable) fail("this array is read-only, so ask for const cells");
+  Kokkos::LayoutStride layout;
+  for (int axis = 0; axis < Rank; ++axis) {
+    layout.dimension[axis] = array.extent(axis);
+    layout.stride[axis] = array.stride(axis);
+  }
+  using Data = std::conditional_t<Rank == 1, T*, std::conditional_t<Rank == 2, T**, T***>>;
+  return Kokkos::View<Data, Kokkos::LayoutStride, typename Exec::memory_space, Kokkos::MemoryTraits<Kokkos::Unmanaged>>(
+      static_cast<T*>(array.data()), layout);
 }
 
 template <class View>

@@ -1,0 +1,116 @@
+#pragma once
+
+#include <atomic>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tessella/distributed/ranks.hpp"
+#include "tessella/problem/error.hpp"
+#include "tessella/problem/report.hpp"
+#include "tessella/problem/step_kind.hpp"
+
+// This header needs no Kokkos. To pass Views or an instance, include <tessella/problem/problem.hpp>.
+namespace tessella {
+namespace detail {
+struct Model;
+struct Source;
+}  // namespace detail
+
+/// How far a run is, among the steps outside all loops.
+struct Progress {
+  int step = 0;  ///< from 1
+  int steps = 0;
+  int line = 0;
+  std::string_view kind{};
+  double done = -1;  ///< the fraction of a loop's passes; negative in other steps
+};
+
+struct RunOptions {
+  std::filesystem::path output_dir{};
+  /// A checkpoint of this problem to go on from.
+  std::filesystem::path restart{};
+  /// Each of them runs the same problem, and gets the same results or the same error.
+  Ranks ranks{};
+  /// Lets a new run replace the checkpoint of one that did not finish.
+  bool fresh = false;
+  /// The fields that the report holds afterwards. Such a report must be destroyed before Kokkos ends.
+  std::vector<std::string> keep{};
+  /// Called before each step outside all loops, and before each pass of a loop.
+  std::function<void(const Progress&)> progress{};
+  /// Once this is true on any rank, the run ends its pass, saves its checkpoint if it has one, and returns. Either all
+  /// ranks give it, or none.
+  const std::atomic<bool>* stop = nullptr;
+  /// Told each warning as it arises.
+  std::function<void(const std::string&)> warn{};
+  /// The caller's own warnings. They are told once the problem is known to be valid, and join the report.
+  std::vector<std::string> warnings{};
+  /// Where the caller will save the report. The run is refused if that would fail or harm a file, or a step writes it.
+  std::filesystem::path report{};
+};
+
+struct CheckOptions {
+  std::filesystem::path output_dir{};
+  /// Plans for so many MPI ranks.
+  int ranks = 1;
+};
+
+/// A problem file, with what a host program adds to it.
+class Problem {
+ public:
+  /// Each setting is "NAME=VALUE", as for the driver's --set.
+  static Problem load(const std::filesystem::path& file, const std::vector<std::string>& settings = {});
+  /// Input paths are relative to the current folder.
+  static Problem parse(const std::string& yaml, const std::vector<std::string>& settings = {});
+
+  /// One more setting. Messages about its value name `source`, or else --set.
+  void set(const std::string& setting, const std::string& source = {});
+
+  /// Makes a View that field's cells, in place of its `init` or `values`. After a run, even a failed one, the View
+  /// holds the field's value. Steps work in the View itself if it has no gaps and the problem's layout, else in a copy.
+  /// On many ranks, the field is their Views, one behind the other on the first axis.
+  void bind(const std::string& field, const AnyArray& view);
+
+  /// It hides a built-in step of the same name.
+  void add_step(StepKind kind);
+
+  /// A line for each step; or the keys of one step, or of "fields".
+  std::string help(const std::string& subject = {}) const;
+  /// A JSON Schema of problem files, for editors.
+  std::string schema() const;
+
+  /// Kokkos's name for the space that `execution.space` asks for. Throws if this build lacks it.
+  std::string space() const;
+  bool has_checkpoint() const;
+  /// What a declared field is like, from its keys and its file's header.
+  ArrayInfo describe(const std::string& field) const;
+
+  /// Does all that a run does before its first step, but reads no cells, and needs no initialised Kokkos. The report
+  /// has the fields, the plans and the peak memory. Throws an InputError.
+  Report check(const CheckOptions& options = {}) const;
+
+  /// Runs on the default instance of `space()`, and waits for it. Throws an InputError before the first step has run,
+  /// and a RunError after.
+  Report run(const RunOptions& options = {}) const;
+  /// The same on that instance, whatever `execution.space` says.
+  template <class Exec>
+  requires requires { typename Exec::execution_space; }
+  Report run(const Exec& exec, const RunOptions& options = {}) const {
+    return run_on(detail::erase_space(exec), options);
+  }
+
+  /// Runs each step once but those with effects, times its candidate tiles, and remembers the best. Throws as `run`.
+  Report tune(const RunOptions& options = {}) const;
+
+ private:
+  explicit Problem(std::shared_ptr<detail::Source> source) : source_(std::move(source)) {}
+  Report run_on(const detail::Space& space, const RunOptions& options) const;
+
+  std::shared_ptr<detail::Source> source_;
+  std::map<std::string, AnyArray> bindings_;
+};
+
+}  // namespace tessella
