@@ -6,7 +6,8 @@ include(GoogleTest)
 set(share_cores OMP_WAIT_POLICY=passive)
 
 add_executable(tessella_tests)
-tessella_add_sources(tessella_tests FOLDERS support core arrays morphology stencil solve problem USES GTest::gtest)
+tessella_add_sources(tessella_tests FOLDERS support core arrays io formula morphology stencil solve problem
+                     USES GTest::gtest)
 target_link_libraries(tessella_tests PRIVATE tessella::problem)
 target_include_directories(tessella_tests PRIVATE support)
 target_include_directories(tessella_tests_host PRIVATE support)
@@ -16,7 +17,7 @@ tessella_precompile_headers(tessella_tests_host <random> <gtest/gtest.h>)
 gtest_discover_tests(tessella_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
                      PROPERTIES ENVIRONMENT OMP_PROC_BIND=false ENVIRONMENT_MODIFICATION OMP_WAIT_POLICY=set:passive)
 
-file(GLOB driver_tests CONFIGURE_DEPENDS driver/test_*.py)
+file(GLOB_RECURSE driver_tests CONFIGURE_DEPENDS driver/test_*.py)
 foreach(file IN LISTS driver_tests)
   get_filename_component(name ${file} NAME_WE)
   add_test(NAME driver.${name} COMMAND Python3::Interpreter -B -m pytest -q -p no:cacheprovider ${file})

@@ -15,6 +15,7 @@ import pytest
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("TESSELLA_DRIVER") or CHECKOUT / "build" / "bin" / "tessella").resolve()
+STORED = CHECKOUT / "tests" / "driver" / "stored"
 LAYOUTS = ("right", "left")
 MPIRUN = [CHECKOUT / "tests" / "support" / "mpirun.sh"]
 HAS_MPI = not re.search(

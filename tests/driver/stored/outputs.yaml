@@ -1,4 +1,4 @@
-# The files in outputs/ are what the first release wrote for this problem. None of them may change.
+# The files under outputs/ are what the first release wrote for this problem. None of them may change.
 fields:
   volume: {type: uint16, shape: [2, 3, 4], init: "12 * iz + 4 * iy + ix"}
   image: {type: uint8, shape: [3, 4], init: "4 * iy + ix"}

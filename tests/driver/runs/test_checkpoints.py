@@ -2,13 +2,12 @@
 
 import re
 import signal
-from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
 from background import ENDLESS, PATIENCE, running, wait_for
-from harness import assert_same, save_step
+from harness import STORED, assert_same, save_step
 from reference import TYPES, random_array
 
 CHECKPOINT = {"checkpoint": {"file": "state.h5"}}
@@ -250,7 +249,6 @@ def test_without_a_checkpoint_step_a_signal_ends_the_run(driver):
 
 
 def test_a_stored_checkpoint_of_version_1_goes_on(driver):
-    stored = Path(__file__).parent / "stored"
-    resumed = driver.run(stored / "nested.yaml", "--restart", stored / "checkpoint_1.h5", "--set", "n=3")
-    assert_same_ending(resumed, driver.run(stored / "nested.yaml", "--set", "n=3"))
+    resumed = driver.run(STORED / "nested.yaml", "--restart", STORED / "checkpoint_1.h5", "--set", "n=3")
+    assert_same_ending(resumed, driver.run(STORED / "nested.yaml", "--set", "n=3"))
     assert calls(resumed, "update") == [2]

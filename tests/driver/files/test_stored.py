@@ -1,19 +1,17 @@
 """Outputs and checkpoints of the first release still open, with their spacing. stored/*.yaml made them."""
 
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
 import tifffile
-from harness import assert_same
+from files.test_calibration import assert_calibrations
+from files.test_vtkhdf import series
+from harness import STORED, assert_same
 from reference import positions
 from scipy import ndimage
-from test_calibration import assert_calibrations
-from test_vtkhdf import series
 
-STORED = Path(__file__).resolve().parent / "stored"
-OUTPUTS = STORED / "outputs"
+OUTPUTS = {path.name: path for path in STORED.glob("outputs/*/*")}
 CELLS = np.arange(24).reshape(2, 3, 4)
 SPACING, ORIGIN = [3, 0.5, 0.3], [-6, 1.5, 10]
 PLAIN = {
@@ -35,18 +33,18 @@ CALIBRATED = {
 
 
 def each(files):
-    return [({"file": OUTPUTS / name}, data) for names, data in files.items() for name in names.split()]
+    return [({"file": OUTPUTS[name]}, data) for names, data in files.items() for name in names.split()]
 
 
 def test_outputs_keep_their_cells_and_positions(batch):
-    frames = [({"file": OUTPUTS / "series.vtkhdf", "frame": i}, (CELLS + 1 + i).astype(np.float32)) for i in (0, 1)]
+    frames = [({"file": OUTPUTS["series.vtkhdf"], "frame": i}, (CELLS + 1 + i).astype(np.float32)) for i in (0, 1)]
     for keys, data in each(PLAIN) + each(CALIBRATED) + frames:
         batch.expect(batch.field(**keys), data)
     for keys, data in each(CALIBRATED) + frames:
         name, last = batch.field(**keys, type="float64"), slice(-data.ndim, None)
         for axis, expected in zip("zyx"[last], positions(data.shape, SPACING[last], ORIGIN[last]), strict=True):
             batch.expect(batch.update(f"0 * {name} + {axis}"), expected.astype(np.float64), 1e-14)
-    batch.expect(batch.field(file=OUTPUTS / "results.csv", column="top"), np.array([24.0, 25]))
+    batch.expect(batch.field(file=OUTPUTS["results.csv"], column="top"), np.array([24.0, 25]))
     batch.verify_layouts()
 
 

@@ -7,11 +7,11 @@ import h5py
 import numpy as np
 import pytest
 import tifffile
+from files.test_calibration import save_map
+from files.test_files import save_tiff
+from files.test_formats import new_path, refused, save_hdf5, save_nrrd
 from harness import HAS_MPI, assert_same
 from PIL import Image
-from test_calibration import save_map
-from test_files import save_tiff
-from test_formats import new_path, refused, save_hdf5, save_nrrd
 
 CELLS = np.arange(1, 121, dtype=np.uint16).reshape(4, 5, 6)
 

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 import tifffile
 from background import ENDLESS, PATIENCE, running, wait_for
-from harness import assert_same, save_step
+from harness import STORED, assert_same, save_step
 from PIL import Image
 
 DATA = np.arange(12, dtype=np.uint8).reshape(3, 4)
@@ -158,8 +158,8 @@ def test_a_killed_runs_checkpoint_and_one_of_version_1_are_unfinished(driver):
     with running(driver, counting({"repeat": {"times": ENDLESS, "steps": [save_step("u")]}}), driver.folder) as process:
         wait_for(process, (driver.folder / "u.npy").exists)
     assert "--restart" in refused(driver, counting())
-    shutil.copy(Path(__file__).parent / "stored" / "checkpoint_1.h5", driver.folder / "state.h5")
-    problem = Path(__file__).parent / "stored" / "nested.yaml"
+    shutil.copy(STORED / "checkpoint_1.h5", driver.folder / "state.h5")
+    problem = STORED / "nested.yaml"
     assert "--restart" in refused(driver, problem)
     run_here(driver, problem, "--restart", "state.h5", "--set", "n=3")
     run_here(driver, problem)

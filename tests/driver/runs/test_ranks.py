@@ -10,7 +10,7 @@ import pytest
 import tifffile
 from background import ENDLESS, PATIENCE, running, wait_for
 from harness import CHECKOUT, HAS_MPI, LAYOUTS, MPIRUN, PROGRAM, assert_same, one_rank_each, save_step
-from test_checkpoints import CHECKPOINT, DIFFUSE, assert_same_ending, restart, wave
+from runs.test_checkpoints import CHECKPOINT, DIFFUSE, assert_same_ending, restart, wave
 
 pytestmark = pytest.mark.skipif(not HAS_MPI, reason="this build has no MPI")
 

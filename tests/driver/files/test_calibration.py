@@ -6,11 +6,11 @@ import h5py
 import numpy as np
 import pytest
 import tifffile
+from files.test_files import save_tiff
+from files.test_formats import new_path, refused, save_hdf5, save_nrrd
 from harness import HAS_MPI, assert_same, save_step
 from PIL import Image
 from scipy import ndimage
-from test_files import save_tiff
-from test_formats import new_path, refused, save_hdf5, save_nrrd
 
 CELLS = np.arange(120, dtype=np.uint16).reshape(4, 5, 6)
 NORTH_UP = [(33550, "d", 3, (30, 30, 0)), (33922, "d", 6, (0, 0, 0, 500000, 4100000, 0))]

@@ -5,10 +5,10 @@ import re
 import numpy as np
 import pytest
 import tifffile
+from files.test_calibration import save_map
+from files.test_placement import assert_same_map_keys, places
 from harness import CHECKOUT, LAYOUTS, assert_same
 from scipy import ndimage
-from test_calibration import save_map
-from test_placement import assert_same_map_keys, places
 
 INPUTS = CHECKOUT / "inputs"
 

@@ -4,9 +4,9 @@ import h5py
 import numpy as np
 import pytest
 import tifffile
+from files.test_files import save_tiff
+from files.test_formats import new_path, refused, save_hdf5, save_image, save_nrrd
 from harness import HAS_MPI, assert_same
-from test_files import save_tiff
-from test_formats import new_path, refused, save_hdf5, save_image, save_nrrd
 
 CELLS = np.arange(2 * 3 * 5 * 6, dtype=np.uint16).reshape(2, 3, 5, 6)
 PAGES = CELLS.reshape(6, 5, 6)

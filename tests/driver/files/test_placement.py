@@ -6,9 +6,9 @@ import h5py
 import numpy as np
 import pytest
 import tifffile
+from files.test_calibration import DEGREES, NORTH_UP, UTM, save_map
+from files.test_formats import new_path, save_nrrd
 from harness import HAS_MPI, LAYOUTS
-from test_calibration import DEGREES, NORTH_UP, UTM, save_map
-from test_formats import new_path, save_nrrd
 
 VOLUME = np.arange(120, dtype=np.float32).reshape(4, 5, 6)
 IMAGE = np.arange(42, dtype=np.float32).reshape(6, 7)
