@@ -29,6 +29,44 @@ const Format& format_of(const Path& path, const std::string& name) {
        ", and 'format' can name one");
 }
 
+ArrayInfo array_info(const FileInfo& info) {
+  const Calibration& calibration = info.calibration;
+  ArrayInfo made{.type = info.type, .unit = calibration.unit};
+  if (calibration.has_spacing()) made.spacing_from = info.calibrated_by;
+  for (int axis = 3 - info.rank; axis < 3; ++axis) {
+    made.shape.push_back(info.shape[axis]);
+    made.spacing.push_back(calibration.known[axis] == Known::unknown ? not_a_number<double>
+                                                                     : calibration.spacing[axis]);
+    made.origin.push_back(calibration.origin[axis]);
+    if (calibration.orientation) made.directions.push_back(calibration.orientation->steps[axis]);
+  }
+  if (const auto& world = calibration.orientation)
+    made.world = world->map ? "on the map" : text("in ", world->space.empty() ? "space" : world->space);
+  return made;
+}
+
+Calibration calibration_of(const ArrayInfo& info) {
+  const std::size_t rank = info.shape.size();
+  if (rank < 1 || rank > 3) fail("an array has 1 to 3 axes, not ", rank);
+  for (const std::size_t count : {info.spacing.size(), info.origin.size()}) {
+    if (count != 0 && count != rank) fail("a spacing or an origin of ", count, " values does not suit ", rank, " axes");
+  }
+  const bool stated = !info.spacing_from.empty() || !info.unit.empty() ||
+                      std::any_of(info.spacing.begin(), info.spacing.end(), [](double step) { return step != 1; });
+  Calibration calibration{.unit = info.unit};
+  for (std::size_t i = 0; stated && i < info.spacing.size(); ++i) {
+    const double step = info.spacing[i];
+    if (step <= 0 || std::isinf(step)) fail("a spacing is positive and finite, or NaN if unknown, but this is ", step);
+    calibration.known[3 - rank + i] = Known::unknown;
+    calibration.state(static_cast<int>(3 - rank + i), step);
+  }
+  for (std::size_t i = 0; i < info.origin.size(); ++i) {
+    if (!std::isfinite(info.origin[i])) fail("an origin is finite, but this is ", info.origin[i]);
+    calibration.origin[3 - rank + i] = info.origin[i];
+  }
+  return calibration;
+}
+
 void set_shape(FileInfo& info, const std::vector<std::uint64_t>& lengths) {
   std::vector<std::string> words;
   double cells = 1;
@@ -51,6 +89,18 @@ void require_keys(const Format& format, const std::vector<std::string>& keys) {
     if (std::count(format.keys.begin(), format.keys.end(), key) == 0)
       fail("has the format ", format.name, ", which takes no '", key, "'");
   }
+}
+
+void require_only_dataset(const Format& format, const Path& path, const std::string& name, const std::string& how) {
+  if (format.contents == nullptr || format_by_signature(path).empty()) return;
+  std::vector<std::string> held;
+  try {
+    held = format.contents(path);
+  } catch (const Error& error) {
+    fail(error.what(), "; to replace it unseen, ", how);
+  }
+  std::erase(held, name);
+  if (!held.empty()) fail("holds '", held[0], "', which this write would destroy; write elsewhere, or ", how);
 }
 
 std::string format_by_signature(const Path& path) {

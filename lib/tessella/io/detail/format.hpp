@@ -7,6 +7,7 @@
 
 #include "tessella/core/detail/grid/edges.hpp"
 #include "tessella/core/error.hpp"
+#include "tessella/io/array_info.hpp"
 #include "tessella/io/detail/calibration.hpp"
 #include "tessella/io/detail/decoding.hpp"
 #include "tessella/io/detail/stream/byte_stream.hpp"
@@ -28,6 +29,12 @@ struct FileInfo {
 };
 
 inline FileInfo info_of(const Array& array) { return {array.type, array.rank, array.box.extents()}; }
+
+/// The public form, without choices.
+ArrayInfo array_info(const FileInfo& info);
+/// The spacing, origin and unit, without the orientation. A spacing of ones counts as stated only if it has a source or
+/// a unit. Throws unless there are 1 to 3 axes, and each list is empty or has a sound value for each.
+Calibration calibration_of(const ArrayInfo& info);
 
 /// Sets the rank and shape, or throws if no array of tessella's can have these lengths.
 void set_shape(FileInfo& info, const std::vector<std::uint64_t>& lengths);
@@ -127,6 +134,9 @@ const Format& format_of(const Path& path, const std::string& name = {});
 std::string format_by_signature(const Path& path);
 
 void require_keys(const Format& format, const std::vector<std::string>& keys);
+
+/// A write replaces a whole file. Throws if that holds any array but `name`. `how` says how to replace it all the same.
+void require_only_dataset(const Format& format, const Path& path, const std::string& name, const std::string& how);
 
 Format npy_format();
 Format npz_format();
