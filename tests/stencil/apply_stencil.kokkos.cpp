@@ -128,4 +128,30 @@ TEST(ApplyStencil, ARowInPlace) {
   expect_error("ignore", [&] { sum_of_nine(strided<float*>(x), Boundary::ignore()); });
 }
 
+using HostImage = Kokkos::View<float**, Kokkos::HostSpace>;
+
+/// Reads the cell at an offset that is known only at run time.
+struct Shifted {
+  Index y, x;
+  KOKKOS_FUNCTION float operator()(const Neighbours<float, 2>& n) const { return n(y, x); }
+};
+
+struct TwoRowsUp {
+  KOKKOS_FUNCTION float operator()(const Neighbours<float, 2>& n) const { return n(0, 0) + n(-2, 1); }
+};
+
+TEST(ApplyStencil, AnOffsetBeyondTheReachThrowsOnTheHost) {
+  const Kokkos::DefaultHostExecutionSpace host;
+  const HostImage in("in", 40, 150);
+  const HostImage out("out", 40, 150);
+  const auto apply = [&](const auto& f) { apply_stencil<1>("test", host, in, out, Boundary::periodic(), f); };
+  expect_error("'test' reads the offset (-2, 1), but its Reach is 1", [&] { apply(TwoRowsUp()); });
+  expect_error("(0, 2)", [&] { apply(Shifted{0, 2}); });
+  expect_error("(1099511627776, 0)", [&] { apply(Shifted{Index{1} << 40, 0}); });  // a read there would crash
+
+  in(0, 0) = 7;
+  apply(Shifted{1, -1});
+  EXPECT_EQ(out(39, 1), 7.0F);
+}
+
 }  // namespace tessella::test

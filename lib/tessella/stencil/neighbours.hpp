@@ -1,6 +1,12 @@
 #pragma once
 
+#include <atomic>
+#include <string>
 #include <type_traits>
+
+#if defined(__CUDACC__) || defined(__HIPCC__)
+#include <Kokkos_Core.hpp>
+#endif
 
 #include "tessella/core/box.hpp"
 
@@ -38,12 +44,37 @@ struct StencilInput {
   bool alters;  ///< whether some face does more than copy cells
 };
 
-/// Where a cell's neighbours lie. All but `centre` and the input's own strides are constants once a stencil is inlined.
+/// An offset beyond a stencil's reach. No exception may leave a parallel region, so the host's threads note it here.
+class OffsetFault {
+ public:
+  /// Keeps the first one. `offsets` begins with the stencil's arguments.
+  __attribute__((cold)) void note(Index3 offsets) noexcept;
+  /// For after the launch.
+  void throw_if_noted(const std::string& label, int rank, int reach) const;
+
+ private:
+  std::atomic<bool> noted_{false};
+  Index3 offsets_{};
+};
+
+/// A GPU aborts instead, since the host would have to fence to see a note.
+TESSELLA_INLINE void report_beyond_reach([[maybe_unused]] OffsetFault* fault, [[maybe_unused]] Index3 offsets) {
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+  Kokkos::abort("tessella: a stencil reads an offset beyond the Reach given to apply_stencil<Reach>");
+#else
+  fault->note(offsets);
+#endif
+}
+
+/// Where a cell's neighbours lie. Once a stencil is inlined, `checked`, `reach` and the unit stride are constants, so
+/// the tests of constant offsets fold away.
 template <class T>
 struct Siting {
   const T* centre;
   Index3 stride;
   unsigned checked;  ///< a bit for each axis on which a neighbour may lie outside
+  Index reach;
+  OffsetFault* fault;  ///< unused on a GPU
 };
 
 struct NeighboursAccess;
@@ -54,10 +85,15 @@ struct NeighboursAccess;
 template <class T, int Rank>
 class Neighbours {
  public:
-  /// The cell at these offsets, under the boundary. No offset may exceed the stencil's reach.
+  /// The cell at these offsets, under the boundary. An offset beyond the stencil's reach reads nothing, and makes
+  /// `apply_stencil` fail.
   template <class... Int>
   TESSELLA_INLINE T operator()(Int... given) const {
     static_assert(sizeof...(Int) == Rank, "tessella: a neighbour takes one offset for each axis");
+    if ((beyond_reach(static_cast<Index>(given)) || ...)) {
+      detail::report_beyond_reach(at_.fault, detail::Index3{{static_cast<Index>(given)...}});
+      return T{};
+    }
     const Index offsets[] = {static_cast<Index>(given)...};
     const T* cell = at_.centre;
     TESSELLA_UNROLL
@@ -77,6 +113,8 @@ class Neighbours {
   TESSELLA_INLINE Neighbours(const detail::StencilInput<T>& input, const detail::Index3& shape,
                              const detail::Index3& cell, const detail::Siting<T>& at)
       : input_(input), shape_(shape), cell_(cell), at_(at) {}
+
+  TESSELLA_INLINE bool beyond_reach(Index offset) const { return offset < -at_.reach || offset > at_.reach; }
 
   TESSELLA_INLINE bool may_leave(int axis, Index offset) const {
     return (at_.checked >> axis & 1U) != 0 && offset != 0;

@@ -22,6 +22,18 @@ Face<long double> face_of(const AxisEdges& axis, bool high, long double constant
 
 }  // namespace
 
+void OffsetFault::note(Index3 offsets) noexcept {
+  if (!noted_.load(std::memory_order_relaxed) && !noted_.exchange(true)) offsets_ = offsets;
+}
+
+void OffsetFault::throw_if_noted(const std::string& label, int rank, int reach) const {
+  if (!noted_.load()) return;
+  std::string list = text(offsets_[0]);
+  for (int axis = 1; axis < rank; ++axis) list += text(", ", offsets_[axis]);
+  fail("the stencil '", label, "' reads the offset (", list, "), but its Reach is ", reach,
+       "; give apply_stencil a Reach as large as the farthest offset");
+}
+
 StencilSource stencil_source(const Space& space, const Array& in, const FaceRules& rules, const Spacing& spacing,
                              Index reach, const Order& order, bool overlaps) {
   const Edges edges = make_edges(rules, in.box.end, spacing);

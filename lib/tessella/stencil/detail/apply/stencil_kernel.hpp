@@ -26,8 +26,9 @@ struct StencilKernel {
   F f;
   Bundle<StencilInput<In>...> in;
   Kokkos::Array<Strided<Out>, Outputs> out;
-  Index3 shape;   ///< in logical order
-  Box3 interior;  ///< the cells whose neighbours all lie inside
+  Index3 shape;        ///< in logical order
+  Box3 interior;       ///< the cells whose neighbours all lie inside
+  OffsetFault* fault;  ///< null on a GPU
 
   template <class... Near>
   TESSELLA_CALLS_STENCIL Results evaluate(const Near&... neighbours) const {
@@ -47,11 +48,11 @@ struct StencilKernel {
   }
 
   template <class T>
-  KOKKOS_FORCEINLINE_FUNCTION static Siting<T> in_place(const StencilInput<T>& input, const Index3& cell,
-                                                        unsigned checked) {
+  KOKKOS_FORCEINLINE_FUNCTION Siting<T> in_place(const StencilInput<T>& input, const Index3& cell,
+                                                 unsigned checked) const {
     Index3 stride = input.stride;
     stride[Fast] = 1;
-    return {input.data + dot(cell, stride), stride, checked};
+    return {input.data + dot(cell, stride), stride, checked, Reach, fault};
   }
 
   template <unsigned Checked>
@@ -135,13 +136,16 @@ void run_stencil(const std::string& label, const Exec& exec, const Index3& shape
   using Kernel = StencilKernel<Reach, Rank, Fast, Outputs, F, Out, In...>;
   const Box3 box{{}, turned<Fast>(shape)};
   const Box3 inside = turned<Fast>(padded(interior(unpadded<Rank>({{}, shape}), Reach)));
-  const Kernel kernel{f, {in...}, out, shape, inside};
   if constexpr (runs_on_host<Exec>) {
+    OffsetFault fault;
+    const Kernel kernel{f, {in...}, out, shape, inside, &fault};
     const bool streams = box.end[2] >= 128 && worth_streaming(box.size() * sizeof(Out) * Outputs);
     const Index3 tile =
         stencil_tile(box.end, wanted, {2 * Reach + 1, 2 * Reach + 1, 1}, Kernel::input_bytes, workers_of(exec));
     launch_tiles(label, exec, box, tile, [&](const Box3& part) { kernel.compute_tile(part, streams, in...); });
+    fault.throw_if_noted(label, Rank, Reach);
   } else {
+    const Kernel kernel{f, {in...}, out, shape, inside, nullptr};
     launch_stencil<Reach, Rank, Fast>(label, exec, kernel, box, wanted, in...);
   }
 }

@@ -74,8 +74,8 @@ class Nearby {
   /// The neighbours of the cell at `offset` from the block's first.
   KOKKOS_FORCEINLINE_FUNCTION Neighbours<T, Rank> around(const Index3& offset) const {
     const T* centre = cells_ + place(offset[0] + halo(0), offset[1] + halo(1), offset[2] + Reach);
-    return NeighboursAccess::make<Rank>(input_, shape_, turned<Fast>(first_ + offset),
-                                        Siting<T>{centre, turned<Fast>(Index3{place(1, 0, 0), place(0, 1, 0), 1}), 0});
+    const Siting<T> at{centre, turned<Fast>(Index3{place(1, 0, 0), place(0, 1, 0), 1}), 0, Reach, nullptr};
+    return NeighboursAccess::make<Rank>(input_, shape_, turned<Fast>(first_ + offset), at);
   }
 
  private:
