@@ -9,6 +9,9 @@ namespace {
 struct Events {
   std::vector<std::string> kernels, allocations, fences;
   std::set<std::uint32_t> instances;
+  std::vector<std::string> regions;  ///< each behind a space for every region around it
+  int open_regions = 0;
+  int kernels_outside_regions = 0;
 };
 Events events;
 
@@ -18,6 +21,7 @@ Events watch(const Work& work) {
   const auto launched = [](const char* label, std::uint32_t instance, std::uint64_t*) {
     events.kernels.emplace_back(label);
     events.instances.insert(instance);
+    if (events.open_regions == 0) ++events.kernels_outside_regions;
   };
   events = {};
   tools::set_begin_parallel_for_callback(launched);
@@ -30,6 +34,9 @@ Events watch(const Work& work) {
     // Kokkos itself fences around each kernel for a tool's sake.
     if (std::string(label).find("Tool") == std::string::npos) events.fences.emplace_back(label);
   });
+  tools::set_push_region_callback(
+      [](const char* label) { events.regions.push_back(std::string(events.open_regions++, ' ') + label); });
+  tools::set_pop_region_callback([] { --events.open_regions; });
   work();
   tools::set_callbacks({});
   return events;
@@ -95,6 +102,82 @@ TEST(Guest, KernelsCarryTheCallersLabel) {
   EXPECT_EQ(std::set(seen.kernels.begin(), seen.kernels.end()), std::set<std::string>{"host::label"});
   EXPECT_EQ(seen.instances, std::set{Kokkos::Tools::Experimental::device_id(exec)});
   EXPECT_TRUE(seen.allocations.empty() && seen.fences.empty());
+}
+
+struct Idle {
+  KOKKOS_FUNCTION void operator()(Index /*i*/) const {}
+};
+
+struct Count {
+  KOKKOS_FUNCTION void operator()(Index /*i*/, double& partial) const { partial += 1; }
+};
+
+struct IdleTile {
+  KOKKOS_FUNCTION void operator()(const ScratchTile<float, Kokkos::View<float*>>& /*tile*/) const {}
+};
+
+template <class Work>
+void expect_regions(const std::vector<std::string>& expected, const Work& work) {
+  const Events seen = watch(work);
+  EXPECT_EQ(seen.regions, expected);
+  EXPECT_EQ(seen.open_regions, 0) << expected[0];
+  EXPECT_EQ(seen.kernels_outside_regions, 0) << expected[0];
+}
+
+template <class Work>
+void expect_one_shot(const std::string& name, const Work& work) {
+  expect_regions({"tessella::" + name, " tessella::plan_" + name}, work);
+}
+
+TEST(Guest, BuiltInCallsOpenARegionOfTheirName) {
+  const Exec exec;
+  const Kokkos::View<float*> in("in", 64);
+  const Kokkos::View<float*> out("out", 64);
+  const Kokkos::View<double*, Kokkos::HostSpace> weights("weights", 3);
+  weights(0) = weights(2) = 1;
+  expect_one_shot("dilate", [&] { dilate(exec, in, out, box(3)); });
+  expect_one_shot("erode", [&] { erode(exec, in, out, box(3)); });
+  expect_one_shot("opening", [&] { opening(exec, in, out, box(3)); });
+  expect_one_shot("closing", [&] { closing(exec, in, out, box(3)); });
+  expect_one_shot("gradient", [&] { gradient(exec, in, out, box(3)); });
+  expect_one_shot("white_tophat", [&] { white_tophat(exec, in, out, box(3)); });
+  expect_one_shot("black_tophat", [&] { black_tophat(exec, in, out, box(3)); });
+  expect_one_shot("median", [&] { median(exec, in, out, box(3)); });
+  expect_one_shot("distance", [&] { tessella::distance(exec, in, out); });
+  expect_one_shot("local_thickness", [&] { local_thickness(exec, in, out); });
+  expect_one_shot("correlate", [&] { correlate(exec, in, out, weights); });
+  expect_one_shot("convolve", [&] { convolve(exec, in, out, weights); });
+  expect_one_shot("gaussian", [&] { gaussian(exec, in, out, 1.5); });
+  expect_regions({"tessella::copy"}, [&] { tessella::copy(exec, in, out); });
+  expect_regions({"tessella::fill"}, [&] { tessella::fill(exec, out, 1); });
+  expect_regions({"tessella::plan_erode", "tessella::erode"}, [&] { plan_erode(exec, in, out, box(3)).run(in, out); });
+}
+
+TEST(Guest, LoopsOpenARegionOfTheCallersLabel) {
+  const Exec exec;
+  const Kokkos::View<float*> in("in", 64);
+  const Kokkos::View<float*> out("out", 64);
+  const std::string label = "host::label";
+  double sum = 0;
+  expect_regions({label}, [&] { tessella::for_each(label, exec, in, Idle()); });
+  expect_regions({label}, [&] { tessella::for_each(label, exec, box_of(in), Idle()); });
+  expect_regions({label}, [&] { tessella::reduce(label, exec, in, Count(), sum); });
+  expect_regions({label}, [&] { tessella::reduce(label, exec, box_of(in), Count(), sum); });
+  expect_regions({label}, [&] { tessella::transform(label, exec, in, out, Twice()); });
+  expect_regions({label}, [&] { for_each_tile<float>(label, exec, in, 1, IdleTile()); });
+  expect_regions({label}, [&] { apply_stencil<1>(label, exec, in, out, Boundary::reflect(), Twice()); });
+}
+
+TEST(Guest, RegionsCloseWhenACallThrows) {
+  const Exec exec;
+  const Kokkos::View<float*> in("in", 64);
+  const Kokkos::View<float*> out("out", 64);
+  const Kokkos::View<float*> shorter("shorter", 63);
+  const Plan plan = plan_dilate(exec, in, out, box(3));
+  expect_one_shot("dilate", [&] { expect_error("63", [&] { dilate(exec, in, shorter, box(3)); }); });
+  expect_regions({"tessella::dilate"}, [&] { expect_error("63", [&] { plan.run(in, shorter); }); });
+  expect_regions({"host::label"},
+                 [&] { expect_error("63", [&] { tessella::transform("host::label", exec, in, shorter, Twice()); }); });
 }
 
 Resident row_of(const std::vector<long double>& values) {

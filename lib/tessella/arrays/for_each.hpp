@@ -4,6 +4,7 @@
 
 #include "tessella/core/detail/exec/machine.hpp"
 #include "tessella/core/detail/exec/policy.hpp"
+#include "tessella/core/detail/exec/profiling.hpp"
 #include "tessella/core/loop_options.hpp"
 
 namespace tessella {
@@ -27,6 +28,7 @@ template <int Fast, class Exec, int Rank, class F>
 void run_for_each(const std::string& label, const Exec& exec, const Box<Rank>& given, const F& f,
                   const LoopOptions& options) {
   static_assert(is_execution_space<Exec>, "tessella: an execution space instance comes first, after any label");
+  const ProfilingRegion region(label);
   const Box3 box = turned<Fast>(padded(given));
   const Index3 tile = turned<Fast>(requested_tile(options.tile, Rank));
   require_countable<F>(box);
@@ -48,7 +50,7 @@ void run_for_each(const std::string& label, const Exec& exec, const Box<Rank>& g
 }  // namespace detail
 
 /// Calls `f(i, j, k)`, with one index for each axis, for each cell of the box. The calls are independent, and in the
-/// order in which `view` lies in memory.
+/// order in which `view` lies in memory. Throws Error if `f` takes an `int` that cannot hold an index.
 template <class Exec, class View, int Rank, class F>
 void for_each(const std::string& label, const Exec& exec, const View& view, const Box<Rank>& box, const F& f,
               const LoopOptions& options = {}) {
@@ -58,14 +60,14 @@ void for_each(const std::string& label, const Exec& exec, const View& view, cons
       view, [&](auto fast) { detail::run_for_each<decltype(fast)::value>(label, exec, box, f, options); });
 }
 
-/// For each cell of the View.
+/// The same for each cell of the View.
 template <class Exec, class View, class F, std::enable_if_t<detail::is_view<View>, int> = 0>
 void for_each(const std::string& label, const Exec& exec, const View& view, const F& f,
               const LoopOptions& options = {}) {
   tessella::for_each(label, exec, view, box_of(view), f, options);
 }
 
-/// For each cell of the box, in the order that suits `Layout`, which by default is the space's own.
+/// The same for each cell of the box, in the order that suits `Layout`, which by default is the space's own.
 template <class Layout = void, class Exec, int Rank, class F>
 void for_each(const std::string& label, const Exec& exec, const Box<Rank>& box, const F& f,
               const LoopOptions& options = {}) {

@@ -5,6 +5,7 @@
 #include "tessella/arrays/detail/scratch_tile.hpp"
 #include "tessella/core/detail/exec/machine.hpp"
 #include "tessella/core/detail/exec/policy.hpp"
+#include "tessella/core/detail/exec/profiling.hpp"
 #include "tessella/core/detail/gpu/team_walk.hpp"
 #include "tessella/core/loop_options.hpp"
 
@@ -92,11 +93,13 @@ using ScratchTile = detail::ScratchTileOf<T, detail::rank_of<View>,
 
 /// Calls `f(tile)` with a ScratchTile<T, View> for each tile of the View. The scratch lies in a core's cache or in a
 /// GPU's shared memory; a tile that would not fit there is made smaller. On a GPU a whole team makes the call, so all
-/// work belongs in `tile.each`.
+/// work belongs in `tile.each`. Throws Error if the halo is negative, has another rank, or leaves no cell of a tile
+/// within the scratch.
 template <class T, class Exec, class View, class F>
 void for_each_tile(const std::string& label, const Exec& exec, const View& view, const PerAxis<Index>& halo, const F& f,
                    const LoopOptions& options = {}) {
   using namespace detail;
+  const ProfilingRegion region(label);
   check_view<Exec, View>();
   constexpr int rank = rank_of<View>;
   constexpr int fast = fast_axis<typename View::array_layout, rank>;

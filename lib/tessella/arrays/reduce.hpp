@@ -4,6 +4,7 @@
 
 #include "tessella/core/detail/exec/machine.hpp"
 #include "tessella/core/detail/exec/policy.hpp"
+#include "tessella/core/detail/exec/profiling.hpp"
 #include "tessella/core/loop_options.hpp"
 
 namespace tessella {
@@ -87,24 +88,29 @@ void run_reduce(const std::string& label, const Exec& exec, const Box<Rank>& giv
 }  // namespace detail
 
 /// As `for_each`, but calls `f(i, j, k, partial)`. `result` is a variable, which receives the sum, or a Kokkos reducer.
+/// With a variable, the call waits for the sum.
 template <class Exec, class View, int Rank, class F, class Result>
 void reduce(const std::string& label, const Exec& exec, const View& view, const Box<Rank>& box, const F& f,
             Result&& result, const LoopOptions& options = {}) {
+  const detail::ProfilingRegion region(label);
   detail::check_view<Exec, View>();
   static_assert(detail::rank_of<View> == Rank, "tessella: the box must have the View's rank");
   detail::visit_fast_axis(
       view, [&](auto fast) { detail::run_reduce<decltype(fast)::value>(label, exec, box, f, result, options); });
 }
 
+/// The same over all cells of the View.
 template <class Exec, class View, class F, class Result, std::enable_if_t<detail::is_view<View>, int> = 0>
 void reduce(const std::string& label, const Exec& exec, const View& view, const F& f, Result&& result,
             const LoopOptions& options = {}) {
   tessella::reduce(label, exec, view, box_of(view), f, result, options);
 }
 
+/// The same over the cells of the box, in the order that suits `Layout`, which by default is the space's own.
 template <class Layout = void, class Exec, int Rank, class F, class Result>
 void reduce(const std::string& label, const Exec& exec, const Box<Rank>& box, const F& f, Result&& result,
             const LoopOptions& options = {}) {
+  const detail::ProfilingRegion region(label);
   using Chosen = std::conditional_t<std::is_void_v<Layout>, typename Exec::array_layout, Layout>;
   detail::run_reduce<detail::fast_axis<Chosen, Rank>>(label, exec, box, f, result, options);
 }

@@ -26,12 +26,14 @@ struct BoundaryAccess;
 /// What lies outside an array, face by face. Corners are as if the axes were padded in order.
 class Boundary {
  public:
+  /// `reflect` on every face.
   Boundary() = default;
 
   static Boundary reflect() { return Boundary({detail::Rule::reflect}); }    ///< b a | a b c d
   static Boundary mirror() { return Boundary({detail::Rule::mirror}); }      ///< c b | a b c d
   static Boundary nearest() { return Boundary({detail::Rule::nearest}); }    ///< a a | a b c d
   static Boundary periodic() { return Boundary({detail::Rule::periodic}); }  ///< c d | a b c d
+  /// Every outside cell has this value.
   static Boundary constant(long double value) { return Boundary({detail::Rule::constant, value}); }
   /// Morphology only: outside cells take no part.
   static Boundary ignore() { return Boundary({detail::Rule::ignore}); }
@@ -40,8 +42,10 @@ class Boundary {
   /// Stencils only: the outward derivative on the face.
   static Boundary neumann(double derivative) { return Boundary({detail::Rule::neumann, derivative}); }
 
-  /// This boundary with other rules on one axis, counted as the View's arguments are.
+  /// This boundary with other rules on one axis, counted as the View's arguments are. Throws Error if the axis is not
+  /// 0, 1 or 2, or if only one of its faces is periodic.
   Boundary with(int axis, const Boundary& low, const Boundary& high) const;
+  /// The same, with one rule for both faces of the axis.
   Boundary with(int axis, const Boundary& both) const { return with(axis, both, both); }
 
  private:

@@ -13,9 +13,11 @@ template <int Rank>
 struct Indices {
   Index values[Rank];
 
+  /// The index on an axis.
   TESSELLA_INLINE constexpr Index& operator[](int axis) { return values[axis]; }
   TESSELLA_INLINE constexpr const Index& operator[](int axis) const { return values[axis]; }
 
+  /// Comparison, sum and difference go axis by axis.
   TESSELLA_INLINE friend constexpr bool operator==(const Indices& a, const Indices& b) {
     for (int axis = 0; axis < Rank; ++axis) {
       if (a[axis] != b[axis]) return false;
@@ -40,31 +42,38 @@ struct Box {
   Indices<Rank> begin;
   Indices<Rank> end;
 
+  /// The number of cells on an axis, which is never negative.
   TESSELLA_INLINE constexpr Index extent(int axis) const {
     return end[axis] > begin[axis] ? end[axis] - begin[axis] : 0;
   }
+  /// The number of cells on each axis.
   TESSELLA_INLINE constexpr Indices<Rank> extents() const {
     Indices<Rank> result{};
     for (int axis = 0; axis < Rank; ++axis) result[axis] = extent(axis);
     return result;
   }
+  /// The number of cells.
   TESSELLA_INLINE constexpr Index size() const {
     Index cells = 1;
     for (int axis = 0; axis < Rank; ++axis) cells *= extent(axis);
     return cells;
   }
+  /// Whether it has no cell.
   TESSELLA_INLINE constexpr bool empty() const { return size() == 0; }
+  /// Whether the cell is one of its own.
   TESSELLA_INLINE constexpr bool contains(const Indices<Rank>& cell) const {
     for (int axis = 0; axis < Rank; ++axis) {
       if (cell[axis] < begin[axis] || cell[axis] >= end[axis]) return false;
     }
     return true;
   }
+  /// Compares the bounds, so two empty boxes may differ.
   TESSELLA_INLINE friend constexpr bool operator==(const Box& a, const Box& b) {
     return a.begin == b.begin && a.end == b.end;
   }
 };
 
+/// The cells that lie in both boxes.
 template <int Rank>
 TESSELLA_INLINE constexpr Box<Rank> intersection(Box<Rank> a, const Box<Rank>& b) {
   for (int axis = 0; axis < Rank; ++axis) {

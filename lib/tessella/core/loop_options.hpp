@@ -5,6 +5,7 @@
 
 namespace tessella {
 
+/// For `for_each`, `for_each_tile`, `reduce`, `transform` and `copy`.
 struct LoopOptions {
   Tile tile{};
 };

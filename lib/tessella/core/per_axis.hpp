@@ -13,14 +13,19 @@ namespace tessella {
 template <class T>
 class PerAxis {
  public:
+  /// No value, which stands for the option's default.
   PerAxis() = default;
+  /// The same value on every axis.
   PerAxis(T all) : count_(-1), values_{all, all, all} {}
+  /// One value for each axis, in the order of a View's arguments. Throws Error for more than three.
   PerAxis(std::initializer_list<T> each) : PerAxis(each.begin(), each.size()) {}
   PerAxis(const std::vector<T>& each) : PerAxis(each.data(), each.size()) {}
 
+  /// Whether no value was given.
   bool empty() const { return count_ == 0; }
 
   /// The values of an array of this rank, behind as many `fill`s as make three. Empty gives `fill` throughout.
+  /// Throws an Error that names `what` if a list has another length than `rank`.
   std::array<T, 3> padded(int rank, T fill, const char* what) const {
     if (count_ > 0 && count_ != rank) {
       detail::fail(what, " has ", count_, count_ == 1 ? " axis" : " axes", ", but the array has ", rank);
@@ -30,6 +35,7 @@ class PerAxis {
     return result;
   }
 
+  /// The same values, cast to another type.
   template <class Other>
   PerAxis<Other> as() const {
     if (count_ < 0) return PerAxis<Other>(static_cast<Other>(values_[0]));

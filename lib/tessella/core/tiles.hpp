@@ -10,6 +10,7 @@ namespace tessella {
 template <int Rank>
 class Tiles {
  public:
+  /// Each side of `shape` is clamped between 1 and the extent of the box.
   TESSELLA_INLINE constexpr Tiles(const Box<Rank>& box, const Indices<Rank>& shape) : box_(box), shape_(shape) {
     for (int axis = 0; axis < Rank; ++axis) {
       shape_[axis] = detail::greater<Index>(1, detail::lesser(shape[axis], box.extent(axis)));
@@ -17,10 +18,14 @@ class Tiles {
     }
   }
 
+  /// The extents of a whole tile.
   TESSELLA_INLINE constexpr const Indices<Rank>& shape() const { return shape_; }
+  /// The number of tiles on each axis.
   TESSELLA_INLINE constexpr const Indices<Rank>& counts() const { return counts_; }
+  /// The number of tiles.
   TESSELLA_INLINE constexpr Index size() const { return Box<Rank>{{}, counts_}.size(); }
 
+  /// The tile at a position, which is below `counts()` on each axis.
   TESSELLA_INLINE constexpr Box<Rank> at(const Indices<Rank>& position) const {
     Box<Rank> tile{};
     for (int axis = 0; axis < Rank; ++axis) {
@@ -29,6 +34,7 @@ class Tiles {
     }
     return tile;
   }
+  /// The tile with a number below `size()`.
   TESSELLA_INLINE constexpr Box<Rank> operator[](Index number) const {
     // A GPU divides 32-bit numbers several times faster, and has every thread of a team do this.
     const bool small = (size() >> 32) == 0;
@@ -43,6 +49,7 @@ class Tiles {
     return at(position);
   }
 
+  /// For a range-based `for` over the tiles, on the host.
   class Iterator {
    public:
     constexpr Iterator(const Tiles* tiles, Index number) : tiles_(tiles), number_(number) {}

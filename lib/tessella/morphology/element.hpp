@@ -12,6 +12,7 @@ namespace tessella {
 /// A structuring element. The functions below make one; it is checked when it meets an array.
 class Element {
  public:
+  /// For the functions below.
   explicit Element(detail::ElementSpec spec) : spec_(std::move(spec)) {}
 
   /// Moves the centre, which on an axis of length n is cell n / 2 + origin.
@@ -21,12 +22,14 @@ class Element {
     return moved;
   }
 
+  /// For the library's planners.
   friend const detail::ElementSpec& spec_of(const Element& element) { return element.spec_; }
 
  private:
   detail::ElementSpec spec_;
 };
 
+/// All the cells of a box with these side lengths.
 inline Element box(const PerAxis<Index>& sides) {
   return Element({.kind = detail::ElementSpec::Kind::box, .size = sides.as<double>()});
 }
@@ -63,6 +66,7 @@ Element heights(const View& values) {
   return Element({.kind = detail::ElementSpec::Kind::cells, .heights = detail::copy_small_view(values)});
 }
 
+/// A non-flat element of only the cells that are non-zero in `members`. The host Views have one shape, and are copied.
 template <class View, class Members>
 Element heights(const View& values, const Members& members) {
   return Element({.kind = detail::ElementSpec::Kind::cells,

@@ -7,10 +7,12 @@ namespace tessella {
 /// Finds u with -div(k grad u) = source, by conjugate gradients from u's values, and waits for the result.
 ///
 /// A face between cells has the harmonic mean of their k, and an outer face its cell's. Cells with k = 0 keep their
-/// value. A region that touches no fixed face keeps its mean. Throws, and leaves u as it was, if there is no
-/// solution or the iteration does not converge. Needs the target tessella::solve.
+/// value. A region that touches no fixed face keeps its mean. `u` is float or double; `k` and `source` are other
+/// Views of its shape, of any type. Throws Error, and leaves u as it was, if there is no solution or the iteration does
+/// not converge. Needs the target tessella::solve.
 template <class Exec, class U, class K, class Source>
 SolveResult solve(const Exec& exec, const U& u, const K& k, const Source& source, const SolveOptions& options = {}) {
+  const detail::ProfilingRegion region("tessella::solve");
   detail::check_views<Exec, K, U>();
   detail::check_views<Exec, Source, U>();
   static_assert(std::is_floating_point_v<typename U::value_type>,

@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "tessella/core/detail/exec/profiling.hpp"
 #include "tessella/stencil/detail/apply/stencil_kernel.hpp"
 #include "tessella/stencil/options.hpp"
 
@@ -65,11 +66,16 @@ void apply_to_views(const std::string& label, const Exec& exec, const std::tuple
 /// Sets each cell of `out` to `f(n)`, where `n` is the Neighbours<T, Rank> of that cell in `in`. No offset may exceed
 /// `Reach`. `in` may be a std::tuple of Views, and `f` then takes Neighbours for each; so may `out`, and `f` then
 /// returns a Kokkos::Array. An input that overlaps an output, or has another layout, is copied first.
+///
+/// Throws Error if the shapes differ, or if a boundary is `ignore`, or is Dirichlet or Neumann on integers. An offset
+/// beyond `Reach` is never read: on the host the call throws Error, and leaves no particular values in `out`; on a GPU
+/// the kernel calls Kokkos::abort. Constant offsets are checked at no cost.
 template <int Reach, class Exec, class In, class Out, class F, std::size_t Inputs>
 void apply_stencil(const std::string& label, const Exec& exec, const In& in, const Out& out,
                    const std::array<Boundary, Inputs>& boundaries, const F& f, const StencilOptions& options = {}) {
   static_assert(std::tuple_size_v<decltype(detail::as_tuple(in))> == Inputs,
                 "tessella: give one boundary, or one for each input");
+  const detail::ProfilingRegion region(label);
   detail::apply_to_views<Reach>(label, exec, detail::as_tuple(in), detail::as_tuple(out), boundaries, f, options,
                                 std::make_index_sequence<Inputs>());
 }

@@ -9,64 +9,77 @@ namespace tessella {
 namespace detail {
 
 template <class Exec, class In, class Out, class Planner>
-Plan make_filter_plan(const Exec& exec, const In& in, const Out& out, const FilterOptions& options,
+Plan make_filter_plan(const char* name, const Exec& exec, const In& in, const Out& out, const FilterOptions& options,
                       const Planner& planner) {
   const Job job = make_job(exec, in, out, options.tile);
   static_assert(std::is_floating_point_v<typename Out::value_type>,
                 "tessella: a filter needs an output View of float or double");
   require_same_shape(job.in, job.out);
-  return {job, planner(job, FilterEdges{BoundaryAccess::rules(options.boundary, job.in.rank),
-                                        options.spacing.padded(job.in.rank, 1, "the spacing")})};
+  return {name, job,
+          planner(job, FilterEdges{BoundaryAccess::rules(options.boundary, job.in.rank),
+                                   options.spacing.padded(job.in.rank, 1, "the spacing")})};
 }
 
 }  // namespace detail
 
+/// Plans `correlate` for Views like these, without touching their cells. Throws what `correlate` throws.
 template <class Exec, class In, class Out, class Weights>
 Plan plan_correlate(const Exec& exec, const In& in, const Out& out, const Weights& weights,
                     const FilterOptions& options = {}) {
-  return detail::make_filter_plan(exec, in, out, options,
-                                  [&](const detail::Job& job, const detail::FilterEdges& edges) {
-                                    return plan_correlation(job, *detail::copy_small_view(weights), edges);
-                                  });
+  const detail::ProfilingRegion region("tessella::plan_correlate");
+  const auto planner = [&](const detail::Job& job, const detail::FilterEdges& edges) {
+    return plan_correlation(job, *detail::copy_small_view(weights), edges);
+  };
+  return detail::make_filter_plan("tessella::correlate", exec, in, out, options, planner);
 }
 
-/// out[x] = the sum over k of weights[k] in[x + k - n / 2]
+/// out[x] = the sum over k of weights[k] in[x + k - n / 2]. `in` has any type, and `out` is float or double. Throws
+/// Error if the shapes differ, if the weights are empty or have another rank, or if the boundary is `ignore`.
 template <class Exec, class In, class Out, class Weights>
 void correlate(const Exec& exec, const In& in, const Out& out, const Weights& weights,
                const FilterOptions& options = {}) {
-  tessella::plan_correlate(exec, in, out, weights, options).run(in, out);
+  const detail::ProfilingRegion region("tessella::correlate");
+  detail::PlanAccess::run(tessella::plan_correlate(exec, in, out, weights, options), in, out);
 }
 
+/// Plans `convolve` for Views like these, without touching their cells. Throws what `convolve` throws.
 template <class Exec, class In, class Out, class Weights>
 Plan plan_convolve(const Exec& exec, const In& in, const Out& out, const Weights& weights,
                    const FilterOptions& options = {}) {
-  return detail::make_filter_plan(exec, in, out, options,
-                                  [&](const detail::Job& job, const detail::FilterEdges& edges) {
-                                    return plan_convolution(job, *detail::copy_small_view(weights), edges);
-                                  });
+  const detail::ProfilingRegion region("tessella::plan_convolve");
+  const auto planner = [&](const detail::Job& job, const detail::FilterEdges& edges) {
+    return plan_convolution(job, *detail::copy_small_view(weights), edges);
+  };
+  return detail::make_filter_plan("tessella::convolve", exec, in, out, options, planner);
 }
 
-/// out[x] = the sum over k of weights[k] in[x - k + n / 2]
+/// out[x] = the sum over k of weights[k] in[x - k + n / 2]. `in` has any type, and `out` is float or double. Throws
+/// Error if the shapes differ, if the weights are empty or have another rank, or if the boundary is `ignore`.
 template <class Exec, class In, class Out, class Weights>
 void convolve(const Exec& exec, const In& in, const Out& out, const Weights& weights,
               const FilterOptions& options = {}) {
-  tessella::plan_convolve(exec, in, out, weights, options).run(in, out);
+  const detail::ProfilingRegion region("tessella::convolve");
+  detail::PlanAccess::run(tessella::plan_convolve(exec, in, out, weights, options), in, out);
 }
 
+/// Plans `gaussian` for Views like these, without touching their cells. Throws what `gaussian` throws.
 template <class Exec, class In, class Out>
 Plan plan_gaussian(const Exec& exec, const In& in, const Out& out, const PerAxis<double>& sigma,
                    const FilterOptions& options = {}) {
-  return detail::make_filter_plan(exec, in, out, options,
-                                  [&](const detail::Job& job, const detail::FilterEdges& edges) {
-                                    return detail::plan_gaussian(job, sigma.padded(job.in.rank, 0, "sigma"), edges);
-                                  });
+  const detail::ProfilingRegion region("tessella::plan_gaussian");
+  const auto planner = [&](const detail::Job& job, const detail::FilterEdges& edges) {
+    return detail::plan_gaussian(job, sigma.padded(job.in.rank, 0, "sigma"), edges);
+  };
+  return detail::make_filter_plan("tessella::gaussian", exec, in, out, options, planner);
 }
 
-/// `sigma` counts cells, and the weights end at 4 sigma.
+/// Smooths with a Gaussian. `sigma` counts cells, and the weights end at 4 sigma. `in` has any type, and `out` is float
+/// or double. Throws Error if the shapes differ, if a sigma is negative or too large, or if the boundary is `ignore`.
 template <class Exec, class In, class Out>
 void gaussian(const Exec& exec, const In& in, const Out& out, const PerAxis<double>& sigma,
               const FilterOptions& options = {}) {
-  tessella::plan_gaussian(exec, in, out, sigma, options).run(in, out);
+  const detail::ProfilingRegion region("tessella::gaussian");
+  detail::PlanAccess::run(tessella::plan_gaussian(exec, in, out, sigma, options), in, out);
 }
 
 }  // namespace tessella

@@ -4,6 +4,7 @@
 
 #include "tessella/core/detail/exec/machine.hpp"
 #include "tessella/core/detail/exec/policy.hpp"
+#include "tessella/core/detail/exec/profiling.hpp"
 #include "tessella/core/detail/gpu/packs.hpp"
 #include "tessella/core/detail/grid/traversal.hpp"
 #include "tessella/core/detail/simd/rows.hpp"
@@ -148,6 +149,7 @@ struct Same {
 template <class Exec, class F, class Out, class... In>
 void transform_views(const std::string& label, const Exec& exec, const Tile& wanted, const F& f, const Out& out,
                      const In&... in) {
+  const ProfilingRegion region(label);
   (check_views<Exec, In, Out>(), ...);
   using Cell = typename Out::value_type;
   const Array target = geometry_of(out);
