@@ -1,8 +1,8 @@
 #include "tessella/distributed/detail/exchange.hpp"
 
 #include <algorithm>
-
 #include <utility>
+
 #include "tessella/arrays/detail/copy.hpp"
 #include "tessella/core/detail/exec/machine.hpp"
 #include "tessella/core/tiles.hpp"
@@ -33,11 +33,11 @@ BoxRequest granted(BoxRequest request, const Box3& held) {
 
 }  // namespace
 
-std::byte* Channel::room(std::size_t bytes) const {
-  return at_least(shared_->room, bytes, std::bind_front(&Space::allocate, space));
+std::byte* Channel::buffer(std::size_t bytes) const {
+  return at_least(shared_->buffer, bytes, std::bind_front(&Space::allocate, space));
 }
 
-std::byte* Channel::pinned_room(std::size_t bytes) const {
+std::byte* Channel::pinned_buffer(std::size_t bytes) const {
   return at_least(shared_->pinned, bytes, std::bind_front(&Space::allocate_pinned, space));
 }
 
@@ -51,12 +51,12 @@ struct Exchange::Ends {
     return message.outgoing ? from[request.source].piece(source_box(request)) : to[request.target].piece(request.box);
   }
   /// The same cells as they travel, in the same memory.
-  Array message(const Message& message) const {
+  Array packed(const Message& message) const {
     const Array own = cells(message);
     return packed_array(own.data, from[message.request.source].type, own.rank, own.box, order);
   }
   bool needs_packing(const Message& message) const {
-    return cells(message).type != message(message).type || !same_cells(cells(message), message(message));
+    return cells(message).type != packed(message).type || !same_cells(cells(message), packed(message));
   }
 };
 
@@ -107,16 +107,16 @@ void Exchange::run(std::span<const Array> from, std::span<const Array> to,
       visit(std::span(first, end));
     }
   };
-  // Buffers are taken before the meeting, because that may fail.
+  // Buffers are taken before the barrier, because that may fail.
   each_batch([&](std::span<const Message> batch) {
     std::size_t packed = 0;
     std::size_t all = 0;
     for (const Message& message : batch) {
-      all += aligned(ends.message(message).bytes());
-      if (ends.needs_packing(message)) packed += aligned(ends.message(message).bytes());
+      all += aligned(ends.packed(message).bytes());
+      if (ends.needs_packing(message)) packed += aligned(ends.packed(message).bytes());
     }
-    channel_.room(packed);
-    if (channel_.stages()) channel_.pinned_room(all);
+    channel_.buffer(packed);
+    if (channel_.stages()) channel_.pinned_buffer(all);
   });
   channel_.comm.barrier();
   const auto overlapped = [&] {
@@ -133,29 +133,29 @@ void Exchange::deliver(std::span<const Message> messages, const Ends& ends,
                        const std::function<void()>& meanwhile) const {
   const Space& space = channel_.space;
   Transport& transport = channel_.comm.transport();
-  // Calls `visit(message, message, address)` with the message in the space, and the address that MPI gets.
+  // Calls `visit(message, packed, address)` with the message's cells in the space, and the address that MPI gets.
   const auto each = [&](bool outgoing, const auto& visit) {
-    std::byte* room = channel_.room(0);
-    std::byte* pinned = channel_.pinned_room(0);
+    std::byte* buffer = channel_.buffer(0);
+    std::byte* pinned = channel_.pinned_buffer(0);
     for (const Message& message : messages) {
-      Array message = ends.message(message);
-      if (ends.needs_packing(message)) message.data = std::exchange(room, room + aligned(message.bytes()));
-      void* address = channel_.stages() ? std::exchange(pinned, pinned + aligned(message.bytes())) : message.data;
-      if (message.outgoing == outgoing) visit(message, message, address);
+      Array packed = ends.packed(message);
+      if (ends.needs_packing(message)) packed.data = std::exchange(buffer, buffer + aligned(packed.bytes()));
+      void* address = channel_.stages() ? std::exchange(pinned, pinned + aligned(packed.bytes())) : packed.data;
+      if (message.outgoing == outgoing) visit(message, packed, address);
     }
   };
 
-  each(true, [&](const Message& message, const Array& message, void* address) {
-    if (ends.needs_packing(message)) copy_cells(space, ends.cells(message), message);
-    if (address != message.data) space.download(address, message.data, message.bytes());
+  each(true, [&](const Message& message, const Array& packed, void* address) {
+    if (ends.needs_packing(message)) copy_cells(space, ends.cells(message), packed);
+    if (address != packed.data) space.download(address, packed.data, packed.bytes());
   });
   if (space.on_device()) space.fence();  // MPI knows nothing of the stream
-  each(false, [&](const Message& message, const Array& message, void* address) {
-    transport.receive(message.peer, address, static_cast<int>(message.bytes()));
+  each(false, [&](const Message& message, const Array& packed, void* address) {
+    transport.receive(message.peer, address, static_cast<int>(packed.bytes()));
   });
-  each(true, [&](const Message& message, const Array& message, void* address) {
-    transport.send(message.peer, address, static_cast<int>(message.bytes()));
-    channel_.bytes_sent() += static_cast<double>(message.bytes());
+  each(true, [&](const Message& message, const Array& packed, void* address) {
+    transport.send(message.peer, address, static_cast<int>(packed.bytes()));
+    channel_.bytes_sent() += static_cast<double>(packed.bytes());
   });
   try {
     if (meanwhile) meanwhile();
@@ -164,9 +164,9 @@ void Exchange::deliver(std::span<const Message> messages, const Ends& ends,
     throw;
   }
   transport.wait();
-  each(false, [&](const Message& message, const Array& message, void* address) {
-    if (address != message.data) space.upload(message.data, address, message.bytes());
-    if (ends.needs_packing(message)) copy_cells(space, message, ends.cells(message));
+  each(false, [&](const Message& message, const Array& packed, void* address) {
+    if (address != packed.data) space.upload(packed.data, address, packed.bytes());
+    if (ends.needs_packing(message)) copy_cells(space, packed, ends.cells(message));
   });
 }
 

@@ -6,7 +6,7 @@
 
 namespace tessella::detail {
 
-/// A comm whose cells are in a space, with the buffers that its messages pass through. Copies share those.
+/// A communicator for cells in one space, with the buffers that its messages pass through. Copies share those.
 class Channel {
  public:
   Channel() = default;
@@ -15,8 +15,8 @@ class Channel {
   /// Whether messages have to pass through host memory.
   bool stages() const { return space.on_device() && !comm.transport().takes_device_memory; }
   /// These grow as needed, and keep no content.
-  std::byte* room(std::size_t bytes) const;
-  std::byte* pinned_room(std::size_t bytes) const;
+  std::byte* buffer(std::size_t bytes) const;
+  std::byte* pinned_buffer(std::size_t bytes) const;
   double& bytes_sent() const { return shared_->bytes_sent; }
 
   Communicator comm;
@@ -24,7 +24,7 @@ class Channel {
 
  private:
   struct Shared {
-    std::pair<Buffer, std::size_t> room, pinned;
+    std::pair<Buffer, std::size_t> buffer, pinned;
     double bytes_sent = 0;
   };
   std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
