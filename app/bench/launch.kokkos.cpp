@@ -5,15 +5,15 @@
 namespace tessella::app {
 namespace {
 
-/// Teams share out the cells of a flat array, however few teams there are.
+/// Teams divide the cells of a flat array, however few teams there are.
 template <class Exec>
 struct TeamsLoop {
   float* cells;
   Index count;
   KOKKOS_FUNCTION void operator()(const detail::TeamMember<Exec>& team) const {
-    const Index share = detail::ceil_div(count, team.league_size());
-    const Index end = detail::lesser(count, (team.league_rank() + 1) * share);
-    for (Index i = team.league_rank() * share + team.team_rank(); i < end; i += team.team_size()) cells[i] += 1;
+    const Index per_team = detail::ceil_div(count, team.league_size());
+    const Index end = detail::lesser(count, (team.league_rank() + 1) * per_team);
+    for (Index i = team.league_rank() * per_team + team.team_rank(); i < end; i += team.team_size()) cells[i] += 1;
   }
 };
 

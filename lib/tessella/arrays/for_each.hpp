@@ -14,12 +14,12 @@ template <int Rank, int Fast, class F>
 struct EachThread {
   static constexpr int cells = 4;
   F f;
-  Shares<cells> shares;
+  ThreadCells<cells> mapping;
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& thread) const {
     TESSELLA_UNROLL
     for (int i = 0; i < cells; ++i) {
-      if (const Index3 cell = shares.cell(thread, i); shares.holds(cell)) call_at_cell<Rank, Fast>(f, cell);
+      if (const Index3 cell = mapping.cell(thread, i); mapping.holds(cell)) call_at_cell<Rank, Fast>(f, cell);
     }
   }
 };
@@ -42,8 +42,8 @@ void run_for_each(const std::string& label, const Exec& exec, const Box<Rank>& g
       });
     });
   } else {
-    const EachThread<Rank, Fast, F> kernel{f, Shares<4>(box)};
-    launch_threads(label, exec, kernel.shares.threads, kernel.shares.block(tile), kernel);
+    const EachThread<Rank, Fast, F> kernel{f, ThreadCells<4>(box)};
+    launch_threads(label, exec, kernel.mapping.threads, kernel.mapping.block(tile), kernel);
   }
 }
 

@@ -110,7 +110,7 @@ void for_each_tile(const std::string& label, const Exec& exec, const View& view,
   Index3 tile = runs_on_host<Exec>
                     ? scratch_tile(box.end, wanted, width, 1024, cache_bytes() / 4 / size, (Index{16} << 20) / size)
                     : scratch_tile(box.end, wanted, width, 64, 24576 / size, team_scratch_bytes / size);
-  if (runs_on_host<Exec> && wanted[2] == 0) tile = shared_out(box.end, tile, workers_of(exec));
+  if (runs_on_host<Exec> && wanted[2] == 0) tile = balanced_tile(box.end, tile, workers_of(exec));
   const TileTeam<T, rank, fast, Exec, F> kernel{f, Tiles<3>(box, tile), width, volume(tile + width + width)};
   launch_teams(label, exec, lesser(kernel.tiles.size(), Index{1} << 30), runs_on_host<Exec> ? 1 : block_threads,
                kernel.cells * size, kernel, kernel.level);

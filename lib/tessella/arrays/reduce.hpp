@@ -43,17 +43,17 @@ template <int Rank, int Fast, class F, class Value>
 struct ReduceThread {
   static constexpr int cells = 8;
   F f;
-  Shares<cells> shares;
+  ThreadCells<cells> mapping;
   Tiles<3> threads;
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(Index number, Value& total) const {
     const Index3 thread = threads[number].begin;
-    if (shares.holds(shares.cell(thread, cells - 1))) {  // without tests between them, the loads overlap
+    if (mapping.holds(mapping.cell(thread, cells - 1))) {  // without tests between them, the loads overlap
       TESSELLA_UNROLL
-      for (int i = 0; i < cells; ++i) call_at_cell<Rank, Fast>(f, shares.cell(thread, i), total);
+      for (int i = 0; i < cells; ++i) call_at_cell<Rank, Fast>(f, mapping.cell(thread, i), total);
     } else {
-      for (int i = 0; shares.holds(shares.cell(thread, i)); ++i)
-        call_at_cell<Rank, Fast>(f, shares.cell(thread, i), total);
+      for (int i = 0; mapping.holds(mapping.cell(thread, i)); ++i)
+        call_at_cell<Rank, Fast>(f, mapping.cell(thread, i), total);
     }
   }
 };
@@ -71,10 +71,10 @@ void run_reduce(const std::string& label, const Exec& exec, const Box<Rank>& giv
       const Tiles<3> tiles(box, row_tile(box.extents(), tile, workers_of(exec)));
       launch_reduction(label, exec, tiles.size(), ReduceTile<Rank, Fast, F, Reducer>{f, result, tiles}, result);
     } else {
-      const Shares<8> shares(box);
-      const Tiles<3> threads(shares.threads, {1, 1, 1});
+      const ThreadCells<8> mapping(box);
+      const Tiles<3> threads(mapping.threads, {1, 1, 1});
       launch_reduction(label, exec, threads.size(),
-                       ReduceThread<Rank, Fast, F, typename Reducer::value_type>{f, shares, threads}, result);
+                       ReduceThread<Rank, Fast, F, typename Reducer::value_type>{f, mapping, threads}, result);
     }
   } else {
     static_assert(!std::is_const_v<Result> && !is_view<Result>,

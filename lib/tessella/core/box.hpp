@@ -119,7 +119,7 @@ TESSELLA_INLINE constexpr Index dot(const Index3& a, const Index3& b) {
   return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 }
 /// The length, at most `most`, that cuts `length` into the fewest pieces and makes them even.
-TESSELLA_INLINE constexpr Index even_share(Index length, Index most) {
+TESSELLA_INLINE constexpr Index even_length(Index length, Index most) {
   return length <= 0 ? 1 : ceil_div(length, ceil_div(length, greater<Index>(most, 1)));
 }
 

@@ -7,7 +7,7 @@
 namespace tessella::detail {
 namespace {
 
-Index shares_of(const Space& space) { return space.on_device() ? 1 : space.workers(); }
+Index table_count(const Space& space) { return space.on_device() ? 1 : space.workers(); }
 std::size_t table_bytes(Index bins) { return aligned((bins + Bins::outside) * sizeof(Index)); }
 
 void count_bytes(const Array& values, const bool* mask, const Box3& part, const Bins& bins, Index* counts) {
@@ -36,7 +36,7 @@ void count_cells(const Array& values, const bool* mask, const Box3& part, const 
 
 }  // namespace
 
-std::size_t histogram_workspace(const Space& space, Index bins) { return (1 + shares_of(space)) * table_bytes(bins); }
+std::size_t histogram_workspace(const Space& space, Index bins) { return (1 + table_count(space)) * table_bytes(bins); }
 
 void count_bins(const Space& space, const Array& values, const bool* mask, const std::vector<double>& edges,
                 std::vector<Index>& counts, std::byte* workspace) {
@@ -47,7 +47,7 @@ void count_bins(const Space& space, const Array& values, const bool* mask, const
   space.upload(workspace, edges.data(), edges.size() * sizeof(double));
   auto* tables = reinterpret_cast<Index*>(workspace + table_bytes(count));
   const auto pitch = static_cast<Index>(table_bytes(count) / sizeof(Index));
-  fill_cells(space, packed_array(tables, Type::int64, 1, {{}, {1, 1, pitch * shares_of(space)}}), 0);
+  fill_cells(space, packed_array(tables, Type::int64, 1, {{}, {1, 1, pitch * table_count(space)}}), 0);
 
   if (!space.on_device()) {
     const Box3 flat{{}, {1, 1, values.box.size()}};
@@ -58,10 +58,10 @@ void count_bins(const Space& space, const Array& values, const bool* mask, const
   } else if constexpr (has_device) {
     count_bins_on_device(space, values, mask, bins, tables);
   }
-  std::vector<Index> share(counts.size());
-  for (Index worker = 0; worker < shares_of(space); ++worker) {
-    space.download(share.data(), tables + worker * pitch, share.size() * sizeof(Index));
-    for (std::size_t bin = 0; bin < counts.size(); ++bin) counts[bin] += share[bin];
+  std::vector<Index> partial(counts.size());
+  for (Index worker = 0; worker < table_count(space); ++worker) {
+    space.download(partial.data(), tables + worker * pitch, partial.size() * sizeof(Index));
+    for (std::size_t bin = 0; bin < counts.size(); ++bin) counts[bin] += partial[bin];
   }
 }
 

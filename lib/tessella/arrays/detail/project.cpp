@@ -66,7 +66,7 @@ void project(const Space& space, const Array& in, const Array& out, Projection w
   if constexpr (has_device) {
     if (space.on_device()) return project_on_device(space, from, to, with);
   }
-  const Index3 tile = shared_out(to.box.end, {1, 1, row_cells}, space.workers(), {1, 1, 16});
+  const Index3 tile = balanced_tile(to.box.end, {1, 1, row_cells}, space.workers(), {1, 1, 16});
   visit_projection_type(in.type, [&]<class T>(T) {
     space.for_tiles("tessella::project", to.box, tile, [&](const Box3& part, int) {
       (along ? project_along<T> : project_across<T>)(from, to, with, part);

@@ -16,7 +16,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 /// Takes `Ways` vectors at a time, so that the additions do not wait for each other. Returns the cells it took.
 template <int Ways, class D>
-Index tally_vectors(D d, const double* cells, Index count, Statistics& total) {
+Index accumulate_vectors(D d, const double* cells, Index count, Statistics& total) {
   const auto lanes = static_cast<Index>(hn::Lanes(d));
   decltype(hn::Zero(d)) sum[Ways];
   decltype(hn::Zero(d)) squares[Ways];
@@ -47,9 +47,9 @@ Index tally_vectors(D d, const double* cells, Index count, Statistics& total) {
   return i;
 }
 
-void tally_row(const double* cells, Index count, Statistics& total) {
-  const Index done = tally_vectors<4>(hn::ScalableTag<double>(), cells, count, total);
-  if (done < count) tally_vectors<1>(hn::CappedTag<double, 1>(), cells + done, count - done, total);
+void accumulate_row(const double* cells, Index count, Statistics& total) {
+  const Index done = accumulate_vectors<4>(hn::ScalableTag<double>(), cells, count, total);
+  if (done < count) accumulate_vectors<1>(hn::CappedTag<double, 1>(), cells + done, count - done, total);
 }
 
 }  // namespace tessella::detail::HWY_NAMESPACE
@@ -59,11 +59,11 @@ HWY_AFTER_NAMESPACE();
 namespace tessella::detail {
 namespace {
 
-HWY_EXPORT(tally_row);
+HWY_EXPORT(accumulate_row);
 
 constexpr Index row_cells = statistics_row_cells;
 
-Statistics tally_wide_integers(const void* cells, Type type, const bool* mask, Index count) {
+Statistics wide_integer_statistics(const void* cells, Type type, const bool* mask, Index count) {
   Statistics total;
   for (Index i = 0; i < count; ++i) {
     if (mask != nullptr && !mask[i]) continue;
@@ -77,7 +77,7 @@ Statistics tally_wide_integers(const void* cells, Type type, const bool* mask, I
 }  // namespace
 
 Statistics row_statistics(const void* cells, Type type, const bool* mask, Index count) {
-  if (exact_carrier(type) == Type::int128) return tally_wide_integers(cells, type, mask, count);
+  if (exact_carrier(type) == Type::int128) return wide_integer_statistics(cells, type, mask, count);
   alignas(64) double row[row_cells];
   convert_row(cells, type, 1, row, Type::float64, 1, count);
   Index kept = mask == nullptr ? count : 0;
@@ -86,7 +86,7 @@ Statistics row_statistics(const void* cells, Type type, const bool* mask, Index 
     kept += mask[i] ? 1 : 0;
   }
   Statistics total;
-  HWY_DYNAMIC_DISPATCH(tally_row)(row, kept, total);
+  HWY_DYNAMIC_DISPATCH(accumulate_row)(row, kept, total);
   if (!is_float(type)) total.set_wholes();
   return total;
 }
@@ -99,21 +99,21 @@ Statistics statistics(const Space& space, const Array& values, const bool* mask,
   if constexpr (has_device) {
     if (space.on_device()) return statistics_on_device(space, values, mask, workspace);
   }
-  auto* shares = reinterpret_cast<Statistics*>(workspace);
-  std::uninitialized_fill_n(shares, space.workers(), Statistics{});
+  auto* partials = reinterpret_cast<Statistics*>(workspace);
+  std::uninitialized_fill_n(partials, space.workers(), Statistics{});
   const Box3 flat{{}, {1, 1, values.box.size()}};
   const Index size = size_of(values.type);
   space.for_tiles(
       "tessella::statistics", flat, row_tile(flat.end, {}, space.workers()), [&](const Box3& part, int worker) {
-        Statistics share;
+        Statistics of_tile;
         for (Index i = part.begin[2]; i < part.end[2]; i += row_cells) {
-          share.merge(row_statistics(static_cast<const std::byte*>(values.data) + i * size, values.type,
-                                     mask != nullptr ? mask + i : nullptr, std::min(row_cells, part.end[2] - i)));
+          of_tile.merge(row_statistics(static_cast<const std::byte*>(values.data) + i * size, values.type,
+                                       mask != nullptr ? mask + i : nullptr, std::min(row_cells, part.end[2] - i)));
         }
-        shares[worker].merge(share);
+        partials[worker].merge(of_tile);
       });
   Statistics total;
-  for (int worker = 0; worker < space.workers(); ++worker) total.merge(shares[worker]);
+  for (int worker = 0; worker < space.workers(); ++worker) total.merge(partials[worker]);
   return total;
 }
 

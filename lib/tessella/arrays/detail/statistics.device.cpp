@@ -8,7 +8,7 @@ namespace tessella::detail {
 namespace {
 
 template <class T>
-struct Tally {
+struct StatisticsKernel {
   static constexpr int batch = 8;
   static constexpr bool real = std::is_floating_point_v<T>;
   // A thread sees fewer than 2^31 cells, so 64 bits hold its sum of 32-bit integers.
@@ -16,9 +16,9 @@ struct Tally {
   const T* cells;
   const bool* mask;
   Index count;
-  Statistics* shares;
+  Statistics* team_results;
 
-  KOKKOS_FORCEINLINE_FUNCTION Statistics tally(Index first, Index step) const {
+  KOKKOS_FORCEINLINE_FUNCTION Statistics accumulate(Index first, Index step) const {
     Sum sum = 0;
     double squares = 0;
     T least = highest<T>;
@@ -57,12 +57,12 @@ struct Tally {
     auto* partial = team_scratch<Statistics>(team, block_threads);
     const int thread = team.team_rank();
     constexpr Index span = Index{batch} * block_threads;
-    partial[thread] = tally(team.league_rank() * span + thread, team.league_size() * span);
+    partial[thread] = accumulate(team.league_rank() * span + thread, team.league_size() * span);
     for (int half = block_threads / 2; half > 0; half /= 2) {
       team.team_barrier();
       if (thread < half) partial[thread].merge(partial[thread + half]);
     }
-    if (thread == 0) shares[team.league_rank()] = partial[0];
+    if (thread == 0) team_results[team.league_rank()] = partial[0];
   }
 };
 
@@ -70,18 +70,20 @@ struct Tally {
 
 Statistics statistics_on_device(const Space& space, const Array& values, const bool* mask, std::byte* workspace) {
   const Index count = values.box.size();
-  std::vector<Statistics> shares(lesser<Index>(ceil_div(count, 8192), Index{statistics_teams_each} * space.workers()));
+  std::vector<Statistics> team_results(
+      lesser<Index>(ceil_div(count, 8192), Index{statistics_teams_each} * space.workers()));
   visit_type(values.type == Type::boolean ? Type::uint8 : values.type, [&]<class T>(T) {
     if constexpr (sizeof(T) <= 8 && !std::is_same_v<T, bool>) {
       launch_teams<block_threads, statistics_teams_each>(
-          "tessella::statistics", device_of(space), static_cast<Index>(shares.size()), block_threads,
+          "tessella::statistics", device_of(space), static_cast<Index>(team_results.size()), block_threads,
           block_threads * sizeof(Statistics),
-          Tally<T>{static_cast<const T*>(values.data), mask, count, reinterpret_cast<Statistics*>(workspace)});
+          StatisticsKernel<T>{static_cast<const T*>(values.data), mask, count,
+                              reinterpret_cast<Statistics*>(workspace)});
     }
   });
-  space.download(shares.data(), workspace, shares.size() * sizeof(Statistics));
+  space.download(team_results.data(), workspace, team_results.size() * sizeof(Statistics));
   Statistics total;
-  for (const Statistics& share : shares) total.merge(share);
+  for (const Statistics& result : team_results) total.merge(result);
   return total;
 }
 

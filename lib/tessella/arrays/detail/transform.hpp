@@ -71,7 +71,7 @@ struct TransformThread {
   template <class T>
   using Cells = std::conditional_t<Width == 1, T, Pack<T, Width>>;
   F f;
-  Shares<Ways> shares;
+  ThreadCells<Ways> mapping;
   Strided<Out> out;
   Bundle<Strided<const In>...> in;
 
@@ -92,15 +92,15 @@ struct TransformThread {
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Strided<const In>&... from, const Index3& thread) const {
     auto* to = reinterpret_cast<Cells<Out>*>(out.data);
-    if (shares.holds(shares.cell(thread, Ways - 1))) {
+    if (mapping.holds(mapping.cell(thread, Ways - 1))) {
       Cells<Out> results[Ways];
       TESSELLA_UNROLL
-      for (int i = 0; i < Ways; ++i) results[i] = compute(load(from, shares.cell(thread, i))...);
+      for (int i = 0; i < Ways; ++i) results[i] = compute(load(from, mapping.cell(thread, i))...);
       TESSELLA_UNROLL
-      for (int i = 0; i < Ways; ++i) to[dot(shares.cell(thread, i), out.stride)] = results[i];
+      for (int i = 0; i < Ways; ++i) to[dot(mapping.cell(thread, i), out.stride)] = results[i];
     } else {
-      for (int i = 0; shares.holds(shares.cell(thread, i)); ++i)
-        to[dot(shares.cell(thread, i), out.stride)] = compute(load(from, shares.cell(thread, i))...);
+      for (int i = 0; mapping.holds(mapping.cell(thread, i)); ++i)
+        to[dot(mapping.cell(thread, i), out.stride)] = compute(load(from, mapping.cell(thread, i))...);
     }
   }
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& thread) const {
@@ -115,13 +115,13 @@ void transform_on_device(const std::string& label, const Exec& exec, Box3 box, c
     constexpr int width = 16 / std::max({sizeof(Out), sizeof(In)...});
     if (box.end[0] * box.end[1] == 1 && out.is_flat(box.end) && out.is_aligned(width) &&
         ((in.is_flat(box.end) && in.is_aligned(width)) && ...)) {
-      const Shares<2> packs({{}, {1, 1, box.end[2] / width}});
+      const ThreadCells<2> packs({{}, {1, 1, box.end[2] / width}});
       launch_threads(label, exec, packs.threads, tile,
                      TransformThread<width, 2, F, Out, In...>{f, packs, out, {in...}});
       box.begin[2] = packs.box.end[2] * width;
     }
   }
-  const Shares<4> cells(box);
+  const ThreadCells<4> cells(box);
   launch_threads(label, exec, cells.threads, cells.block(tile),
                  TransformThread<1, 4, F, Out, In...>{f, cells, out, {in...}});
 }

@@ -92,9 +92,9 @@ void transpose_on_host(const Space& space, const Array& in, const Array& out, in
   block[across] = std::min(block[across], buffer_bytes / pitch);
   const bool streams = in.type == out.type && worth_streaming(out.bytes());
 
-  Index3 share = block;
-  share[2] = tile[2] > 0 ? tile[2] : 8 * block[2];
-  space.for_tiles("tessella::transpose", out.box, share, [&](const Box3& part, int) {
+  Index3 worker_tile = block;
+  worker_tile[2] = tile[2] > 0 ? tile[2] : 8 * block[2];
+  space.for_tiles("tessella::transpose", out.box, worker_tile, [&](const Box3& part, int) {
     alignas(64) std::byte buffer[buffer_bytes];
     for (const Box3 cells : Tiles<3>(part, block)) {
       const Index count = cells.extent(2);

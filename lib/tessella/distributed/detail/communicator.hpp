@@ -12,9 +12,9 @@ namespace tessella::detail {
 
 /// The ranks of a run, and their collective calls, which all of them make in the same order.
 ///
-/// Each such call begins with one small reduction, the meeting, that counts the ranks which have failed. A rank that
-/// throws goes to the next meeting, whichever that is, so no other waits for it in vain. Between a meeting and the end
-/// of its messages, nothing may throw.
+/// Each such call begins with one small reduction, a barrier that counts the ranks which have failed. A rank that
+/// throws goes to the next barrier, whichever that is, so no other waits for it in vain. Between a barrier and the end
+/// of the messages that follow it, nothing may throw.
 class Communicator {
  public:
   Communicator() = default;
@@ -29,7 +29,7 @@ class Communicator {
   int node() const { return transport_ ? transport_->node : 0; }
   int node_rank() const { return transport_ ? transport_->node_rank : 0; }
   int node_size() const { return transport_ ? transport_->node_size : 1; }
-  /// For messages that follow a meeting.
+  /// For messages that follow a barrier.
   Transport& transport() const { return *transport_; }
 
   double sum(double number) const;

@@ -11,9 +11,9 @@ class Distribution final : public Partition {
   Distribution(const Channel& given_channel, const Index3& shape, const Order& order)
       : Partition({shape, order, given_channel.comm.size()}, given_channel.comm.rank()), channel(given_channel) {}
 
-  /// From the shares to the box that each rank wants, which arrives in memory order `order`.
+  /// From the subdomains to the box that each rank wants, which arrives in memory order `order`.
   Exchange to_boxes(const std::function<Box3(int)>& wanted, const Order& order) const;
-  /// To the shares from the box that each rank holds.
+  /// To the subdomains from the box that each rank holds.
   Exchange from_boxes(const std::function<Box3(int)>& held) const;
 
   void move(const Array& from, int from_axis, const Array& to, int to_axis) const override;
@@ -24,7 +24,7 @@ class Distribution final : public Partition {
   Channel channel;
 };
 
-/// Wishes for `request.box`, and, with `periodic`, for those of its cells that lie beyond the split axis's ends.
+/// Requests `request.box`, and, with `periodic`, those of its cells that lie beyond the split axis's ends.
 void add_with_images(std::vector<BoxRequest>& requests, const BoxRequest& request, const Split& split, bool periodic);
 
 }  // namespace tessella::detail

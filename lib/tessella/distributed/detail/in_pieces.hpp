@@ -15,8 +15,8 @@ struct Local {
   Index3 corner{};  ///< the input's cell at which the output's grid begins
 };
 
-/// The operation on a rank's shares, which `job` has. Each piece with its halo is planned as a small grid of its own:
-/// no computed cell reads as far as the faces where that was cut, so the kernels need know nothing of ranks.
+/// The operation on a rank's subdomains, which `job` has. Each piece with its halo is planned as a small grid of its
+/// own: no computed cell reads as far as the faces where that was cut, so the kernels need know nothing of ranks.
 OperationPtr plan_in_pieces(const Job& job, const Distribution& in, const Split& out, const Local& local);
 
 }  // namespace tessella::detail

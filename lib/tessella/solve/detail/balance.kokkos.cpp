@@ -90,7 +90,7 @@ struct Fluxes : Cells {
   }
 };
 
-/// Of the first `count` cells of `work[2]`, on all shares.
+/// Of the first `count` cells of `work[2]`, on all subdomains.
 Statistics gathered(const Space& space, const System& system, Index count) {
   const Statistics own =
       count > 0 ? statistics(space, vector_of(system.work[2], count), nullptr, system.scratch) : Statistics{};

@@ -30,8 +30,8 @@ struct Cells : System {
     return cell;
   }
 
-  /// A mirror cuts its cells in half, which keeps the system symmetric. This is their share, but for one axis.
-  KOKKOS_FORCEINLINE_FUNCTION double share(const Index3& cell, int without) const {
+  /// A mirror cuts its cells in half, which keeps the system symmetric. This is the part left, ignoring one axis.
+  KOKKOS_FORCEINLINE_FUNCTION double volume_fraction(const Index3& cell, int without) const {
     double part = 1;
     for (int axis = 0; axis < 3; ++axis) {
       const AxisEdges& edge = edges.axes[axis];
@@ -48,7 +48,7 @@ struct Cells : System {
       return 0;
     const double a = k_at(cell);
     const double b = k_at(beside(cell, axis, 1));
-    return a > 0 && b > 0 ? 2 * a * (b / (a + b)) * share(cell, axis) / (spacing[axis] * spacing[axis]) : 0;
+    return a > 0 && b > 0 ? 2 * a * (b / (a + b)) * volume_fraction(cell, axis) / (spacing[axis] * spacing[axis]) : 0;
   }
 
   KOKKOS_FORCEINLINE_FUNCTION FaceLaw law(const Index3& cell, int axis, int side) const {
@@ -56,7 +56,7 @@ struct Cells : System {
     const AxisEdges& edge = edges.axes[axis];
     const Rule rule = side == 0 ? edge.low : edge.high;
     const double value = side == 0 ? edge.low_value : edge.high_value;
-    const double whole = k_at(cell) * share(cell, axis) / (spacing[axis] * spacing[axis]);
+    const double whole = k_at(cell) * volume_fraction(cell, axis) / (spacing[axis] * spacing[axis]);
     if (rule == Rule::neumann) return {0, 0, whole * value};
     const double slope = rule == Rule::dirichlet ? 2 * whole : (rule == Rule::constant ? whole : 0);
     return {slope, slope > 0 ? value : 0, 0};

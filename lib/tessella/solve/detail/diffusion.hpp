@@ -6,7 +6,7 @@
 
 namespace tessella::detail {
 
-/// The arrays hold the whole grid, or this process's share of it, in any types and layouts.
+/// The arrays hold the whole grid, or this process's subdomain of it, in any types and layouts.
 struct Diffusion {
   Array start, conductivity, source;
   FaceRules rules;

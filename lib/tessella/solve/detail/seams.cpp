@@ -6,7 +6,7 @@
 namespace tessella::detail {
 namespace {
 
-/// Pairs of roots that a link joins across the share's high face, each as its cell's place in the whole grid.
+/// Pairs of roots that a link joins across the subdomain's high face, each as its cell's place in the whole grid.
 std::vector<Index> joined_roots(const Space& space, const System& system) {
   system.fill_margins(system.solution);
   if (system.own.empty()) return {};

@@ -4,11 +4,11 @@
 
 namespace tessella::detail {
 
-/// Knows which of this process's regions go on in other shares of the grid. Without a partition, it does nothing.
+/// Knows which of this process's regions go on in other subdomains of the grid. Without a partition, it does nothing.
 class Seams {
  public:
   Seams() = default;
-  /// `solution` holds each cell's root within this share.
+  /// `solution` holds each cell's root within this subdomain.
   Seams(const Space& space, const System& system);
 
   /// Replaces the value at each such region's root by the sum over all its parts.

@@ -12,8 +12,8 @@ namespace tessella::detail {
 
 class Seams;
 
-/// All in memory order. The vectors are packed, and begin at the first cell of `own`. If that is a share of the grid,
-/// they and the conductivity have a margin of one plane before and after it.
+/// All in memory order. The vectors are packed, and begin at the first cell of `own`. If that is a subdomain of the
+/// grid, they and the conductivity have a margin of one plane before and after it.
 struct System {
   Array start, conductivity, source;
   Edges edges;
@@ -44,9 +44,9 @@ struct System {
   Index margin() const { return split < 0 ? 0 : stride[split]; }
   /// A vector with its margins, in logical order.
   Array padded(double* vector) const;
-  /// Fetches a vector's margins from the shares beside this one. `meanwhile` must not read them.
+  /// Fetches a vector's margins from the subdomains beside this one. `meanwhile` must not read them.
   void fill_margins(double* vector, const std::function<void()>& meanwhile = {}) const;
-  /// Over all shares.
+  /// Over all subdomains.
   double total(double own_part) const;
 };
 
@@ -69,7 +69,7 @@ enum class Quantity {
   traffic      ///< the same with all its faces
 };
 
-/// Over all shares. Uses `work[2]`.
+/// Over all subdomains. Uses `work[2]`.
 Statistics survey(const Space& space, const System& system, Quantity quantity);
 
 /// Fills the vectors, with u at the reference. Throws if the problem has no solution, or a number that it cannot have.

@@ -14,7 +14,7 @@ struct Equations : Cells {
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& cell) const {
     const Index i = place(cell);
     double diagonal = 0;
-    double sum = k_at(cell) > 0 ? std::ldexp(read(source, cell), source_exponent) * share(cell, -1) : 0;
+    double sum = k_at(cell) > 0 ? std::ldexp(read(source, cell), source_exponent) * volume_fraction(cell, -1) : 0;
     double fixed = 0;
     for (int axis = 0; axis < 3; ++axis) {
       links[axis][i] = link(cell, axis);
@@ -95,7 +95,9 @@ struct ExcessSource : Cells {
 };
 
 struct Volumes : Cells {
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& cell) const { work[2][place(cell)] = share(cell, -1); }
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& cell) const {
+    work[2][place(cell)] = volume_fraction(cell, -1);
+  }
 };
 
 /// Gives each cell its region's sum, in `correction`.
@@ -110,7 +112,7 @@ struct TakeRegionSums : Cells {
 struct RemoveMeans : Cells {
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& cell) const {
     if (const Index region = regions[place(cell)]; region != anchored)
-      right[place(cell)] -= share(cell, -1) * (work[0][region] / correction[place(cell)]);
+      right[place(cell)] -= volume_fraction(cell, -1) * (work[0][region] / correction[place(cell)]);
   }
 };
 
@@ -270,7 +272,7 @@ void multiply(const Space& space, const System& system, double* x, double* y) {
   ++inner.begin[system.split];
   --inner.end[system.split];
   system.fill_margins(x, [&] { on_box(inner); });
-  for (const Box3& rim : outside_of(system.own, inner)) on_box(rim);
+  for (const Box3& border : outside_of(system.own, inner)) on_box(border);
 }
 
 void take_guess(const Space& space, const System& system) { on_grid(space, TakeGuess{{system}}); }

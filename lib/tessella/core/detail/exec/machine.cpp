@@ -52,8 +52,9 @@ double tightest(const std::string& controller, const Limit& limit) {
   }
 }
 
-/// Page cache can be reclaimed, so it is room. Shared memory, such as a file in /dev/shm, cannot.
-double group_room(const std::string& controller, const char* limit_file, const char* own_key, const char* shared_key) {
+/// Page cache can be reclaimed, so it counts as available. Shared memory, such as a file in /dev/shm, cannot.
+double available_to_group(const std::string& controller, const char* limit_file, const char* own_key,
+                          const char* shared_key) {
   return tightest(controller, [&](const std::filesystem::path& folder) {
     const double limit = number_at(folder / limit_file);
     const double used = number_at(folder / "memory.stat", own_key) + number_at(folder / "memory.stat", shared_key);
@@ -62,7 +63,7 @@ double group_room(const std::string& controller, const char* limit_file, const c
 }
 
 /// Under `ulimit -v` or `ulimit -d`.
-double process_room(decltype(RLIMIT_AS) resource, const char* used_key) {
+double available_to_process(decltype(RLIMIT_AS) resource, const char* used_key) {
   rlimit limit{};
   if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return unlimited;
   return std::max(0.0, static_cast<double>(limit.rlim_cur) - 1024 * number_at("/proc/self/status", used_key));
@@ -113,9 +114,10 @@ std::size_t available_host_memory() {
   double free = number_at("/proc/meminfo", "MemAvailable:") * 1024;
   if (free == 0) free = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE));
   return static_cast<std::size_t>(
-      std::min({free, group_room("", "memory.max", "anon ", "shmem "), group_room("", "memory.high", "anon ", "shmem "),
-                group_room("memory", "memory.limit_in_bytes", "total_rss ", "total_shmem "),
-                process_room(RLIMIT_AS, "VmSize:"), process_room(RLIMIT_DATA, "VmData:")}));
+      std::min({free, available_to_group("", "memory.max", "anon ", "shmem "),
+                available_to_group("", "memory.high", "anon ", "shmem "),
+                available_to_group("memory", "memory.limit_in_bytes", "total_rss ", "total_shmem "),
+                available_to_process(RLIMIT_AS, "VmSize:"), available_to_process(RLIMIT_DATA, "VmData:")}));
 }
 
 std::string processor_name() {
@@ -151,14 +153,14 @@ void restore_float_mode([[maybe_unused]] std::uint64_t mode) {
 #endif
 }
 
-Index3 shared_out(const Index3& shape, Index3 tile, int workers, const Index3& least) {
-  for (int axis = 0; axis < 3; ++axis) tile[axis] = even_share(shape[axis], tile[axis]);
+Index3 balanced_tile(const Index3& shape, Index3 tile, int workers, const Index3& least) {
+  for (int axis = 0; axis < 3; ++axis) tile[axis] = even_length(shape[axis], tile[axis]);
   const auto even = [&] {
     const Index tiles = Tiles<3>({{}, shape}, tile).size();
     return tiles * 100 >= round_up(tiles, workers) * 92;
   };
   for (int axis = 0; axis < 3; ++axis) {
-    while (!even() && tile[axis] > least[axis]) tile[axis] = even_share(shape[axis], tile[axis] - 1);
+    while (!even() && tile[axis] > least[axis]) tile[axis] = even_length(shape[axis], tile[axis] - 1);
   }
   return tile;
 }
@@ -167,10 +169,10 @@ Index3 row_tile(const Index3& shape, const Index3& wanted, int workers, Index ce
   if (wanted[2] > 0) return Tiles<3>({{}, shape}, wanted).shape();
   Index3 tile{};
   for (int axis = 2; axis >= 0; --axis) {
-    tile[axis] = even_share(shape[axis], cells);
+    tile[axis] = even_length(shape[axis], cells);
     cells /= tile[axis];
   }
-  return shared_out(shape, tile, workers);
+  return balanced_tile(shape, tile, workers);
 }
 
 }  // namespace tessella::detail

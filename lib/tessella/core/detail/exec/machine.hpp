@@ -31,7 +31,7 @@ void restore_float_mode(std::uint64_t mode);
 /// `wanted`, cut to the shape; or, if it is all zero, whole rows that make up about `cells`, and a tile for each
 /// worker.
 Index3 row_tile(const Index3& shape, const Index3& wanted, int workers, Index cells = Index{1} << 16);
-/// Shrinks `tile`, outermost axis first, until the workers have even shares. No side falls below `least`.
-Index3 shared_out(const Index3& shape, Index3 tile, int workers, const Index3& least = {1, 1, 1024});
+/// Shrinks `tile`, outermost axis first, until the workers have even loads. No side falls below `least`.
+Index3 balanced_tile(const Index3& shape, Index3 tile, int workers, const Index3& least = {1, 1, 1024});
 
 }  // namespace tessella::detail

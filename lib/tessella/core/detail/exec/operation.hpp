@@ -35,7 +35,7 @@ struct Job {
   Index3 shape{};         ///< of the whole grid, of which the arrays may hold pieces
   Index3 tile{};          ///< all zero to choose one
   bool overlaps = false;  ///< whether the arrays will share memory
-  /// For operations on whole lines: set if the arrays are shares, and other processes have the rest.
+  /// For operations on whole lines: set if the arrays are subdomains, and other processes have the rest.
   std::shared_ptr<const Partition> partition{};
 };
 

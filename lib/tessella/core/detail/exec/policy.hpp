@@ -24,7 +24,7 @@ inline constexpr int block_threads = 256;
 /// Cuda silently skips cells when a block's third extent is over 64. An all-zero `wanted` gets long rows.
 inline Index3 launchable_block(const Index3& counts, Index3 wanted) {
   if (wanted[2] <= 0) {
-    wanted[2] = counts[2] > 16 ? round_up(even_share(counts[2], counts[1] > 1 ? 128 : block_threads), 32) : counts[2];
+    wanted[2] = counts[2] > 16 ? round_up(even_length(counts[2], counts[1] > 1 ? 128 : block_threads), 32) : counts[2];
     wanted[1] = wanted[0] = block_threads;
   }
   Index3 block{};
@@ -111,17 +111,17 @@ void launch_reduction(const std::string& label, const Exec& exec, Index count, c
 /// Gives each GPU thread `Cells` cells of a box, one behind the other on the outermost axis that is long enough, so
 /// that a warp always touches neighbouring cells.
 template <int Cells>
-struct Shares {
+struct ThreadCells {
   Box3 box;
   Box3 threads;
   Index3 spread{1, 1, 1};  ///< from one thread's first cell to the next thread's
   Index3 along{};          ///< from one of its cells to the next
   int axis;
 
-  explicit Shares(const Box3& cells)
-      : Shares(cells, cells.extent(0) >= Cells ? 0 : (cells.extent(1) >= Cells ? 1 : 2)) {}
+  explicit ThreadCells(const Box3& cells)
+      : ThreadCells(cells, cells.extent(0) >= Cells ? 0 : (cells.extent(1) >= Cells ? 1 : 2)) {}
 
-  Shares(const Box3& cells, int shared_axis) : box(cells), threads{{}, cells.extents()}, axis(shared_axis) {
+  ThreadCells(const Box3& cells, int given_axis) : box(cells), threads{{}, cells.extents()}, axis(given_axis) {
     threads.end[axis] = ceil_div(threads.end[axis], Cells);
     along[axis] = axis == 2 ? threads.end[2] : 1;
     if (axis < 2) spread[axis] = Cells;

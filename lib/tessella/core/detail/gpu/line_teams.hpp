@@ -154,7 +154,7 @@ template <bool InRows, class Filter>
 void filter_lines(const char* label, const Space& space, const Array& in, const Array& out, Index grid_length,
                   const Filter& filter) {
   using Shape = LineShape<InRows, typename Filter::Word>;
-  const Index length = even_share(out.box.extent(Shape::axis), Shape::longest);
+  const Index length = even_length(out.box.extent(Shape::axis), Shape::longest);
   const Tiles<3> parts(out.box, InRows ? Index3{1, 1, lesser<Index>(round_up(length, 32), Shape::longest)}
                                        : Index3{1, length, Shape::lines});
   const Index teams = ceil_div(parts.size(), Filter::lanes * (InRows ? Shape::lines : 1));

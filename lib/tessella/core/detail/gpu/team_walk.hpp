@@ -4,7 +4,7 @@
 
 namespace tessella::detail {
 
-/// One thread's share of a small box that a team walks in row-major order, without a division for each cell.
+/// One thread's cells of a small box that a team walks in row-major order, without a division for each cell.
 struct TeamWalk {
   int z, y, x;
 

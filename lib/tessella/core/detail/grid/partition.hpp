@@ -8,10 +8,11 @@
 
 namespace tessella::detail {
 
-/// A grid cut into runs of whole planes, one for each process. The last ones are empty if the planes are too few.
+/// A grid cut into slabs, which are runs of whole planes, one for each process. The last ones are empty if the planes
+/// are too few.
 struct Split {
   Index3 shape{1, 1, 1};
-  Order order{};  ///< in which the shares lie in memory
+  Order order{};  ///< in which the subdomains lie in memory
   int parts = 1;
   int axis = outermost_axis(shape, order);
 
@@ -42,9 +43,9 @@ class Partition {
   virtual ~Partition() = default;
 
   Box3 own() const { return split.subdomain(part); }
-  /// Copies the grid from its shares along one axis to its shares along another.
+  /// Copies the grid from its subdomains along one axis to its subdomains along another.
   virtual void move(const Array& from, int from_axis, const Array& to, int to_axis) const = 0;
-  /// Fills the planes of `padded` that lie beside the share. `meanwhile` may read the share.
+  /// Fills the planes of `padded` that lie beside the subdomain. `meanwhile` may read the subdomain.
   virtual void fill_margins(const Array& padded, bool periodic, const std::function<void()>& meanwhile) const = 0;
   /// Replaces each number by its sum over the processes.
   virtual void all_reduce(std::span<double> numbers) const = 0;

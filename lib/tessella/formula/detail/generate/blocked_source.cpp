@@ -44,7 +44,7 @@ Index BlockedWriter::held_planes() const {
   return planes;
 }
 
-/// Threads at a block's rim read this far beyond the rings. No result depends on what they find.
+/// Threads at a block's border read this far beyond the rings. No result depends on what they find.
 Index BlockedWriter::margin(const BlockShape& shape) const {
   return (width_[1] * shape.threads[2] + ceil_div(width_[2], cells_[2])) * cells_[2];
 }

@@ -61,7 +61,7 @@ class Generated final : public GridKernel {
     if (!reduces()) return kernel_->launch(job_, job_.order, call, {blocks, shape_.threads});
 
     const Index at_once =
-        lesser(most_tallies(), Index{job_.space.workers()} * kernel_->blocks_at_once(volume(shape_.threads)));
+        lesser(most_partials(), Index{job_.space.workers()} * kernel_->blocks_at_once(volume(shape_.threads)));
     std::vector<std::array<double, 6>> parts(lesser(volume(blocks), at_once));
     kernel_->launch(job_, job_.order, call,
                     {blocks, shape_.threads, 0, std::ssize(parts), reinterpret_cast<double*>(call.workspace)});
@@ -79,12 +79,12 @@ class Generated final : public GridKernel {
   }
   std::string algorithm() const override { return "generated"; }
   std::size_t workspace_bytes() const override {
-    return reduces() ? std::max(statistics_workspace(job_.space), most_tallies() * 6 * sizeof(double)) : 0;
+    return reduces() ? std::max(statistics_workspace(job_.space), most_partials() * 6 * sizeof(double)) : 0;
   }
   bool reduces() const override { return job_.reduced_output >= 0; }
 
  private:
-  Index most_tallies() const { return Index{8} * job_.space.workers(); }
+  Index most_partials() const { return Index{8} * job_.space.workers(); }
 
   bool is_expected(const Array& array) const {
     const Index3 strides = numbering(job_.order(job_.shape));
@@ -110,7 +110,7 @@ class Generated final : public GridKernel {
 }  // namespace
 
 GridKernelPtr plan_generated(GridJob job, const Program& program, GridKernelPtr fallback) {
-  // The kernel tallies in floating point, which is exact for narrow integers only.
+  // The kernel accumulates in floating point, which is exact for narrow integers only.
   if (job.reduced_output >= 0 && !is_float(job.outputs[job.reduced_output]) &&
       size_of(job.outputs[job.reduced_output]) > 2)
     job.reduced_output = -1;

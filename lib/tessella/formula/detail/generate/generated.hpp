@@ -30,9 +30,9 @@ std::string kernel_source(const GridJob& job, const Program& program, const Kern
 struct Launch {
   Index3 blocks;
   Index3 threads;
-  Index planes = 0;           ///< of a march
-  Index started_blocks = 0;   ///< if fewer than `blocks`, each takes several
-  double* tallies = nullptr;  ///< for each block: the sum, squares, least, most, cells and non-zero cells
+  Index planes = 0;            ///< of a march
+  Index started_blocks = 0;    ///< if fewer than `blocks`, each takes several
+  double* partials = nullptr;  ///< for each block: the sum, squares, least, most, cells and non-zero cells
 };
 
 /// A compiled kernel, loaded in the current context. Its one argument is the struct that SourceWriter declares.

@@ -10,17 +10,17 @@
 namespace tessella::detail {
 namespace {
 
-/// A kernel that tallies has few blocks, each of which does the work of many. It ends by merging its threads' tallies.
-constexpr const char* tally_begin =
+/// A reducing kernel has few blocks, each of which does the work of many. It ends by merging its threads' statistics.
+constexpr const char* reduction_begin =
     R"(double sum = 0, squares = 0, cells = 0, non_zero = 0; Real least = Real(1) / 0, most = -least;
 const unsigned all_blocks = a.blocks[0] * a.blocks[1] * a.blocks[2];
 for (unsigned block = blockIdx.x; block < all_blocks; block += gridDim.x) [&] {
 int seen = 0, seen_non_zero = 0;
-const auto tally = [&](Real value) {
+const auto accumulate = [&](Real value) {
   sum += value; squares = fma(double(value), double(value), squares); least = fmin(least, value); most = fmax(most, value);
   ++seen; seen_non_zero += value != 0; };
 )";
-constexpr const char* tally_end = R"(cells += seen; non_zero += seen_non_zero; }();
+constexpr const char* reduction_end = R"(cells += seen; non_zero += seen_non_zero; }();
 __shared__ double parts[6][256];
 const int threads = blockDim.x * blockDim.y * blockDim.z, own = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
 parts[0][own] = sum; parts[1][own] = squares; parts[2][own] = least; parts[3][own] = most; parts[4][own] = cells; parts[5][own] = non_zero;
@@ -29,7 +29,7 @@ for (int kind = own; kind < 6; kind += threads) {
   double total = parts[kind][0];
   for (int i = 1; i < threads; ++i)
     total = kind == 2 ? fmin(total, parts[2][i]) : (kind == 3 ? fmax(total, parts[3][i]) : total + parts[kind][i]);
-  a.tallies[6 * blockIdx.x + kind] = total;
+  a.partials[6 * blockIdx.x + kind] = total;
 }
 )";
 
@@ -49,18 +49,18 @@ class Writer final : public SourceWriter {
     });
     for (std::size_t i = 0; i < results.size(); ++i) store(i, results[i]);
 
-    const bool tallies = job_.reduced_output >= 0;
+    const bool reduces = job_.reduced_output >= 0;
     std::string code = text(head(volume(shape_.threads)), "typedef ",
                             volume(lengths_ + Index3{8, 8, 8}) < 0x7f000000 ? "int" : "long long", " I;\n");
-    if (tallies)
-      code += text("typedef ", real(job_.outputs[job_.reduced_output] == Type::float64), " Real;\n", tally_begin);
-    code += text("const int3 b = block_of(a, ", tallies ? "block" : "blockIdx.x", ");\n");
+    if (reduces)
+      code += text("typedef ", real(job_.outputs[job_.reduced_output] == Type::float64), " Real;\n", reduction_begin);
+    code += text("const int3 b = block_of(a, ", reduces ? "block" : "blockIdx.x", ");\n");
     for (int axis = 0; axis < 3; ++axis) {
       code += text("const I p", axis, " = I(a.begin[", axis, "]) + (I(b.", "xyz"[axis], ") * ", shape_.threads[axis],
                    " + I(threadIdx.", "zyx"[axis], ")) * ", shape_.cells[axis], ";\nif (p", axis, " >= I(a.end[", axis,
                    "])) return;\n");
     }
-    return code + body_ + (tallies ? tally_end : "") + "}\n";
+    return code + body_ + (reduces ? reduction_end : "") + "}\n";
   }
 
  private:
@@ -137,7 +137,7 @@ class Writer final : public SourceWriter {
         const std::string& value = values.at(dot(row, numbering(shape_.cells)) + x);
         body_ += text(" r.v[", x, "] = ", converted(value, type), "; poison = fma(", value,
                       ", decltype(poison)(0), poison);");
-        if (static_cast<int>(output) == job_.reduced_output) body_ += text(" tally(r.v[", x, "]);");
+        if (static_cast<int>(output) == job_.reduced_output) body_ += text(" accumulate(r.v[", x, "]);");
       }
       body_ += text(" *(", pack, "*)((", c_type(type), "*)a.out[", output, "] + ((p0 + ", row[0], ") * I(", strides_[0],
                     ") + (p1 + ", row[1], ") * I(", strides_[1], ") + p2)) = r; }\n");

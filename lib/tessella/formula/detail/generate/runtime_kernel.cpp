@@ -114,7 +114,7 @@ void RuntimeKernel::launch(const GridJob& job, const Order& order, const GridCal
   const Box3 box = order(call.out[0].box);
   for (const Index3& triple : {box.begin, box.end, launch.blocks}) std::for_each_n(triple.values, 3, put);
   put(launch.planes);
-  put(launch.tallies);
+  put(launch.partials);
   put(call.uniforms);
   put(call.watch.first);
   put(call.watch.tick);

@@ -35,7 +35,7 @@ std::string SourceWriter::head(Index threads) const {
                  info_of(op).source, "; }\n");
   }
   code += text(
-      "struct Args { long long begin[3], end[3], blocks[3], planes; double* tallies; const double* uniforms; ",
+      "struct Args { long long begin[3], end[3], blocks[3], planes; double* partials; const double* uniforms; ",
       "long long *first, tick; const void* in[", inputs, "]; void* out[", job_.outputs.size(), "]; double faces[",
       inputs, "][6]; };\n", "__device__ inline int3 block_of(const Args& a, unsigned number) {\n",
       "const unsigned row = number / unsigned(a.blocks[2]), plane = row / unsigned(a.blocks[1]);\n",

@@ -69,7 +69,7 @@ class BlockedRows final : public GridKernel {
     const Index halo = 2 * block_.passes * width_[1];
     // A row with its halo should take one call of the program.
     const Index longest = lesser<Index>(program_.longest(), shape[1] == 1 ? 2048 : 672);
-    tile_ = {shape[0], 1, shape[2] <= longest ? shape[2] : even_share(shape[2], longest - 32)};
+    tile_ = {shape[0], 1, shape[2] <= longest ? shape[2] : even_length(shape[2], longest - 32)};
     if (tile_[2] < shape[2]) tile_[2] = round_up(tile_[2], line);
     const Index rows = ring_cache_bytes() / (planes_ * (tile_[2] + 3 * line) * Index{sizeof(T)});
     tile_[1] = greater(rows - halo, 2 * halo);
@@ -77,7 +77,7 @@ class BlockedRows final : public GridKernel {
       tile_ =
           Tiles<3>({{}, shape}, {wanted[0], lesser(wanted[1], 4 * tile_[1]), lesser<Index>(wanted[2], 4096)}).shape();
     } else {
-      tile_ = shared_out(shape, tile_, space_.workers(), {32 * block_.passes * width_[0] + 1, halo + 1, 1024});
+      tile_ = balanced_tile(shape, tile_, space_.workers(), {32 * block_.passes * width_[0] + 1, halo + 1, 1024});
     }
   }
 

@@ -10,9 +10,9 @@ namespace tessella::detail {
 namespace {
 
 GridKernelPtr built_in_kernel(const GridJob& job, const Program& program, FormulaPath path) {
-  // Only the host's general evaluator tallies, which does not pay for a sum of neighbours.
-  const bool tallies = job.reduced_output >= 0 && !job.space.on_device() && reach_of(program.reads) == no_reach;
-  if (program.is_linear() && path != FormulaPath::general && !tallies) {
+  // Only the host's general evaluator reduces, which does not pay for a sum of neighbours.
+  const bool reduces = job.reduced_output >= 0 && !job.space.on_device() && reach_of(program.reads) == no_reach;
+  if (program.is_linear() && path != FormulaPath::general && !reduces) {
     std::vector<Read> reads;
     reads.reserve(program.terms.size());
     for (const Operand& term : program.terms) reads.push_back(program.reads[term.number]);

@@ -33,7 +33,7 @@ class RowEvaluator final : public GridKernel {
   bool reduces() const override { return job_.reduced_output >= 0; }
 
  private:
-  /// A worker's tally comes first.
+  /// A worker's statistics come first.
   std::size_t worker_bytes() const { return alignment + reader_.scratch_bytes() + program_.scratch_bytes(); }
 
   void compute(const GridCall& call, const Box3& tile, std::byte* scratch) const {
@@ -41,16 +41,16 @@ class RowEvaluator final : public GridKernel {
     const bool streams = worth_streaming(call.out[0].bytes());
     const Order logical = job_.order.inverse();
     void* targets[most_outputs];
-    Statistics tally;
+    Statistics partial;
     reader_.each_part(
         call, tile, scratch + alignment, program_.begin(call.workspace, own),
         [&](const Index3& first, Index count, std::span<const void*> upcoming) {
           const Index3 cell = logical(first);
           for (std::size_t i = 0; i < call.out.size(); ++i) targets[i] = call.out[i].address(cell);
-          program_.compute(call.workspace, own, {cell, count, targets, streams, call.watch, upcoming, &tally});
+          program_.compute(call.workspace, own, {cell, count, targets, streams, call.watch, upcoming, &partial});
         });
     if (streams) finish_streaming();
-    if (reduces()) reinterpret_cast<Statistics*>(scratch)->merge(tally);
+    if (reduces()) reinterpret_cast<Statistics*>(scratch)->merge(partial);
   }
 
   GridJob job_;

@@ -88,10 +88,11 @@ void RowProgram::compute(const std::byte* shared, std::byte* scratch, const Row&
   const int row_axis = job_.order.logical[2];
   const Index cells_an_action = actions_.size() > 1 ? ceil_div(count, std::ssize(actions_)) : count;
   for (const Action& action : actions_) {
-    // Each action fetches a share, so that the waits overlap the arithmetic.
+    // Each action fetches a part, so that the waits overlap the arithmetic.
     for (std::size_t field = 0; field < row.upcoming.size(); ++field) {
-      const Index share = round_up(cells_an_action * size_of(job_.inputs[field].type), 64);
-      prefetch_bytes(static_cast<const std::byte*>(row.upcoming[field]) + (&action - actions_.data()) * share, share);
+      const Index fetched = round_up(cells_an_action * size_of(job_.inputs[field].type), 64);
+      prefetch_bytes(static_cast<const std::byte*>(row.upcoming[field]) + (&action - actions_.data()) * fetched,
+                     fetched);
     }
     const Instruction& instruction = action.instruction;
     void* result =
@@ -140,8 +141,8 @@ void RowProgram::store(const void* const* rows, const Row& row) const {
     }
     if (row.watch.first != nullptr && is_float(type) && !all_finite(rows[number], wide, row.count))
       note_non_finite(row.watch, output);
-    if (output == job_.reduced_output && row.tally != nullptr)
-      row.tally->merge(row_statistics(as_it_is ? rows[number] : row.targets[output], type, nullptr, row.count));
+    if (output == job_.reduced_output && row.statistics != nullptr)
+      row.statistics->merge(row_statistics(as_it_is ? rows[number] : row.targets[output], type, nullptr, row.count));
   }
 }
 

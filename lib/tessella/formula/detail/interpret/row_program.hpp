@@ -20,7 +20,7 @@ class RowProgram {
     Watch watch;
     /// Memory to fetch meanwhile: `count` cells from an address of each input.
     std::span<const void*> upcoming;
-    Statistics* tally = nullptr;
+    Statistics* statistics = nullptr;
   };
 
   RowProgram(const GridJob& job, const Program& program);

@@ -200,7 +200,7 @@ void Hdf5Dataset::write(Transfer& from, const DatasetPart& part) const {
 }
 
 std::uint64_t Hdf5Dataset::reserve() const {
-  // HDF5 takes the room at the first write.
+  // HDF5 allocates the storage at the first write.
   const DatasetPart part = DatasetPart::of_rank(static_cast<int>(lengths().size()));
   std::uint64_t zero = 0;
   move_cells(packed_array(&zero, type(), 3, no_reach), part, true);

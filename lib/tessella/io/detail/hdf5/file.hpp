@@ -52,7 +52,7 @@ class Hdf5Dataset {
   void read(Transfer& to, const DatasetPart& part) const;
   /// A dataset of frames grows as needed.
   void write(Transfer& from, const DatasetPart& part) const;
-  /// Takes the room for a dataset that is not compressed, and returns the offset of its cells in the file.
+  /// Allocates the storage of a dataset that is not compressed, and returns the offset of its cells in the file.
   std::uint64_t reserve() const;
   void copy_from(const Hdf5Dataset& other, const Index3& shape, const DatasetPart& part) const;
   /// For a list that can grow: replaces all from `first` on.

@@ -39,8 +39,9 @@ void add_external(const Hdf5Handle& creation, const Path& folder, std::uint64_t 
   for (int i = 0; i < H5Pget_external_count(creation) && bytes > 0; ++i) {
     off_t offset = 0;
     hsize_t size = 0;
-    const std::string name = name_from(
-        creation, [&](char* to, std::size_t room) { return H5Pget_external(creation, i, room, to, &offset, &size); });
+    const std::string name = name_from(creation, [&](char* to, std::size_t capacity) {
+      return H5Pget_external(creation, i, capacity, to, &offset, &size);
+    });
     const FileStamp found = stamp_of(files.emplace_back((folders.empty() ? folder : folders[0]) / name));
     const std::uint64_t part = std::min<std::uint64_t>(size, bytes);
     if (found == FileStamp{}) fail("keeps its cells in ", quoted_path(name), ", which is missing");

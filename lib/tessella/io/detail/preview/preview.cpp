@@ -150,7 +150,7 @@ void draw_line(Canvas& canvas, Index left, const Panel& panel, const ValueRange&
 
 void write_preview(OutputFile& file, Transfer& from, const Spacing& spacing, const std::optional<ValueRange>& range) {
   std::vector<Panel> panels = panels_of(from.array(), spacing);
-  const auto room = [](const Panel& panel) {
+  const auto column_width = [](const Panel& panel) {
     return greater(panel.width, std::ssize(panel.title) * Canvas::letter_width) + margin;
   };
   Index height = 4 * Canvas::letter_height;
@@ -158,7 +158,7 @@ void write_preview(OutputFile& file, Transfer& from, const Spacing& spacing, con
   for (Panel& panel : panels) {
     panel.read(from);
     height = greater(height, panel.height);
-    width += room(panel);
+    width += column_width(panel);
   }
   const ValueRange shown = range.value_or(range_of(panels));
 
@@ -166,7 +166,7 @@ void write_preview(OutputFile& file, Transfer& from, const Spacing& spacing, con
   Index left = margin;
   for (const Panel& panel : panels) {
     (from.array().rank == 1 ? draw_line : draw_image)(canvas, left, panel, shown);
-    left += room(panel);
+    left += column_width(panel);
   }
   for (Index y = 0; y < height; ++y)
     canvas.fill(margin + y, left, 1, bar_width,

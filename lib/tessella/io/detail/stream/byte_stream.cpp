@@ -50,11 +50,11 @@ std::size_t ByteStream::inflate_into(void* to, std::size_t bytes) {
       stream.next_in = reinterpret_cast<const Bytef*>(input.data());
       stream.avail_in = static_cast<uInt>(input.size());
     }
-    const auto room = static_cast<uInt>(std::min(bytes - done, most_at_once));
+    const auto capacity = static_cast<uInt>(std::min(bytes - done, most_at_once));
     stream.next_out = static_cast<Bytef*>(to) + done;
-    stream.avail_out = room;
+    stream.avail_out = capacity;
     const int status = inflate(&stream, Z_NO_FLUSH);
-    done += room - stream.avail_out;
+    done += capacity - stream.avail_out;
     if (status == Z_BUF_ERROR) fail("is cut off in its compressed data");
     if (status != Z_OK && status != Z_STREAM_END)
       fail("is damaged in its compressed data: ", stream.msg != nullptr ? stream.msg : "it cannot be inflated");
@@ -76,16 +76,17 @@ void ByteStream::read(void* to, std::size_t bytes) {
 }
 
 void ByteStream::read(void* to, std::size_t bytes, const Space& space) {
-  constexpr Index share = Index{2} << 20;
-  if (inflater_ || source_ || space.on_device() || !space.can_run() || bytes <= share) return read(to, bytes);
+  constexpr Index tile_bytes = Index{2} << 20;
+  if (inflater_ || source_ || space.on_device() || !space.can_run() || bytes <= tile_bytes) return read(to, bytes);
   std::atomic<bool> failed = false;
-  space.for_tiles("tessella::read", {{}, {1, 1, static_cast<Index>(bytes)}}, {1, 1, share}, [&](const Box3& part, int) {
-    try {
-      file_->read(offset_ + part.begin[2], static_cast<std::byte*>(to) + part.begin[2], part.extent(2));
-    } catch (const Error&) {
-      failed = true;
-    }
-  });
+  space.for_tiles("tessella::read", {{}, {1, 1, static_cast<Index>(bytes)}}, {1, 1, tile_bytes},
+                  [&](const Box3& part, int) {
+                    try {
+                      file_->read(offset_ + part.begin[2], static_cast<std::byte*>(to) + part.begin[2], part.extent(2));
+                    } catch (const Error&) {
+                      failed = true;
+                    }
+                  });
   if (failed) return read(to, bytes);  // which names the cause
   offset_ += bytes;
 }

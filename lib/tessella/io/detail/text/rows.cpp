@@ -19,14 +19,14 @@ std::string from_utf16(std::string wide) {
   char* from = wide.data();
   char* to = narrow.data();
   std::size_t left = wide.size();
-  std::size_t room = narrow.size();
+  std::size_t unused = narrow.size();
   iconv_t converter = iconv_open("UTF-8", "UTF-16");
   if (reinterpret_cast<std::intptr_t>(converter) == -1)
     fail("is UTF-16, which this system cannot convert; save it as UTF-8");
-  iconv(converter, &from, &left, &to, &room);
+  iconv(converter, &from, &left, &to, &unused);
   iconv_close(converter);
   if (left > 0) fail("is cut off or damaged: it begins as UTF-16, but does not go on so");
-  narrow.resize(narrow.size() - room);
+  narrow.resize(narrow.size() - unused);
   return narrow;
 }
 

@@ -152,10 +152,10 @@ class TiffReader final : public Reader {
   }
 
   /// Returns the bytes that it holds.
-  tmsize_t decode_block(std::uint32_t number, std::uint8_t* to, tmsize_t room) const {
+  tmsize_t decode_block(std::uint32_t number, std::uint8_t* to, tmsize_t capacity) const {
     tiff_.forget_error();
     const tmsize_t got =
-        (TIFFIsTiled(tiff_) != 0 ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(tiff_, number, to, room);
+        (TIFFIsTiled(tiff_) != 0 ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(tiff_, number, to, capacity);
     if (got < 0 || !tiff_.error().empty()) damaged();
     // libtiff stops inflating once its buffer is full, and so never meets the checksum.
     if (compression() == COMPRESSION_ADOBE_DEFLATE || compression() == COMPRESSION_DEFLATE)

@@ -109,7 +109,7 @@ namespace {
 
 HWY_EXPORT(lower_any);
 
-/// A worker's scratch: a bundle of lines that are neighbours in memory, each with room for its tree, and their results.
+/// A worker's scratch: a bundle of lines that are neighbours in memory, each with its tree's buffer, and their results.
 struct Bundling {
   static constexpr Index widest = 64;
   Index lines, pitch;
@@ -183,7 +183,7 @@ void run_envelope(const Space& space, const EnvelopePass& given, std::byte* work
   // Scratch belongs to a worker, or to a line where those are fewer.
   const bool few = lines < space.workers();
   const Index3 tile = pass.axis == 2
-                          ? Index3{1, few ? 1 : even_share(shape[1], ceil_div(lines, 8 * space.workers())), shape[2]}
+                          ? Index3{1, few ? 1 : even_length(shape[1], ceil_div(lines, 8 * space.workers())), shape[2]}
                           : Index3{1, shape[1], bundling.lines};
   space.for_tiles("tessella::morphology::envelope", pass.out.box, tile, [&](const Box3& part, int worker) {
     const Index3 first = part.begin - pass.out.box.begin;

@@ -14,7 +14,7 @@ Index3 batch_of(const Index3& shape, int axis, Type real) {
   const Index most = (Index{64} << 20) / size_of(real);
   for (int other = 0; other < 3; ++other) {
     if (other != axis && volume(batch) > most)
-      batch[other] = even_share(shape[other], most / (volume(batch) / shape[other]));
+      batch[other] = even_length(shape[other], most / (volume(batch) / shape[other]));
   }
   return batch;
 }

@@ -27,9 +27,9 @@ class BoxLines final : public HostBox<Key, BoxLines<Key>> {
     tile_ = order_(pass.tile);
     if (tile_[2] == 0) {
       const Index cells = std::clamp<Index>(cache_bytes() / 2 / length_, 512, 8192) / Index{sizeof(Key)};
-      const Index row = even_share(shape[2], greater(cells, 4 * span[2]));
-      tile_ = shared_out(shape, {shape[0], greater<Index>(1, cells / (row + span[2])), row}, space_.workers(),
-                         {16 * length_, 1, 256});
+      const Index row = even_length(shape[2], greater(cells, 4 * span[2]));
+      tile_ = balanced_tile(shape, {shape[0], greater<Index>(1, cells / (row + span[2])), row}, space_.workers(),
+                            {16 * length_, 1, 256});
     }
     tile_ = Tiles<3>({{}, shape}, tile_).shape();
     short_rows_ = tile_[2] < 4 * line;

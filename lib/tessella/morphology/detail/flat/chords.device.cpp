@@ -1,5 +1,5 @@
 #include "tessella/morphology/detail/flat/flat.hpp"
-#include "tessella/morphology/detail/flat/key_slabs.hpp"
+#include "tessella/morphology/detail/flat/key_tiles.hpp"
 
 // A team keeps a strip of the running row in registers, and widens it through shared memory.
 namespace tessella::detail {
@@ -13,7 +13,7 @@ template <class Words>
 struct ChordKernel {
   using Word = typename Words::Word;
 
-  Slab<Words> slab;
+  KeyTile<Words> tile;
   const ChordStep* steps;
   const Index* chords;
   int step_count;
@@ -25,7 +25,7 @@ struct ChordKernel {
     Word* mine = team_scratch<Word>(team, strip_words + longest_chord) + team.team_rank();
     const unsigned z = team.league_rank() / strips;
     const unsigned first = (team.league_rank() - z * strips) * results + team.team_rank();
-    const Word* words = slab.words + z * slab.plane + first;
+    const Word* words = tile.words + z * tile.plane + first;
     typename Words::Peak peaks[thread_words];
     for (int number = 0; number < step_count; ++number) {
       const ChordStep& step = steps[number];
@@ -55,7 +55,7 @@ struct ChordKernel {
       TESSELLA_UNROLL
       for (int i = 0; i < thread_words; ++i) {
         if (static_cast<unsigned>(team.team_rank() + i * block_threads) < results)
-          slab.template store<subtracts.value>(z, first + i * block_threads, peaks[i].word(), subtraction);
+          tile.template store<subtracts.value>(z, first + i * block_threads, peaks[i].word(), subtraction);
       }
     };
     subtraction ? store(std::true_type()) : store(std::false_type());
@@ -65,32 +65,32 @@ struct ChordKernel {
 template <class Words>
 class DeviceChords final : public SubtractingOperation {
  public:
-  explicit DeviceChords(const Pass& pass) : space_(pass.space), slabs_(pass, pass.erodes, 2 * strip_words) {
+  explicit DeviceChords(const Pass& pass) : space_(pass.space), tiles_(pass, pass.erodes, 2 * strip_words) {
     const ChordProgram program = chord_program(pass.window.in_order(pass.order), longest_chord);
     step_count_ = static_cast<int>(program.steps.size());
     results_ = (strip_words - (program.longest - 1)) / 32 * 32;
     steps_ = tables_.add(program.steps);
-    chords_ = tables_.add(slabs_.offsets(program.chords));
+    chords_ = tables_.add(tiles_.offsets(program.chords));
     tables_.send(space_);
   }
 
   void run_subtracting(const Array& in, const Array& out, std::byte* workspace,
                        const Subtraction& subtraction) const override {
-    slabs_.run(in, out, workspace, [&](const Slab<Words>& slab, Index planes, Index words) {
+    tiles_.run(in, out, workspace, [&](const KeyTile<Words>& tile, Index planes, Index words) {
       const Index strips = ceil_div(words, results_);
       launch_teams<block_threads, sizeof(typename Words::Word) == 4 ? 4 : 2>(
           "tessella::morphology::chords", device_of(space_), planes * strips, block_threads,
           (strip_words + longest_chord) * Index{sizeof(typename Words::Word)},
-          ChordKernel<Words>{slab, tables_.at<ChordStep>(steps_), tables_.at<Index>(chords_), step_count_,
+          ChordKernel<Words>{tile, tables_.at<ChordStep>(steps_), tables_.at<Index>(chords_), step_count_,
                              static_cast<unsigned>(strips), static_cast<unsigned>(results_), subtraction});
     });
   }
   std::string algorithm() const override { return chords_name(Words::bits == 1); }
-  std::size_t workspace_bytes() const override { return slabs_.workspace_bytes(); }
+  std::size_t workspace_bytes() const override { return tiles_.workspace_bytes(); }
 
  private:
   Space space_;
-  KeySlabs<Words> slabs_;
+  KeyTiles<Words> tiles_;
   Tables tables_;
   std::size_t steps_, chords_;
   int step_count_;

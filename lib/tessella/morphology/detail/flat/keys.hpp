@@ -69,15 +69,15 @@ KeyPass<Key> key_pass(const Pass& pass) {
 struct LaneSplit {
   Box3 box;
   int axis;
-  Index share;
+  Index lane_extent;
 
   /// The cells of the first lane.
-  TESSELLA_INLINE Box3 first() const { return {box.begin, box.end + along(share - box.extent(axis))}; }
+  TESSELLA_INLINE Box3 first() const { return {box.begin, box.end + along(lane_extent - box.extent(axis))}; }
   TESSELLA_INLINE Index3 along(Index cells) const {
     return {axis == 0 ? cells : 0, axis == 1 ? cells : 0, axis == 2 ? cells : 0};
   }
   /// From the first lane to this one.
-  TESSELLA_INLINE Index3 shift(int lane) const { return along(lane * share); }
+  TESSELLA_INLINE Index3 shift(int lane) const { return along(lane * lane_extent); }
 };
 
 /// The split in which a lane and its halo are smallest.

@@ -25,8 +25,8 @@ class PlaneRing {
     lane_axis_ = split.axis;
     choose_tile(split.first().extents(), pass.order(pass.tile));
     strip_rows_ = std::clamp<Index>(strip_cells / pitch_, 1, tile_[1]);
-    plane_cells_ = room((tile_[1] + span_[1] - 1) * pitch_);
-    row_cells_ = room(strip_rows_ * pitch_);
+    plane_cells_ = padded_length((tile_[1] + span_[1] - 1) * pitch_);
+    row_cells_ = padded_length(strip_rows_ * pitch_);
     worker_bytes_ =
         aligned((span_[0] * plane_cells_ + 2 * row_cells_) * sizeof(Key)) + aligned(taps_.size() * sizeof(Key*));
   }
@@ -66,10 +66,10 @@ class PlaneRing {
   void choose_tile(const Index3& shape, const Index3& wanted) {
     tile_ = wanted;
     if (wanted[2] == 0) {
-      tile_ = {shape[0], 1, even_share(shape[2], greater(strip_cells, 4 * span_[2]))};
+      tile_ = {shape[0], 1, even_length(shape[2], greater(strip_cells, 4 * span_[2]))};
       tile_[1] =
           greater<Index>(8, cache_bytes() / 2 / Index{sizeof(Key)} / (span_[0] * (tile_[2] + span_[2])) - span_[1]);
-      tile_ = shared_out(shape, tile_, space_.workers(), {4 * span_[0], 1, greater<Index>(1024, span_[2])});
+      tile_ = balanced_tile(shape, tile_, space_.workers(), {4 * span_[0], 1, greater<Index>(1024, span_[2])});
     }
     tile_ = Tiles<3>({{}, shape}, tile_).shape();
     tile_[1] = lesser(tile_[1], greater<Index>(8, (Index{1} << 22) / (span_[0] * (tile_[2] + span_[2]))));
@@ -78,7 +78,7 @@ class PlaneRing {
   }
 
   /// With what a loop may touch beyond the cells, in an odd number of cache lines.
-  Index room(Index cells) const {
+  Index padded_length(Index cells) const {
     return round_up(cells + span_[2] + overrun_bytes / Index{sizeof(Key)}, 2 * line) + line;
   }
 

@@ -19,13 +19,14 @@ class SmallBox final : public HostBox<Key, SmallBox<Key>> {
     const Index3 shape = order_(pass.out_shape);
     tile_ = order_(pass.tile);
     if (tile_[2] == 0) {
-      const Index row = even_share(shape[2], longest_row);
-      const Index rows = sides_[0] == 1 ? shape[1] : cache_bytes() / 4 / (sides_[0] * room(row) * Index{sizeof(Key)});
-      tile_ = shared_out(shape, {shape[0], rows, row}, space_.workers(), {16, 16, 1024});
+      const Index row = even_length(shape[2], longest_row);
+      const Index rows =
+          sides_[0] == 1 ? shape[1] : cache_bytes() / 4 / (sides_[0] * padded_length(row) * Index{sizeof(Key)});
+      tile_ = balanced_tile(shape, {shape[0], rows, row}, space_.workers(), {16, 16, 1024});
     }
     tile_ = Tiles<3>({{}, shape}, tile_).shape();
     tile_[2] = lesser(tile_[2], longest_row);
-    pitch_ = room(tile_[2]);
+    pitch_ = padded_length(tile_[2]);
     if (sides_[0] > 1) tile_[1] = lesser(tile_[1], (Index{1} << 20) / pitch_);
     worker_bytes_ = aligned((own_rows + (sides_[0] > 1 ? sides_[0] * tile_[1] : 1)) * pitch_ * sizeof(Key));
   }
@@ -39,7 +40,7 @@ class SmallBox final : public HostBox<Key, SmallBox<Key>> {
   static constexpr Index own_rows = 5;
 
   /// With a cache line before the cells and two after them, in an odd number of lines.
-  static Index room(Index cells) { return round_up(cells, 2 * line) + 3 * line; }
+  static Index padded_length(Index cells) { return round_up(cells, 2 * line) + 3 * line; }
 
   void march(const Array& in, const KeyTarget& out, const Box3& tile, Key* scratch) const {
     const Box3 read = reached(tile, stream_.pass.reach);

@@ -303,10 +303,11 @@ class SmallBox final : public SubtractingOperation {
     // A small grid needs more threads, not longer marches.
     while (kernel.march > 2 && kernel.out.box.size() < Index{256} * space_.workers() * kernel.march * rows * width)
       kernel.march /= 2;
-    const Index3 share{kernel.march, rows, width};
-    const Index3 block{ceil_div(tile_[0], share[0]), ceil_div(tile_[1], share[1]), ceil_div(tile_[2], share[2])};
+    const Index3 per_thread{kernel.march, rows, width};
+    const Index3 block{ceil_div(tile_[0], per_thread[0]), ceil_div(tile_[1], per_thread[1]),
+                       ceil_div(tile_[2], per_thread[2])};
     launch_threads<MinBlocks>("tessella::morphology::box", device_of(space_),
-                              {{}, Tiles<3>(kernel.out.box, share).counts()}, block, kernel);
+                              {{}, Tiles<3>(kernel.out.box, per_thread).counts()}, block, kernel);
   }
 
   Space space_;

@@ -103,7 +103,7 @@ class Sweeps final : public Operation {
   std::size_t scratch_bytes_ = 0;
 };
 
-/// The same on shares, in place in two arrays: one split as the field is, and one split on another axis.
+/// The same on subdomains, in place in two arrays: one split as the field is, and one split on another axis.
 class SharedSweeps final : public Operation {
  public:
   SharedSweeps(const Job& job, Type real, std::vector<Sweep> sweeps, std::string name)

@@ -49,8 +49,8 @@ class HeightTiles final : public Operation {
     // A block is a column of vectors where the element's rows are too short to reuse loads along them.
     const bool columns = shape[1] >= block_vectors && element[2] < 8 * loops_.width;
     block_ = columns ? Index3{1, block_vectors, loops_.width} : Index3{1, 1, block_vectors * loops_.width};
-    const Index3 chunk{even_share(element[0], 32), even_share(element[1], 64),
-                       even_share(element[2], element[0] * element[1] == 1 ? 16384 : 256)};
+    const Index3 chunk{even_length(element[0], 32), even_length(element[1], 64),
+                       even_length(element[2], element[0] * element[1] == 1 ? 16384 : 256)};
     choose_tile(shape, chunk);
     const Index3 staged = tile_ + chunk - Index3{1, 1, 1};
     const Index line = 64 / sizeof(Lane);
@@ -87,7 +87,7 @@ class HeightTiles final : public Operation {
       tile[2] = std::min<Index>(shape[2], chunk[0] * chunk[1] == 1 ? 4096 : (chunk[0] > 1 ? 256 : 512));
       tile[0] = chunk[0] > 1 ? 8 : 1;
       tile[1] = chunk[2] > 256 ? 1 : round_up(cells / (tile[0] * std::max<Index>(tile[2], 64)) + 1, block_vectors);
-      tile = shared_out(shape, tile, pass_.space.workers(), {1, block_vectors, 512});
+      tile = balanced_tile(shape, tile, pass_.space.workers(), {1, block_vectors, 512});
     }
     constexpr Index3 largest{32, 256, 8192};
     for (int axis = 0; axis < 3; ++axis) {

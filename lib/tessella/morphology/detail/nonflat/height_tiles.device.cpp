@@ -16,8 +16,8 @@ Index3 team_shape(Index3 shape, const Index3& element, Index3 tile) {
     return launchable_block(shape, tile);
   }
   const Index other_rows = shape[0] * shape[1];
-  if (other_rows == 1 || (element[0] * element[1] == 1 && row >= 128)) return {1, 1, even_share(row, 128)};
-  Index3 team{1, 1, even_share(row, element[0] > 1 && shape[0] > 1 ? 8 : 16)};
+  if (other_rows == 1 || (element[0] * element[1] == 1 && row >= 128)) return {1, 1, even_length(row, 128)};
+  Index3 team{1, 1, even_length(row, element[0] > 1 && shape[0] > 1 ? 8 : 16)};
   team[1] = std::min(shape[1], element[0] > 1 ? std::max<Index>(8, block_threads / team[2] / shape[0]) : block_threads);
   team[0] = block_threads;
   return launchable_block(shape, team);
@@ -39,7 +39,7 @@ class DeviceHeightTiles final : public Operation {
     const Index3 element = chunk;
     while (lay_out(chunk) > budget && volume(chunk) > 1) {
       const int axis = chunk[0] > 1 ? 0 : (chunk[1] > 1 ? 1 : 2);
-      chunk[axis] = even_share(element[axis], chunk[axis] - 1);
+      chunk[axis] = even_length(element[axis], chunk[axis] - 1);
     }
     words_ = lay_out(chunk);
     make_tables(make_chunks<Real>(pass, chunk, stride_));

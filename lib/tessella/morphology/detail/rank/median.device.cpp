@@ -1,5 +1,5 @@
 #include "tessella/morphology/detail/flat/flat.hpp"
-#include "tessella/morphology/detail/flat/key_slabs.hpp"
+#include "tessella/morphology/detail/flat/key_tiles.hpp"
 
 // Small medians in registers, by forgetful selection: of more than half of the keys, neither the least nor the greatest
 // can be the median, so both are dropped for the next key.
@@ -11,7 +11,7 @@ struct MedianKernel {
   using Word = typename Words::Word;
   static constexpr int held = Size / 2 + 2;
 
-  Slab<Words> slab;
+  KeyTile<Words> tile;
   const Index* members;
   int count;
 
@@ -48,7 +48,7 @@ struct MedianKernel {
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& thread) const {
-    const Word* words = slab.words + thread[0] * slab.plane + thread[2];
+    const Word* words = tile.words + thread[0] * tile.plane + thread[2];
     Word all[Size];
     typename Words::Peak peak;
     TESSELLA_UNROLL
@@ -64,9 +64,9 @@ struct MedianKernel {
       for (int i = 0; i < Size; ++i) all[i] <<= 8;
       result = Words::upper_bytes(result, median(all));
     } else if constexpr (Words::lanes == 1) {
-      if (slab.code.is_nan(peak.word())) result = peak.word();
+      if (tile.code.is_nan(peak.word())) result = peak.word();
     }
-    slab.store(thread[0], static_cast<unsigned>(thread[2]), result);
+    tile.store(thread[0], static_cast<unsigned>(thread[2]), result);
   }
 };
 
@@ -74,28 +74,28 @@ template <class Words>
 class MedianNetwork final : public Operation {
  public:
   explicit MedianNetwork(const Pass& pass)
-      : space_(pass.space), slabs_(pass, false, 0), count_(static_cast<int>(pass.window.count())) {
-    members_ = tables_.add(slabs_.offsets(members_of(pass.window.in_order(pass.order))));
+      : space_(pass.space), tiles_(pass, false, 0), count_(static_cast<int>(pass.window.count())) {
+    members_ = tables_.add(tiles_.offsets(members_of(pass.window.in_order(pass.order))));
     tables_.send(space_);
   }
 
   void run(const Array& in, const Array& out, std::byte* workspace) const override {
-    slabs_.run(in, out, workspace, [&](const Slab<Words>& slab, Index planes, Index words) {
-      count_ <= 9 ? launch<9>(slab, {planes, 1, words}) : launch<network_cells>(slab, {planes, 1, words});
+    tiles_.run(in, out, workspace, [&](const KeyTile<Words>& tile, Index planes, Index words) {
+      count_ <= 9 ? launch<9>(tile, {planes, 1, words}) : launch<network_cells>(tile, {planes, 1, words});
     });
   }
   std::string algorithm() const override { return "selection network"; }
-  std::size_t workspace_bytes() const override { return slabs_.workspace_bytes(); }
+  std::size_t workspace_bytes() const override { return tiles_.workspace_bytes(); }
 
  private:
   template <int Size>
-  void launch(const Slab<Words>& slab, const Index3& threads) const {
+  void launch(const KeyTile<Words>& tile, const Index3& threads) const {
     launch_threads<2>("tessella::morphology::median", device_of(space_), {{}, threads}, {},
-                      MedianKernel<Words, Size>{slab, tables_.at<Index>(members_), count_});
+                      MedianKernel<Words, Size>{tile, tables_.at<Index>(members_), count_});
   }
 
   Space space_;
-  KeySlabs<Words> slabs_;
+  KeyTiles<Words> tiles_;
   int count_;
   Tables tables_;
   std::size_t members_;

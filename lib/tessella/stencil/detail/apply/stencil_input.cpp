@@ -63,10 +63,10 @@ StencilSource stencil_source(const Space& space, const Array& in, const FaceRule
 
 Index3 stencil_tile(const Index3& shape, const Index3& wanted, const Index3& span, Index cell_bytes, int workers) {
   if (wanted[2] > 0 || span[0] == 1 || shape[0] == 1) return row_tile(shape, wanted, workers);
-  const Index row = even_share(shape[2], 2048);
+  const Index row = even_length(shape[2], 2048);
   // A wide stencil loses more by reading its halo again than by spilling to the next cache.
   const Index rows = greater(cache_bytes() / 2 / ((1 + cell_bytes * span[0]) * row), 16 * (span[1] - 1) + 1);
-  return shared_out(shape, {shape[0], rows, row}, workers);
+  return balanced_tile(shape, {shape[0], rows, row}, workers);
 }
 
 }  // namespace tessella::detail

@@ -3,7 +3,7 @@
 #include "tessella/arrays/detail/transform.hpp"
 #include "tessella/stencil/detail/apply/stencil_input.hpp"
 
-// How the threads of a GPU share out a user's stencil. Cells are in memory order here.
+// How the threads of a GPU divide a user's stencil. Cells are in memory order here.
 
 namespace tessella::detail {
 
@@ -169,12 +169,12 @@ void launch_stencil(const std::string& label, const Exec& exec, const Kernel& ke
                  (Packs::suits(in.data, turned<Fast>(in.stride)) && ...);
     for (int i = 0; i < Kernel::outputs; ++i) packs &= Packs::suits(kernel.out[i].data, kernel.out[i].stride);
     if (packs) {
-      Index3 share{1, 1, Packs::width};
-      share[Packs::axis] = Packs::planes;
+      Index3 per_thread{1, 1, Packs::width};
+      per_thread[Packs::axis] = Packs::planes;
       const Index3 usual = Rank == 3 && box.end[2] >= 128 ? Index3{1, 8, 32} : Index3{};
-      const Index3 block = wanted[2] > 0 ? Tiles<3>({{}, wanted}, share).counts() : usual;
+      const Index3 block = wanted[2] > 0 ? Tiles<3>({{}, wanted}, per_thread).counts() : usual;
       constexpr int blocks = Reach <= 1 ? 2 : 1;
-      return launch_threads<blocks>(label, exec, {{}, Tiles<3>(box, share).counts()}, block,
+      return launch_threads<blocks>(label, exec, {{}, Tiles<3>(box, per_thread).counts()}, block,
                                     Packs{kernel, box.end[Packs::axis] - Packs::planes});
     }
   }

@@ -27,12 +27,12 @@ struct PlaneKernel {
     constexpr int batch = 10;
     const int part = thread / columns;
     const int column = thread - part * columns;
-    const int share = (rows + runs - 1) / runs;
-    const int end = lesser(rows, (part + 1) * share);
+    const int rows_per_thread = (rows + runs - 1) / runs;
+    const int end = lesser(rows, (part + 1) * rows_per_thread);
     const Index top = corner[1] + down.first;
     const float* origin = in.at<float>({corner[0], 0, along.edges.fold(corner[2] + along.first + column).index});
     const Index stride = in.stride[1];
-    for (int row = part * share; row < end;) {
+    for (int row = part * rows_per_thread; row < end;) {
       const Index y = top + row;
       float* staged = cells + row * pitch + column;
       if (row + batch > end || y < 0 || y + batch > down.edges.length) {

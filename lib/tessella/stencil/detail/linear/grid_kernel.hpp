@@ -59,7 +59,7 @@ struct GridCall {
   const double* uniforms = nullptr;  ///< numbers that are the same in every cell, in the space's memory
   Watch watch{};
   std::byte* workspace = nullptr;
-  Statistics* statistics = nullptr;  ///< that a kernel which tallies adds to, on the host
+  Statistics* statistics = nullptr;  ///< that a reducing kernel adds to, on the host
 };
 
 class GridKernel {

@@ -93,7 +93,7 @@ class PackPlan {
   }
 
   const Space& space() const { return job_.space; }
-  /// Small grids have too few cells to share out in packs.
+  /// Small grids have too few cells to give each thread a pack.
   bool fills_device() const { return volume(job_.shape) >= Index{2048} * job_.space.workers(); }
 
   /// Launches `make(reader)` with a thread for each pack.

@@ -3,14 +3,14 @@
 #include "tessella/core/detail/exec/policy.hpp"
 #include "tessella/morphology/detail/flat/key_words.hpp"
 
-// The device's form of an input for elements of any shape: a slab of the grid with its halo, as words of keys. It has
-// no boundary left, and every offset is a constant distance in memory. Slabs are small enough for the second-level
+// The device's form of an input for elements of any shape: a tile of the grid with its halo, as words of keys. It has
+// no boundary left, and every offset is a constant distance in memory. Tiles are small enough for the second-level
 // cache to hold much of one.
 namespace tessella::detail {
 
-/// Rows of a slab follow each other, so threads count through a plane, halo and all.
+/// Rows of a tile follow each other, so threads count through a plane, halo and all.
 template <class Words>
-struct Slab {
+struct KeyTile {
   using Word = typename Words::Word;
 
   KeyCode<typename Words::Key> code;
@@ -31,7 +31,7 @@ struct Slab {
     const Index left = dot(split.box.end - cell, split.along(1));
     TESSELLA_UNROLL
     for (int lane = 0; lane < Words::lanes; ++lane) {
-      if (Words::lanes > 1 && lane * split.subdomain >= left) continue;
+      if (Words::lanes > 1 && lane * split.lane_extent >= left) continue;
       auto* target = cells + lane * lane_stride;
       const auto result = code.decode(Words::lane_of(word, lane));
       *target = Subtracts ? subtraction(result, load_constant(target + subtraction.distance)) : result;
@@ -40,18 +40,18 @@ struct Slab {
 };
 
 template <class Words>
-struct PackSlab {
+struct PackKeys {
   using Key = typename Words::Key;
   using Word = typename Words::Word;
   /// Each thread has at least 16 bytes under way.
   static constexpr int each = Words::bits == 1 ? 1 : 4;
 
-  Slab<Words> slab;
+  KeyTile<Words> tile;
   Surround<Key> surround;
   Array in;
   Box3 needed;  ///< by all lanes
   Box3 inside;  ///< the cells that the input holds
-  Shares<each> shares;
+  ThreadCells<each> mapping;
   Index lane_stride;
 
   /// One lane of each word, wherever its cells lie.
@@ -60,35 +60,35 @@ struct PackSlab {
     int faces[each];
     TESSELLA_UNROLL
     for (int i = 0; i < each; ++i) {
-      Index3 cell = shares.cell(thread, i) + slab.split.shift(lane);
+      Index3 cell = mapping.cell(thread, i) + tile.split.shift(lane);
       faces[i] = needed.contains(cell) ? surround.resolve(cell) : 0;
       cells[i] = faces[i] < 0 ? load_constant(in.at<Key>(cell)) : Key{};
     }
     TESSELLA_UNROLL
     for (int i = 0; i < each; ++i)
-      words[i] |= Words::in_lane(faces[i] < 0 ? slab.code.encode(cells[i]) : surround.face_value(faces[i]), lane);
+      words[i] |= Words::in_lane(faces[i] < 0 ? tile.code.encode(cells[i]) : surround.face_value(faces[i]), lane);
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& thread) const {
     Word words[each]{};
-    Index3 first = shares.cell(thread, 0);
-    const Index3 span = shares.cell(thread, each - 1) + slab.split.shift(Words::lanes - 1) - first;
+    Index3 first = mapping.cell(thread, 0);
+    const Index3 span = mapping.cell(thread, each - 1) + tile.split.shift(Words::lanes - 1) - first;
     // A thread's cells lie along one axis, so the boundaries of the other two are the same for them all.
     TESSELLA_UNROLL
     for (int axis = 0; axis < 3; ++axis) {
-      if (axis == shares.axis) continue;
+      if (axis == mapping.axis) continue;
       if (const Folded folded = surround.edges.axes[axis].fold(first[axis]); folded.side < 0)
         first[axis] = folded.index;
     }
     if (inside.contains(first) && inside.contains(first + span)) {
       const Key* cells = in.at<Key>(first);
-      const Index step = dot(shares.along, in.stride);
+      const Index step = dot(mapping.along, in.stride);
       TESSELLA_UNROLL
       for (int i = 0; i < each; ++i) {
         TESSELLA_UNROLL
         for (int lane = 0; lane < Words::lanes; ++lane)
           words[i] |= Words::in_lane(load_constant(cells + i * step + lane * lane_stride), lane);
-        words[i] = Words::encode(slab.code, words[i]);
+        words[i] = Words::encode(tile.code, words[i]);
       }
     } else {
       TESSELLA_NO_UNROLL
@@ -96,19 +96,19 @@ struct PackSlab {
     }
     TESSELLA_UNROLL
     for (int i = 0; i < each; ++i) {
-      if (const Index3 cell = shares.cell(thread, i); shares.holds(cell))
-        slab.words[dot(cell - needed.begin, {slab.plane, slab.pitch, 1})] = words[i];
+      if (const Index3 cell = mapping.cell(thread, i); mapping.holds(cell))
+        tile.words[dot(cell - needed.begin, {tile.plane, tile.pitch, 1})] = words[i];
     }
   }
 };
 
 template <class Words>
-class KeySlabs {
+class KeyTiles {
  public:
   using Word = typename Words::Word;
 
   /// A kernel may read `margin` words beyond those that its results need.
-  KeySlabs(const Pass& pass, bool erodes, Index margin)
+  KeyTiles(const Pass& pass, bool erodes, Index margin)
       : space_(pass.space),
         order_(pass.order),
         keys_(key_pass<typename Words::Key>(pass, pass.in_type, erodes)),
@@ -131,7 +131,7 @@ class KeySlabs {
     return result;
   }
 
-  /// Packs each slab, and calls `compute(slab, planes, words)` with the planes and the words of a plane that have
+  /// Packs each tile, and calls `compute(tile, planes, words)` with the planes and the words of a plane that have
   /// results.
   template <class Compute>
   void run(const Array& in, const Array& out, std::byte* workspace, const Compute& compute) const {
@@ -139,20 +139,20 @@ class KeySlabs {
     const Array target = out.in_order(order_);
     for (const Box3 part : Tiles<3>(target.box, shape_)) {
       const LaneSplit split{part, axis_, ceil_div(part.extent(axis_), Words::lanes)};
-      const Slab<Words> slab{keys_.code,
-                             target,
-                             split,
-                             dot(split.shift(1), target.stride),
-                             reinterpret_cast<Word*>(workspace),
-                             padded_[1] * padded_[2],
-                             static_cast<unsigned>(padded_[2])};
+      const KeyTile<Words> tile{keys_.code,
+                                target,
+                                split,
+                                dot(split.shift(1), target.stride),
+                                reinterpret_cast<Word*>(workspace),
+                                padded_[1] * padded_[2],
+                                static_cast<unsigned>(padded_[2])};
       const Box3 needed = reached(part, keys_.reach);
-      const Shares<PackSlab<Words>::each> shares(reached(split.first(), keys_.reach), axis_);
-      launch_threads<4>("tessella::morphology::pack", device_of(space_), shares.threads, {},
-                        PackSlab<Words>{slab, keys_.surround, source, needed, source.box, shares,
+      const ThreadCells<PackKeys<Words>::each> mapping(reached(split.first(), keys_.reach), axis_);
+      launch_threads<4>("tessella::morphology::pack", device_of(space_), mapping.threads, {},
+                        PackKeys<Words>{tile, keys_.surround, source, needed, source.box, mapping,
                                         dot(split.shift(1), source.stride)});
       const Index3 results = split.first().extents();
-      compute(slab, results[0], (results[1] - 1) * padded_[2] + results[2]);
+      compute(tile, results[0], (results[1] - 1) * padded_[2] + results[2]);
     }
   }
 
