@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
+#include <tuple>
 
 #include "commands.hpp"
 #include "table.hpp"
 #include "tessella/core/detail/gpu/device.hpp"
+#include "tessella/io/detail/format.hpp"
 
 namespace tessella::app {
 namespace {
@@ -48,21 +50,39 @@ void show_launches(const std::vector<LaunchRow>& rows, Json& json) {
   print_table(lines, "llr");
 }
 
+/// Checks the flags, and returns the space that they ask for.
+detail::Space::Kind chosen_space(const Arguments& arguments) {
+  using Kind = detail::Space::Kind;
+  const Problem flags = with_flags(Problem::parse("{}"), arguments);
+  const std::string space = flags.space();
+  if (arguments.space == "serial")
+    throw InputError("bench measures a parallel space; for one core, set OMP_NUM_THREADS=1");
+  std::ignore = flags.check();
+  return space == detail::Space::for_planning(Kind::host).name() ? Kind::host : Kind::device;
+}
+
+void require_report_writable(const std::filesystem::path& path) {
+  as_input("--report", [&] { detail::with_path(path, [&] { detail::require_writable(path); }); });
+}
+
+void write_report(const std::filesystem::path& path, const Json& json) {
+  detail::with_path(path, [&] {
+    detail::OutputFile file(path);
+    file.write(json.dump(2) + "\n");
+    file.commit();
+  });
+}
+
 }  // namespace
 
 int bench(const Arguments& arguments) {
-  const detail::Document document = flags_document(arguments);
-  const detail::Space::Kind kind = detail::chosen_space(document);
-  if (kind == detail::Space::Kind::serial)
-    throw InputError("bench measures a parallel space; for one core, set OMP_NUM_THREADS=1");
-  detail::Context context;
-  detail::State state;
-  detail::read_execution(document, context, state);
-  require_report_writable(arguments);
+  const detail::Space::Kind kind = chosen_space(arguments);
+  if (!arguments.report.empty()) require_report_writable(arguments.report);
 
   const Session session(arguments);
   const bool launches = arguments.subject == "launch";
-  const Bench machine{detail::Space::default_instance(kind), launches ? detail::Layout::right : context.layout,
+  const Bench machine{detail::Space::default_instance(kind),
+                      !launches && arguments.layout == "left" ? detail::Layout::left : detail::Layout::right,
                       arguments.size, arguments.type == "float64" ? detail::Type::float64 : detail::Type::float32,
                       !arguments.no_plain};
   const std::string device = detail::hardware_of(machine.space).name;
@@ -80,7 +100,7 @@ int bench(const Arguments& arguments) {
     json["rows"] = Json::array();
     show_kernels(kernel_table(machine, arguments.only), json);
   }
-  write_report(arguments, [&](const detail::ByteSink& sink) { sink(json.dump(2) + "\n"); });
+  if (!arguments.report.empty()) write_report(arguments.report, json);
   return 0;
 }
 

@@ -2,37 +2,40 @@
 
 #include "commands.hpp"
 #include "table.hpp"
-#include "tessella/problem/detail/run.hpp"
+#include "tessella/core/machine.hpp"
 
 namespace tessella::app {
+namespace {
+
+void print_fields(const std::vector<FieldSummary>& fields) {
+  std::vector<std::vector<std::string>> rows{{"field", "cells", "memory", "spacing", "boundary"}};
+  for (const FieldSummary& field : fields) {
+    rows.push_back({field.name, field.info.cells_text(), machine::bytes_text(field.info.bytes()),
+                    field.info.spacing_text(), field.boundary});
+  }
+  if (!fields.empty()) print_table(rows, "llrll");
+}
+
+void print_steps(const std::vector<StepSummary>& steps) {
+  std::vector<std::vector<std::string>> rows{{"line", "step", "algorithm", "makes", "boundary", "fused", "frees"}};
+  for (const StepSummary& step : steps) {
+    rows.push_back({std::to_string(step.line), std::string(2 * step.depth, ' ') + step.kind, step.algorithm,
+                    step.outputs, step.boundaries, step.fused, list_text(step.frees)});
+  }
+  if (!steps.empty()) print_table(rows, "rllllll");
+}
+
+}  // namespace
 
 int check(const Arguments& arguments) {
-  const detail::Document document = load_document(arguments);
-  const auto rehearse = [&](int rank) {
-    return detail::rehearse(document, detail::chosen_space(document),
-                            {.output_folder = arguments.output_dir,
-                             .warn = rank == 0 ? warn : nullptr,
-                             .comm = detail::Communicator::for_planning(arguments.ranks, rank),
-                             .fresh = true});
-  };
-  detail::RunRecord record = rehearse(0);
-  // The first rank has the largest share, and the second is the first with two halos.
-  if (arguments.ranks > 1) record.peak_bytes = std::max(record.peak_bytes, rehearse(1).peak_bytes);
+  const Report report = load_problem(arguments).check({.output_dir = arguments.output_dir, .ranks = arguments.ranks});
+  const Summary& summary = report.summary();
+  for (const std::string& warning : summary.warnings) warn(warning);
   fmt::print("{} is valid.\n", arguments.subject);
-  std::vector<std::vector<std::string>> rows{{"field", "cells", "memory", "spacing"}};
-  for (const detail::FieldRecord& field : record.fields) {
-    rows.push_back({field.name, field.info.text(), detail::bytes_text(static_cast<double>(field.info.bytes())),
-                    spacing_text(field.info.grid, field.spacing_from)});
-  }
-  if (rows.size() > 1) print_table(rows, "llrl");
-  rows = {{"line", "step", "algorithm", "makes", "fused", "frees"}};
-  for (const detail::StepRecord& step : record.steps) {
-    rows.push_back({std::to_string(step.line), std::string(2 * step.depth, ' ') + step.kind, step.algorithm,
-                    step.outputs, step.fused, detail::joined(step.frees)});
-  }
+  print_fields(summary.fields);
   fmt::print("\n");
-  if (rows.size() > 1) print_table(rows, "rlllll");
-  fmt::print("peak memory on {}: {}{}\n", record.space, detail::bytes_text(static_cast<double>(record.peak_bytes)),
+  print_steps(summary.steps);
+  fmt::print("peak memory on {}: {}{}\n", summary.space, machine::bytes_text(summary.peak_bytes),
              arguments.ranks == 1 ? "" : fmt::format(" for each of {} ranks", arguments.ranks));
   return 0;
 }

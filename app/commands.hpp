@@ -1,10 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "tessella/io/detail/stream/byte_stream.hpp"
-#include "tessella/problem/detail/document.hpp"
+#include "tessella/problem/run.hpp"
 
 // The subcommands. Each returns the exit status, or throws: an InputError for status 2, anything else for 1.
 namespace tessella::app {
@@ -27,7 +27,7 @@ struct Arguments {
   std::vector<std::string> only;
   std::vector<std::string> kokkos;  ///< the --kokkos-* flags
   int ranks = 1;                    ///< that `check` plans for
-  detail::Communicator comm;
+  Ranks world;
   std::optional<double> cores;  ///< its part of the node, if a launcher has started it beside separate runs
 };
 
@@ -37,19 +37,26 @@ int tune(const Arguments& arguments);
 int bench(const Arguments& arguments);
 int info(const Arguments& arguments);
 
-/// The problem file with the flags applied.
-detail::Document load_document(const Arguments& arguments);
-/// The flags alone, for a command without a file.
-detail::Document flags_document(const Arguments& arguments);
-/// Both do nothing without --report.
-void require_report_writable(const Arguments& arguments);
-void write_report(const Arguments& arguments, const std::function<void(const detail::ByteSink&)>& produce);
+/// The problem with the flags applied.
+Problem with_flags(Problem problem, const Arguments& arguments);
+/// The same for the problem file. Throws if this build lacks its space, which Kokkos need not start to tell.
+Problem load_problem(const Arguments& arguments);
 /// Standard error may be full or closed, which stops nothing.
 void warn(const std::string& warning);
 /// Whether all that was printed has arrived.
 bool output_arrived();
-/// "(?, 0.5, 0.5) um, from ..."
-std::string spacing_text(const detail::Grid& grid, const std::string& source);
+
+/// Runs `work`, and makes an Error from it an InputError of `source`.
+template <class Work>
+auto as_input(const std::string& source, const Work& work) {
+  try {
+    return work();
+  } catch (const InputError&) {
+    throw;
+  } catch (const Error& error) {
+    throw InputError(source + ": " + error.what());
+  }
+}
 
 /// MPI, from its initialisation to its end, if a launcher has started this process to `run` a problem with others.
 /// Only the first rank keeps a voice.
@@ -59,14 +66,14 @@ class World {
   World(const World&) = delete;
   ~World();
 
-  detail::Communicator comm;
+  Ranks ranks;
   std::optional<double> cores;  ///< as in Arguments
 };
 
 /// The cores that this process may run on.
 std::vector<int> allowed_cores();
 /// The cores that a rank has to itself. A core that several may run on counts as a fraction.
-double cores_given(const detail::Communicator& comm);
+double cores_given(const Ranks& ranks);
 
 /// Kokkos, from its initialisation to its end.
 class Session {
@@ -77,5 +84,8 @@ class Session {
 
   std::string warning;  ///< if threads outnumber cores
 };
+
+/// Runs it on the host, even in a build for a GPU. Needs a Session.
+Report run_on_host(const Problem& problem, const RunOptions& options);
 
 }  // namespace tessella::app

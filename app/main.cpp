@@ -9,30 +9,22 @@
 
 #include "commands.hpp"
 #include "signals.hpp"
-#include "tessella/io/detail/hdf5/file.hpp"
-#include "tessella/io/detail/words.hpp"
-#include "tessella/problem/detail/fields.hpp"
-#include "tessella/problem/detail/run.hpp"
-#include "tessella/problem/detail/schema.hpp"
+#include "tessella/io/process.hpp"
 #include "tessella/version.hpp"
 
 namespace tessella::app {
 namespace {
 
 int help(const CLI::App& parser, const std::string& subject) {
-  const auto& steps = detail::built_in_steps();
+  const Problem empty = Problem::parse("{}");
   const auto commands = parser.get_subcommands([&](const CLI::App* command) { return command->get_name() == subject; });
   if (subject.empty()) {
     fmt::print("{}\nSteps (tessella help STEP lists the keys of one, tessella help fields those of a field):\n{}",
-               parser.get_formatter()->make_help(&parser, "tessella", CLI::AppFormatMode::Normal),
-               detail::step_help(steps, ""));
-  } else if (subject == "fields") {
-    fmt::print("{}", detail::step_help(
-                         {{subject, "the arrays that a problem begins with", detail::field_keys, nullptr}}, subject));
+               parser.get_formatter()->make_help(&parser, "tessella", CLI::AppFormatMode::Normal), empty.help());
   } else if (subject != "check" && !commands.empty()) {
     fmt::print("{}", commands[0]->help("tessella"));
   } else {
-    fmt::print("{}", detail::as_input("tessella help", [&] { return detail::step_help(steps, subject); }));
+    fmt::print("{}", as_input("tessella help", [&] { return empty.help(subject); }));
   }
   return 0;
 }
@@ -57,7 +49,7 @@ std::vector<std::string> take_kokkos_flags(std::vector<std::string>& words) {
 
 int dispatch(std::vector<std::string> words, const World& world) {
   Arguments arguments;
-  arguments.comm = world.comm;
+  arguments.world = world.ranks;
   arguments.cores = world.cores;
   arguments.kokkos = take_kokkos_flags(words);
   CLI::App parser("Morphology, stencils and array kernels from a YAML file.", "tessella");
@@ -117,17 +109,18 @@ int dispatch(std::vector<std::string> words, const World& world) {
   } catch (const CLI::ParseError& error) {
     std::ostringstream complaint;
     if (parser.exit(error, std::cout, complaint) == 0) return 0;
-    throw InputError(std::string(detail::trimmed(complaint.str())));
+    const std::string lines = complaint.str();
+    throw InputError(lines.substr(0, lines.find_last_not_of(" \n") + 1));
   }
   for (std::string* path : {&arguments.output_dir, &arguments.report, &arguments.restart})
-    *path = detail::as_input("tessella", [&] { return detail::with_home(*path).string(); });
+    *path = as_input("tessella", [&] { return expand_home(*path).string(); });
   if (running->parsed()) return run(arguments);
   if (checking->parsed()) return check(arguments);
   if (tuning->parsed()) return tune(arguments);
   if (benching->parsed()) return bench(arguments);
   if (informing->parsed()) return info(arguments);
   if (schema->parsed()) {
-    fmt::print("{}", detail::problem_schema(detail::built_in_steps()));
+    fmt::print("{}", Problem::parse("{}").schema());
     return 0;
   }
   if (parser.get_subcommands().empty()) throw InputError(parser.help());
@@ -143,13 +136,13 @@ int main(int argc, char** argv) {
     if (open("/dev/null", O_RDONLY) < 0) break;
   }
   tessella::app::take_over_signals();
-  tessella::detail::skip_hdf5_exit_handler();
+  tessella::skip_hdf5_exit_handler();
   const std::vector<std::string> words(argv + 1, argv + argc);
   const tessella::app::World world(words);
   try {
     int status = 0;
-    tessella::detail::together(world.comm, [&] { status = tessella::app::dispatch(words, world); });
-    if (!tessella::app::output_arrived()) tessella::detail::fail("tessella: standard output cannot be written");
+    tessella::together(world.ranks, [&] { status = tessella::app::dispatch(words, world); });
+    if (!tessella::app::output_arrived()) throw tessella::Error("tessella: standard output cannot be written");
     return status;
   } catch (const tessella::InputError& error) {
     tessella::app::warn(error.what());

@@ -4,10 +4,11 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <cmath>
+#include <cstdlib>
 #include <utility>
 
 #include "commands.hpp"
-#include "tessella/io/detail/words.hpp"
 
 namespace tessella::app {
 namespace {
@@ -16,8 +17,9 @@ using Seconds = std::chrono::duration<double>;
 
 Seconds interval(bool on_terminal) {
   const char* given = std::getenv("TESSELLA_PROGRESS_SECONDS");
-  const double seconds = detail::number_in<double>(given != nullptr ? given : "").value_or(0);
-  return Seconds(seconds > 0 && seconds < 1e6 ? seconds : (on_terminal ? 0.5 : 30));
+  char* end = nullptr;
+  const double seconds = std::strtod(given != nullptr ? given : "", &end);
+  return Seconds(*end == '\0' && seconds > 0 && seconds < 1e6 ? seconds : (on_terminal ? 0.5 : 30));
 }
 
 std::string clock_text(double seconds) {
@@ -49,7 +51,7 @@ ProgressDisplay::~ProgressDisplay() {
   thread_.join();
 }
 
-void ProgressDisplay::note(const detail::Progress& progress) {
+void ProgressDisplay::note(const Progress& progress) {
   const std::lock_guard lock(mutex_);
   if (progress.step != latest_.step || latest_.done < 0) {
     first_ = progress;

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <thread>
 
-#include "tessella/problem/detail/setup.hpp"
+#include "tessella/problem/run.hpp"
 
 namespace tessella::app {
 
@@ -17,7 +17,7 @@ class ProgressDisplay {
   ProgressDisplay(const ProgressDisplay&) = delete;
   ~ProgressDisplay();
 
-  void note(const detail::Progress& progress);
+  void note(const Progress& progress);
   /// Prints a line without tearing the bar.
   void tell(const std::string& line);
 
@@ -32,7 +32,7 @@ class ProgressDisplay {
   std::condition_variable wake_;
   bool ended_ = false;
   bool drawn_ = false;
-  detail::Progress first_{}, latest_{};  ///< of the current step
+  Progress first_{}, latest_{};  ///< of the current step
   Clock::time_point step_began_ = Clock::now();
   std::thread thread_;
 };

@@ -1,12 +1,14 @@
 #include <sched.h>
 
 #include <Kokkos_Core.hpp>
+#include <algorithm>
+#include <cmath>
 #include <cstdlib>
 
 #include "commands.hpp"
-#include "tessella/core/detail/exec/bridges.hpp"
-#include "tessella/core/detail/exec/machine.hpp"
-#include "tessella/core/detail/gpu/device.hpp"
+#include "table.hpp"
+#include "tessella/core/machine.hpp"
+#include "tessella/problem/problem.hpp"
 
 namespace tessella::app {
 
@@ -33,8 +35,8 @@ namespace {
 /// The user's flags, and for what they leave open, a rank's own part of its node.
 std::vector<std::string> kokkos_flags(const Arguments& arguments, double cores) {
   std::vector<std::string> flags = arguments.kokkos;
-  const bool launched = !arguments.comm.alone() || arguments.cores;
-  if (!launched && std::isinf(detail::core_quota())) return flags;
+  const bool launched = arguments.world.size() > 1 || arguments.cores;
+  if (!launched && std::isinf(machine::core_quota())) return flags;
   if (launched) flags.emplace_back("--kokkos-disable-warnings");  // each rank would print them
   const auto chosen = [&](const char* word, std::initializer_list<const char*> variables) {
     return std::any_of(flags.begin(), flags.end(),
@@ -43,41 +45,50 @@ std::vector<std::string> kokkos_flags(const Arguments& arguments, double cores) 
                        [](const char* name) { return std::getenv(name) != nullptr; });
   };
   if (!chosen("threads", {"OMP_NUM_THREADS", "KOKKOS_NUM_THREADS"}))
-    flags.push_back(detail::text("--kokkos-num-threads=", std::max(1.0, std::floor(cores))));
-  if (detail::has_device && !arguments.comm.alone() &&
+    flags.push_back("--kokkos-num-threads=" + number_text(std::max(1.0, std::floor(cores))));
+  if (machine::has_device && arguments.world.size() > 1 &&
       !chosen("device", {"KOKKOS_DEVICE_ID", "KOKKOS_VISIBLE_DEVICES", "KOKKOS_MAP_DEVICE_ID_BY"}))
-    flags.push_back(detail::text("--kokkos-device-id=", arguments.comm.node_rank() % std::ssize(detail::devices())));
+    flags.push_back("--kokkos-device-id=" +
+                    std::to_string(arguments.world.node_rank() % std::ssize(machine::devices())));
   return flags;
+}
+
+/// Empty unless threads outnumber cores.
+std::string crowding_warning(const Ranks& ranks, double cores) {
+  const int threads = machine::host_threads();
+  const bool alone = ranks.size() == 1;
+  if (threads <= (alone ? std::ceil(cores) : cores)) return {};
+  const std::string who = alone ? "this process" : "rank " + std::to_string(ranks.rank());
+  return "warning: " + who + " has " + std::to_string(threads) + (threads == 1 ? " thread" : " threads") + " on " +
+         number_text(std::round(100 * cores) / 100) + (cores == 1 ? " core" : " cores") +
+         ", so threads will wait for each other; use fewer, or give it more cores";
 }
 
 }  // namespace
 
 Session::Session(const Arguments& arguments) {
-  if (detail::has_device && detail::devices().empty()) {
-    throw InputError("this build needs a GPU for " + detail::built_spaces().front() +
+  if (machine::has_device && machine::devices().empty()) {
+    throw InputError("this build needs a GPU for " + machine::spaces().front() +
                      ", and the machine has none that works; Kokkos does not start without it");
   }
   // Binding is the scheduler's to choose; saying so stops Kokkos from warning on every run.
   if (std::getenv("OMP_PLACES") == nullptr) setenv("OMP_PROC_BIND", "false", 0);
-  const double cores = arguments.cores ? *arguments.cores : cores_given(arguments.comm);
+  const double cores = arguments.cores ? *arguments.cores : cores_given(arguments.world);
   std::vector<std::string> words{"tessella"};
-  for (const std::string& flag : kokkos_flags(arguments, cores)) words.push_back(detail::kokkos_flag(flag));
+  for (const std::string& flag : kokkos_flags(arguments, cores)) words.push_back(machine::kokkos_flag(flag));
   std::vector<char*> pointers;
   pointers.reserve(words.size() + 1);
   for (std::string& word : words) pointers.push_back(word.data());
   auto count = static_cast<int>(pointers.size());
   pointers.push_back(nullptr);
   Kokkos::initialize(count, pointers.data());
-
-  const int threads = detail::Space::default_instance(detail::Space::Kind::host).workers();
-  if (threads > (arguments.comm.alone() ? std::ceil(cores) : cores)) {
-    warning = detail::text(
-        "warning: ", arguments.comm.alone() ? "this process" : detail::text("rank ", arguments.comm.rank()), " has ",
-        threads, threads == 1 ? " thread" : " threads", " on ", std::round(100 * cores) / 100,
-        cores == 1 ? " core" : " cores", ", so threads will wait for each other; use fewer, or give it more cores");
-  }
+  warning = crowding_warning(arguments.world, cores);
 }
 
 Session::~Session() { Kokkos::finalize(); }
+
+Report run_on_host(const Problem& problem, const RunOptions& options) {
+  return problem.run(Kokkos::DefaultHostExecutionSpace(), options);
+}
 
 }  // namespace tessella::app

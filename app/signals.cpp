@@ -7,8 +7,7 @@
 #include <csignal>
 #include <ctime>
 
-#include "tessella/core/detail/text.hpp"
-#include "tessella/io/detail/stream/hidden_files.hpp"
+#include "tessella/io/process.hpp"
 #include "tessella/problem/error.hpp"
 
 namespace tessella::app {
@@ -27,7 +26,7 @@ void handle(int signal, void (*handler)(int)) {
 /// Only the main thread makes files, so it must be the one that stops.
 void clean_up_and_end(int signal) {
   if (pthread_equal(pthread_self(), main_thread) == 0) return void(pthread_kill(main_thread, signal));
-  detail::remove_hidden_files();
+  remove_unfinished_files();
   handle(signal, SIG_DFL);
   std::raise(signal);
 }
@@ -76,7 +75,7 @@ void stop_after(const std::string& time) {
   when.it_value.tv_nsec = std::max(1L, static_cast<long>((seconds - static_cast<double>(when.it_value.tv_sec)) * 1e9));
   if (timer_t timer{};
       timer_create(CLOCK_MONOTONIC, &event, &timer) != 0 || timer_settime(timer, 0, &when, nullptr) != 0)
-    detail::fail("--stop-after: the system gives no timer");
+    throw Error("--stop-after: the system gives no timer");
 }
 
 }  // namespace tessella::app

@@ -5,7 +5,7 @@
 #include <array>
 #include <string_view>
 
-#include "tessella/core/detail/exec/space.hpp"
+#include "tessella/core/machine.hpp"
 
 // A thread of GCC's OpenMP that waits for another spins for many milliseconds. On a loaded machine it thereby holds the
 // core that the other needs, and two threads are several times slower than one. The library reads its limit from the
@@ -18,7 +18,7 @@ void limit_spinning(int count, char** arguments, char** environment) {
   static std::array<char*, 4096> changed{limit};
   const auto computes = [](std::string_view word) { return word == "run" || word == "tune" || word == "bench"; };
   const bool started_by_loader = getauxval(AT_BASE) == 0;
-  if (detail::has_device || started_by_loader || std::none_of(arguments, arguments + count, computes)) return;
+  if (machine::has_device || started_by_loader || std::none_of(arguments, arguments + count, computes)) return;
   for (std::size_t i = 0; environment[i] != nullptr; ++i) {
     const std::string_view entry = changed[i + 1] = environment[i];
     if (entry.starts_with("GOMP_SPINCOUNT=") || entry.starts_with("OMP_WAIT_POLICY=") || entry == "OMP_NUM_THREADS=1" ||

@@ -1,15 +1,16 @@
 #include <unistd.h>
 
+#include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <map>
 
 #include "commands.hpp"
-#include "tessella/core/detail/exec/machine.hpp"
+#include "tessella/core/machine.hpp"
 
 #ifdef TESSELLA_HAS_MPI
 #include <set>
-#include "tessella/core/detail/exec/cache.hpp"
 #include "tessella/distributed/mpi.hpp"
 #endif
 
@@ -49,10 +50,11 @@ bool was_launched() {
 
 #ifdef TESSELLA_HAS_MPI
 /// Whether no two ranks have one command in one folder, so that the launcher only serves to start separate runs.
-bool are_separate_runs(const detail::Communicator& comm, const std::vector<std::string>& words) {
+bool are_separate_runs(const Ranks& ranks, const std::vector<std::string>& words) {
   std::error_code ignored;
-  const std::string command = std::filesystem::current_path(ignored).string() + '\n' + detail::joined(words, "\n");
-  const std::vector<std::uint64_t> all = comm.all_gather(std::vector{detail::checksum(command)});
+  std::string command = std::filesystem::current_path(ignored).string();
+  for (const std::string& word : words) command += '\n' + word;
+  const std::vector<std::size_t> all = ranks.all_gather(std::vector{std::hash<std::string>()(command)});
   return std::set(all.begin(), all.end()).size() == all.size();
 }
 #endif
@@ -66,14 +68,14 @@ World::World(const std::vector<std::string>& words) {
 #ifdef TESSELLA_HAS_MPI
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
-  comm = detail::Communicator(ranks_of(MPI_COMM_WORLD));
-  if (comm.alone()) warn("warning: MPI sees no other rank, so this process runs the whole problem by itself");
-  if (are_separate_runs(comm, own)) {
-    cores = cores_given(comm);
-    comm = {};
+  ranks = ranks_of(MPI_COMM_WORLD);
+  if (ranks.size() == 1) warn("warning: MPI sees no other rank, so this process runs the whole problem by itself");
+  if (are_separate_runs(ranks, own)) {
+    cores = cores_given(ranks);
+    ranks = {};
     MPI_Finalize();
   }
-  speaks = comm.is_root();
+  speaks = ranks.rank() == 0;
   if (!speaks && std::freopen("/dev/null", "w", stdout) == nullptr) std::perror("/dev/null");
 #else
   warn("warning: this build has no MPI, so each process runs the whole problem by itself");
@@ -81,11 +83,11 @@ World::World(const std::vector<std::string>& words) {
 }
 
 World::~World() {
-  if (comm.alone()) return;
+  if (ranks.size() == 1) return;
   // A launcher ends all ranks as soon as one exits with an error, so none may exit before the first has spoken.
   std::fflush(stdout);
-  comm.transport().all_gather({});
-  comm = {};
+  ranks.barrier();
+  ranks = {};
 #ifdef TESSELLA_HAS_MPI
   MPI_Finalize();
 #endif
@@ -97,19 +99,19 @@ void warn(const std::string& warning) {
 
 bool output_arrived() { return std::fflush(stdout) == 0 && std::ferror(stdout) == 0; }
 
-double cores_given(const detail::Communicator& comm) {
+double cores_given(const Ranks& ranks) {
   const std::vector<int> allowed = allowed_cores();
   struct Claim {
     int node, core;
   };
   std::vector<Claim> own;
   own.reserve(allowed.size());
-  for (const int core : allowed) own.push_back({comm.node(), core});
+  for (const int core : allowed) own.push_back({ranks.node(), core});
   std::map<int, int> users;
-  for (const Claim& claim : comm.all_gather(own)) users[claim.core] += claim.node == comm.node() ? 1 : 0;
+  for (const Claim& claim : ranks.all_gather(own)) users[claim.core] += claim.node == ranks.node() ? 1 : 0;
   double cores = 0;
   for (const int core : allowed) cores += 1.0 / users[core];
-  return std::min(std::round(cores * 1000) / 1000, detail::core_quota() / comm.node_size());
+  return std::min(std::round(cores * 1000) / 1000, machine::core_quota() / ranks.node_size());
 }
 
 }  // namespace tessella::app

@@ -1,41 +1,65 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <chrono>
 
 #include "bench.hpp"
-#include "tessella/problem/detail/run.hpp"
+#include "tessella/problem/run.hpp"
 
 namespace tessella::app {
+namespace {
+
+constexpr int warm_passes = 2;  // a step's buffers swap, so the second pass still touches fresh memory
+constexpr int most_passes = 201;
+
+/// The times between the ends of a loop's passes.
+class Laps {
+ public:
+  /// Returns whether there are enough.
+  bool take(const detail::Space& space) {
+    space.fence();
+    const std::chrono::duration<double> lap = Clock::now() - last_;
+    if (++passes_ > warm_passes) spent_ += seconds_.emplace_back(lap.count());
+    last_ = Clock::now();
+    return passes_ == most_passes || (seconds_.size() >= 3 && spent_ > 0.5);
+  }
+
+  double median() {
+    std::sort(seconds_.begin(), seconds_.end());
+    return seconds_[seconds_.size() / 2];
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  std::vector<double> seconds_;
+  double spent_ = 0;
+  int passes_ = 0;
+  Clock::time_point last_ = Clock::now();
+};
+
+StepKind lap_step(const detail::Space& space, Laps& laps) {
+  const auto plan = [&space, &laps](StepSetup& setup) -> StepWork {
+    const ResultHandle done = setup.result("name");
+    return [&space, &laps, done](const StepCall& call) { call.set(done, laps.take(space) ? 1 : 0); };
+  };
+  return {"lap", "time a pass", {{"name", "the result: 1 once there are enough laps", true, KeyType::result}}, plan};
+}
+
+}  // namespace
 
 Timing time_step(const Bench& bench, const std::string& fields, const std::string& step, int batch, bool blocks) {
-  using namespace detail;
-  constexpr int warm_passes = 2;  // a step's buffers swap, so the second pass still touches fresh memory
-  constexpr int most_passes = 201;
-  const std::string yaml = text("execution: {layout: ", bench.layout == Layout::left ? "left" : "right",
-                                ", block_steps: ", blocks ? "auto" : "1", "}\nfields: {", fields, "}\nsteps:\n",
-                                "- repeat: {times: ", most_passes, ", until: done, steps: [{repeat: {times: ", batch,
-                                ", steps: [", step, "]}}, {lap: {name: done}}]}");
-  Document document = make_document(parse_yaml(yaml, "bench"), {}, {});
-
-  std::vector<double> laps;
-  double spent = 0;
-  int passes = 0;
-  auto last = std::chrono::steady_clock::now();
-  document.steps.push_back(
-      {"lap", "", {name_key}, [&](Setup& setup) {
-         return Action{[&, result = setup.result(setup.keys.at("name"))](const StepArguments& call) {
-           bench.space.fence();
-           const auto now = std::chrono::steady_clock::now();
-           if (++passes > warm_passes) spent += laps.emplace_back(std::chrono::duration<double>(now - last).count());
-           call.state.set_result(result,
-                                 Value::of_whole(passes == most_passes || (laps.size() >= 3 && spent > 0.5) ? 1 : 0));
-           last = std::chrono::steady_clock::now();
-         }};
-       }});
-  const RunRecord record = run_document(document, bench.space, {});
-  if (!record.failure.empty()) throw Error(record.failure);
-  std::sort(laps.begin(), laps.end());
-  const StepRecord& timed = record.steps[2];
-  return {laps[laps.size() / 2] / batch, timed.algorithm + (timed.fused.empty() ? "" : ", " + timed.fused)};
+  Problem problem = Problem::parse(fmt::format(
+      "execution: {{space: {}, layout: {}, block_steps: {}}}\nfields: {{{}}}\nsteps:\n"
+      "- repeat: {{times: {}, until: done, steps: [{{repeat: {{times: {}, steps: [{}]}}}}, {{lap: {{name: done}}}}]}}",
+      bench.space.on_device() == detail::has_device ? "auto" : "openmp",
+      bench.layout == detail::Layout::left ? "left" : "right", blocks ? "auto" : "1", fields, most_passes, batch,
+      step));
+  Laps laps;
+  problem.add_step(lap_step(bench.space, laps));
+  const Report report = problem.run();
+  const StepSummary& timed = report.summary().steps[2];
+  return {laps.median() / batch, timed.algorithm + (timed.fused.empty() ? "" : ", " + timed.fused)};
 }
 
 }  // namespace tessella::app

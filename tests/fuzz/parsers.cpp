@@ -4,9 +4,9 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "tessella/formula/detail/parse/syntax.hpp"
+#include "tessella/core/detail/text.hpp"
 #include "tessella/io/detail/format.hpp"
-#include "tessella/problem/detail/run.hpp"
+#include "tessella/problem/run.hpp"
 
 // libFuzzer's entry points for the parsers that tessella has of its own. Any input may be refused with an Error;
 // anything else is a finding. TESSELLA_FUZZ names the parser: problem, formula, or a file format.
@@ -17,14 +17,14 @@ using namespace tessella::detail;
 
 constexpr std::uint64_t most_bytes = 1 << 22;
 
-void try_problem(Node root) { rehearse(make_document(std::move(root), {}, {}), Space::Kind::host); }
+void try_problem(const std::string& yaml) { tessella::Problem::parse(yaml).check(); }
 
 void try_formula(const std::string& formula) {
-  Node root = parse_yaml(
+  // After a space, a setting's value is one word, even if it begins with a bracket or a quote.
+  tessella::Problem::parse(
       "{parameters: {p: 2}, grid: {shape: [3, 4, 5]}, fields: {u: {}, v: {type: uint8}}, steps: [{update: {u: 0}}]}",
-      "fuzz");
-  root.find("steps")->items[0].items[0].items[0].word = formula;
-  try_problem(std::move(root));
+      {"steps.0.update.u= " + formula})
+      .check();
 }
 
 void try_file(const std::string& bytes, const std::string& format) {
@@ -54,7 +54,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (lower_case(input).find("file") != std::string::npos) return 0;
   try {
     if (parser == "problem") {
-      try_problem(parse_yaml(input, "fuzz"));
+      try_problem(input);
     } else if (parser == "formula") {
       try_formula(input);
     } else {
