@@ -86,7 +86,7 @@ def test_a_restart_needs_a_name_and_the_same_input(driver):
     assert "fields.u" in driver.run(problem, "--restart", state, status=2).stderr
 
 
-def test_unstable_weights_get_a_warning(driver):
+def test_unstable_weights_are_refused(driver):
     step = {"correlate": {"input": "u", "output": "u", "weights": [[0, 0.5, 0], [0.5, -1, 0.5], [0, 0.5, 0]]}}
-    problem = {"fields": {"u": {"shape": [8, 8]}}, "steps": [{"repeat": {"times": 3, "steps": [step]}}]}
-    assert "unstable" in driver.run(problem).stderr
+    problem = {"fields": {"u": {"shape": [8, 8]}}, "steps": [{"repeat": {"times": 60, "steps": [step]}}]}
+    assert "unstable" in driver.run(problem, status=2).stderr

@@ -193,7 +193,8 @@ def test_a_series_keeps_its_direction(driver, volumes):
 def test_positions_in_formulas_rise_along_a_volumes_own_axes(batch, volumes):
     name = batch.field(file=volumes["flipped"], type="float64")
     for axis, (letter, step) in enumerate(zip("zyx", [3, 0.5, 0.25], strict=True)):
-        place, ahead = batch.update(f"0 * {name} + {letter}"), np.eye(3, dtype=int)[axis].tolist()
+        place = batch.update(f"0 * {name} + {letter}", batch.field(like=name, boundary="nearest"))
+        ahead = np.eye(3, dtype=int)[axis].tolist()
         rise = batch.step("crop", batch.update(f"{place}{ahead} - {place}"), to=[1, 1, 1])
         batch.expect(rise, np.full([1, 1, 1], float(step)), 1e-9)
     batch.verify()

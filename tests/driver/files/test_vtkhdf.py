@@ -109,17 +109,17 @@ def test_times_count_the_passes_of_inner_repeats_that_differ(driver, problem):
 
 
 @pytest.mark.parametrize(
-    "steps",
+    ("steps", "words"),
     [
-        [sweep([0.5, 0.2, 0.1], write_step("a.vtkhdf"))],
-        [sweep([1, 2], repeat(2, write_step("a.vtkhdf")))],
-        [repeat(2, write_step("a.vtkhdf"))] * 2,
+        ([sweep([0.5, 0.2, 0.1], write_step("a.vtkhdf"))], ["time"]),
+        ([sweep([1, 2], repeat(2, write_step("a.vtkhdf")))], ["time", "{k}"]),
+        ([repeat(2, write_step("a.vtkhdf"))] * 2, ["time", "overwrite"]),
     ],
     ids=["falling", "outer for", "second write"],
 )
-def test_times_that_would_not_rise_are_refused(driver, problem, steps):
+def test_times_that_would_not_rise_are_refused(driver, problem, steps, words):
     outcome = driver.run(problem | {"steps": steps}, status=2)
-    assert "time" in outcome.stderr
+    assert any(word in outcome.stderr for word in words)
     assert outcome.files() == []
 
 

@@ -169,11 +169,11 @@ def test_quoted_file_is_current(page, language, source):
     assert read(CHECKOUT / source) in blocks(CHECKOUT / page, language)
 
 
-def test_quoted_stability_warning_is_current(driver):
+def test_quoted_stability_refusal_is_current(driver):
     update = {"update": {"u": "u + 0.3 * laplacian(u)"}}
-    problem = {"fields": {"u": {"shape": [16, 16]}}, "steps": [{"repeat": {"times": 5, "steps": [update]}}]}
+    problem = {"fields": {"u": {"shape": [16, 16]}}, "steps": [{"repeat": {"times": 60, "steps": [update]}}]}
     (quoted,) = blocks(DOCS / "formulas.md", "text")
-    assert quoted in driver.call("check", driver.problem(problem)).stderr
+    assert quoted in driver.call("check", driver.problem(problem), status=2).stderr
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

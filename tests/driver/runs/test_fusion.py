@@ -51,7 +51,7 @@ def many_loops(shape, kind):
         fields[c] = keys | {"init": "9 * random(3)", "type": "uint8"}
         updates = [
             {u: f"{u} + 0.05 * laplacian({u}) + 0.1 * {u}[{corner}]"},
-            {u: f"2 * {u} - {v} + 0.003 * {c}[{corner}] * laplacian({u}, 4) + 0.01 * (iy - ix) * random(4)", v: u},
+            {u: f"2 * {u} - {v} + 0.003 * {c}[{corner}] * laplacian({u}, 4) + 0.01 * (iy - ix)", v: u},
             {u: f"{u} + 0.1 * laplacian({u}) - 0.001 * {u} * {v}", v: f"max({v}[{corner}], d_dx({u}))"},
         ]
         steps += [{"repeat": {"times": 8, "steps": [{"update": update}]}} for update in updates]

@@ -162,8 +162,8 @@ def test_results_around_an_inner_loop_share_a_row(driver):
 def test_a_table_that_is_written_often_equals_one_written_once(driver, ranks):
     """Between two writes, old rows gain cells, and the header gains columns."""
     tables = {"inner": ["c", "d"], "all": ["first", "a", "b", "c", "d"], "late": ["a", "e"], "bins": ["bins"]}
-    often = [write(results, f"{name}.csv") for name, results in tables.items()]
-    some = [write(tables[name], f"{name}.csv", every=2) for name in ("inner", "all", "bins")]
+    often = [write(results, f"{name}.csv", overwrite=True) for name, results in tables.items()]
+    some = [write(tables[name], f"{name}.csv", every=2, overwrite=True) for name in ("inner", "all", "bins")]
     inner = [
         {"compute": {"c": "r + step / 8"}},
         {"histogram": {"name": "bins", "input": "u", "bins": 2, "range": [0, 9]}},

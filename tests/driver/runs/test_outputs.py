@@ -44,7 +44,7 @@ def refused(driver, problem, *flags, status=2):
 
 
 def reading(file, *steps):
-    return {"fields": {"u": {"file": file}}, "steps": [{"update": {"u": "u + 1"}}, *steps]}
+    return {"fields": {"u": {"file": file, "type": "uint8"}}, "steps": [{"update": {"u": "u + 1"}}, *steps]}
 
 
 @pytest.fixture

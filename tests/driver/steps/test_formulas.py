@@ -130,7 +130,7 @@ def test_conversion_rounds_to_even_and_saturates(batch):
     values = np.array([0.5, 1.5, 2.5, -0.5, -1.5, 2.6, 127.5, 254.5, 7e4, -7e4, 1e30, -1e30, np.inf, -np.inf, np.nan])
     for dtype in INTEGERS:
         for source in (values, values.astype(np.float32)):
-            target = batch.field(np.zeros(values.size, dtype))
+            target = batch.field(np.zeros(values.size, dtype), type=dtype)
             batch.expect(batch.update(f"1 * {batch.field(source)}", target), convert(source, dtype))
         batch.expect(batch.field(type=dtype, shape=[9], init="ix / 2 - 1"), convert(np.arange(9) / 2 - 1, dtype))
     batch.verify()

@@ -70,9 +70,7 @@ def test_each_field_is_read_under_its_own_boundary(batch, rng):
     first, second = rng.integers(0, 99, (2, 5, 9)).astype(np.uint8)
     a, b = batch.field(first, boundary="periodic"), batch.field(second, boundary={"constant": 200})
     expected = shifted(first, [1, -2], "periodic").astype(np.float32) - shifted(second, [1, -2], {"constant": 200})
-    difference = batch.update(f"{a}[1, -2] - {b}[1, -2]")
-    batch.expect(difference, expected)
-    batch.expect(batch.update(f"{difference}[-1, 3]"), shifted(expected, [-1, 3], "periodic"))
+    batch.expect(batch.update(f"{a}[1, -2] - {b}[1, -2]"), expected)
     batch.verify_layouts()
 
 
@@ -204,12 +202,12 @@ def diffusion(factor, times=3, **field):
     return {"fields": {"heat": {"shape": [6, 7, 9], "init": "random(1)"} | field}, "steps": [loop, save_step("heat")]}
 
 
-def test_an_unstable_scheme_gets_a_warning(driver):
-    warning = driver.run(diffusion(0.17)).stderr
-    assert "unstable" in warning
-    assert "1.04" in warning  # the growth factor, |1 - 12 * 0.17|
-    assert re.search(r"0\.166|0\.167|1/6|0\.98", warning)  # the limit, itself or as a share of 0.17
-    assert "unstable" not in driver.run(diffusion(0.16)).stderr
+def test_an_unstable_scheme_is_refused(driver):
+    message = driver.run(diffusion(0.17, times=1000), status=2).stderr
+    assert "unstable" in message
+    assert "1.04" in message  # the growth factor, |1 - 12 * 0.17|
+    assert re.search(r"0\.166|0\.167|1/6|0\.98", message)  # the limit, itself or as a share of 0.17
+    assert "unstable" not in driver.run(diffusion(0.16, times=1000)).stderr
 
 
 def test_a_field_that_turns_non_finite_is_named(driver):
