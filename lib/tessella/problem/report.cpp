@@ -1,7 +1,8 @@
 #include "tessella/problem/report.hpp"
 
 #include "tessella/core/detail/text.hpp"
-#include "tessella/problem/detail/record.hpp"
+#include "tessella/io/detail/format.hpp"
+#include "tessella/problem/detail/report/record.hpp"
 
 namespace tessella {
 namespace {
@@ -34,7 +35,22 @@ std::vector<double> Report::values(const std::string& name) const {
   return numbers;
 }
 
-const std::vector<std::string>& Report::warnings() const { return record_->warnings; }
+AnyArray Report::field(const std::string& name) const {
+  const auto found = record_->fields.find(name);
+  if (found == record_->fields.end())
+    detail::fail("the report has no field '", name, "': RunOptions::keep does not name it, or the run did not make it");
+  return found->second;
+}
+
+const Summary& Report::summary() const { return record_->summary; }
+
+void Report::save(const std::filesystem::path& file) const {
+  detail::with_path(file, [&] {
+    detail::OutputFile output(file);
+    detail::write_bytes(output, false, std::bind_front(detail::write_report, std::cref(*record_)));
+    output.commit();
+  });
+}
 
 std::string Report::json() const {
   std::string json;

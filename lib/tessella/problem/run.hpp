@@ -16,8 +16,7 @@
 // This header needs no Kokkos. To pass Views or an instance, include <tessella/problem/problem.hpp>.
 namespace tessella {
 namespace detail {
-struct Model;
-struct Source;
+class Source;
 }  // namespace detail
 
 /// How far a run is, among the steps outside all loops.
@@ -106,11 +105,17 @@ class Problem {
   Report tune(const RunOptions& options = {}) const;
 
  private:
-  explicit Problem(std::shared_ptr<detail::Source> source) : source_(std::move(source)) {}
+  explicit Problem(std::shared_ptr<const detail::Source> source) : source_(std::move(source)) {}
   Report run_on(const detail::Space& space, const RunOptions& options) const;
 
-  std::shared_ptr<detail::Source> source_;
+  std::shared_ptr<const detail::Source> source_;
   std::map<std::string, AnyArray> bindings_;
 };
+
+/// Runs `work` on each of the ranks. If it throws on any, all throw the same Error or InputError.
+void together(const Ranks& ranks, const std::function<void()>& work);
+
+/// Whether a GPU's formulas can be compiled at run time, which takes NVRTC.
+bool can_generate_kernels();
 
 }  // namespace tessella

@@ -63,8 +63,8 @@ class StepSetup {
   ArrayInfo info(AnyFieldHandle field) const;
   Boundary boundary(AnyFieldHandle field) const;
 
-  /// The field to make or replace. Its memory is never an input's, and the step sets every cell. It has the type, shape,
-  /// spacing, origin and unit in `info`. On the same axes as `like`, it takes its boundary.
+  /// The field to make or replace. Its memory is never an input's, and the step sets every cell. It has the type,
+  /// shape, spacing, origin and unit in `info`. On the same axes as `like`, it takes its boundary.
   AnyFieldHandle output(const std::string& key, AnyFieldHandle like, const ArrayInfo& info);
   /// One on the grid of `like`, or with another `shape` of the same spacing and origin.
   template <class T, class Other, int Rank>

@@ -61,30 +61,31 @@ std::vector<Halos::Piece> Halos::pieces_of(const Box3& out, const Box3& held) co
   // Around a thin interior, the two gathered pieces would together be larger than one for all.
   if (inner.extent(axis) <= 2 * width || !is_held(needed(inner, widest_))) return {{out, needed(out, widest_), true}};
   std::vector<Piece> pieces{{inner, needed(inner, widest_), false}};
-  for (const Box3& rim : outside_of(out, inner)) pieces.push_back({rim, needed(rim, widest_), true});
+  for (const Box3& border : outside_of(out, inner)) pieces.push_back({border, needed(border, widest_), true});
   return pieces;
 }
 
-void Halos::run(std::span<const Array> shares, std::byte* workspace, const Work& work) const {
-  std::vector<Array> own;
-  std::vector<Array> gathered;
+void Halos::run_pieces(std::span<const Array> subdomains, std::byte* workspace,
+                       const std::function<void(std::size_t, std::span<const Array>)>& work) const {
+  own_.clear();
+  gathered_.clear();
   for (const Piece& piece : pieces_) {
-    for (const Array& share : shares) {
+    for (const Array& subdomain : subdomains) {
       if (!piece.gathered) {
-        own.push_back(share.piece(piece.in));
+        own_.push_back(subdomain.piece(piece.in));
         continue;
       }
-      gathered.push_back(packed_array(workspace, share.type, share.rank, piece.in, split_.order));
-      workspace += aligned(gathered.back().bytes());
+      gathered_.push_back(packed_array(workspace, subdomain.type, subdomain.rank, piece.in, split_.order));
+      workspace += aligned(gathered_.back().bytes());
     }
   }
   const std::size_t first_gathered = pieces_.empty() || pieces_[0].gathered ? 0 : 1;
   const auto interior = [&] {
-    if (first_gathered == 1) work(0, own);
+    if (first_gathered == 1) work(0, own_);
   };
-  exchange_ ? exchange_->run(shares, gathered, interior) : interior();
+  exchange_ ? exchange_->run(subdomains, gathered_, std::cref(interior)) : interior();
   for (std::size_t number = first_gathered; number < pieces_.size(); ++number)
-    work(number, std::span(gathered).subspan((number - first_gathered) * shares.size(), shares.size()));
+    work(number, std::span(gathered_).subspan((number - first_gathered) * subdomains.size(), subdomains.size()));
 }
 
 }  // namespace tessella::detail

@@ -11,7 +11,7 @@ struct HaloInput {
 };
 
 /// Cuts a rank's work into pieces, and brings each the cells that it reads. Fields have no margins: the interior
-/// reads the share as it lies, while the planes beside it gather in the workspace with their halos.
+/// reads the subdomain as it lies, while the planes beside it gather in the workspace with their halos.
 class Halos {
  public:
   struct Piece {
@@ -20,7 +20,7 @@ class Halos {
     bool gathered;
   };
 
-  /// `computed(rank)` is the box that a rank computes; by default, its share.
+  /// `computed(rank)` is the box that a rank computes; by default, its subdomain.
   Halos(const Distribution& grid, std::vector<HaloInput> inputs, std::function<Box3(int)> computed = {});
 
   const std::vector<Piece>& pieces() const { return pieces_; }
@@ -29,10 +29,14 @@ class Halos {
   std::size_t workspace_bytes() const { return workspace_bytes_; }
 
   /// Collective. Calls `work(number, inputs)` for each piece.
-  using Work = std::function<void(std::size_t, std::span<const Array>)>;
-  void run(std::span<const Array> shares, std::byte* workspace, const Work& work) const;
+  template <class Work>
+  void run(std::span<const Array> subdomains, std::byte* workspace, const Work& work) const {
+    run_pieces(subdomains, workspace, std::cref(work));  // a reference, so that std::function allocates nothing
+  }
 
  private:
+  void run_pieces(std::span<const Array> subdomains, std::byte* workspace,
+                  const std::function<void(std::size_t, std::span<const Array>)>& work) const;
   Box3 needed(const Box3& out, const HaloInput& input) const;
   std::vector<Piece> pieces_of(const Box3& out, const Box3& held) const;
 
@@ -43,6 +47,7 @@ class Halos {
   std::vector<Piece> pieces_;
   std::size_t workspace_bytes_ = 0;
   std::optional<Exchange> exchange_;
+  mutable std::vector<Array> own_, gathered_;  ///< of the latest run
 };
 
 }  // namespace tessella::detail

@@ -183,10 +183,10 @@ void require_cells(const FileInfo& info, std::uint64_t held) {
 }
 
 void read_plain_cells(ByteStream& stream, Type type, const PlainCells& cells, Transfer& to) {
-  for (const Box3 slab : to.slabs(size_of(type), cells.order)) {
-    to.put(cells.order.inverse()(slab), type, cells.order, [&](const Array& piece) {
-      std::vector<std::uint16_t> halves(cells.halves ? slab.size() : 0);
-      const Array stored = cells.halves ? packed_array(halves.data(), Type::uint16, 3, slab) : piece;
+  for (const Box3 chunk : to.chunks(size_of(type), cells.order)) {
+    to.put(cells.order.inverse()(chunk), type, cells.order, [&](const Array& piece) {
+      std::vector<std::uint16_t> halves(cells.halves ? chunk.size() : 0);
+      const Array stored = cells.halves ? packed_array(halves.data(), Type::uint16, 3, chunk) : piece;
       stream.read(stored.data, stored.bytes(), to.space());
       settle_cells(stored, cells.big_endian);
       std::transform(halves.begin(), halves.end(), static_cast<float*>(piece.data), from_half);
@@ -195,8 +195,8 @@ void read_plain_cells(ByteStream& stream, Type type, const PlainCells& cells, Tr
 }
 
 void write_plain_cells(const ByteSink& sink, Transfer& from) {
-  for (const Box3 slab : from.slabs(size_of(from.array().type))) {
-    const Array piece = from.get(slab);
+  for (const Box3 chunk : from.chunks(size_of(from.array().type))) {
+    const Array piece = from.get(chunk);
     sink({static_cast<const char*>(piece.data), piece.bytes()});
   }
 }
@@ -212,9 +212,9 @@ void write_plain_part(const Index3& shape, const Path& draft, std::uint64_t offs
 }
 
 void put_numbers(Transfer& to, Type type, const std::function<long double()>& next) {
-  for (const Box3 slab : to.slabs(size_of(type))) {
-    to.put(slab, type, {}, [&](const Array& piece) {
-      for (Index i = 0; i < slab.size(); ++i) {
+  for (const Box3 chunk : to.chunks(size_of(type))) {
+    to.put(chunk, type, {}, [&](const Array& piece) {
+      for (Index i = 0; i < chunk.size(); ++i) {
         const long double value = next();
         if (!fits(type, value)) fail("has the value ", value, ", which does not fit the type ", type_name(type));
         store_as(piece.data, type, i, value);

@@ -7,15 +7,15 @@
 
 namespace tessella::detail {
 
-Tiles<3> Transfer::slabs(int cell_bytes, const Order& order) const {
+Tiles<3> Transfer::chunks(int cell_bytes, const Order& order) const {
   const Box3 box = order(array_.box);
   Index cells = (Index{16} << 20) / cell_bytes;
-  Index3 slab{};
+  Index3 chunk{};
   for (int axis = 2; axis >= 0; --axis) {
-    slab[axis] = std::clamp<Index>(cells, 1, std::max<Index>(1, box.extent(axis)));
-    cells = slab[axis] < box.extent(axis) ? 1 : cells / slab[axis];
+    chunk[axis] = std::clamp<Index>(cells, 1, std::max<Index>(1, box.extent(axis)));
+    cells = chunk[axis] < box.extent(axis) ? 1 : cells / chunk[axis];
   }
-  return {box, slab};
+  return {box, chunk};
 }
 
 bool Transfer::matches(const Array& piece) const {

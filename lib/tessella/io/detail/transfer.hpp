@@ -28,12 +28,12 @@ class Transfer {
 
   /// Pieces of a few MiB, in the order in which a packed file of that memory order holds them. They are in that order
   /// too.
-  Tiles<3> slabs(int cell_bytes, const Order& order = {}) const;
+  Tiles<3> chunks(int cell_bytes, const Order& order = {}) const;
 
   /// Such pieces of whole rows, in row-major order.
   Tiles<3> bands() const {
-    const Index3 slab = slabs(size_of(array_.type)).shape();
-    return {array_.box, {slab[0], slab[1], array_.box.extent(2)}};
+    const Index3 chunk = chunks(size_of(array_.type)).shape();
+    return {array_.box, {chunk[0], chunk[1], array_.box.extent(2)}};
   }
 
   /// One plane of a volume, as an image. A remote array has only one.

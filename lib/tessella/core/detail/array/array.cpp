@@ -2,10 +2,37 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
+#include <span>
+#include <vector>
 
 #include "tessella/core/detail/text.hpp"
 
 namespace tessella::detail {
+namespace {
+
+/// `count` times `step` bytes, for any count from `least` to `most`.
+struct Multiples {
+  Index step, least, most;
+};
+
+/// Whether some counts add up to a distance from `low` to `high`. The largest step comes first, which leaves few counts
+/// to try.
+bool reaches(std::span<const Multiples> terms, Index low, Index high) {
+  if (terms.empty()) return low <= 0 && 0 <= high;
+  const Multiples& term = terms[0];
+  Index first = low, last = high;
+  for (const Multiples& rest : terms.subspan(1)) {
+    first -= rest.step * rest.most;
+    last -= rest.step * rest.least;
+  }
+  for (Index count = std::max(term.least, first / term.step); count <= std::min(term.most, last / term.step); ++count) {
+    if (reaches(terms.subspan(1), low - count * term.step, high - count * term.step)) return true;
+  }
+  return false;
+}
+
+}  // namespace
 
 Order memory_order(const Array& array) {
   const auto weight = [&](int axis) {
@@ -46,6 +73,21 @@ bool overlap(const Array& a, const Array& b) {
     return array.address(array.box.end - Index3{1, 1, 1}) + size_of(array.type);
   };
   return a.data < end(b) && b.data < end(a);
+}
+
+bool cells_overlap(const Array& a, const Array& b) {
+  if (!overlap(a, b)) return false;
+  std::map<Index, Multiples, std::greater<>> by_step;
+  for (int axis = 0; axis < 3; ++axis) {
+    by_step[a.stride[axis] * size_of(a.type)].most += a.box.extent(axis) - 1;
+    by_step[b.stride[axis] * size_of(b.type)].least -= b.box.extent(axis) - 1;
+  }
+  std::vector<Multiples> terms;
+  for (const auto& [step, counts] : by_step) {
+    if (step > 0) terms.push_back({step, counts.least, counts.most});
+  }
+  const Index apart = static_cast<std::byte*>(b.data) - static_cast<std::byte*>(a.data);
+  return reaches(terms, apart - size_of(a.type) + 1, apart + size_of(b.type) - 1);
 }
 
 bool same_cells(const Array& a, const Array& b) {

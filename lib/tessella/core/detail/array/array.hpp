@@ -78,6 +78,8 @@ bool is_packed(const Array& array);
 bool has_rows(const Array& array, const Order& order);
 /// Whether the address ranges of the two arrays meet.
 bool overlap(const Array& a, const Array& b);
+/// Whether a cell of one lies in a cell of the other, which arrays that interleave do not.
+bool cells_overlap(const Array& a, const Array& b);
 /// Whether each cell of one is the same memory as that cell of the other.
 bool same_cells(const Array& a, const Array& b);
 

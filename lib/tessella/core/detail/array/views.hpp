@@ -4,10 +4,10 @@
 #include <type_traits>
 
 #include "tessella/core/any_array.hpp"
-#include "tessella/core/detail/text.hpp"
 #include "tessella/core/detail/array/small_array.hpp"
 #include "tessella/core/detail/exec/bridges.hpp"
 #include "tessella/core/detail/exec/space.hpp"
+#include "tessella/core/detail/text.hpp"
 
 // From the caller's Kokkos types to the erased ones, and back.
 namespace tessella::detail {

@@ -39,6 +39,11 @@ int Graph::narrowed(int node) {
   return add({.op = Op::narrow, .operands = {node, -1, -1}, .wide = false, .varies = nodes_[node].varies});
 }
 
+int Graph::rounded(int node) {
+  if (nodes_[node].op == Op::constant) return constant(static_cast<float>(nodes_[node].value));
+  return add({.op = Op::narrow, .operands = {node, -1, -1}, .varies = nodes_[node].varies});
+}
+
 int Graph::apply(Op op, int a, int b, int c) {
   if (op == Op::power && !nodes_[a].uniform()) {
     if (is_constant(b, 2)) return apply(Op::multiply, a, a);
@@ -78,6 +83,7 @@ double Graph::compute(int node, const ScalarValues& scalars, const std::vector<d
   const GraphNode& at = nodes_[node];
   if (at.op == Op::constant) return at.value;
   if (at.op == Op::scalar) return scalars(at.number);
+  if (at.op == Op::narrow) return static_cast<float>(values[at.operands[0]]);
   const auto operand = [&](int i) { return at.operands[i] < 0 ? 0 : values[at.operands[i]]; };
   return apply_op(at.op, operand(0), operand(1), operand(2));
 }

@@ -41,6 +41,8 @@ class Graph {
   /// A pure operation. It is computed in float32 if an operand is.
   int apply(Op op, int a, int b = -1, int c = -1);
   int narrowed(int node);
+  /// A uniform node's value as float32 holds it, for use in float64.
+  int rounded(int node);
 
   const GraphNode& operator[](int node) const { return nodes_[node]; }
   int size() const { return static_cast<int>(nodes_.size()); }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <numbers>
+#include <set>
 
 #include "tessella/core/detail/array/whole.hpp"
 #include "tessella/core/detail/text.hpp"
@@ -68,7 +69,20 @@ class Lowering {
     const auto operand = [&](std::size_t i) {
       return i < expression.operands.size() ? nodes_[expression.operands[i]] : -1;
     };
-    return graph_.apply(op, operand(0), operand(1), operand(2));
+    if (op >= Op::less && op <= Op::unequal)
+      return graph_.apply(op, compared_with(operand(0), operand(1)), compared_with(operand(1), operand(0)));
+    const int node = graph_.apply(op, operand(0), operand(1), operand(2));
+    const auto is_single = [&](int part) { return part < 0 || graph_[part].uniform() || singles_.contains(part); };
+    const bool selects = op == Op::negate || op == Op::abs || op == Op::minimum || op == Op::maximum || op == Op::where;
+    if (selects && (op == Op::where || is_single(operand(0))) && is_single(operand(1)) && is_single(operand(2)) &&
+        (singles_.contains(operand(0)) || singles_.contains(operand(1)) || singles_.contains(operand(2))))
+      singles_.insert(node);
+    return node;
+  }
+
+  /// A number is compared with the cells of a float32 field in their type, as in NumPy 2.
+  int compared_with(int node, int other) {
+    return wide_ && graph_[node].uniform() && singles_.contains(other) ? graph_.rounded(node) : node;
   }
 
   int axis_named(char letter, const std::string& word) const {
@@ -103,7 +117,11 @@ class Lowering {
     fail(not_found("name", word, names_.all()));
   }
 
-  int read(const Symbol& field, const Index3& offset) { return graph_.read({field.number, offset, wide_}, field.type); }
+  int read(const Symbol& field, const Index3& offset) {
+    const int node = graph_.read({field.number, offset, wide_}, field.type);
+    if (field.type == Type::float32) singles_.insert(node);
+    return node;
+  }
   int scaled(double weight, int node) { return graph_.apply(Op::multiply, graph_.constant(weight), node); }
 
   Symbol field_named(const std::string& word, const std::string& need) {
@@ -211,6 +229,7 @@ class Lowering {
   bool wide_;
   Graph& graph_;
   std::vector<int> nodes_;
+  std::set<int> singles_;  ///< the nodes that are cells of float32 fields, but for their sign
 };
 
 }  // namespace

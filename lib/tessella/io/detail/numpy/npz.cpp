@@ -166,7 +166,7 @@ class NpzWriter {
   Transfer& from_;
   std::string header_;
   std::string_view rest_;
-  Tiles<3> slabs_ = from_.slabs(size_of(from_.array().type));
+  Tiles<3> slabs_ = from_.chunks(size_of(from_.array().type));
   Index slabs_done_ = 0;
   std::exception_ptr failure_;
 };

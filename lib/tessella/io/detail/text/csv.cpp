@@ -19,11 +19,11 @@ void write_csv(OutputFile& file, Transfer& from, const Written& /*written*/) {
   const char* comma = array.box.extent(2) == 2 ? ", " : ",";
   const char* delimiter = extension == ".tsv" ? "\t" : (extension == ".txt" || extension == ".dat" ? " " : comma);
   std::string lines;
-  for (const Box3 slab : from.slabs(32)) {
-    const Array piece = from.get(slab);
+  for (const Box3 chunk : from.chunks(32)) {
+    const Array piece = from.get(chunk);
     visit_type(array.type, [&]<class T>(T) {
       using Number = std::conditional_t<std::is_same_v<T, bool> || sizeof(T) == 16, int, T>;
-      each_cell(slab, [&](const Index3& cell) {
+      each_cell(chunk, [&](const Index3& cell) {
         std::array<char, 32> digits{};
         auto number = static_cast<Number>(*piece.at<T>(cell));
         if constexpr (std::is_floating_point_v<Number>) number = std::isnan(number) ? std::abs(number) : number;
@@ -32,7 +32,7 @@ void write_csv(OutputFile& file, Transfer& from, const Written& /*written*/) {
       });
     });
     // A first row such as 0,1,2 must not pass for a header.
-    if (slab.begin == Index3{} && array.rank == 2 &&
+    if (chunk.begin == Index3{} && array.rank == 2 &&
         counts_like_header(words_of(std::string_view(lines).substr(0, lines.find('\n')), ", \t")))
       lines.insert(lines.find_first_not_of("0123456789"), ".0");
     file.write(std::exchange(lines, {}));

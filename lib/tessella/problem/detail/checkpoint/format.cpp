@@ -5,13 +5,6 @@
 #include "tessella/io/detail/words.hpp"
 
 namespace tessella::detail::checkpoint {
-namespace {
-
-/// In the order of Rule.
-constexpr std::array rule_names{"reflect",  "mirror", "nearest",   "periodic",
-                                "constant", "ignore", "dirichlet", "neumann"};
-
-}  // namespace
 
 void damaged(const std::string& what) { fail("is damaged: its state has ", in_quotes(what)); }
 
@@ -48,6 +41,8 @@ Json field_json(const std::string& name, const FieldInfo& info) {
           {"spacing", info.grid.spacing},
           {"origin", info.grid.origin},
           {"faces", faces},
+          {"rule_basis", info.rule_basis},
+          {"origin_basis", info.origin_basis},
           {"notes", calibration_notes(info.grid)}};
 }
 
@@ -64,6 +59,8 @@ FieldInfo field_from(const Json& json, const Hdf5Dataset& dataset) {
     if (name == rule_names.end()) damaged(entry.at(0));
     info.rules[face / 2][face % 2] = {static_cast<Rule>(name - rule_names.begin()), number_from(entry.at(1))};
   }
+  info.rule_basis = json.value("rule_basis", info.rule_basis);
+  info.origin_basis = json.value("origin_basis", info.origin_basis);
   return info;
 }
 

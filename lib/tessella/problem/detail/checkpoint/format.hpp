@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "tessella/io/detail/hdf5/file.hpp"
-#include "tessella/problem/detail/state.hpp"
+#include "tessella/problem/detail/checkpoint/identity.hpp"
 
 // A checkpoint is an HDF5 file.
 //
@@ -34,6 +34,9 @@ long double number_from(const Json& json);
 Json field_json(const std::string& name, const FieldInfo& info);
 FieldInfo field_from(const Json& json, const Hdf5Dataset& dataset);
 
+/// Gives the fields of version 1 what that did not hold, and what the problem has stated since.
+void complete_first_fields(const Identity& then, const Identity& now, const Trace& trace, int position,
+                           std::vector<std::pair<std::string, FieldInfo>>& fields);
 /// Reads the results of version 1. Returns the number of the pass that was making results, if one was.
 Index read_first_results(const Json& state, Passes& passes, std::vector<Scalar>& results);
 

@@ -4,106 +4,76 @@
 #include <set>
 
 #include "tessella/io/detail/words.hpp"
-#include "tessella/problem/detail/scalar_formula.hpp"
+#include "tessella/problem/detail/planning/scalar_formula.hpp"
 
 namespace tessella::detail {
 namespace {
 
-class Flattener {
- public:
-  explicit Flattener(const State& state) : state_(state) {}
-
-  void add(const Node& node, const std::string& path) {
-    if (node.is_scalar()) return add_word(node.word, path);
-    if (node.items.empty()) identity.values[path] = "";
-    // A long list of numbers stays one entry.
-    if (node.is_list() &&
-        std::all_of(node.items.begin(), node.items.end(), [](const Node& item) { return item.is_scalar(); })) {
-      std::string all;
-      for (const Node& item : node.items) all += (all.empty() ? "" : ",") + spelling(item.word);
-      identity.values[path] = "[" + all + "]";
-      return;
-    }
-    for (std::size_t i = 0; i < node.items.size(); ++i)
-      add(node.items[i], text(path, '.', node.is_map() ? node.keys[i].word : text(i)));
+/// A repeat's `times`, unless it names a loop variable or a result.
+std::optional<double> fixed_times(const Step& step, const State& initial, const Keys& grid) {
+  try {
+    return step.loop.times ? std::optional<double>(ScalarFormula(initial, *step.loop.times, &grid)(initial))
+                           : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
   }
+}
 
-  void add_steps(const Node& list, const std::string& list_path) {
-    for (std::size_t i = 0; i < list.items.size(); ++i) {
-      const std::string& kind = list.items[i].keys[0].word;
-      const Node& keys = list.items[i].items[0];
-      const std::string path = text(list_path, '.', i, '.', kind);
-      const int number = steps_++;
-      identity.values[path] = "a step";
-      const Node* body = kind == "repeat" || kind == "for" ? keys.find("steps") : nullptr;
-      if (body != nullptr) add_steps(*body, path + ".steps");
-      for (std::size_t k = 0; k < keys.keys.size() && kind != "checkpoint"; ++k) {
-        const std::string& key = keys.keys[k].word;
-        if (key == "overwrite" || key == "may_diverge" || key == "net_source") {
-          if (kind == "write" || kind == "solve" || body != nullptr) continue;  // they only lift a refusal
-        }
-        if (const auto times = kind == "repeat" && key == "times" ? fixed_value(keys.items[k]) : std::nullopt) {
-          identity.times[path + ".times"] = {*times, number, steps_, keys.find("until") != nullptr};
-        } else if (&keys.items[k] != body) {
-          add(keys.items[k], text(path, '.', key));
-        }
-      }
-    }
-  }
-
-  /// Those that something other than a `times` mentions.
-  void add_parameters() {
-    for (const Scalar& scalar : state_.scalars) {
-      if (scalar.kind == Scalar::Kind::parameter && mentioned_.contains(scalar.name))
-        identity.values["parameters." + scalar.name] = text(scalar.value.value_or(0));
-    }
-  }
-
-  Identity identity;
-
- private:
-  void add_word(const std::string& word, const std::string& path) { identity.values[path] = spelling(word); }
-
-  /// One spelling for a number, and none of a formula's spaces.
-  std::string spelling(std::string word) {
-    if (const auto number = cell_in(word)) return text(*number);
-    mentioned_.merge(names_in({.word = word}));
-    std::erase_if(word, [](char c) { return blanks.find(c) != std::string_view::npos; });
-    return word;
-  }
-
-  std::optional<double> fixed_value(const Node& node) const {
-    try {
-      return ScalarFormula(state_, node)(state_);
-    } catch (const Error&) {
-      return std::nullopt;  // it names a loop variable or a result
-    }
-  }
-
-  const State& state_;
-  std::set<std::string> mentioned_;
-  int steps_ = 0;
-};
+/// The name and the key in "fields.NAME.KEY...", or nothing.
+std::pair<std::string, std::string> field_and_key(const std::string& path) {
+  if (!path.starts_with("fields.")) return {};
+  const std::size_t name_end = std::min(path.find('.', 7), path.size());
+  const std::string rest = path.substr(std::min(name_end + 1, path.size()));
+  return {path.substr(0, name_end), rest.substr(0, rest.find('.'))};
+}
 
 }  // namespace
 
-Identity identity_of(const Document& document, const Context& context, const State& state) {
-  Flattener flattener(state);
-  flattener.identity.values["execution.flush_subnormals"] = context.flush_subnormals ? "true" : "false";
-  for (const char* section : {"grid", "fields"}) {
-    if (const Node* node = document.root.find(section)) flattener.add(*node, section);
+Identity identity_of(const Context& context, const Trace& trace) {
+  const Model& model = context.model;
+  const State initial = context.initial_state();
+  Identity identity;
+  for (const Step* step : model.all_steps) {
+    if (const auto times = fixed_times(*step, initial, model.grid))
+      identity.times[step->path + ".times"] = {*times, step->number, step->end, step->loop.until.has_value()};
   }
-  if (const Node* steps = document.root.find("steps")) flattener.add_steps(*steps, "steps");
-  flattener.add_parameters();
-  return flattener.identity;
+  std::set<std::string> mentioned;
+  for (const auto& [path, spelling] : model.spellings) {
+    if (identity.times.contains(path)) continue;
+    identity.values[path] = spelling.text;
+    mentioned.insert(spelling.names.begin(), spelling.names.end());
+  }
+  for (const Scalar& parameter : initial.scalars) {
+    if (mentioned.contains(parameter.name))
+      identity.values["parameters." + parameter.name] = text(parameter.value.value_or(0));
+  }
+  for (const Trace::Event& event : trace.events) {
+    if (event.kind != Trace::Event::Kind::declaration) continue;
+    const Contract::Write& write = event.contract->writes[0];
+    identity.values["fields." + trace.state.fields[write.field].name] = write.info.text();
+  }
+  identity.values["execution.flush_subnormals"] = model.execution.flush_subnormals ? "true" : "false";
+  return identity;
 }
 
-Identity with_reading_keys(Identity then, const Identity& now) {
+Identity with_mends(Identity then, const Identity& now) {
+  static const std::set<std::string> added_keys{"spacing", "length_unit", "calibration", "decimal", "series",
+                                                "channel", "skip_rows",   "boundary",    "type"};
+  const std::map<std::string, std::string> before = then.values;
+  for (const char* section : {"fields", "grid"}) {
+    if (!now.values.contains(section)) then.values.erase(section);  // it was empty
+  }
   for (const auto& [path, value] : now.values) {
-    const std::string key = path.substr(path.rfind('.') + 1);
-    for (const char* added : {"spacing", "length_unit", "calibration", "decimal", "series", "channel", "skip_rows"}) {
-      if (path.starts_with("fields.") && key == added) then.values.emplace(path, value);
-    }
+    const auto [field, key] = field_and_key(path);
+    const auto old = before.find(path);
+    const bool is_new_key =
+        added_keys.contains(key) || path.starts_with("grid.boundary") || path.starts_with("parameters.");
+    const bool may_change =
+        key == "origin" || (path.starts_with("steps.") && path.ends_with(".file")) ||
+        (old != before.end() && path.starts_with("steps.") && old->second.find("random(") != std::string::npos);
+    if (may_change || (old == before.end() && (is_new_key || (!field.empty() && !before.contains(field)))))
+      then.values[path] = value;
+    if (key == "type" && old == before.end()) then.values[field] = now.values.at(field);
   }
   return then;
 }

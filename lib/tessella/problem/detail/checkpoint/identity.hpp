@@ -1,6 +1,7 @@
 #pragma once
 
-#include "tessella/problem/detail/document.hpp"
+#include "tessella/problem/detail/passes/trace.hpp"
+#include "tessella/problem/detail/planning/context.hpp"
 
 namespace tessella::detail {
 
@@ -17,11 +18,10 @@ struct Identity {
   std::map<std::string, Times> times;
 };
 
-/// `state` has the parameters.
-Identity identity_of(const Document& document, const Context& context, const State& state);
+Identity identity_of(const Context& context, const Trace& trace);
 
-/// For a checkpoint of version 1: `then` with the keys that `now` has added to say how a file is read.
-Identity with_reading_keys(Identity then, const Identity& now);
+/// For a checkpoint of version 1: `then` with those edits of `now` that a later refusal may have asked for.
+Identity with_mends(Identity then, const Identity& now);
 
 /// Throws with the first difference, unless `now` can go on after step `position` of `then`.
 void require_continuation(const Identity& then, const Identity& now, int position);

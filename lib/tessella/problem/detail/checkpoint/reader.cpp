@@ -9,14 +9,14 @@ namespace tessella::detail {
 
 using namespace checkpoint;
 
-Checkpoint::Checkpoint(const Path& path, const Identity& identity, const State& declared)
+Checkpoint::Checkpoint(const Path& path, const Identity& identity, const Trace& trace)
     : file_(path, Hdf5File::Mode::read) {
   const auto version = file_.numbers("/", version_key);
   if (version.size() != 1) fail("is an HDF5 file, but no checkpoint of tessella's");
   if (version[0] != 1 && version[0] != format_version)
     fail("has checkpoint version ", version[0], ", but this tessella reads up to version ", format_version);
   try {
-    parse(static_cast<int>(version[0]), identity, declared);
+    parse(static_cast<int>(version[0]), identity, trace);
   } catch (const Json::exception& error) {
     fail("is damaged: its state cannot be read: ", error.what());
   }
@@ -26,14 +26,14 @@ Words Checkpoint::words_at(const std::string& path) const {
   return file_.is_dataset(path) ? file_.list<std::uint64_t>(path) : Words();
 }
 
-void Checkpoint::parse(int version, const Identity& identity, const State& declared) {
+void Checkpoint::parse(int version, const Identity& identity, const Trace& trace) {
   const Json json = Json::parse(file_.list<std::uint8_t>("state"));
   resume_.position = json.at("position");
   Identity then;
   for (const auto& [path, value] : json.at("problem").items()) then.values[bytes_of(path)] = bytes_of(value);
   for (const auto& [path, times] : json.at("times").items())
     then.times[path].times = static_cast<double>(number_from(times));
-  require_continuation(version == 1 ? with_reading_keys(then, identity) : then, identity, resume_.position);
+  require_continuation(version == 1 ? with_mends(then, identity) : then, identity, resume_.position);
 
   for (const auto& [path, steps] : json.at("series").items()) series_[bytes_of(path)] = std::max<Index>(0, steps);
   for (const Json& field : json.at("fields")) {
@@ -46,7 +46,7 @@ void Checkpoint::parse(int version, const Identity& identity, const State& decla
                              loop.value("row", Passes::none)});
   }
   if (version == 1) {
-    take_new_spacings(then, identity, declared);
+    complete_first_fields(then, identity, trace, resume_.position, fields_);
     const Index row = read_first_results(json, passes_, results_);
     if (!resume_.loops.empty()) resume_.loops.back().row = row;
   } else {
@@ -64,25 +64,9 @@ void Checkpoint::parse(int version, const Identity& identity, const State& decla
     damaged("results that do not fit their passes");
 }
 
-/// Version 1 had 1 for a spacing that is unknown. Where the problem now states it, that goes for what was made of the
-/// field too.
-void Checkpoint::take_new_spacings(const Identity& then, const Identity& now, const State& declared) {
-  for (const auto& [name, saved] : std::vector(fields_)) {
-    const std::string key = "fields." + name + ".spacing";
-    const auto found = declared.find(name);
-    if (then.values.contains(key) || !now.values.contains(key) || !found || !found->is_field) continue;
-    const Grid stated = declared.fields[found->number].info.value_or(saved).grid;
-    for (auto& [other, info] : fields_) {
-      const bool has_own = then.values.contains("fields." + other + ".spacing");
-      if (!has_own && info.grid.rank == saved.grid.rank && info.grid.spacing == saved.grid.spacing)
-        info.grid.respace(stated.spacing, stated.rank);
-    }
-  }
-}
-
-void Checkpoint::read_field(const std::string& name, const Distribution& grid, const Array& share) const {
-  read_in_parts(grid, share, outermost_axis(grid.split.shape, {}),
-                [&](Transfer& to) { file_.dataset("fields/" + name).read(to, DatasetPart::of_rank(share.rank)); });
+void Checkpoint::read_field(const std::string& name, const Distribution& grid, const Array& subdomain) const {
+  read_in_parts(grid, subdomain, outermost_axis(grid.split.shape, {}),
+                [&](Transfer& to) { file_.dataset("fields/" + name).read(to, DatasetPart::of_rank(subdomain.rank)); });
 }
 
 Resume Checkpoint::restore(State& state) {

@@ -2,36 +2,22 @@
 
 #include "tessella/io/detail/hdf5/file.hpp"
 #include "tessella/problem/detail/checkpoint/identity.hpp"
+#include "tessella/problem/detail/checkpoint/resume.hpp"
 
 namespace tessella::detail {
 
-/// The place from which a run goes on.
-struct Resume {
-  struct OpenLoop {
-    Index pass;
-    double passes;
-    std::optional<Index> first;  ///< as in `Loop`; version 1 does not say
-    Index row;
-  };
-
-  int position = 0;  ///< the last step that is done
-  std::vector<OpenLoop> loops{};
-  Index outside_row = Passes::none;
-};
-
 class Checkpoint {
  public:
-  /// Throws unless it is from this problem. `declared` has the problem's own fields.
-  Checkpoint(const Path& path, const Identity& identity, const State& declared);
+  /// Throws unless it is from this problem. The trace is that of its validation.
+  Checkpoint(const Path& path, const Identity& identity, const Trace& trace);
 
   const std::vector<std::pair<std::string, FieldInfo>>& fields() const { return fields_; }
-  void read_field(const std::string& name, const Distribution& grid, const Array& share) const;
+  void read_field(const std::string& name, const Distribution& grid, const Array& subdomain) const;
   /// Gives the state all but its fields.
   Resume restore(State& state);
 
  private:
-  void parse(int version, const Identity& identity, const State& declared);
-  void take_new_spacings(const Identity& then, const Identity& now, const State& declared);
+  void parse(int version, const Identity& identity, const Trace& trace);
   Words words_at(const std::string& path) const;
 
   Hdf5File file_;

@@ -1,9 +1,10 @@
+#include <algorithm>
 #include <bit>
 
 #include "tessella/io/detail/words.hpp"
 #include "tessella/problem/detail/checkpoint/format.hpp"
 
-// The migration of results from checkpoints of version 1.
+// The migration of checkpoints of version 1.
 namespace tessella::detail::checkpoint {
 namespace {
 
@@ -25,7 +26,57 @@ void add_value(const Json& json, Index pass, History& history) {
   history.add({0, {}, Histogram{edges, counts}}, pass);
 }
 
+using Fields = std::vector<std::pair<std::string, FieldInfo>>;
+
+/// Each field as validation found it: as declared, or else last written up to the end of that step.
+std::map<std::string, FieldInfo> validated_fields(const Trace& trace, std::optional<int> position) {
+  std::map<std::string, FieldInfo> fields, latest;
+  for (const Trace::Event& event : trace.events) {
+    const bool counts = position ? event.contract != nullptr : event.kind == Trace::Event::Kind::declaration;
+    for (std::size_t i = 0; counts && i < event.contract->writes.size(); ++i)
+      latest[trace.state.fields[event.contract->writes[i].field].name] = event.contract->writes[i].info;
+    if (position && event.step != nullptr && event.step->number == *position) fields = latest;
+  }
+  return fields.empty() ? latest : fields;
+}
+
+/// Version 1 had 1 for a spacing that is unknown. Where the problem now states it, that goes for what was made of the
+/// field too.
+void take_new_spacings(const Identity& then, const Identity& now, const Trace& trace, Fields& fields) {
+  const auto declared = validated_fields(trace, std::nullopt);
+  for (const auto& [name, saved] : Fields(fields)) {
+    const std::string key = "fields." + name + ".spacing";
+    if (then.values.contains(key) || !now.values.contains(key) || !declared.contains(name)) continue;
+    const Grid& stated = declared.at(name).grid;
+    for (auto& [other, info] : fields) {
+      const bool has_own = then.values.contains("fields." + other + ".spacing");
+      if (!has_own && info.grid.rank == saved.grid.rank && info.grid.spacing == saved.grid.spacing)
+        info.grid.respace(stated.spacing, stated.rank);
+    }
+  }
+}
+
 }  // namespace
+
+void complete_first_fields(const Identity& then, const Identity& now, const Trace& trace, int position,
+                           Fields& fields) {
+  take_new_spacings(then, now, trace, fields);
+  const auto validated = validated_fields(trace, position);
+  const bool origins_changed = std::ranges::any_of(now.values, [&](const auto& entry) {
+    return entry.first.ends_with(".origin") &&
+           (!then.values.contains(entry.first) || then.values.at(entry.first) != entry.second);
+  });
+  for (auto& [name, info] : fields) {
+    const auto found = validated.find(name);
+    if (found == validated.end() || found->second.grid.rank != info.grid.rank) continue;
+    const FieldInfo& meant = found->second;
+    // A loop that permutes the field has left its rules in any order.
+    if (!std::ranges::is_permutation(info.rules, meant.rules)) info.rules = meant.rules;
+    info.rule_basis = meant.rule_basis;
+    info.origin_basis = meant.origin_basis;
+    if (origins_changed && meant.grid.shape == info.grid.shape) info.grid.move_to(meant.grid.origin, info.grid.rank);
+  }
+}
 
 Index read_first_results(const Json& state, Passes& passes, std::vector<Scalar>& results) {
   std::map<Index, Index> numbers;

@@ -1,5 +1,7 @@
 #include "tessella/problem/detail/checkpoint/writer.hpp"
 
+#include <algorithm>
+
 #include "tessella/distributed/detail/shared_files.hpp"
 #include "tessella/problem/detail/checkpoint/format.hpp"
 #include "tessella/problem/detail/checkpoint/reader.hpp"
@@ -52,6 +54,31 @@ void set_finished(const Hdf5File& file, std::uint8_t finished) {
   file.growing_list("finished", Type::uint8).write_tail(0, Type::uint8, &finished, 1);
 }
 
+void finish_if_own(const Path& path, const std::string& run_mark) {
+  const auto status = checkpoint_status(path);
+  if (!status || status->run_mark != run_mark || status->finished) return;
+  Hdf5File file(path, Hdf5File::Mode::change);
+  set_finished(file, 1);
+  file.close();
+}
+
+/// Those of the loops around `done` go to `open`, the innermost first.
+void gather_checkpoints(const std::vector<Step>& steps, const Step& done, bool is_open, std::vector<const Step*>& open,
+                        std::vector<const Step*>& others) {
+  for (const Step& step : steps)
+    gather_checkpoints(step.body, done, is_open && step.contains(done.number), open, others);
+  for (const Step& step : steps) {
+    if (step.kind->traits.is_checkpoint) (is_open ? open : others).push_back(&step);
+  }
+}
+
+bool has_name(const Step& checkpoint, const State& state) {
+  return std::ranges::all_of(checkpoint.keys.at<FilePattern>("file").parts, [&](const FilePattern::Part& part) {
+    const auto found = state.find(part.name);
+    return part.name.empty() || (found && state.scalars[found->number].value);
+  });
+}
+
 }  // namespace
 
 CheckpointWriter::Version CheckpointWriter::create(const Hdf5File& file, const Context& context, Version version) {
@@ -68,12 +95,12 @@ CheckpointWriter::Version CheckpointWriter::create(const Hdf5File& file, const C
 
 void CheckpointWriter::write(const Path& path, const Context& context, const State& state) {
   Version version;
-  std::vector<Array> shares;
+  std::vector<Array> subdomains;
   double field_bytes = 0;
   for (const Field& field : state.fields) {
     if (!field.info) continue;
     version.fields.emplace_back(field.name, *field.info);
-    shares.push_back(field.array);
+    subdomains.push_back(field.array);
     field_bytes += static_cast<double>(field.info->bytes());
   }
   double list_bytes = 0;
@@ -89,24 +116,34 @@ void CheckpointWriter::write(const Path& path, const Context& context, const Sta
     return version.places;
   };
   const auto write_cells = [&](const Path& draft, const std::vector<std::uint64_t>& places) {
-    const bool in_turns = context.channel.comm.any(needs_writers_in_turn(draft));
-    for (std::size_t i = 0; i < shares.size(); ++i) {
+    const bool in_turns = context.comm().any(needs_writers_in_turn(draft));
+    for (std::size_t i = 0; i < subdomains.size(); ++i) {
       const Grid& grid = version.fields[i].second.grid;
-      write_in_parts(context.distribution(grid), shares[i],
+      write_in_parts(context.distribution(grid), subdomains[i],
                      std::bind_front(write_plain_part, grid.shape, draft, places[i]), in_turns);
     }
   };
-  // Keeping the old file doubles the room on the disk, which only pays for long histories.
-  write_together(context.channel.comm, path, prepare, write_cells,
+  // Keeping the old file doubles the space on the disk, which only pays for long histories.
+  write_together(context.comm(), path, prepare, write_cells,
                  [&](OutputFile& output) { file_.commit(output, version, list_bytes > field_bytes + 0x1p16); });
 }
 
-void mark_finished(const Path& path, const std::string& run_mark) {
-  const auto status = checkpoint_status(path);
-  if (!status || status->run_mark != run_mark || status->finished) return;
-  Hdf5File file(path, Hdf5File::Mode::change);
-  set_finished(file, 1);
-  file.close();
+const Step* checkpoint_after(const Step& done, const Model& model, const State& state) {
+  std::vector<const Step*> open, others;
+  gather_checkpoints(model.steps, done, true, open, others);
+  open.insert(open.end(), others.begin(), others.end());
+  const auto found = std::ranges::find_if(open, [&](const Step* step) { return has_name(*step, state); });
+  return found != open.end() ? *found : nullptr;
+}
+
+void mark_finished(const Context& context) {
+  if (!context.model.has_checkpoint()) return;
+  context.comm().barrier();
+  for (const Step* step : context.model.all_steps) {
+    if (!step->kind->traits.is_checkpoint || !context.comm().is_root()) continue;
+    for (const Path& file : files_named(context.options.output_dir, step->keys.at<FilePattern>("file")))
+      with_path(file, [&] { finish_if_own(file, context.run_mark); });
+  }
 }
 
 }  // namespace tessella::detail

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tessella/io/detail/stream/growing_file.hpp"
-#include "tessella/problem/detail/setup.hpp"
+#include "tessella/problem/detail/planning/context.hpp"
 
 namespace tessella::detail {
 
@@ -25,7 +25,11 @@ class CheckpointWriter {
   GrowingFile<Version> file_;
 };
 
-/// Notes in a checkpoint of that run that it has ended, so that a new run may replace it. Leaves other files alone.
-void mark_finished(const Path& path, const std::string& run_mark);
+/// The checkpoint step that can save a run which stops after `done`: that of the innermost open loop, if it has one.
+/// Null while the name of each needs a loop that is not open, or a result that is not made.
+const Step* checkpoint_after(const Step& done, const Model& model, const State& state);
+
+/// Notes in the run's checkpoints that it has ended, so that a new run may replace them. Collective.
+void mark_finished(const Context& context);
 
 }  // namespace tessella::detail

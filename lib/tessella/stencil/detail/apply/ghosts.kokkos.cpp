@@ -22,14 +22,15 @@ struct FillGhosts {
 }  // namespace
 
 void copy_with_ghosts(const Space& space, const Array& in, const Edges& edges, const Array& out) {
-  copy_cells(space, in, out.piece(in.box));
+  const Box3 inner = intersection(in.box, out.box);
+  copy_cells(space, in.piece(inner), out.piece(inner));
   const Order order = memory_order(out);
   Box3 rest = out.box;
   for (int axis = 0; axis < 3; ++axis) {
     Box3 low = rest;
     Box3 high = rest;
-    rest.begin[axis] = low.end[axis] = 0;
-    rest.end[axis] = high.begin[axis] = in.box.end[axis];
+    rest.begin[axis] = low.end[axis] = inner.begin[axis];
+    rest.end[axis] = high.begin[axis] = inner.end[axis];
     for (const Box3& side : {low, high}) {
       if (side.empty()) continue;
       visit_carrier(exact_carrier(in.type), [&]<class T>(T) {

@@ -19,7 +19,7 @@ struct StencilSource {
 StencilSource stencil_source(const Space& space, const Array& in, const FaceRules& rules, const Spacing& spacing,
                              Index reach, const Order& order, bool overlaps);
 
-/// Fills `out`, whose box reaches beyond the grid.
+/// Fills `out`, whose box reaches beyond the grid. `in` holds every cell that it leads to.
 void copy_with_ghosts(const Space& space, const Array& in, const Edges& edges, const Array& out);
 
 template <class T>

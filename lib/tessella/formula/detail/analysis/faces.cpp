@@ -1,0 +1,157 @@
+#include "tessella/formula/detail/analysis/faces.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace tessella::detail {
+namespace {
+
+/// A number modulo the prime 2^61 - 1.
+struct Residue {
+  static constexpr std::int64_t prime = (std::int64_t{1} << 61) - 1;
+
+  Residue(Int128 number = 0) : value(static_cast<std::int64_t>((number % prime + prime) % prime)) {}
+  friend Residue operator+(Residue a, Residue b) { return Int128{a.value} + b.value; }
+  friend Residue operator-(Residue a, Residue b) { return Int128{a.value} - b.value; }
+  friend Residue operator*(Residue a, Residue b) { return Int128{a.value} * b.value; }
+  friend Residue operator/(Residue a, Residue b) {
+    for (std::int64_t power = prime - 2; power > 0; power /= 2, b = b * b) a = power % 2 == 1 ? a * b : a;
+    return a;
+  }
+
+  std::int64_t value;
+};
+
+template <class... Parts>
+Residue hashed(Parts... parts) {
+  unsigned long long state = 0;
+  ((state = split_mix(state, static_cast<long long>(parts))), ...);
+  return Int128{state};
+}
+
+/// That of the simplest fraction within rounding, so that the weights of a difference cancel as they are meant to.
+Residue residue_of(double number) {
+  std::array<long double, 2> above{0, 1}, below{1, 0};
+  for (long double rest = std::abs(number); std::isfinite(rest); rest = 1 / (rest - std::floor(rest))) {
+    above = {above[1], std::floor(rest) * above[1] + above[0]};
+    below = {below[1], std::floor(rest) * below[1] + below[0]};
+    if (above[1] > 0x1p60L || below[1] > 0x1p60L) break;
+    if (std::abs(above[1] / below[1] - std::abs(number)) <= 1e-15L * std::abs(number))
+      return Residue(static_cast<Int128>(std::copysign(above[1], number))) / static_cast<Int128>(below[1]);
+  }
+  if (is_nan(number)) return hashed(-1);
+  return Residue(number < 0 ? -1 : 1) * hashed(std::bit_cast<std::int64_t>(std::abs(number)));
+}
+
+/// A node's value in one cell. It is `known` where only constants went into it.
+struct Sample {
+  Residue residue{};
+  std::optional<double> known{};
+
+  static Sample of(double value) { return {residue_of(value), value}; }
+};
+
+/// Has every symmetry of the operation that a formula is likely to rest on, and no other.
+Residue stand_in(Op op, Residue a, Residue b, Residue c) {
+  const Residue square = a * a;
+  switch (op) {
+    case Op::add: return a + b;
+    case Op::subtract: return a - b;
+    case Op::multiply: return a * b;
+    case Op::divide: return a / b;
+    case Op::negate: return Residue() - a;
+    case Op::where: return hashed(op, square.value) * (b - c) + c;
+    case Op::minimum:
+    case Op::maximum:
+    case Op::both:
+    case Op::either: return a + b + hashed(op) * a * b;  // associative and commutative
+    case Op::less:
+    case Op::less_equal: return hashed(op, (a - b).value);
+    case Op::equal:
+    case Op::unequal: return hashed(op, ((a - b) * (a - b)).value);
+    case Op::abs:
+    case Op::cos:
+    case Op::cosh:
+    case Op::invert:
+    case Op::nan_test: return hashed(op, square.value);
+    case Op::sin:
+    case Op::tan:
+    case Op::atan:
+    case Op::sinh:
+    case Op::tanh: return a * hashed(op, square.value);
+    default: return hashed(op, a.value, b.value);
+  }
+}
+
+Sample apply(Op op, const Sample& a, const Sample& b, const Sample& c) {
+  if (a.known && b.known && c.known) return Sample::of(apply_op(op, *a.known, *b.known, *c.known));
+  if (op == Op::where && a.known) return *a.known != 0 ? b : c;
+  const bool is_even = op == Op::power && b.known && std::fmod(*b.known, 2) == 0;
+  return {stand_in(op, is_even ? a.residue * a.residue : a.residue, b.residue, c.residue)};
+}
+
+/// The value `depth` cells inside the face, or beyond it if that is negative.
+Sample beside_face(const FaceRule& face, double spacing, Index depth, const std::function<Sample(Index)>& inside) {
+  if (depth >= 0) return inside(depth);
+  const auto value = static_cast<double>(face.value);
+  switch (face.rule) {
+    case Rule::mirror: return inside(-depth);
+    case Rule::nearest: return inside(0);
+    case Rule::constant: return Sample::of(value);
+    case Rule::dirichlet: return {Residue(2) * residue_of(value) - inside(-1 - depth).residue};
+    case Rule::neumann: return {inside(-1 - depth).residue + residue_of(value * spacing) * Residue(-1 - 2 * depth)};
+    default: return inside(-1 - depth);
+  }
+}
+
+/// `leaf` gives the nodes that vary from cell to cell by themselves.
+Sample evaluate(const Graph& graph, int root, const std::function<Sample(const GraphNode&, int)>& leaf) {
+  std::vector<Sample> samples(root + 1);
+  for (int at = 0; at <= root; ++at) {
+    const GraphNode& node = graph[at];
+    const auto operand = [&](int i) { return node.operands[i] < 0 ? Sample{{}, 0} : samples[node.operands[i]]; };
+    switch (node.op) {
+      case Op::constant: samples[at] = Sample::of(node.value); break;
+      case Op::scalar: samples[at] = {hashed(node.op, node.number)}; break;
+      case Op::narrow: samples[at] = operand(0); break;
+      default: samples[at] = is_pure(node.op) ? apply(node.op, operand(0), operand(1), operand(2)) : leaf(node, at);
+    }
+  }
+  return samples[root];
+}
+
+}  // namespace
+
+bool obeys_rule(const Graph& graph, int root, const FormulaFace& face, const FaceRule& rule) {
+  const Index inwards = face.side == 0 ? 1 : -1;
+  // Noise has no value beyond the face, so it may follow any rule that copies cells.
+  const FaceRule noise = rule.rule < Rule::periodic ? rule : FaceRule{};
+  const auto formula_at = [&](Index depth) {
+    return evaluate(graph, root, [&](const GraphNode& node, int at) -> Sample {
+      if (node.op == Op::index) return {hashed(node.op, node.number) + Residue(node.number == face.axis ? depth : 0)};
+      const Read& read = node.read;
+      const int source = node.op == Op::read ? read.field : -1 - at;
+      return beside_face(
+          source >= 0 ? face.fields[source] : noise, face.spacing, depth + inwards * read.offset[face.axis],
+          [&](Index cell) -> Sample {
+            return {hashed(source, cell, read.offset[(face.axis + 1) % 3], read.offset[(face.axis + 2) % 3])};
+          });
+    });
+  };
+  return std::ranges::all_of(std::array<Index, 2>{-1, -2}, [&](Index depth) {
+    return formula_at(depth).residue.value == beside_face(rule, face.spacing, depth, formula_at).residue.value;
+  });
+}
+
+std::optional<double> value_on_face(const Graph& graph, int root, const FormulaFace& face) {
+  return evaluate(graph, root,
+                  [&](const GraphNode& node, int) {
+                    if (node.op != Op::read || node.has_neighbours) return Sample{};
+                    const FaceRule& rule = face.fields[node.read.field];
+                    const bool has_value = rule.rule == Rule::constant || rule.rule == Rule::dirichlet;
+                    return has_value ? Sample::of(static_cast<double>(rule.value)) : Sample{};
+                  })
+      .known;
+}
+
+}  // namespace tessella::detail

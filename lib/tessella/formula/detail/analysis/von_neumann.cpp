@@ -1,0 +1,108 @@
+#include "tessella/formula/detail/analysis/von_neumann.hpp"
+
+#include <algorithm>
+#include <numbers>
+#include <set>
+
+#include "tessella/formula/detail/analysis/eigenvalues.hpp"
+
+namespace tessella::detail {
+namespace {
+
+constexpr std::size_t most_fields = 8;
+/// Above what rounding makes of a neutral wave.
+constexpr double slack = 1e-5;
+/// A wave's phase steps by a multiple of pi / `shortest_wave` from cell to cell.
+constexpr Index shortest_wave = 8;
+
+/// The fields whose next values follow linearly from each other and from fields that the pass leaves alone.
+std::vector<int> linear_fields(const std::vector<LinearStep>& pass) {
+  std::set<int> written, other;
+  for (const LinearStep& step : pass) {
+    for (const int field : step.writes) {
+      written.insert(field);
+      if (std::ranges::count(step.rules, field, &LinearRule::field) == 0) other.insert(field);
+    }
+  }
+  const auto is_other = [&](const LinearTerm& term) { return other.contains(term.field); };
+  for (std::size_t before = 0; before != other.size();) {
+    before = other.size();
+    for (const LinearStep& step : pass) {
+      for (const LinearRule& rule : step.rules) {
+        if (std::ranges::any_of(rule.terms, is_other)) other.insert(rule.field);
+      }
+    }
+  }
+  std::vector<int> fields;
+  std::ranges::set_difference(written, other, std::back_inserter(fields));
+  return fields;
+}
+
+ComplexMatrix amplification(const std::vector<LinearStep>& pass, const std::vector<int>& fields, const Index3& wave,
+                            const std::vector<int>& scaled, double scale) {
+  const auto place = [&](int field) { return std::ranges::find(fields, field) - fields.begin(); };
+  ComplexMatrix total(fields.size(), std::vector<Complex>(fields.size()));
+  for (std::size_t i = 0; i < fields.size(); ++i) total[i][i] = 1;
+  for (const LinearStep& step : pass) {
+    const ComplexMatrix before = total;
+    for (const LinearRule& rule : step.rules) {
+      const double factor = std::ranges::count(scaled, rule.field) > 0 ? scale : 1;
+      auto& row = total[place(rule.field)];
+      std::ranges::fill(row, 0);
+      for (const LinearTerm& term : rule.terms) {
+        const double phase = std::numbers::pi / shortest_wave * static_cast<double>(dot(wave, term.offset));
+        const Complex weight = (term.fixed + factor * term.scaled) * std::polar(1.0, phase);
+        for (std::size_t i = 0; i < row.size(); ++i) row[i] += weight * before[place(term.field)][i];
+      }
+    }
+  }
+  return total;
+}
+
+}  // namespace
+
+VonNeumann::VonNeumann(std::vector<LinearStep> pass) : pass_(std::move(pass)), fields_(linear_fields(pass_)) {
+  if (fields_.size() > most_fields) fields_.clear();
+  const auto is_apart = [&](const auto& part) { return std::ranges::count(fields_, part.field) == 0; };
+  for (std::size_t step = 0; step < pass_.size(); ++step) {
+    std::erase_if(pass_[step].rules, is_apart);
+    for (LinearRule& rule : pass_[step].rules) {
+      std::erase_if(rule.terms, is_apart);
+      bool has_neighbours = false;
+      for (int axis = 0; axis < 3; ++axis) {
+        if (std::ranges::none_of(rule.terms, [&](const LinearTerm& term) { return term.offset[axis] != 0; })) continue;
+        waves_.begin[axis] = axis == 2 ? 0 : 1 - shortest_wave;  // a wave and its opposite grow alike
+        waves_.end[axis] = shortest_wave + 1;
+        has_neighbours = true;
+      }
+      if (has_neighbours) stencils_.emplace_back(step, rule);
+    }
+  }
+}
+
+Growth VonNeumann::growth(const std::vector<int>& scaled, double scale) const {
+  const auto factors = [&](const Index3& wave) {
+    return eigenvalues(amplification(pass_, fields_, wave, scaled, scale));
+  };
+  Growth growth;
+  for (const Complex factor : factors({})) growth.constant = std::max(growth.constant, std::abs(factor));
+  const double neutral = std::max(1.0, growth.constant) + slack;
+  double fastest = 0;
+  each_cell(waves_, [&](const Index3& wave) {
+    for (const Complex factor : factors(wave)) {
+      if (std::abs(factor) <= neutral) continue;
+      if (factor.real() <= neutral) {
+        growth.spurious = std::max(growth.spurious, std::abs(factor));
+        growth.alternates |= factor.real() < 0;
+        continue;
+      }
+      fastest = std::max(fastest, std::abs(factor));
+      if (std::ranges::count(wave.values, shortest_wave) > 0)
+        growth.shortest = std::max(growth.shortest, std::abs(factor));
+    }
+  });
+  if (growth.shortest + 1e-9 < fastest) growth.shortest = 0;
+  return growth;
+}
+
+}  // namespace tessella::detail

@@ -1,0 +1,159 @@
+#include "tessella/problem/detail/formulas/formula_kernel.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "tessella/problem/detail/planning/grids.hpp"
+#include "tessella/problem/detail/planning/scalar_formula.hpp"
+
+namespace tessella::detail {
+namespace {
+
+FormulaPath chosen_path() {
+  const char* asked = std::getenv("TESSELLA_FORMULA_PATH");
+  const std::string word = asked != nullptr ? asked : "";
+  if (word == "general") return FormulaPath::general;
+  if (word == "linear") return FormulaPath::linear;
+  if (!word.empty() && word != "generated")
+    fail("TESSELLA_FORMULA_PATH is '", word, "', but the paths are general, linear and generated");
+  return word.empty() ? FormulaPath::automatic : FormulaPath::generated;
+}
+
+/// What of a graph decides its speed.
+std::string signature(const Graph& graph, const GridJob& job) {
+  int operations = 0;
+  for (int node = 0; node < graph.size(); ++node) operations += graph[node].uniform() ? 0 : 1;
+  std::string words = text("formulas of ", operations, " operations and reach ",
+                           shape_text(reach_of(graph.reads()).extents(), 3), " from");
+  for (const GridInput& input : job.inputs) words += " " + type_name(input.type);
+  words += " to";
+  for (const Type type : job.outputs) words += " " + type_name(type);
+  return words;
+}
+
+double expected_calls(const State& state) {
+  double calls = 1;
+  for (const Loop& loop : state.loops) calls *= loop.passes;
+  return calls;
+}
+
+/// `read` and `assigned` are the fields of the job's inputs and outputs.
+TimeBlock plan_block(const Planner& planner, const GridJob& job, const Graph& graph, const std::vector<int>& read,
+                     const std::vector<int>& assigned) {
+  TimeBlock block;
+  for (const int field : read) {
+    const auto output = std::ranges::find(assigned, field);
+    block.successors.push_back(output == assigned.end() ? -1 : static_cast<int>(output - assigned.begin()));
+    const Binding* bound = planner.state.fields[field].binding;
+    if (bound != nullptr && job.space.on_device() && reinterpret_cast<std::uintptr_t>(bound->view.data()) % 32 != 0)
+      return {};
+  }
+  // All passes of a block have the same numbers.
+  const int step = planner.state.loops.back().variable;
+  for (int node = 0; node < graph.size(); ++node) {
+    if (graph[node].op == Op::scalar && graph[node].number == step) return {};
+  }
+  if (std::ranges::any_of(planner.contract.values, [&](const auto& used) { return used.first == step; })) return {};
+  block.passes = passes_at_once(job, graph.reads(), block.successors, planner.context.block_steps);
+  return block;
+}
+
+/// Also opens the job's faces behind which the halos hold images.
+std::unique_ptr<Halos> plan_halos(const Distribution& grid, const Graph& graph, int passes, GridJob& job) {
+  const int axis = grid.split.axis;
+  std::vector<HaloInput> inputs;
+  for (const GridInput& input : job.inputs) {
+    const Index3 width = width_of(reach_of(graph.reads(passes > 1 ? -1 : static_cast<int>(inputs.size()))));
+    inputs.push_back({input.type,
+                      {passes * width[0], passes * width[1], passes * width[2]},
+                      input.edges.axes[axis].low == Rule::periodic});
+  }
+  auto halos = std::make_unique<Halos>(grid, inputs);
+  for (GridInput& input : job.inputs) {
+    AxisEdges& edges = input.edges.axes[axis];
+    if (halos->wraps() && edges.low == Rule::periodic) edges.low = edges.high = Rule::exists;
+  }
+  return halos;
+}
+
+void require_readable(const State& state, const Field& field, const Index3& offset) {
+  for (int axis = 0; axis < 3; ++axis) {
+    if (offset[axis] == 0) continue;
+    require_neighbours(field, axis);
+    require_boundary(state, field, axis, offset[axis] > 0 ? 1 : 0);
+  }
+}
+
+}  // namespace
+
+Root FormulaKernel::add_formula(Planner& planner, const FieldFormula& formula, std::vector<int>& fields, Graph& graph) {
+  const State& state = planner.state;
+  const int first = graph.size();
+  const int root = lower_formula(planner, formula, fields, graph);
+  for (int node = first; node < graph.size(); ++node) {
+    const Read& read = graph[node].read;
+    if (graph[node].op == Op::read)
+      formula.source->blame([&] { require_readable(state, state.fields[fields[read.field]], read.offset); });
+  }
+  if (auto check = ExactnessCheck::for_formula(planner, formula)) checks_.push_back(std::move(*check));
+  if (state.step() && !planner.space().can_run()) {
+    if (auto rule = linear_rule(graph, root, fields, std::bind_front(foreseen_value, std::cref(state)))) {
+      rule->field = formulas_;
+      linear_.push_back(*rule);
+    }
+  }
+  ++formulas_;
+  return {formula.sizes_terms ? size_of_terms(graph, root) : root, formula.wide};
+}
+
+FormulaKernel::FormulaKernel(Planner& planner, const std::vector<FieldFormula>& formulas, const Fusion& fusion)
+    : first_input_(planner.contract.reads.size()) {
+  const Grid& grid = formulas[0].info.grid;
+  const Distribution cut = planner.distribution(grid);
+  GridJob job{planner.arithmetic_space(), cut.split.order, grid.shape, {}, {}, {}};
+  std::vector<int> fields;
+  Graph graph;
+  std::vector<Root> roots;
+  for (const FieldFormula& formula : formulas) {
+    roots.push_back(add_formula(planner, formula, fields, graph));
+    job.outputs.push_back(formula.info.type);
+  }
+  for (const int field : fields) {
+    planner.read(field);
+    const FieldInfo& info = planner.state.fields[field].now();
+    job.inputs.push_back({info.type, make_edges(info.rules, grid.shape, grid.spacing)});
+  }
+  inputs_ = fields.size();
+  check_bytes_ = checks_.empty() ? 0 : statistics_workspace(planner.space());
+  job.reduced_output = fusion.reduced;
+  if (cut.split.parts > 1) job.piece = cut.split.subdomain(0).extents();
+  const bool blocks = !fusion.assigned.empty();
+  const TimeBlock block = blocks ? plan_block(planner, job, graph, fields, fusion.assigned) : TimeBlock{};
+  if (blocks && block.passes == 1) return;
+  halos_ = plan_halos(cut, graph, block.passes, job);
+  job.tile = planner.tile(grid, signature(graph, job) + (blocks ? ", blocked in time" : ""));
+  if (blocks && planner.context.block_steps == 0) job.tile = {};  // one for single passes may be far too thin
+  evaluator_ =
+      std::make_unique<Evaluator>(job, std::move(graph), roots, chosen_path(), expected_calls(planner.state), block);
+  if (!evaluator_->warning().empty())
+    planner.context.warn(
+        text(formulas[0].source->where(),
+             ": warning: this formula runs without a generated kernel, and so slower: ", evaluator_->warning()));
+  if (evaluator_->has_kernel()) passes_ = block.passes;
+}
+
+std::size_t FormulaKernel::workspace_bytes() const {
+  return std::max(check_bytes_, halos_->workspace_bytes() + evaluator_->workspace_bytes());
+}
+
+void FormulaKernel::run(const StepArguments& call, std::span<const Array> out, std::byte* workspace,
+                        const Watch& watch) {
+  statistics_ = {};
+  each_piece(call, workspace, watch, [&](const Box3& box, const auto& compute) {
+    parts_.clear();
+    for (const Array& whole : out) parts_.push_back(whole.piece(box));
+    compute(parts_);
+  });
+}
+
+}  // namespace tessella::detail

@@ -1,0 +1,95 @@
+#include "tessella/problem/detail/model/keys.hpp"
+
+#include <algorithm>
+
+#include "tessella/core/detail/text.hpp"
+#include "tessella/formula/detail/parse/syntax.hpp"
+
+namespace tessella::detail {
+
+using enum KeyType;
+
+const std::vector<StepKey>& problem_keys() {
+  static const std::vector<StepKey> keys{
+      {"version", "of the problem format; a higher one than tessella's is refused", false},
+      {"execution", "where and how the problem runs", false},
+      {"grid", "what a field does not say or bring", false},
+      {"parameters", "names for numbers; --set changes them", false},
+      {"fields", "the arrays that the problem begins with", false},
+      {"steps", "what is done, in order", false}};
+  return keys;
+}
+
+const std::vector<StepKey>& execution_keys() {
+  static const std::vector<StepKey> keys{
+      {"space", "auto (default), openmp, cuda or serial", false, word},
+      {"layout", "right (default) or left; changes speed only", false, word},
+      {"tile", "auto (default), or a side for each axis; changes speed only", false, numbers},
+      {"block_steps", "auto (default), or the passes of a repeat to take at once; changes speed only", false, formula},
+      {"flush_subnormals", "true makes the host treat subnormal numbers as 0", false, flag}};
+  return keys;
+}
+
+const std::vector<StepKey>& grid_keys() {
+  static const std::vector<StepKey> keys{{"shape", "the length of each axis", false, numbers},
+                                         {"spacing", "the distance between cells; default 1", false, numbers},
+                                         {"origin", "the first cell's position; default 0", false, numbers},
+                                         {"boundary", "what lies outside; default reflect", false, boundary}};
+  return keys;
+}
+
+const std::vector<StepKey>& file_option_keys() {
+  static const std::vector<StepKey> keys{
+      {"format", "the file's format, where its extension does not tell", false, word},
+      {"dataset", "HDF5, VTKHDF, npz: the array to read, if there are several", false, word},
+      {"channel", "TIFF, PNG, HDF5, NRRD: the channel to read, from 0", false, formula},
+      {"frame", "TIFF, HDF5, VTKHDF, NRRD: the time point to read, from 0", false, formula},
+      {"series", "TIFF: the series or stage position to read, from 0", false, formula},
+      {"calibration", "apply (default), or raw: the stored numbers, without scaling or gaps", false, word},
+      {"byte_order", "raw: little (default) or big", false, word},
+      {"skip_bytes", "raw: the bytes before the first cell", false, formula},
+      {"column", "CSV: the one column to read, by its name or its number from 0", false, word},
+      {"delimiter", "CSV: comma, semicolon, tab or space, where the file does not show it", false, word},
+      {"decimal", "CSV: point or comma, where the file does not show it", false, word},
+      {"skip_rows", "CSV: the lines at the top to leave out", false, formula}};
+  return keys;
+}
+
+const std::vector<StepKey>& field_keys() {
+  static const std::vector<StepKey> keys = [] {
+    std::vector<StepKey> all{
+        {"file", "an array file; or slices, as a folder, a pattern with * or a list; relative to the problem file",
+         false, words},
+        {"values", "nested lists of numbers", false, cells},
+        {"like", "another field, whose shape, spacing, origin and periodic axes it takes", false, input},
+        {"init", "a number or a formula of positions; default 0", false, formula},
+        {"type", "bool, int8 to int64, uint8 to uint64, float32 or float64; default: the file's, else float64", false,
+         word},
+        {"shape", "the length of each axis; default: the file's or the values', else the grid's", false, numbers},
+        {"spacing", "the distance between cells; default: the file's, else the grid's, else 1", false, numbers},
+        {"origin", "the first cell's position; default: the file's, else the grid's, else 0", false, numbers},
+        {"length_unit", "of the spacing, such as um; default: the file's", false, word},
+        {"boundary", "what lies outside; default: the grid's, else reflect", false, boundary}};
+    all.insert(all.begin() + 1, file_option_keys().begin(), file_option_keys().end());
+    return all;
+  }();
+  return keys;
+}
+
+std::vector<std::string> names_of(const std::vector<StepKey>& keys) {
+  std::vector<std::string> names(keys.size());
+  std::ranges::transform(keys, names.begin(), &StepKey::name);
+  return names;
+}
+
+const StepKind& kind_named(const std::vector<StepKind>& kinds, const std::string& name) {
+  std::vector<std::string> names;
+  for (const StepKind& kind : kinds) {
+    if (kind.name == name) return kind;
+    names.push_back(kind.name);
+  }
+  const std::string hint = suggestion(name, names);
+  fail("unknown step '", name, "'", hint.empty() ? "; the steps are " + joined(names) : hint);
+}
+
+}  // namespace tessella::detail

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <optional>
+#include <set>
+#include <variant>
+#include <vector>
+
+#include "tessella/core/boundary.hpp"
+#include "tessella/formula/detail/parse/syntax.hpp"
+#include "tessella/morphology/detail/plan/element_spec.hpp"
+#include "tessella/problem/detail/model/place.hpp"
+
+// The values that a key can have. Numbers stay formulas, as they may vary with loops and results.
+namespace tessella::detail {
+
+inline constexpr Index longest_axis = Index{1} << 56;
+
+struct Word : Place {
+  std::string word{};
+
+  /// The number of this word among `words`. `what` is such as "a unit".
+  int choice(const std::vector<std::string>& words, std::string_view what) const;
+  bool flag() const;
+};
+
+struct Formula : Word {
+  Syntax syntax{};
+  std::optional<long double> literal{};  ///< a plain number, with all 64 bits of a whole one
+
+  /// Runs `work`, and shows a FormulaError from it with a caret under the text.
+  void with_caret(const std::function<void()>& work) const;
+  /// The name, if the formula is nothing else.
+  std::string bare_name() const;
+};
+
+Formula formula_from(const Word& word);
+/// Throws unless the value is whole, but for rounding, and in the range.
+Index whole_from(const Place& place, long double value, Index least, Index most);
+
+/// A list, or one value that stands for all.
+template <class Item>
+struct ListOf : Place {
+  std::vector<Item> items{};
+  bool is_list = false;
+};
+using WordList = ListOf<Word>;
+using NumberList = ListOf<Formula>;
+
+struct FaceValue {
+  Rule rule;
+  std::optional<Formula> value{};
+};
+struct AxisFaces {
+  std::optional<Word> axis;  ///< if the boundary names its axes
+  std::array<FaceValue, 2> faces;
+};
+using BoundaryValue = ListOf<AxisFaces>;
+
+/// Nested lists, or a field's name.
+struct CellsValue : Place {
+  std::optional<Word> field{};
+  int rank = 0;
+  Index3 shape{1, 1, 1};
+  std::vector<Formula> numbers{};
+};
+
+struct ElementValue : Place {
+  ElementSpec::Kind kind = ElementSpec::Kind::box;
+  NumberList size{};
+  std::optional<Place> physical{};  ///< where it says that the size is not in cells
+  std::optional<Formula> height{};
+  std::optional<CellsValue> footprint{}, heights{};
+  std::optional<NumberList> origin{};
+};
+/// In the order of ElementSpec::Kind, whose last has two.
+const std::vector<std::string>& element_kinds();
+
+/// An output's path, in which {name} or {name:04} stands for a loop variable, a parameter or a result.
+struct FilePattern : Word {
+  struct Part {
+    std::string before{};
+    std::string name{};  ///< empty in the last
+    std::size_t width = 0;
+  };
+  std::vector<Part> parts{};
+};
+
+using KeyValue =
+    std::variant<Word, WordList, Formula, NumberList, BoundaryValue, CellsValue, ElementValue, FilePattern>;
+
+/// The names that a formula refers to; or a part of it, with its operands.
+std::set<std::string> names_in(const Syntax& syntax, int part = -1);
+
+}  // namespace tessella::detail

@@ -1,0 +1,76 @@
+#include "tessella/problem/detail/passes/outputs.hpp"
+
+#include <algorithm>
+
+#include "tessella/problem/detail/passes/passes.hpp"
+
+namespace tessella::detail {
+namespace {
+
+void check_report(const Context& context) {
+  const Path& report = context.options.report;
+  if (report.empty()) return;
+  Place::of_flag("--report").blame([&] {
+    with_path(report, [&] {
+      if (context.comm().is_root()) require_writable(report);
+      context.files->protected_files.require_spared(report);
+      if (!format_by_signature(report).empty())
+        fail("holds arrays or a checkpoint, which a report would replace; write elsewhere");
+    });
+  });
+  context.files->protected_files.reserve(report, "the report");
+}
+
+/// "u_{k}.npy"
+std::string with_variable(const FilePattern& pattern, const std::string& variable) {
+  const std::size_t dot = pattern.word.size() - Path(pattern.word).extension().string().size();
+  return std::string(pattern.word).insert(dot, "_{" + variable + "}");
+}
+
+}  // namespace
+
+Rounds rounds_of(const State& state) {
+  Rounds rounds;
+  for (const Loop& loop : state.loops) {
+    if (!loop.repeats()) rounds.emplace_back(state.scalars[loop.variable].name, state.scalar_value(loop.variable));
+  }
+  return rounds;
+}
+
+void OutputClaims::claim(const Step& step, const FileOutput& output, const Path& path, const Rounds& rounds) {
+  using enum FileOutput::Kind;
+  if (is_stream(path)) return;
+  const Claim& first =
+      claims_.try_emplace(normal_path(path), Claim{&step, output.kind, output.content, rounds}).first->second;
+  if ((output.overwrites && output.kind != series) || (output.kind == checkpoint && first.kind == checkpoint)) return;
+  if (first.step == &step) {
+    if (output.kind != whole || rounds == first.rounds) return;
+    const std::string& variable = std::ranges::mismatch(rounds, first.rounds).in1->first;
+    fail("would be replaced for each value of '", variable, "'; write \"",
+         with_variable(output.name.pattern(), variable), "\", or say 'overwrite: true' to keep only the last");
+  }
+  const int line = first.step->name.line;
+  if (output.content == first.content && (output.kind == series || first.kind == series))
+    fail("holds a series, whose times come from one step, but line ", line,
+         " writes it too; give each a file of its own");
+  // What a loop keeps up to date may be written once more behind it.
+  if (output.content == first.content && step.depth < first.step->depth) return;
+  fail("would lose ", first.content, ", which line ", line,
+       " writes there, as each write replaces a whole file; give each a file of its own, or say 'overwrite: true'");
+}
+
+void check_outputs(const Context& context, const Trace& trace) {
+  check_report(context);
+  OutputClaims claims;
+  for (const Trace::FileUse& use : trace.files) {
+    const auto check = [&] {
+      require_writable(use.path);
+      if (use.output.name.has_results(trace.state)) return;
+      use.output.require_harmless(use.path);
+      for (const Path& name : {use.path, use.generic}) claims.claim(*use.step, use.output, name, use.rounds);
+    };
+    use.output.name.pattern().blame([&] { with_path(use.path, check); });
+  }
+}
+
+}  // namespace tessella::detail

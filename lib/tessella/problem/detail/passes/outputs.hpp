@@ -1,0 +1,23 @@
+#pragma once
+
+#include "tessella/problem/detail/passes/trace.hpp"
+
+namespace tessella::detail {
+
+/// Who writes which file. The pass uses it for the names that it can foresee, and the run for all.
+class OutputClaims {
+ public:
+  /// Throws if the write would replace what another has written.
+  void claim(const Step& step, const FileOutput& output, const Path& path, const Rounds& rounds);
+
+ private:
+  struct Claim {
+    const Step* step;
+    FileOutput::Kind kind;
+    std::string content;
+    Rounds rounds;
+  };
+  std::map<Path, Claim> claims_;
+};
+
+}  // namespace tessella::detail

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "tessella/problem/detail/planning/contract.hpp"
+
+namespace tessella::detail {
+
+/// The variable and the value of each open `for`.
+using Rounds = std::vector<std::pair<std::string, double>>;
+Rounds rounds_of(const State& state);
+
+/// What validation met, in the order of a run. A repeat stands for as many passes as change some plan.
+struct Trace {
+  struct Event {
+    enum class Kind {
+      declaration,
+      step,
+      block,  ///< a step's plan for several passes at once
+      pass,   ///< begins
+      loop_end,
+      outer_end  ///< of a step outside all loops, or of the declarations
+    };
+
+    Kind kind;
+    const Step* step = nullptr;
+    std::shared_ptr<const Contract> contract{};
+    double passes = 0;  ///< of a loop that ends
+  };
+  struct FileUse {
+    const Step* step;
+    FileOutput output;
+    Path path;     ///< in the first pass that writes it
+    Path generic;  ///< with {step} left as it is
+    Rounds rounds;
+  };
+
+  std::vector<Event> events{};
+  std::vector<FileUse> files{};
+  State state{};                         ///< at the end
+  std::set<std::string> wanted_cells{};  ///< fields whose first cells a plan wanted, but could not have
+};
+
+}  // namespace tessella::detail

@@ -1,0 +1,169 @@
+#include <algorithm>
+
+#include "tessella/problem/detail/fields/declarations.hpp"
+#include "tessella/problem/detail/passes/passes.hpp"
+#include "tessella/problem/detail/passes/walk.hpp"
+#include "tessella/problem/detail/planning/grids.hpp"
+#include "tessella/problem/detail/planning/scalar_formula.hpp"
+
+namespace tessella::detail {
+namespace {
+
+using Kind = Trace::Event::Kind;
+
+/// A loop is followed for as long as a pass changes some plan, up to these bounds.
+constexpr Index most_followed_passes = 1000;
+constexpr Index most_plans = 20000;
+constexpr std::size_t most_events = 1 << 21;
+
+struct TooLarge {};
+
+class Validation final : public Walk {
+ public:
+  Validation(const Context& context, Schedule& schedule, Trace& trace, std::size_t most_bytes, const KnownCells& known)
+      : Walk(context.model, trace.state),
+        context_(context),
+        schedule_(schedule),
+        trace_(trace),
+        state_(trace.state),
+        most_bytes_(most_bytes),
+        known_(known),
+        pending_(context.model),
+        contracts_(context.model.all_steps.size()),
+        plans_before_pass_(contracts_.size()) {}
+
+  void run() {
+    Planner grid(context_, state_, context_.model.grid);
+    check_grid(grid);
+    declare_due();
+    trace_.events.push_back({Kind::outer_end});
+    for (const Step& step : context_.model.steps) {
+      walk(step);
+      trace_.events.push_back({Kind::outer_end, &step});
+    }
+    for (const std::string& name : context_.options.keep) grid.field({Place::of_flag("keep"), name});
+  }
+
+ private:
+  void declare_due() {
+    pending_.declare_due(state_, [&](const Declaration& field) {
+      apply(
+          {Kind::declaration, nullptr, std::make_shared<Contract>(plan_declaration(context_, state_, field).contract)});
+      if (const auto cells = known_.find(field.name.word); cells != known_.end())
+        state_.fields[state_.claim_field(field.name.word)].known = cells->second;
+    });
+  }
+
+  void apply(const Trace::Event& event) {
+    for (const Contract::Write& write : trace_.events.emplace_back(event).contract->writes) {
+      Field& field = state_.fields[write.field];
+      field.assign(write.info.as(field.declared.value_or(write.info.type)));
+      if (context_.geometry(write.info).bytes() > most_bytes_) throw TooLarge();
+    }
+  }
+
+  void visit(const Step& step) override {
+    std::shared_ptr<const Contract>& contract = contracts_[step.number];
+    if (!contract || !contract->holds(state_)) {
+      contract =
+          std::make_shared<Contract>(plan_step(context_, state_, step, {schedule_[step].statistics_of}).contract);
+      note_plan(step, *contract);
+    }
+    if (const auto& output = contract->output) note_file(step, *output);
+    apply({Kind::step, &step, contract});
+    declare_due();
+  }
+
+  void note_plan(const Step& step, const Contract& contract) {
+    ++plans_;
+    for (const int result : contract.results) {
+      for (const Loop& loop : state_.loops) schedule_[*loop.step].results.insert(state_.scalars[result].name);
+      schedule_[step].results.insert(state_.scalars[result].name);
+    }
+    for (const auto& [field, version] : contract.versions) {
+      if (version == 1 && !state_.fields[field].known) trace_.wanted_cells.insert(state_.fields[field].name);
+    }
+  }
+
+  void note_file(const Step& step, const FileOutput& output) {
+    if (std::ranges::any_of(state_.loops, [](const Loop& loop) { return loop.repeats() && loop.pass > 0; })) return;
+    trace_.files.push_back({&step, output, output.name.path(state_, FileName::Unknown::zero),
+                            output.name.path(state_, FileName::Unknown::name), rounds_of(state_)});
+  }
+
+  void begin_pass(const Step& loop) override {
+    trace_.events.push_back({Kind::pass, &loop});
+    plans_before_pass_[loop.number] = plans_;
+  }
+
+  bool goes_on(const Loop& loop) override {
+    const Step& step = *loop.step;
+    const bool has_time = plans_ <= most_plans && trace_.events.size() <= most_events;
+    if (!loop.repeats()) return has_time;
+    if (loop.pass == 0) check_until(step);
+    if (loop.pass == 1) plan_block(loop);
+    if (step.loop.until || loop.pass < 2) return loop.pass < (step.loop.until ? 1 : 2);
+    return has_time && plans_ > plans_before_pass_[step.number] && loop.pass + 1 < most_followed_passes;
+  }
+
+  void end_loop(const Loop& loop) override { trace_.events.push_back({Kind::loop_end, loop.step, {}, loop.passes}); }
+
+  void check_until(const Step& loop) const {
+    if (const auto& until = loop.loop.until) ScalarFormula(state_, *until, &context_.model.grid).ready(state_);
+  }
+
+  /// Single passes come first, which settle the fields' types.
+  void plan_block(const Loop& loop) {
+    const Step* step = schedule_[*loop.step].blocked;
+    if (step == nullptr || !contracts_[step->number]->holds(state_)) return;
+    StepPlan plan = step->name.blame([&] { return plan_step(context_, state_, *step, {.blocks_in_time = true}); });
+    const auto interrupts = [&](const Step& other) {
+      return other.every && count(*other.every, 1) < plan.contract.passes;
+    };
+    if (plan.work && loop.passes >= plan.contract.passes && std::ranges::none_of(loop.step->body, interrupts))
+      trace_.events.push_back({Kind::block, step, std::make_shared<Contract>(std::move(plan.contract))});
+  }
+
+  /// Its steps must be valid too, but leave no mark.
+  void skip(const Step& loop) override {
+    const std::deque<Field> fields = state_.fields;
+    const PendingDeclarations pending = pending_;
+    const std::size_t events = trace_.events.size(), files = trace_.files.size();
+    state_.enter_loop(loop, 1, {});
+    state_.begin_pass(0, loop.repeats() ? 0 : 1);
+    for (const Step& inner : loop.body) walk(inner);
+    check_until(loop);
+    state_.leave_loop();
+    // Plans keep the numbers of names, so only what the fields hold goes back.
+    for (std::size_t i = 0; i < state_.fields.size(); ++i)
+      state_.fields[i] = i < fields.size() ? fields[i] : Field{state_.fields[i].name};
+    pending_ = pending;
+    trace_.events.erase(trace_.events.begin() + static_cast<Index>(events), trace_.events.end());
+    trace_.files.erase(trace_.files.begin() + static_cast<Index>(files), trace_.files.end());
+  }
+
+  const Context& context_;
+  Schedule& schedule_;
+  Trace& trace_;
+  State& state_;
+  std::size_t most_bytes_;
+  const KnownCells& known_;
+  PendingDeclarations pending_;
+  std::vector<std::shared_ptr<const Contract>> contracts_;
+  std::vector<Index> plans_before_pass_;
+  Index plans_ = 0;
+};
+
+}  // namespace
+
+Trace validate(const Context& context, Schedule& schedule, std::size_t most_bytes, const KnownCells& known) {
+  Trace trace{.state = context.initial_state()};
+  try {
+    Validation(context, schedule, trace, most_bytes, known).run();
+  } catch (const TooLarge&) {
+    return trace;  // the memory pass says how large
+  }
+  return trace;
+}
+
+}  // namespace tessella::detail

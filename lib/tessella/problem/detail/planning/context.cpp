@@ -1,0 +1,106 @@
+#include "tessella/problem/detail/planning/context.hpp"
+
+#include <algorithm>
+
+#include "tessella/core/detail/gpu/device.hpp"
+#include "tessella/problem/detail/planning/grids.hpp"
+#include "tessella/problem/detail/planning/scalar_formula.hpp"
+
+namespace tessella::detail {
+namespace {
+
+Layout layout_of(const std::map<std::string, Binding>& bindings) {
+  for (const auto& [name, binding] : bindings) {
+    if (!binding.boxes.empty()) break;  // the ranks must agree, whatever their Views are like
+    const Array& array = binding.view.cells();
+    const Order left = memory_order(Layout::left, array.rank, array.box.end);
+    if (left != memory_order(Layout::right, array.rank, array.box.end))
+      return memory_order(array) == left ? Layout::left : Layout::right;
+  }
+  return Layout::right;
+}
+
+State with_parameters(const Model& model) {
+  State state;
+  for (const Keys::Entry& entry : model.parameters.entries) {
+    const long double value = ScalarFormula(state, std::get<Formula>(entry.value))(state);
+    entry.key.blame([&] { state.scalars[state.claim_scalar(entry.key.word, Scalar::Kind::parameter)].value = value; });
+  }
+  return state;
+}
+
+}  // namespace
+
+Context::Context(const Model& given_model, const Space& given_space, const Communicator& comm,
+                 const RunOptions& given_options, std::map<std::string, Binding> given_bindings)
+    : model(given_model),
+      options(given_options),
+      space(given_space),
+      channel(comm, given_space),
+      bindings(std::move(given_bindings)),
+      layout(model.execution.layout.value_or(layout_of(bindings))) {
+  const State state = with_parameters(model);
+  const auto whole = [&](const Formula& number, Index most) {
+    return whole_from(number, ScalarFormula(state, number)(state), 1, most);
+  };
+  if (const auto& steps = model.execution.block_steps) block_steps = static_cast<int>(whole(*steps, 16));
+  if (const auto& sides = model.execution.tile) {
+    for (const Formula& side : sides->items) tile.push_back(whole(side, Index{1} << 30));
+    if (tile.empty() || tile.size() > 3) sides->fail("a tile has 1 to 3 sides, but this has ", tile.size());
+  }
+  files->protected_files.add(model.file, "the problem file");
+}
+
+Context Context::for_planning() const {
+  Context planning = *this;
+  planning.space = Space::for_planning(space.kind());
+  planning.channel = {comm(), planning.space};
+  return planning;
+}
+
+State Context::initial_state() const {
+  State state = with_parameters(model);
+  for (const Declaration& declaration : model.fields) {
+    const Word& name = declaration.name;
+    Field& field = state.fields[name.blame([&] { return state.claim_field(name.word); })];
+    field.declaration = &declaration;
+    field.keeps_boundary = field.declares("boundary") || !model.is_written_first(name.word);
+    if (field.declares("type")) field.declared = type_from(declaration.keys.word("type"));
+    if (!declaration.is_bound) continue;
+    field.binding = &bindings.at(name.word);
+    field.declared = field.binding->view.type();
+  }
+  return state;
+}
+
+Array Context::geometry(const FieldInfo& info) const {
+  const Split split{info.grid.shape, memory_order(layout, info.grid.rank, info.grid.shape), comm().size()};
+  return packed_array(nullptr, info.type, info.grid.rank, split.subdomain(comm().rank()), split.order);
+}
+
+bool Context::is_restart_file(const Path& path) const {
+  return !options.restart.empty() && normal_path(path) == normal_path(options.restart);
+}
+
+void Context::require_replaceable(const Path& path) const {
+  files->protected_files.require_spared(path, ", or give the step 'overwrite: true'");
+  if (is_restart_file(path)) fail("is the checkpoint that this run goes on from; write elsewhere");
+}
+
+void Context::warn(const std::string& warning) const {
+  if (std::ranges::count(*warnings, warning) > 0) return;
+  warnings->push_back(warning);
+  if (options.warn) options.warn(warning);
+}
+
+Space::Kind chosen_space(const Model& model) {
+  const auto& space = model.execution.space;
+  if (!space) return has_device ? Space::Kind::device : Space::Kind::host;
+  constexpr Space::Kind kinds[] = {Space::Kind::host, Space::Kind::device, Space::Kind::serial};
+  const Space::Kind kind = kinds[space->choice({"openmp", "cuda", "serial"}, "a space")];
+  if (!Space::built(kind) || lower_case(Space::for_planning(kind).name()) != space->word)
+    space->fail("this build has no space '", space->word, "': its Kokkos has ", joined(built_spaces()));
+  return kind;
+}
+
+}  // namespace tessella::detail

@@ -1,0 +1,133 @@
+#include "tessella/problem/detail/planning/state.hpp"
+
+#include <algorithm>
+
+#include "tessella/core/detail/text.hpp"
+
+namespace tessella::detail {
+
+const FieldInfo& Field::now() const {
+  if (!info) fail("'", name, "' has no value yet: the step that makes it has not run");
+  return *info;
+}
+
+void Field::assign(const FieldInfo& made) {
+  info = made;
+  if (++version > 1) known = nullptr;
+}
+
+std::optional<State::Name> State::find(const std::string& name) const {
+  if (const auto found = names_.find(name); found != names_.end()) {
+    const auto [is_field, number] = found->second;
+    if (!is_field || fields[number].info) return found->second;
+  }
+  for (const bool built_in : {false, true}) {
+    for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
+      if (loop->repeats() == built_in && scalars[loop->variable].name == name) return Name{false, loop->variable};
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> State::all_names() const {
+  std::vector<std::string> names = foreseen;
+  for (const auto& [name, unused] : names_) {
+    if (find(name)) names.push_back(name);
+  }
+  for (const Loop& loop : loops) names.push_back(scalars[loop.variable].name);
+  return names;
+}
+
+std::string State::describe(const Name& name) const {
+  constexpr const char* kinds[] = {"a parameter", "a loop variable", "a result", "a histogram"};
+  return name.is_field ? "a field" : kinds[static_cast<int>(scalars[name.number].kind)];
+}
+
+void State::require_free(const std::string& name, const char* wanted) const {
+  if (!is_name(name))
+    fail("'", name, "' cannot name ", wanted,
+         ": a name has letters, digits and _, begins with no digit, and is not and, or, not");
+  std::optional<Name> taken;
+  if (const auto found = names_.find(name); found != names_.end()) taken = found->second;
+  for (const Loop& loop : loops) {
+    if (!loop.repeats() && scalars[loop.variable].name == name) taken = Name{false, loop.variable};
+  }
+  if (taken) fail("'", name, "' is already ", describe(*taken), ", so it cannot name ", wanted);
+}
+
+int State::claim_field(const std::string& name) {
+  if (const auto found = names_.find(name); found != names_.end() && found->second.is_field)
+    return found->second.number;
+  require_free(name, "a field");
+  fields.push_back({name});
+  return (names_[name] = {true, static_cast<int>(fields.size()) - 1}).number;
+}
+
+int State::claim_scalar(const std::string& name, Scalar::Kind kind) {
+  if (const auto found = names_.find(name);
+      found != names_.end() && !found->second.is_field && scalars[found->second.number].kind == kind) {
+    return found->second.number;
+  }
+  require_free(name, kind == Scalar::Kind::parameter ? "a parameter" : "a result");
+  scalars.push_back({name, kind});
+  return (names_[name] = {false, static_cast<int>(scalars.size()) - 1}).number;
+}
+
+void State::enter_loop(const Step& step, double count, const std::vector<double>& values) {
+  const Word& variable = step.loop.variable;
+  const std::string& name = variable.word;
+  if (!name.empty()) variable.blame([&] { require_free(name, "a loop variable"); });
+  const auto [place, added] = loop_variables_.try_emplace({name, loops.size()}, static_cast<int>(scalars.size()));
+  if (added) scalars.push_back({name.empty() ? "step" : name, Scalar::Kind::loop});
+  loops.push_back({&step, place->second, count, 0, passes.size()});
+  loops.back().rises = std::ranges::adjacent_find(values, std::greater_equal()) == values.end();
+  outside_row = Passes::none;
+}
+
+void State::begin_pass(Index pass, double value) {
+  loops.back().pass = pass;
+  scalars[loops.back().variable].value = value;
+  loops.back().row = loops.back().outer = Passes::none;
+}
+
+void State::leave_loop() { loops.pop_back(); }
+
+std::optional<Index> State::step() const {
+  for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
+    if (loop->repeats()) return static_cast<Index>(scalar_value(loop->variable));
+  }
+  return std::nullopt;
+}
+
+double State::scalar_value(int number) const {
+  const Scalar& scalar = scalars[number];
+  if (!scalar.value) fail("'", scalar.name, "' has no value yet: the step that makes it has not run");
+  return static_cast<double>(*scalar.value);
+}
+
+Index State::add_pass(std::size_t depth) {
+  if (depth > 0 && loops[depth - 1].outer == Passes::none) add_pass(depth - 1);
+  Loop& loop = loops[depth];
+  return loop.outer = passes.add(depth > 0 ? loops[depth - 1].outer : Passes::none, scalars[loop.variable].name,
+                                 scalar_value(loop.variable));
+}
+
+void State::set_result(int number, const Value& value) {
+  Scalar& scalar = scalars[number];
+  Index& row = loops.empty() ? outside_row : loops.back().row;
+  const bool needs_row = !loops.empty() || scalar.history.from_loop();
+  if (needs_row && row == Passes::none)
+    row = loops.empty() ? passes.add(Passes::none, "", 0) : add_pass(loops.size() - 1);
+  scalar.value = value.whole ? static_cast<long double>(*value.whole) : value.number;
+  scalar.history.add(value, needs_row ? row : Passes::none);
+}
+
+std::vector<Index> State::open_rows() const {
+  std::vector<Index> rows{outside_row};
+  for (const Loop& loop : loops) rows.push_back(loop.row);
+  std::erase(rows, Passes::none);
+  std::sort(rows.begin(), rows.end());
+  return rows;
+}
+
+}  // namespace tessella::detail

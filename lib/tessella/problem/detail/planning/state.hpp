@@ -1,0 +1,147 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tessella/arrays/detail/statistics.hpp"
+#include "tessella/core/detail/array/small_array.hpp"
+#include "tessella/problem/detail/model/model.hpp"
+#include "tessella/problem/detail/planning/field_info.hpp"
+#include "tessella/problem/detail/report/history.hpp"
+
+// Everything that has a name while a problem is planned or runs.
+namespace tessella::detail {
+
+struct Block;
+
+/// Memory of the host program that stands for a field.
+struct Binding {
+  AnyArray view;
+  /// On many ranks, each one's box. They follow each other on the first axis.
+  std::vector<Box3> boxes{};
+
+  Index3 shape() const { return boxes.empty() ? view.cells().box.end : boxes.back().end; }
+};
+
+/// The cells that are not finite which a field may hold on purpose. Each takes in those before it.
+enum class Gaps : std::uint8_t {
+  none,
+  some_nan,  ///< beside finite cells
+  some,      ///< infinities too
+  any
+};
+
+/// What a loop knows of a field's cells being finite.
+struct Finiteness {
+  std::optional<Gaps> allowed{};     ///< empty until a loop has looked at the cells, or made them
+  const Step* unverified = nullptr;  ///< the step that made them, if nothing has watched it
+  bool may_diverge = false;          ///< whether that step's loop says so
+};
+
+struct Field {
+  std::string name;
+  const Declaration* declaration = nullptr;
+  const Binding* binding = nullptr;
+  std::optional<Type> declared{};
+  bool keeps_boundary = false;                ///< under any formula
+  std::optional<FieldInfo> info{};            ///< empty until it has been made
+  Index version = 0;                          ///< counts the writes
+  FaceRules proposed_rules{};                 ///< to show in a refusal, where its own are unknown
+  std::shared_ptr<const SmallArray> known{};  ///< its cells, where a plan can have them without running
+
+  std::shared_ptr<Block> block{};
+  std::shared_ptr<Block> home{};  ///< the bound memory, if steps can work in it as it is
+  Array array{};                  ///< this rank's subdomain
+  std::optional<Statistics> statistics{};
+  /// The statistics that its writer took, for the next step alone: their sums are in another order, and a restarted
+  /// run would not have them.
+  std::optional<Statistics> fused_statistics{};
+  Finiteness finiteness{};
+
+  /// For a field that has been made.
+  const FieldInfo& now() const;
+  bool declares(std::string_view key) const { return declaration != nullptr && declaration->keys.has(key); }
+  /// Notes that it has new cells.
+  void assign(const FieldInfo& made);
+};
+
+struct Scalar {
+  enum class Kind { parameter, loop, result, histogram };
+
+  std::string name;
+  Kind kind = Kind::parameter;
+  std::optional<long double> value{};  ///< empty for a result that no step has made yet
+  History history{};
+  std::optional<double> estimate{};  ///< of a result that parameters alone decide, before the run
+};
+
+inline constexpr Index most_passes = Index{1} << 53;
+
+struct Loop {
+  const Step* step;
+  int variable;
+  double passes;
+  Index pass = 0;
+  Index first = 0;             ///< passes of this run of the loop have this number or a higher one
+  Index row = Passes::none;    ///< the number under which this pass's own results stand
+  Index outer = Passes::none;  ///< that to which the passes inside it refer
+  Index earlier = 0;           ///< the passes that a repeat has made in earlier passes of the repeats right around it
+  bool rises = true;           ///< whether its values do
+
+  bool repeats() const { return step->repeats(); }
+};
+
+class State {
+ public:
+  struct Name {
+    bool is_field;
+    int number;
+  };
+
+  std::optional<Name> find(const std::string& name) const;
+  std::vector<std::string> all_names() const;
+  /// "a field", "a parameter", ...
+  std::string describe(const Name& name) const;
+
+  /// The field of that name, which is added if it is new. Throws if the name is taken or cannot be one.
+  int claim_field(const std::string& name);
+  int claim_scalar(const std::string& name, Scalar::Kind kind);
+
+  /// `values` are those of a `for`.
+  void enter_loop(const Step& step, double count, const std::vector<double>& values);
+  void begin_pass(Index pass, double value);
+  void leave_loop();
+  /// The innermost `repeat`'s pass.
+  std::optional<Index> step() const;
+
+  double scalar_value(int number) const;
+  void set_result(int number, const Value& value);
+
+  /// The rows that can still gain a result.
+  std::vector<Index> open_rows() const;
+
+  std::deque<Field> fields;
+  std::deque<Scalar> scalars;
+  std::vector<Loop> loops;
+  std::map<int, Index> earlier_passes;  ///< for `Loop::earlier`, by the loop's number among the steps
+  Passes passes;
+  Index outside_row = Passes::none;     ///< for what a loop has made before, and a step outside makes again
+  int position = 0;                     ///< the number of the running step
+  std::map<std::string, Index> series;  ///< the time steps written to each file
+  std::string last_checkpoint;
+  /// The names that validation met. A run may lack some, if their steps have not been due.
+  std::vector<std::string> foreseen;
+
+ private:
+  Index add_pass(std::size_t depth);
+  void require_free(const std::string& name, const char* wanted) const;
+
+  std::map<std::string, Name> names_;
+  std::map<std::pair<std::string, std::size_t>, int>
+      loop_variables_;  ///< by name and depth, so that plans outlive a loop
+};
+
+}  // namespace tessella::detail

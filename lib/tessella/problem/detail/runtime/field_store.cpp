@@ -1,0 +1,170 @@
+#include "tessella/problem/detail/runtime/field_store.hpp"
+
+#include <algorithm>
+
+#include "tessella/arrays/detail/copy.hpp"
+
+namespace tessella::detail {
+namespace {
+
+/// The View's cells at their place in the whole field.
+Array placed(const Binding& binding, const Communicator& comm) {
+  const Array& cells = binding.view.cells();
+  return binding.boxes.empty() ? cells : cells.moved_to(binding.boxes[comm.rank()].begin);
+}
+
+}  // namespace
+
+Array FieldStore::array_in(const Block& block, const FieldInfo& info) const {
+  return context_.geometry(info).with_data(block.memory.get());
+}
+
+BlockPtr FieldStore::acquire(std::size_t bytes) {
+  BlockPtr block = pool_.acquire(bytes);
+  if (!context_.space.can_run() && pool_.peak_bytes() > budget_) {
+    fail("not enough memory: up to here the problem needs ", bytes_text(static_cast<double>(pool_.peak_bytes())),
+         ", but ", bytes_text(static_cast<double>(budget_)), " is available on ", context_.space.name(),
+         context_.comm().alone() ? "" : " for each rank");
+  }
+  return block;
+}
+
+std::pair<Array, BlockPtr> FieldStore::spare(const FieldInfo& info) {
+  const Array cells = context_.geometry(info);
+  BlockPtr block = acquire(cells.bytes());
+  return {cells.with_data(block->memory.get()), block};
+}
+
+BlockPtr FieldStore::block_for(const Field& field, const FieldInfo& info) {
+  return field.home.use_count() == 1 && info.type == field.declared ? field.home : spare(info).second;
+}
+
+void FieldStore::copy(const Array& from, const Array& to) const {
+  if (context_.space.can_run()) copy_cells(context_.space, from, to);
+}
+
+void FieldStore::assign(Field& field, const FieldInfo& info, BlockPtr block) {
+  field.array = array_in(*block, info);
+  field.block = std::move(block);
+  field.statistics = field.fused_statistics = std::nullopt;
+  field.finiteness = {};
+  field.assign(info);
+}
+
+void FieldStore::move(Field& field, const FieldInfo& info, BlockPtr block) {
+  copy(field.array, array_in(*block, info));
+  assign(field, info, std::move(block));
+}
+
+void FieldStore::execute(const Contract& contract, const StepWork& work, const Watch& watch, const Path* file) {
+  const auto& reads = contract.reads;
+  const auto& writes = contract.writes;
+  in_.clear();
+  out_.clear();
+  blocks_.clear();
+  statistics_.assign(writes.size(), std::nullopt);
+  for (const int field : reads) in_.push_back(state_.fields[field].array);
+  for (const auto& write : writes) {
+    // A value that is replaced unread is freed first, unless the host program gets it back should this step fail.
+    Field& field = state_.fields[write.field];
+    const bool owed = field.binding != nullptr && field.block != field.home;
+    if (!owed && std::ranges::count(reads, write.field) == 0) field.block = nullptr;
+  }
+  for (const auto& write : writes) {
+    blocks_.push_back(write.aliases >= 0 ? state_.fields[reads[write.aliases]].block
+                                         : block_for(state_.fields[write.field], write.info));
+    out_.push_back(array_in(*blocks_.back(), write.info));
+  }
+  if (const BlockPtr workspace = contract.workspace > 0 ? acquire(contract.workspace) : nullptr; work) {
+    const StepArguments arguments{
+        in_, out_, workspace ? workspace->memory.get() : nullptr, state_, context_.space, statistics_, watch, file};
+    work(StepCall(arguments));
+  }
+  for (std::size_t i = 0; i < writes.size(); ++i) {
+    assign(state_.fields[writes[i].field], writes[i].info, std::move(blocks_[i]));
+    state_.fields[writes[i].field].fused_statistics = statistics_[i];
+  }
+  for (const auto& write : writes) {
+    Field& field = state_.fields[write.field];
+    const Type kept = field.declared.value_or(write.info.type);
+    if (kept != write.info.type) move(field, write.info.as(kept), block_for(field, write.info.as(kept)));
+  }
+}
+
+void FieldStore::declare(const Contract& contract, const StepWork& work) {
+  Field& field = state_.fields[contract.writes[0].field];
+  if (field.binding == nullptr) return execute(contract, work);
+  const FieldInfo& info = contract.writes[0].info;
+  const Binding& binding = *field.binding;
+  const Array cells = placed(binding, context_.comm());
+  const auto block =
+      std::make_shared<Block>(Block{Buffer(Buffer(), static_cast<std::byte*>(cells.data)), info.bytes()});
+  const bool moves = is_cut_otherwise(binding, info.grid);
+  if (!moves && !cells.box.empty() && same_cells(cells, array_in(*block, info))) field.home = block;
+  assign(field, info, field.home ? field.home : spare(info).second);
+  if (moves && context_.space.can_run()) {
+    context_.distribution(info.grid).from_boxes([&](int rank) { return binding.boxes[rank]; }).run(cells, field.array);
+  } else if (!field.home) {
+    copy(cells, field.array);
+  }
+}
+
+void FieldStore::free(const std::set<std::string>& fields) {
+  for (const std::string& name : fields) {
+    if (const auto found = state_.find(name); found && found->is_field) state_.fields[found->number].block = nullptr;
+  }
+}
+
+void FieldStore::begin_pass(const Step& loop) {
+  if (loop.repeats() && !loop.in_repeat) pool_.begin_pass();
+}
+
+void FieldStore::end_loop(const Step& loop) {
+  if (loop.repeats() && !loop.in_repeat) pool_.end_loop();
+}
+
+bool FieldStore::can_afford(const Contract& blocked, const Contract& single) const {
+  std::size_t bytes = pool_.held_bytes() + blocked.workspace;
+  for (const auto& write : single.writes) bytes += write.aliases < 0 ? 0 : context_.geometry(write.info).bytes();
+  return bytes <= budget_;
+}
+
+bool FieldStore::is_cut_otherwise(const Binding& binding, const Grid& grid) const {
+  const Split split = context_.distribution(grid).split;
+  for (int rank = 0; rank < std::ssize(binding.boxes); ++rank) {
+    if (binding.boxes[rank] != split.subdomain(rank)) return true;
+  }
+  return false;
+}
+
+AnyArray FieldStore::keep(Field& field) {
+  const bool in_a_view = std::ranges::count(state_.fields, field.block, &Field::home) > 0;
+  const auto [cells, block] = in_a_view ? spare(field.now()) : std::pair(field.array, field.block);
+  if (in_a_view) copy(field.array, cells);
+  const bool on_device = context_.space.on_device();
+  return {cells, {true, !on_device, on_device || !has_device}, block};
+}
+
+void FieldStore::hand_back() {
+  const auto is_away = [](const Field& field) {
+    return field.binding != nullptr && field.version > 1 && field.block && field.block != field.home;
+  };
+  // A swap may have left one field's value in another's View.
+  for (Field& field : state_.fields) {
+    const auto is_there = [&](const Field& other) { return other.home == field.block && is_away(other); };
+    if (is_away(field) && std::ranges::any_of(state_.fields, is_there))
+      move(field, field.now(), spare(field.now()).second);
+  }
+  for (const Field& field : state_.fields) {
+    if (field.binding == nullptr || !field.binding->view.access().writable) continue;
+    const Binding& binding = *field.binding;
+    const Array cells = placed(binding, context_.comm());
+    if (const Grid& grid = field.now().grid; is_cut_otherwise(binding, grid) && context_.space.can_run()) {
+      context_.distribution(grid).to_boxes([&](int rank) { return binding.boxes[rank]; }, {}).run(field.array, cells);
+    } else if (is_away(field)) {
+      copy(field.array, cells);
+    }
+  }
+}
+
+}  // namespace tessella::detail

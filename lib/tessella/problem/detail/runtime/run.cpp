@@ -1,0 +1,132 @@
+#include "tessella/problem/detail/runtime/run.hpp"
+
+#include "tessella/core/detail/exec/profiling.hpp"
+#include "tessella/distributed/detail/memory.hpp"
+#include "tessella/problem/detail/checkpoint/restart.hpp"
+#include "tessella/problem/detail/checkpoint/writer.hpp"
+#include "tessella/problem/detail/passes/passes.hpp"
+#include "tessella/problem/detail/report/summary.hpp"
+#include "tessella/problem/detail/runtime/ranks.hpp"
+#include "tessella/problem/detail/runtime/tuning.hpp"
+
+namespace tessella::detail {
+namespace {
+
+void require_reachable(const Views& views, const Space& space) {
+  for (const auto& [name, view] : views) {
+    if (!(space.on_device() ? view.access().on_device : view.access().on_host))
+      throw InputError(text(space.name(), " cannot reach the memory of the View that is bound to '", name, "'"));
+  }
+}
+
+/// An element or a kernel that is a field's cells can be judged only once those are loaded.
+void validate_with_cells(const Context& context, const Context& planning, const Compiled& compiled,
+                         const State& state) {
+  KnownCells known;
+  for (const Field& field : state.fields) {
+    if (field.info && compiled.trace.wanted_cells.contains(field.name))
+      known[field.name] = std::make_shared<const SmallArray>(download_cells(context, field));
+  }
+  Schedule schedule = compiled.schedule;
+  if (!known.empty()) validate(planning, schedule, highest<std::size_t>, known);
+}
+
+/// A compiled problem with its fields loaded.
+class Run {
+ public:
+  Run(const Context& context, const Context& planning, const Compiled& compiled, std::size_t budget)
+      : context_(context),
+        compiled_(compiled),
+        state_(context.initial_state()),
+        store_(context, state_, budget),
+        executor_(context, compiled.schedule, state_, store_) {
+    if (!context.options.restart.empty()) resume_ = restore(context, compiled.trace, state_, store_);
+    executor_.declare_fields();
+    if (!resume_) validate_with_cells(context, planning, compiled, state_);
+    std::erase_if(context.files->readers, [&](const auto& reader) { return state_.find(reader.first).has_value(); });
+    store_.free(compiled.schedule.unused);
+    state_.foreseen = compiled.trace.state.all_names();
+  }
+
+  RunRecord perform(Purpose purpose) {
+    RunRecord record{summary_of(context_, compiled_.trace)};
+    Summary& summary = record.summary;
+    try {
+      together(context_.comm(), [&] {
+        if (purpose == Purpose::tune) return tune_steps(context_, state_, store_, executor_, summary.rankings);
+        summary.stopped = !Scheduler(context_.model, compiled_.schedule, state_, executor_, resume_).run();
+        if (!summary.stopped) mark_finished(context_);
+      });
+    } catch (const Error& error) {
+      summary.error = error.what();
+      summary.stopped = false;
+    }
+    summary.steps = executor_.summaries();
+    for (const std::string& name : context_.options.keep) {
+      const auto found = state_.find(name);
+      if (found && state_.fields[found->number].block) record.fields[name] = store_.keep(state_.fields[found->number]);
+    }
+    context_.model.place.blame([&] { store_.hand_back(); });
+    context_.space.fence();
+    summary.peak_bytes = store_.peak_bytes();
+    add_outcome(context_, state_, record);
+    return record;
+  }
+
+ private:
+  const Context& context_;
+  const Compiled& compiled_;
+  State state_;
+  FieldStore store_;
+  Executor executor_;
+  std::optional<Resume> resume_;
+};
+
+RunRecord check_rank(const Model& model, const Views& views, const CheckOptions& given, int rank) {
+  const RunOptions options{.output_dir = given.output_dir, .fresh = true};
+  const Space space = Space::for_planning(chosen_space(model));
+  const Communicator comm = Communicator::for_planning(given.ranks, rank);
+  const Context context(model, space, comm, options, stacked_bindings({}, views));
+  const Compiled compiled = compile(context, memory_per_rank(space, comm));
+  RunRecord record{summary_of(context, compiled.trace)};
+  record.summary.steps = planned_steps(model, compiled.schedule, compiled.trace);
+  record.summary.peak_bytes = compiled.peak_bytes;
+  record.summary.warnings = *context.warnings;
+  return record;
+}
+
+}  // namespace
+
+RunRecord check_model(const Model& model, const Views& views, const CheckOptions& options) {
+  if (options.ranks < 1) throw InputError(text("a problem runs on at least 1 rank, not on ", options.ranks));
+  if (options.ranks > 1 && !views.empty())
+    throw InputError("a problem with bound Views is checked for 1 rank, as only a run knows the other ranks' Views");
+  RunRecord record = check_rank(model, views, options, 0);
+  // The first rank has the largest subdomain, and the second is the first with two halos.
+  std::size_t& peak = record.summary.peak_bytes;
+  if (options.ranks > 1) peak = std::max(peak, check_rank(model, views, options, 1).summary.peak_bytes);
+  return record;
+}
+
+RunRecord run_model(const Model& model, const Views& views, const Space& space, const RunOptions& options,
+                    Purpose purpose) {
+  const ProfilingRegion region("tessella::problem");
+  const Communicator comm(options.ranks);
+  RunRecord record;
+  together(comm, [&] {
+    require_reachable(views, space);
+    Context context(model, space, comm, options, stacked_bindings(comm, views));
+    context.run_mark = run_mark_for(context);
+    const std::size_t budget = memory_per_rank(space, comm);
+    const Context planning = context.for_planning();
+    const Compiled compiled = compile(planning, budget);
+    require_one_problem(context, compiled.trace);
+    for (const std::string& warning : options.warnings) context.warn(warning);
+    if (model.has_checkpoint() || !options.restart.empty())
+      context.identity = std::make_shared<const Identity>(identity_of(context, compiled.trace));
+    record = Run(context, planning, compiled, budget).perform(purpose);
+  });
+  return record;
+}
+
+}  // namespace tessella::detail

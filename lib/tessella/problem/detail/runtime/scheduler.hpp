@@ -1,0 +1,68 @@
+#pragma once
+
+#include "tessella/problem/detail/checkpoint/resume.hpp"
+#include "tessella/problem/detail/passes/schedule.hpp"
+#include "tessella/problem/detail/planning/scalar_formula.hpp"
+
+namespace tessella::detail {
+
+/// Carries out what the scheduler finds due.
+class StepRunner {
+ public:
+  virtual ~StepRunner() = default;
+
+  virtual void run(const Step& step) = 0;
+  /// The passes of its loop that the step can take at once now.
+  virtual int block_length(const Step& step) = 0;
+  virtual void run_block(const Step& step) = 0;
+  /// Whether a signal ends the run after that step. If so, it has been saved.
+  virtual bool stops_after(const Step& done) = 0;
+
+  /// Around each step outside all loops.
+  virtual void begin_outer(const Step& /*step*/) {}
+  virtual void end_outer(const Step& /*step*/) {}
+  /// These are called while the loop is open.
+  virtual void begin_loop(const Step& /*loop*/) {}
+  virtual void begin_pass(const Step& /*loop*/) {}
+  virtual void end_loop(const Step& /*loop*/, bool /*failed*/) {}
+};
+
+/// Decides which step comes next. It knows loops, `every`, `until` and signals, and nothing of what a step does.
+class Scheduler {
+ public:
+  Scheduler(const Model& model, const Schedule& schedule, State& state, StepRunner& runner,
+            std::optional<Resume> resume = {})
+      : model_(model), schedule_(schedule), state_(state), runner_(runner), resume_(std::move(resume)) {}
+
+  /// Returns false if a signal has stopped it.
+  bool run();
+
+ private:
+  struct Stopped {};
+
+  const ScalarFormula& bound(const Formula& formula);
+  Index count(const Formula& formula, Index least);
+  bool is_due(const Step& step);
+  bool until_holds(const Step& loop);
+  void stop_if_asked(const Step& done);
+
+  void run(const Step& step);
+  void run_repeat(const Step& loop);
+  void run_for(const Step& loop);
+  /// Returns the first pass to run.
+  Index enter(const Step& loop, Index passes, const std::vector<double>& values = {});
+  void leave(const Step& loop);
+  /// The loop's steps from number `first` on.
+  void finish_pass(const Step& loop, std::size_t first = 0);
+  /// Takes passes from `pass` on at once, if nothing needs the fields in between. Returns the last, or nothing.
+  std::optional<Index> run_block(const Step& loop, Index pass, Index times, bool is_first);
+
+  const Model& model_;
+  const Schedule& schedule_;
+  State& state_;
+  StepRunner& runner_;
+  std::optional<Resume> resume_;
+  std::map<const Formula*, ScalarFormula> formulas_;
+};
+
+}  // namespace tessella::detail

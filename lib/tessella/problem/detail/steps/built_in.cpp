@@ -1,0 +1,39 @@
+#include "tessella/problem/detail/steps/built_in.hpp"
+
+namespace tessella::detail {
+namespace {
+
+/// They have no plan: the scheduler runs them.
+StepKinds loops() {
+  using enum KeyType;
+  const StepKey body{"steps", "the steps of a pass", true, steps};
+  const StepKey may_diverge{"may_diverge", "true lets a scheme be unstable, and fields turn to NaN or infinity", false,
+                            flag};
+  return {{"repeat",
+           "run steps again and again; 'step' counts the passes from 0",
+           {{"times", "the number of passes", true, formula},
+            body,
+            may_diverge,
+            {"until", "a condition of results that ends the loop; the run fails if it never holds", false, formula}},
+           nullptr},
+          {"for",
+           "run steps once for each of some numbers",
+           {{"each", "the loop variable's name", true, word}, {"in", "its values", true, numbers}, body, may_diverge},
+           nullptr}};
+}
+
+}  // namespace
+
+const StepKinds& built_in_steps() {
+  static const StepKinds all = [] {
+    StepKinds kinds;
+#define TESSELLA_CALL(file) file##_steps(),
+    for (const StepKinds& some : {TESSELLA_STEP_FILES(TESSELLA_CALL) loops()})
+      kinds.insert(kinds.end(), some.begin(), some.end());
+    for (StepKind& kind : kinds) kind.on_shares = true;
+    return kinds;
+  }();
+  return all;
+}
+
+}  // namespace tessella::detail

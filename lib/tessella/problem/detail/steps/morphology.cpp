@@ -1,0 +1,130 @@
+#include <algorithm>
+
+#include "tessella/morphology/detail/plan/plan.hpp"
+#include "tessella/problem/detail/planning/grids.hpp"
+#include "tessella/problem/detail/steps/built_in.hpp"
+
+namespace tessella::detail {
+namespace {
+
+using Kind = ElementSpec::Kind;
+
+template <class T>
+PerAxis<T> trailing(const std::array<double, 3>& values, int rank) {
+  return std::vector<T>(values.end() - rank, values.end());
+}
+
+void set_size(Planner& planner, const ElementValue& element, const Grid& grid, ElementSpec& spec) {
+  auto size = per_axis(element.size, grid.rank, 0, [&](const Formula& number) {
+    return spec.kind == Kind::paraboloid ? planner.number(number).value_or(1) : planner.fixed_number(number);
+  });
+  if (const auto& physical = element.physical) {
+    if (spec.kind == Kind::rolling_ball && !spec.height) spec.height = std::ranges::max(size);
+    for (int axis = 0; axis < 3; ++axis) {
+      if (size[axis] != 0 && grid.shape[axis] > 1)
+        physical->blame([&] { grid.require_spacing(axis, grid.rank, "a physical size"); });
+      const double spacing = grid.spacing[axis];
+      size[axis] = spec.kind == Kind::paraboloid ? size[axis] * spacing * spacing : size[axis] / spacing;
+      if (spec.kind == Kind::box && size[axis] > 0) size[axis] = std::max(1.0, std::rint(size[axis]));
+    }
+  }
+  spec.size = trailing<double>(size, grid.rank);
+}
+
+ElementSpec element_on(Planner& planner, const ElementValue& element, const Grid& grid) {
+  ElementSpec spec{element.kind};
+  if (element.height) spec.height = static_cast<double>(planner.number(*element.height).value_or(1));
+  if (element.kind != Kind::cells) set_size(planner, element, grid, spec);
+  if (element.footprint) spec.footprint = planner.cells(*element.footprint, [](Index) { return 1.0L; });
+  if (element.heights)
+    spec.heights = planner.cells(*element.heights, [](Index cell) { return -static_cast<long double>(cell % 7); });
+  const auto shift = [&](const Formula& number) { return planner.fixed_whole(number, -longest_axis, longest_axis); };
+  if (element.origin) spec.origin = trailing<Index>(per_axis(*element.origin, grid.rank, 0, shift), grid.rank);
+  return spec;
+}
+
+/// What of an element decides the speed.
+std::string element_text(const ElementSpec& spec, int rank) {
+  if (spec.kind == Kind::cells)
+    return (spec.heights ? "heights " : "footprint ") +
+           shape_text((spec.heights ? spec.heights : spec.footprint)->shape, rank);
+  return element_kinds()[static_cast<int>(spec.kind)] + " " +
+         numbers_text(spec.size.padded(rank, 0, "the element"), rank);
+}
+
+Morphology morphology_of(StepSetup& setup, Morph morph, const FieldInfo& in) {
+  Planner& planner = setup.planner();
+  const Keys& keys = planner.keys;
+  Morphology what{morph, element_on(planner, keys.at<ElementValue>("element"), in.grid), step_boundary(planner, in)};
+  if (setup.has("iterations"))
+    what.iterations = planner.fixed_whole(keys.at<Formula>("iterations"), 1, most_iterations);
+  if (setup.has("nan")) what.nan = static_cast<Nan>(setup.choice("nan", {"propagate", "skip"}, "a rule for NaN"));
+  if (setup.has("extent")) what.extent = static_cast<Extent>(setup.choice("extent", {"same", "valid"}, "an extent"));
+  if (setup.has("reflect_element")) what.reflect_element = setup.flag("reflect_element");
+  keys.place(setup.has("boundary") ? "boundary" : "input").blame([&] { check_boundary(what, in.type); });
+  return what;
+}
+
+/// A window beside an ignored face may be empty, and a height may be infinite.
+bool may_give_infinities(const Morphology& what) {
+  const ElementSpec& element = what.element;
+  const auto is_infinite = [](long double height) { return std::isinf(height); };
+  return (has_rule(what.rules, Rule::ignore) && (element.footprint || !element.origin.empty())) ||
+         (element.heights && std::ranges::any_of(element.heights->values, is_infinite));
+}
+
+OperationPtr plan_operation(Planner& planner, const std::string& name, Morphology what, const FieldInfo& in) {
+  const Box3 box = result_box(what, in.grid.shape, in.grid.rank, in.type);
+  const bool keeps_type = planner.kept_type("output", Type::int128) == in.type;
+  const FieldInfo out = in.part(box).as(keeps_type ? in.type : result_type(what, in.grid.shape, in.grid.rank, in.type));
+  if (may_give_infinities(what)) planner.gaps = Gaps::any;
+  planner.output(out);
+  Job job = planner.job(in, out, name + " by " + element_text(what.element, in.grid.rank));
+  if (what.element.kind == Kind::paraboloid) job.partition = planner.partition(in.grid);
+  if (job.partition || planner.comm().alone()) return plan_whole_morphology(job, what);
+
+  const Index3 width = reading_width(what, in.grid.shape, in.grid.rank, in.type);
+  const FaceRules rules = what.extent == Extent::valid ? FaceRules{} : what.rules;
+  const auto plan = [&](const Job& piece, const FaceRules& own) {
+    what.rules = own;
+    return plan_morphology(piece, what);
+  };
+  return planner.plan_local(job, in.grid, out.grid, {width, rules, plan, box.begin});
+}
+
+StepWork plan_step_of(Morph morph, const std::string& name, StepSetup& setup) {
+  Planner& planner = setup.planner();
+  const FieldInfo in = planner.input();
+  const Morphology what = morphology_of(setup, morph, in);
+  return planner.work_of(planner.keys.place("element").blame([&] { return plan_operation(planner, name, what, in); }));
+}
+
+}  // namespace
+
+StepKinds morphology_steps() {
+  const std::vector<StepKey> keys = {
+      input_key,
+      output_key,
+      {"element",
+       "{box: n}, {ball: r}, {diamond: r}, {footprint: ...}, {heights: ...}, {rolling_ball: r} or {paraboloid: a}",
+       true, KeyType::element},
+      boundary_key,
+      {"iterations", "how often each dilation or erosion is applied; default 1", false, KeyType::formula},
+      {"nan", "propagate (default) or skip", false, KeyType::word},
+      {"extent", "same (default), or valid: only the cells whose window lies inside", false, KeyType::word},
+      {"reflect_element", "false makes a dilation read f[x + k], as OpenCV does; default true", false, KeyType::flag}};
+  const auto kind = [&](const std::string& name, Morph morph, const char* summary, int key_count) {
+    return StepKind{
+        name, summary, {keys.begin(), keys.begin() + key_count}, std::bind_front(plan_step_of, morph, name)};
+  };
+  return {kind("dilate", Morph::dilate, "the greatest of the cells under an element, plus its heights", 8),
+          kind("erode", Morph::erode, "the least of the cells under an element, less its heights", 8),
+          kind("opening", Morph::opening, "the dilation of the erosion", 6),
+          kind("closing", Morph::closing, "the erosion of the dilation", 6),
+          kind("gradient", Morph::gradient, "the dilation less the erosion", 6),
+          kind("white_tophat", Morph::white_tophat, "the input less its opening", 6),
+          kind("black_tophat", Morph::black_tophat, "the closing less the input", 6),
+          kind("median", Morph::median, "the median of the cells under a flat element", 4)};
+}
+
+}  // namespace tessella::detail

@@ -1,0 +1,62 @@
+#include <algorithm>
+
+#include "tessella/arrays/detail/copy.hpp"
+#include "tessella/problem/detail/planning/grids.hpp"
+#include "tessella/problem/detail/steps/built_in.hpp"
+
+namespace tessella::detail {
+namespace {
+
+Order read_axes(Planner& planner, int rank) {
+  Order order;
+  const auto* axes = planner.keys.find<NumberList>("axes");
+  if (axes == nullptr) {
+    std::reverse(order.logical + 3 - rank, order.logical + 3);
+    return order;
+  }
+  if (std::ssize(axes->items) != rank)
+    axes->fail("this lists ", axes->items.size(), " axes, but the field has rank ", rank);
+  for (int at = 3 - rank; at < 3; ++at) {
+    const Formula& item = axes->items[at - 3 + rank];
+    const bool named = (item.word == "z" || item.word == "y" || item.word == "x") && !planner.state.find(item.word);
+    order.logical[at] = named ? axis_named(item, rank)
+                              : 3 - rank + static_cast<int>(planner.fixed_whole(item, -rank, rank - 1) + rank) % rank;
+    if (std::count(order.logical, order.logical + at, order.logical[at]) > 0)
+      item.fail("the axis ", item.word, " is repeated");
+  }
+  return order;
+}
+
+StepWork plan_permute(StepSetup& setup) {
+  Planner& planner = setup.planner();
+  const FieldInfo in = planner.input();
+  const Order order = read_axes(planner, in.grid.rank);
+  const FieldInfo out = in.in_order(order).as(planner.kept_type("output", in.type));
+  planner.output(out);
+  if (!planner.comm().alone()) {
+    const Split split = planner.distribution(in.grid).split;
+    const Exchange exchange =
+        planner.distribution(out.grid).from_boxes([&](int rank) { return order(split.subdomain(rank)); });
+    setup.set_algorithm("exchange");
+    return [exchange, order](const StepArguments& call) { exchange.run(call.in[0].in_order(order), call.out[0]); };
+  }
+  Job job = planner.job(in, out, text("permute ", order.logical[0], order.logical[1], order.logical[2]));
+  job.in = job.in.in_order(order);
+  const OperationPtr copy = plan_copy(job);
+  setup.set_algorithm(copy->algorithm());
+  return [copy, order](const StepArguments& call) { copy->run(call.in[0].in_order(order), call.out[0], nullptr); };
+}
+
+}  // namespace
+
+StepKinds permute_steps() {
+  return {{"permute",
+           "reorder the axes, as numpy.transpose does",
+           {input_key,
+            output_key,
+            {"axes", "for each axis of the output, the input's, counted from 0; default: reversed", false,
+             KeyType::numbers}},
+           plan_permute}};
+}
+
+}  // namespace tessella::detail

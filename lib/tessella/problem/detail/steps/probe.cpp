@@ -1,0 +1,43 @@
+#include "tessella/problem/detail/planning/grids.hpp"
+#include "tessella/problem/detail/steps/built_in.hpp"
+
+namespace tessella::detail {
+namespace {
+
+StepWork plan_probe(StepSetup& setup) {
+  Planner& planner = setup.planner();
+  const Grid grid = planner.input("field").grid;
+  Index3 cell{};
+  int axis = 3 - grid.rank;
+  per_axis(planner.keys.at<NumberList>("at"), grid.rank, 0, [&](const Formula& number) {
+    cell[axis] = whole_from(number, planner.number(number).value_or(0), 0, longest_axis);
+    if (cell[axis] >= grid.shape[axis])
+      number.fail("index ", cell[axis], " lies outside the field, which has shape ", shape_text(grid.shape, grid.rank));
+    return ++axis;
+  });
+  return [cell, comm = planner.comm(), result = setup.result("name")](const StepArguments& call) {
+    const Array& own = call.in[0];
+    std::string bytes(own.box.contains(cell) ? size_of(own.type) : 0, '\0');
+    if (!bytes.empty()) call.space.download(bytes.data(), own.address(cell), bytes.size());
+    bytes = comm.all_gather(bytes);
+    visit_type(own.type, [&]<class T>(T value) {
+      std::memcpy(&value, bytes.data(), sizeof value);
+      call.state.set_result(result.number, std::is_floating_point_v<T> ? Value{static_cast<double>(value)}
+                                                                       : Value::of_whole(convert<Int128>(value)));
+    });
+  };
+}
+
+}  // namespace
+
+StepKinds probe_steps() {
+  return {{"probe",
+           "make a result from one cell",
+           {name_key,
+            {"field", "the field to read", true, KeyType::input},
+            {"at", "the cell's indices", true, KeyType::numbers},
+            every_key},
+           plan_probe}};
+}
+
+}  // namespace tessella::detail
