@@ -46,7 +46,14 @@ if(TESSELLA_MPI_TARGET)
   tessella_use_mpi(on_ranks)
   target_link_libraries(on_ranks PRIVATE tessella::problem)
   add_test(NAME example.on_ranks COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/support/mpirun.sh -n 4 $<TARGET_FILE:on_ranks>)
-  set_tests_properties(example.on_ranks PROPERTIES ENVIRONMENT "OMP_NUM_THREADS=1;OMP_PROC_BIND=false")
+
+  add_executable(host_on_ranks distributed/host_program.cpp)
+  tessella_compile_options(host_on_ranks)
+  tessella_use_mpi(host_on_ranks)
+  target_link_libraries(host_on_ranks PRIVATE tessella::problem GTest::gtest)
+  add_test(NAME host_on_ranks COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/support/mpirun.sh -n 4 $<TARGET_FILE:host_on_ranks>)
+  set_tests_properties(example.on_ranks host_on_ranks PROPERTIES ENVIRONMENT "OMP_NUM_THREADS=1;OMP_PROC_BIND=false"
+                                                                 RESOURCE_LOCK mpirun)
 endif()
 
 if(TESSELLA_BUILD_FUZZER)

@@ -54,6 +54,7 @@ case $way in
     rm -rf package
     options+=("-Dtessella_ROOT=$work/prefix" "-DEMBED_VERSION=$(cached CMAKE_PROJECT_VERSION)")
     build_and_run kernels "${kernels_only[@]}"
+    build_and_run files -DEMBED_COMPONENT=io
     build_and_run framework -DEMBED_COMPONENT=problem
 
     outside=$(mktemp -d)

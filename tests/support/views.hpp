@@ -1,4 +1,5 @@
 #pragma once
+#include "errors.hpp"
 #include "grids.hpp"
 #include "tessella/tessella.hpp"
 
@@ -24,16 +25,5 @@ Unmanaged<Data> strided(const Resident& resident) {
 inline Space default_space() { return erase_space(Exec()); }
 
 inline const Random::Placement left_placement{{{2, 1, 0}}, {}, 1};
-
-/// Expects an Error whose message holds `part`.
-template <class Work>
-void expect_error(const std::string& part, const Work& work) {
-  try {
-    work();
-    ADD_FAILURE() << "nothing was thrown; expected: " << part;
-  } catch (const Error& error) {
-    EXPECT_NE(std::string(error.what()).find(part), std::string::npos) << error.what();
-  }
-}
 
 }  // namespace tessella::test

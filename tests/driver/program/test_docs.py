@@ -121,7 +121,7 @@ def test_commands_run_or_name_what_exists(driver, page, script):
 
 
 def test_quoted_bytes_sent_are_current(driver):
-    page = DOCS / "containers.md"
+    page = DOCS / "mpi.md"
     (script,) = (script for script in blocks(page, "sh") if "heat.json" in script)
     run_script(driver, page, script)
     assert f"= {json.loads(read(driver.folder / 'heat.json'))['bytes_sent']:.0f} for `heat.yaml`" in prose(page)

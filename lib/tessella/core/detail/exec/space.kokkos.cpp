@@ -129,9 +129,11 @@ void Space::download(void* to, const void* from, std::size_t bytes) const {
 
 void Space::walk_tiles(const char* label, const Box3& box, const Index3& tile, const void* work,
                        TileFunction call) const {
+  thread_local std::string name;  // keeps its memory from launch to launch
+  name = label;
   visit_host(*this, [&]<class Exec>(const Exec& exec) {
     const WorkerToken<Exec> token(exec);
-    launch_tiles(label, exec, box, tile, [&](const Box3& merged) {
+    launch_tiles(name, exec, box, tile, [&](const Box3& merged) {
       const int worker = token.acquire();
       const std::uint64_t mode = flushes_ ? flush_subnormals() : 0;
       for (const Box3 part : Tiles<3>(merged, tile)) call(work, part, worker);

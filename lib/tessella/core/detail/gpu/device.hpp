@@ -20,7 +20,6 @@ struct DeviceFacts {
 
 /// Kokkos's names for the spaces of this build, the default first.
 std::vector<std::string> built_spaces();
-std::string kokkos_version_text();
 
 /// The machine's GPUs that this build can use. Needs no initialised Kokkos.
 std::vector<DeviceFacts> devices();

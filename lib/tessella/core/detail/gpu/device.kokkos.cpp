@@ -19,7 +19,6 @@ std::vector<std::string> built_spaces() {
   return names;
 }
 
-std::string kokkos_version_text() { return kokkos_version(); }
 
 std::vector<DeviceFacts> devices() {
   std::vector<DeviceFacts> found;

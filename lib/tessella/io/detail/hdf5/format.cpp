@@ -23,16 +23,18 @@ std::optional<long double> netcdf_default_fill(Type type) {
 class Hdf5Reader final : public Reader {
  public:
   Hdf5Reader(const Path& path, const ReadOptions& options)
-      : file_(path, Hdf5File::Mode::read), path_(find(options.dataset)), dataset_(file_.dataset(path_)) {
-    info.type = dataset_.type();
-    files = dataset_.sources();
-    choose_axes(options);
+      : file_(path, Hdf5File::Mode::read), path_(find(options.dataset)) {
+    const Hdf5Dataset dataset = file_.dataset(path_);
+    info.type = dataset.type();
+    files = dataset.sources();
+    choose_axes(dataset.lengths(), options);
     part_axis = outermost_axis(info.shape, {});
     read_calibration();
     if (!options.raw) read_decoding();
   }
 
-  void read(Transfer& to) override { dataset_.read(to, part_); }
+  /// The dataset does not stay open, since HDF5 would then refuse another reader's look at it.
+  void read(Transfer& to) override { file_.dataset(path_).read(to, part_); }
 
  private:
   std::string find(const std::string& wanted) const {
@@ -46,8 +48,7 @@ class Hdf5Reader final : public Reader {
   }
 
   /// Frames come first. Channels stand next or last, and are the fewer.
-  void choose_axes(const ReadOptions& options) {
-    const std::vector<std::uint64_t> all = dataset_.lengths();
+  void choose_axes(const std::vector<std::uint64_t>& all, const ReadOptions& options) {
     kept_.resize(all.size());
     std::iota(kept_.begin(), kept_.end(), 0);
     const auto pick = [&](std::size_t place, const char* key) {
@@ -132,7 +133,6 @@ class Hdf5Reader final : public Reader {
 
   Hdf5File file_;
   std::string path_;
-  Hdf5Dataset dataset_;
   std::vector<std::size_t> kept_;  ///< the places of the field's axes among the dataset's
   DatasetPart part_;
 };

@@ -103,13 +103,14 @@ void require_boundary(const State& state, const Field& field, int axis, int side
     if (basis == Basis::unknown) proposal.rules[face / 2][face % 2] = field.proposed_rules[face / 2][face % 2];
     basis = Basis::stated;
   }
+  const auto is_more = [](const Keys::Entry& entry) { return entry.key.word != "like" && entry.key.word != "type"; };
+  const bool says_more = field.declaration != nullptr && std::ranges::any_of(field.declaration->keys.entries, is_more);
   const std::string boundary = "boundary: " + proposal.boundary_text();
   fail("'", field.name, "' has no boundary on its ", side == 0 ? "low " : "high ", "zyx"[axis],
        " face, as the formula that made it keeps no boundary of its fields. Write that formula into this one, or say "
        "what lies beyond the face, as in\n    ",
-       field.declaration != nullptr && !field.declaration->is_implicit
-           ? text(field.name, ": {..., ", boundary, "}")
-           : text("fields: {", field.name, ": {", declaration_like(state, field), ", ", boundary, "}}"));
+       says_more ? text(field.name, ": {..., ", boundary, "}")
+                 : text("fields: {", field.name, ": {", declaration_like(state, field), ", ", boundary, "}}"));
 }
 
 }  // namespace tessella::detail

@@ -5,12 +5,12 @@ namespace tessella::detail {
 Compiled compile(const Context& context, std::size_t budget) {
   const Model& model = context.model;
   Schedule schedule(model);
-  check_bindings(model);
   find_last_uses(model, context.options.keep, schedule);
   fuse_reductions(model, schedule);
   choose_blocked_steps(model, context.block_steps, schedule);
   Trace trace = validate(context, schedule, budget);
   const std::size_t peak_bytes = plan_memory(context, trace, schedule, budget);
+  check_bindings(model);
   check_outputs(context, trace);
   check_noise(trace, schedule);
   check_stability(context, trace);

@@ -8,9 +8,6 @@
 // InputError.
 namespace tessella::detail {
 
-/// bindings: each bound field is used, and takes its cells from nowhere else.
-void check_bindings(const Model& model);
-
 /// liveness: a field is freed after the last step that names it, or the outermost loop around that.
 void find_last_uses(const Model& model, const std::vector<std::string>& kept, Schedule& schedule);
 
@@ -29,6 +26,9 @@ Trace validate(const Context& context, Schedule& schedule, std::size_t most_byte
 /// memory: replays the trace on buffers without cells, and returns the peak. Throws if that exceeds `budget`, and takes
 /// the blocks that would out of the schedule.
 std::size_t plan_memory(const Context& context, const Trace& trace, Schedule& schedule, std::size_t budget);
+
+/// bindings: each bound field is used, and takes its cells from nowhere else.
+void check_bindings(const Model& model);
 
 /// outputs: each file can be written, harms none that the run did not make, and is not replaced by another.
 void check_outputs(const Context& context, const Trace& trace);
