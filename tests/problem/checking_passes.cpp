@@ -29,10 +29,36 @@ TEST(Validation, DerivesBoundariesAndTypes) {
   };
   EXPECT_EQ(made("k * p").boundary_text(), "periodic");
   EXPECT_EQ(made("d + 0.1 * laplacian(d, 4)").boundary_text(), "{dirichlet: 2}");
+  EXPECT_EQ(made("p + sin(pi * x / 4)").boundary_text(), "periodic");
+  EXPECT_EQ(made("p + 0.1 * x").boundary_text(), "none");
   EXPECT_EQ(made("d / 2").boundary_text(), "none");
   EXPECT_EQ(made("d * p").boundary_text(), "none");
   EXPECT_EQ(made("s / 2").type, Type::float32);
   EXPECT_EQ(made("s * s").type, Type::float64);
+}
+
+TEST(Validation, AFilterThatMakesAnotherQuantityKeepsNoBoundary) {
+  const auto after = [](const std::string& weights) {
+    return last_of("w",
+                   "{fields: {u: {shape: [8], boundary: {dirichlet: 1}}}, steps: [{correlate: {input: u, output: w, "
+                   "weights: " +
+                       weights + "}}]}")
+        .boundary_text();
+  };
+  EXPECT_EQ(after("[0, -1, 1]"), "none");
+  EXPECT_EQ(after("[0.25, 0.5, 0.25]"), "{dirichlet: 1}");
+}
+
+TEST(Validation, WholeNumbersStayWholeThroughOtherFields) {
+  const auto type_after = [](const std::string& steps) {
+    return last_of("w",
+                   "{fields: {s: {shape: [8], type: uint16}}, steps: [" + update("w", "s - s[1]") + "," + steps + "]}")
+        .type;
+  };
+  EXPECT_EQ(type_after(update("w", "w * w")), Type::float64);
+  EXPECT_EQ(type_after(repeat(5, update("w", "w + s"))), Type::float64);
+  EXPECT_EQ(type_after(update("w", "2 * w")), Type::float32);
+  EXPECT_EQ(type_after(repeat(5, update("w", "w + 0.1 * laplacian(w)"))), Type::float32);
 }
 
 TEST(Bindings, EachIsUsedAndHasNoFile) {
@@ -59,6 +85,7 @@ TEST(Outputs, NoWriteReplacesAnother) {
   expect_error("would lose 'u'", [] { outputs_of(write("u", "a.npy") + "," + write("v", "./a.npy")); });
   expect_error("u_{step}_{k}.npy", [&] { outputs_of(rounds(repeat(2, write("u", "u_{step}.npy")))); });
   expect_error("would lose", [&] { outputs_of(rounds(write("u", "u_{k}.npy")) + "," + write("v", "u_2.npy")); });
+  expect_error("outer repeat", [] { outputs_of(repeat(2, repeat(2, write("u", "u_{step}.npy")))); });
   EXPECT_NO_THROW(outputs_of(rounds(repeat(2, write("u", "u_{k}.npy")))));
   EXPECT_NO_THROW(outputs_of(repeat(2, write("u", "u.npy")) + "," + write("u", "u.npy")));
 }
@@ -71,7 +98,9 @@ void noise_of(const std::string& steps) {
 
 TEST(Noise, AFixedSeedMayNotAddUp) {
   expect_error("random(step)", [] { noise_of(update("u", "u + random(1)")); });
-  expect_error("'u' would add", [] { noise_of(update("v", "random(1)") + "," + update("u", "u + v")); });
+  expect_error("'u' would take", [] { noise_of(update("v", "random(1)") + "," + update("u", "u + v")); });
+  expect_error("random(draw)", [] { noise_of(repeat(2, update("u", "u + random(step)"))); });
+  EXPECT_NO_THROW(noise_of("{compute: {n: step}}," + repeat(2, update("u", "u + random(2 * n + step)"))));
   EXPECT_NO_THROW(noise_of(update("u", "u + random(2 * step)")));
   EXPECT_NO_THROW(noise_of(update("u", "random(1)") + "," + update("u", "2 * u")));
 }
@@ -92,6 +121,28 @@ TEST(Stability, ARefusalGivesTheLimit) {
   refused("0.3 is 0.25", "{compute: {dt: 0.3 * hx}}," + repeat(60, update("u", "u + dt * laplacian(u)")));
   EXPECT_EQ(warnings_of(repeat(60, update("u", "u + 0.25 * laplacian(u)"))), 0U);
   EXPECT_EQ(warnings_of(repeat(60, update("u", "u + 0.3 * laplacian(u)"), ", may_diverge: true")), 1U);
+}
+
+TEST(Stability, SeesThroughLoopsAndResults) {
+  const std::string heat = update("u", "u + dt * laplacian(u)");
+  const auto sweep = [](const std::string& name, const std::string& steps) {
+    return "{for: {each: " + name + ", in: [0.1, 0.45], steps: [" + steps + "]}}";
+  };
+  const std::string by_result = "{repeat: {times: n, steps: [" + update("u", "u + laplacian(u)") + "]}}";
+  for (const std::string& steps :
+       {sweep("dt", repeat(60, heat)), sweep("k", "{compute: {dt: k}}," + repeat(60, heat)),
+        repeat(60, sweep("dt", heat + "," + heat)), "{compute: {dt: 1}}," + repeat(60, repeat(1, heat)),
+        "{compute: {n: 50}}," + by_result, "{reduce: {name: n, sum: u}}," + by_result})
+    expect_error("unstable", [&] { warnings_of(steps); });
+}
+
+TEST(Stability, AThinGridHoldsFewerWaves) {
+  const auto check = [](const std::string& field) {
+    Parsed problem("{fields: {u: " + field + "}, steps: [" + repeat(60, update("u", "u + 0.2 * laplacian(u)")) + "]}");
+    check_stability(problem.context, problem.validated());
+  };
+  EXPECT_NO_THROW(check("{shape: [2, 64, 64]}"));
+  expect_error("unstable", [&] { check("{shape: [1, 64, 64], boundary: {dirichlet: 0}}"); });
 }
 
 TEST(Stability, GrowthThatIsMeantRuns) {

@@ -46,6 +46,16 @@ TEST(HostRun, AKeptFieldOutlivesTheViewThatItWasSwappedFrom) {
   EXPECT_EQ(first_of(u), 1);
 }
 
+TEST(HostRun, AStepsOwnExceptionLeavesTheViewCurrent) {
+  const Kokkos::View<double*> u("u", 3);
+  Problem problem = Problem::parse("steps: [{update: {u: u + 1}}, give_up]");
+  problem.bind("u", u);
+  problem.add_step(
+      {"give_up", "", {}, [](StepSetup&) { return [](const StepCall&) { throw std::logic_error("mine"); }; }});
+  EXPECT_THROW(problem.run(Exec()), std::logic_error);
+  EXPECT_EQ(first_of(u), 1);
+}
+
 TEST(HostRun, ViewsMayInterleaveButNotOverlap) {
   const Kokkos::View<float***, Kokkos::LayoutRight> all("all", 6, 8, 3);
   const auto part = [&](int first_column, int component) {

@@ -18,7 +18,7 @@ steps:
   EXPECT_EQ(problem.step(0).end, 4);
   EXPECT_EQ(problem.step(0).writes, (NameSet{"b", "c"}));
   EXPECT_EQ(problem.step(1).reads, (NameSet{"a", "shape"}));
-  EXPECT_TRUE(problem.step(2).loop.may_diverge);
+  EXPECT_TRUE(problem.step(2).head.may_diverge);
   EXPECT_EQ(problem.step(3).path, "steps.0.repeat.steps.1.for.steps.0.update");
   EXPECT_EQ(problem.step(3).name.where(), "test:8:47");
   EXPECT_EQ(problem.step(4).reads, NameSet{"c"}) << "a file's name is no field";

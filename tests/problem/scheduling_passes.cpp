@@ -81,9 +81,9 @@ TEST(Memory, ABlockThatDoesNotFitIsDropped) {
   Parsed ample(yaml), single(with_steps(repeat(20, heat))), tight(yaml);
   const std::size_t least = peak_of(single, highest<std::size_t>);
   peak_of(ample, highest<std::size_t>);
-  EXPECT_EQ(ample.schedule[ample.step(0)].blocked, &ample.step(1));
+  EXPECT_FALSE(ample.schedule[ample.step(1)].lacks_memory);
   EXPECT_EQ(peak_of(tight, least), least);
-  EXPECT_EQ(tight.schedule[tight.step(0)].blocked, nullptr);
+  EXPECT_TRUE(tight.schedule[tight.step(1)].lacks_memory);
 }
 
 }  // namespace

@@ -21,6 +21,12 @@ class Source {
     if (!model_) model_ = parse_model(text);
     return *model_;
   }
+  /// Collective.
+  Space default_space(const Ranks& ranks) const {
+    Space space;
+    tessella::together(ranks, [&] { space = Space::default_instance(chosen_space(model())); });
+    return space;
+  }
   template <class Change>
   std::shared_ptr<const Source> changed(const Change& change) const {
     ProblemText other = text;
@@ -80,6 +86,10 @@ void Problem::bind(const std::string& field, const AnyArray& view) {
 
 void Problem::add_step(StepKind kind) {
   if (!kind.plan) fail("the step '", kind.name, "' has no plan function");
+  kind.plan = [plan = std::move(kind.plan)](StepSetup& setup) {
+    setup.set_algorithm("host program");
+    return plan(setup);
+  };
   source_ = source_->changed([&](ProblemText& problem) {
     std::erase_if(problem.kinds, [&](const StepKind& other) { return other.name == kind.name; });
     problem.kinds.push_back(std::move(kind));
@@ -115,19 +125,16 @@ Report Problem::check(const CheckOptions& options) const {
   return Report(check_model(source_->model(), bindings_, options));
 }
 
-Report Problem::run(const RunOptions& options) const {
-  return run_on(Space::default_instance(chosen_space(source_->model())), options);
-}
+Report Problem::run(const RunOptions& options) const { return run_on(source_->default_space(options.ranks), options); }
 
 Report Problem::run_on(const Space& space, const RunOptions& options) const {
-  const Model* model = nullptr;
-  together(options.ranks, [&] { model = &source_->model(); });
-  return report_of(run_model(*model, bindings_, space, options, Purpose::run));
+  together(options.ranks, [&] { source_->model(); });
+  return report_of(run_model(source_->model(), bindings_, space, options, Purpose::run));
 }
 
 Report Problem::tune(const RunOptions& options) const {
-  const Model& model = source_->model();
-  return report_of(run_model(model, bindings_, Space::default_instance(chosen_space(model)), options, Purpose::tune));
+  const Space space = source_->default_space(options.ranks);
+  return report_of(run_model(source_->model(), bindings_, space, options, Purpose::tune));
 }
 
 void together(const Ranks& ranks, const std::function<void()>& work) { detail::together(Communicator(ranks), work); }

@@ -77,6 +77,8 @@ Index StepSetup::whole(const std::string& key, Index least, Index most) {
 
 AnyFieldHandle StepSetup::input(const std::string& key, Index reach) {
   if (reach < 0 || reach > farthest_reach) refuse(key, text("a reach is from 0 to ", farthest_reach, ", not ", reach));
+  if (!names_read(planner_.keys.entry(key)).contains(word(key)) && is_name(word(key)))
+    refuse(key, "the step reads this key as a field, so its kind must declare it as KeyType::input");
   const int place = planner_.read(planner_.field(planner_.keys.word(key)));
   if (reach > 0) planner_.halos[place] = reach;
   return {place, false};

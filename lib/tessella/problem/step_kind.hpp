@@ -142,6 +142,7 @@ enum class KeyType {
   output,    ///< that of one which it makes or replaces
   in_place,  ///< that of one which it reads and replaces
   result,    ///< that of a result which it makes
+  // Only the Planner evaluates the rest.
   boundary,
   element,
   cells,  ///< nested lists, or a field's name
@@ -156,7 +157,7 @@ struct StepKey {
   KeyType type = KeyType::any;
 };
 
-/// What the passes over a problem may take for granted of a step.
+/// What the passes over a problem may take for granted of a step. All but `has_effects` need the Planner.
 struct StepTraits {
   /// If set, the keys are the user's own names for outputs or for results, each with a formula.
   std::optional<KeyType> assigns{};

@@ -1,5 +1,4 @@
 # flux.h5 is this problem's checkpoint in format version 1, where F took the boundary of u. Neither file may change.
-# It was converted with h5py from one of version 2.
 parameters: {n: 2}
 fields:
   u: {shape: [16], boundary: {x: [{dirichlet: 1}, {dirichlet: 0}]}}

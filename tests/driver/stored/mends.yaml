@@ -1,6 +1,5 @@
 # mends.h5 is this problem's checkpoint in format version 1, which let the noise add up, the heat blow up, the scan
 # round, the origins differ and two writes share a name. Neither file may change.
-# It was converted with h5py from one of version 2.
 grid: {shape: [4, 6], origin: 100}
 parameters: {n: 60}
 fields:

@@ -102,7 +102,8 @@ class DecodingReader final : public Reader {
       return first_misfit(std::span(static_cast<const T*>(piece.data), piece.box.size()), declared_);
     });
     if (!misfit) return piece;
-    fail("has the value ", *misfit, ", which does not fit the type ", type_name(declared_), "; in a problem, leave out 'type'",
+    fail("has the value ", *misfit, ", which does not fit the type ", type_name(declared_),
+         "; in a problem, leave out 'type'",
          decoding.rescales() || decoding.has_gaps() ? ", or take the stored numbers with 'calibration: raw'"
                                                     : ", and convert it in an update if need be");
   }

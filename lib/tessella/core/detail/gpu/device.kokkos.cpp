@@ -19,7 +19,6 @@ std::vector<std::string> built_spaces() {
   return names;
 }
 
-
 std::vector<DeviceFacts> devices() {
   std::vector<DeviceFacts> found;
 #ifdef KOKKOS_ENABLE_CUDA

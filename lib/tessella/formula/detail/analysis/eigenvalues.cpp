@@ -1,6 +1,7 @@
 #include "tessella/formula/detail/analysis/eigenvalues.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 namespace tessella::detail {
 namespace {

@@ -104,7 +104,7 @@ Sample beside_face(const FaceRule& face, double spacing, Index depth, const std:
   }
 }
 
-/// `leaf` gives the nodes that vary from cell to cell by themselves.
+/// `leaf` gives the reads, positions, random numbers and scalars.
 Sample evaluate(const Graph& graph, int root, const std::function<Sample(const GraphNode&, int)>& leaf) {
   std::vector<Sample> samples(root + 1);
   for (int at = 0; at <= root; ++at) {
@@ -112,7 +112,6 @@ Sample evaluate(const Graph& graph, int root, const std::function<Sample(const G
     const auto operand = [&](int i) { return node.operands[i] < 0 ? Sample{{}, 0} : samples[node.operands[i]]; };
     switch (node.op) {
       case Op::constant: samples[at] = Sample::of(node.value); break;
-      case Op::scalar: samples[at] = {hashed(node.op, node.number)}; break;
       case Op::narrow: samples[at] = operand(0); break;
       default: samples[at] = is_pure(node.op) ? apply(node.op, operand(0), operand(1), operand(2)) : leaf(node, at);
     }
@@ -128,6 +127,7 @@ bool obeys_rule(const Graph& graph, int root, const FormulaFace& face, const Fac
   const FaceRule noise = rule.rule < Rule::periodic ? rule : FaceRule{};
   const auto formula_at = [&](Index depth) {
     return evaluate(graph, root, [&](const GraphNode& node, int at) -> Sample {
+      if (node.op == Op::scalar) return {hashed(node.op, node.number)};
       if (node.op == Op::index) return {hashed(node.op, node.number) + Residue(node.number == face.axis ? depth : 0)};
       const Read& read = node.read;
       const int source = node.op == Op::read ? read.field : -1 - at;
@@ -141,6 +141,26 @@ bool obeys_rule(const Graph& graph, int root, const FormulaFace& face, const Fac
   return std::ranges::all_of(std::array<Index, 2>{-1, -2}, [&](Index depth) {
     return formula_at(depth).residue.value == beside_face(rule, face.spacing, depth, formula_at).residue.value;
   });
+}
+
+bool repeats_along(const Graph& graph, int root, int axis, const Index3& shape) {
+  const auto value_at = [&](const Index3& cell) {
+    const auto leaf = [&](const GraphNode& node, int at) {
+      return Sample::of(node.op == Op::index ? static_cast<double>(cell[node.number]) : 0.25 + random_cell(0, at));
+    };
+    return evaluate(graph, root, leaf).known.value_or(0);
+  };
+  for (const Index fifths : {1, 2, 4}) {
+    Index3 cell{shape[0] * fifths / 5, shape[1] * fifths / 5, shape[2] * fifths / 5};
+    const double inside = std::abs(value_at(cell));
+    for (const Index first : {-2, -1, 0, 1}) {
+      cell[axis] = first;
+      const double here = value_at(cell);
+      cell[axis] += shape[axis];
+      if (std::abs(value_at(cell) - here) > 1e-7 * std::max(inside, std::abs(here))) return false;
+    }
+  }
+  return true;
 }
 
 std::optional<double> value_on_face(const Graph& graph, int root, const FormulaFace& face) {

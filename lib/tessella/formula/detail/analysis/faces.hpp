@@ -20,6 +20,10 @@ struct FormulaFace {
 /// finds a false one only with a chance of about 2^-50.
 bool obeys_rule(const Graph& graph, int root, const FormulaFace& face, const FaceRule& rule);
 
+/// Whether its positions along a periodic axis do no harm: a period further on, it has the same values. This is judged
+/// on a few cells.
+bool repeats_along(const Graph& graph, int root, int axis, const Index3& shape);
+
 /// The formula's value where each of its fields has the value of its rule, if that settles it.
 std::optional<double> value_on_face(const Graph& graph, int root, const FormulaFace& face);
 

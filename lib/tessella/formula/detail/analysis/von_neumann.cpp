@@ -12,8 +12,6 @@ namespace {
 constexpr std::size_t most_fields = 8;
 /// Above what rounding makes of a neutral wave.
 constexpr double slack = 1e-5;
-/// A wave's phase steps by a multiple of pi / `shortest_wave` from cell to cell.
-constexpr Index shortest_wave = 8;
 
 /// The fields whose next values follow linearly from each other and from fields that the pass leaves alone.
 std::vector<int> linear_fields(const std::vector<LinearStep>& pass) {
@@ -50,7 +48,7 @@ ComplexMatrix amplification(const std::vector<LinearStep>& pass, const std::vect
       auto& row = total[place(rule.field)];
       std::ranges::fill(row, 0);
       for (const LinearTerm& term : rule.terms) {
-        const double phase = std::numbers::pi / shortest_wave * static_cast<double>(dot(wave, term.offset));
+        const double phase = std::numbers::pi / phase_steps * static_cast<double>(dot(wave, term.offset));
         const Complex weight = (term.fixed + factor * term.scaled) * std::polar(1.0, phase);
         for (std::size_t i = 0; i < row.size(); ++i) row[i] += weight * before[place(term.field)][i];
       }
@@ -61,7 +59,16 @@ ComplexMatrix amplification(const std::vector<LinearStep>& pass, const std::vect
 
 }  // namespace
 
-VonNeumann::VonNeumann(std::vector<LinearStep> pass) : pass_(std::move(pass)), fields_(linear_fields(pass_)) {
+Index shortest_wave_on(const AxisEdges& axis) {
+  const auto has = [&](Rule rule) { return axis.low == rule || axis.high == rule; };
+  const Index n = axis.length;
+  if (n > 4 || has(Rule::dirichlet) || (has(Rule::mirror) && n > 1)) return phase_steps;
+  if (has(Rule::constant)) return ceil_div(phase_steps * n, n + 1);
+  return ceil_div(phase_steps * (has(Rule::periodic) ? n / 2 * 2 : n - 1), n);
+}
+
+VonNeumann::VonNeumann(std::vector<LinearStep> pass, const Index3& shortest)
+    : pass_(std::move(pass)), fields_(linear_fields(pass_)) {
   if (fields_.size() > most_fields) fields_.clear();
   const auto is_apart = [&](const auto& part) { return std::ranges::count(fields_, part.field) == 0; };
   for (std::size_t step = 0; step < pass_.size(); ++step) {
@@ -71,8 +78,9 @@ VonNeumann::VonNeumann(std::vector<LinearStep> pass) : pass_(std::move(pass)), f
       bool has_neighbours = false;
       for (int axis = 0; axis < 3; ++axis) {
         if (std::ranges::none_of(rule.terms, [&](const LinearTerm& term) { return term.offset[axis] != 0; })) continue;
-        waves_.begin[axis] = axis == 2 ? 0 : 1 - shortest_wave;  // a wave and its opposite grow alike
-        waves_.end[axis] = shortest_wave + 1;
+        if (shortest[axis] == 0) continue;
+        waves_.begin[axis] = axis == 2 ? 0 : -shortest[axis];  // a wave and its opposite grow alike
+        waves_.end[axis] = shortest[axis] + 1;
         has_neighbours = true;
       }
       if (has_neighbours) stencils_.emplace_back(step, rule);
@@ -97,7 +105,8 @@ Growth VonNeumann::growth(const std::vector<int>& scaled, double scale) const {
         continue;
       }
       fastest = std::max(fastest, std::abs(factor));
-      if (std::ranges::count(wave.values, shortest_wave) > 0)
+      const auto is_shortest = [&](int axis) { return wave[axis] > 0 && wave[axis] + 1 == waves_.end[axis]; };
+      if (is_shortest(0) || is_shortest(1) || is_shortest(2))
         growth.shortest = std::max(growth.shortest, std::abs(factor));
     }
   });

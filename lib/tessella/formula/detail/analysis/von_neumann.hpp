@@ -22,9 +22,14 @@ struct Growth {
   double shortest = 0;
 };
 
+/// A wave's phase steps by a multiple of pi / `phase_steps` from cell to cell.
+inline constexpr Index phase_steps = 8;
+/// The largest such multiple on that axis. Only one of a few cells lacks the shortest wave.
+Index shortest_wave_on(const AxisEdges& axis);
+
 class VonNeumann {
  public:
-  explicit VonNeumann(std::vector<LinearStep> pass);
+  VonNeumann(std::vector<LinearStep> pass, const Index3& shortest);
 
   /// The rules that take part and read neighbours, with the numbers of their steps. Without any, no wave grows.
   const std::vector<std::pair<std::size_t, LinearRule>>& stencils() const { return stencils_; }

@@ -43,6 +43,7 @@ Json field_json(const std::string& name, const FieldInfo& info) {
           {"faces", faces},
           {"rule_basis", info.rule_basis},
           {"origin_basis", info.origin_basis},
+          {"whole_bits", info.whole_bits},
           {"notes", calibration_notes(info.grid)}};
 }
 
@@ -59,8 +60,11 @@ FieldInfo field_from(const Json& json, const Hdf5Dataset& dataset) {
     if (name == rule_names.end()) damaged(entry.at(0));
     info.rules[face / 2][face % 2] = {static_cast<Rule>(name - rule_names.begin()), number_from(entry.at(1))};
   }
-  info.rule_basis = json.value("rule_basis", info.rule_basis);
-  info.origin_basis = json.value("origin_basis", info.origin_basis);
+  if (json.contains("notes")) {  // not in version 1
+    json.at("rule_basis").get_to(info.rule_basis);
+    json.at("origin_basis").get_to(info.origin_basis);
+    info.whole_bits = std::clamp<int>(json.at("whole_bits"), -1, 64);
+  }
   return info;
 }
 

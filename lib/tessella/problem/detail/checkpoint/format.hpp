@@ -35,9 +35,9 @@ Json field_json(const std::string& name, const FieldInfo& info);
 FieldInfo field_from(const Json& json, const Hdf5Dataset& dataset);
 
 /// Gives the fields of version 1 what that did not hold, and what the problem has stated since.
-void complete_first_fields(const Identity& then, const Identity& now, const Trace& trace, int position,
-                           std::vector<std::pair<std::string, FieldInfo>>& fields);
+void complete_version_1_fields(const Identity& then, const Identity& now, const Trace& trace, int position,
+                               std::vector<std::pair<std::string, FieldInfo>>& fields);
 /// Reads the results of version 1. Returns the number of the pass that was making results, if one was.
-Index read_first_results(const Json& state, Passes& passes, std::vector<Scalar>& results);
+Index read_version_1_results(const Json& state, Passes& passes, std::vector<Scalar>& results);
 
 }  // namespace tessella::detail::checkpoint

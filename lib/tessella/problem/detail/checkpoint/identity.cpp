@@ -12,7 +12,7 @@ namespace {
 /// A repeat's `times`, unless it names a loop variable or a result.
 std::optional<double> fixed_times(const Step& step, const State& initial, const Keys& grid) {
   try {
-    return step.loop.times ? std::optional<double>(ScalarFormula(initial, *step.loop.times, &grid)(initial))
+    return step.head.times ? std::optional<double>(ScalarFormula(initial, *step.head.times, &grid)(initial))
                            : std::nullopt;
   } catch (const Error&) {
     return std::nullopt;
@@ -35,7 +35,7 @@ Identity identity_of(const Context& context, const Trace& trace) {
   Identity identity;
   for (const Step* step : model.all_steps) {
     if (const auto times = fixed_times(*step, initial, model.grid))
-      identity.times[step->path + ".times"] = {*times, step->number, step->end, step->loop.until.has_value()};
+      identity.times[step->path + ".times"] = {*times, step->number, step->end, step->head.until.has_value()};
   }
   std::set<std::string> mentioned;
   for (const auto& [path, spelling] : model.spellings) {
@@ -56,7 +56,7 @@ Identity identity_of(const Context& context, const Trace& trace) {
   return identity;
 }
 
-Identity with_mends(Identity then, const Identity& now) {
+Identity with_upgrade_edits(Identity then, const Identity& now) {
   static const std::set<std::string> added_keys{"spacing", "length_unit", "calibration", "decimal", "series",
                                                 "channel", "skip_rows",   "boundary",    "type"};
   const std::map<std::string, std::string> before = then.values;

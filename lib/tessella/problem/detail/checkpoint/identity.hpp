@@ -21,7 +21,7 @@ struct Identity {
 Identity identity_of(const Context& context, const Trace& trace);
 
 /// For a checkpoint of version 1: `then` with those edits of `now` that a later refusal may have asked for.
-Identity with_mends(Identity then, const Identity& now);
+Identity with_upgrade_edits(Identity then, const Identity& now);
 
 /// Throws with the first difference, unless `now` can go on after step `position` of `then`.
 void require_continuation(const Identity& then, const Identity& now, int position);

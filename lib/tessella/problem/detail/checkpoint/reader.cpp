@@ -33,7 +33,7 @@ void Checkpoint::parse(int version, const Identity& identity, const Trace& trace
   for (const auto& [path, value] : json.at("problem").items()) then.values[bytes_of(path)] = bytes_of(value);
   for (const auto& [path, times] : json.at("times").items())
     then.times[path].times = static_cast<double>(number_from(times));
-  require_continuation(version == 1 ? with_mends(then, identity) : then, identity, resume_.position);
+  require_continuation(version == 1 ? with_upgrade_edits(then, identity) : then, identity, resume_.position);
 
   for (const auto& [path, steps] : json.at("series").items()) series_[bytes_of(path)] = std::max<Index>(0, steps);
   for (const Json& field : json.at("fields")) {
@@ -46,8 +46,8 @@ void Checkpoint::parse(int version, const Identity& identity, const Trace& trace
                              loop.value("row", Passes::none)});
   }
   if (version == 1) {
-    complete_first_fields(then, identity, trace, resume_.position, fields_);
-    const Index row = read_first_results(json, passes_, results_);
+    complete_version_1_fields(then, identity, trace, resume_.position, fields_);
+    const Index row = read_version_1_results(json, passes_, results_);
     if (!resume_.loops.empty()) resume_.loops.back().row = row;
   } else {
     passes_ = {json.at("variables"), words_at("passes")};

@@ -58,8 +58,8 @@ void take_new_spacings(const Identity& then, const Identity& now, const Trace& t
 
 }  // namespace
 
-void complete_first_fields(const Identity& then, const Identity& now, const Trace& trace, int position,
-                           Fields& fields) {
+void complete_version_1_fields(const Identity& then, const Identity& now, const Trace& trace, int position,
+                               Fields& fields) {
   take_new_spacings(then, now, trace, fields);
   const auto validated = validated_fields(trace, position);
   const bool origins_changed = std::ranges::any_of(now.values, [&](const auto& entry) {
@@ -78,7 +78,7 @@ void complete_first_fields(const Identity& then, const Identity& now, const Trac
   }
 }
 
-Index read_first_results(const Json& state, Passes& passes, std::vector<Scalar>& results) {
+Index read_version_1_results(const Json& state, Passes& passes, std::vector<Scalar>& results) {
   std::map<Index, Index> numbers;
   for (const auto& entry : state.at("passes").items())
     numbers[number_in<Index>(entry.key()).value_or(0)] = Passes::none;

@@ -37,6 +37,9 @@ FieldFormula bind_assignment(Planner& planner, const Word& name, const Formula& 
 // In formula_boundaries.cpp.
 /// Gives each face of the value the rule that the formula would give beyond it, or none.
 void settle_boundary(Planner& planner, FieldFormula& formula, Field& target);
+/// The same for a filter with these weights. One that keeps a constant field makes the same quantity, with its
+/// boundary.
+void settle_boundary(const LinearRule& weights, const FieldInfo& in, FieldInfo& out, Field& target);
 /// Throws, with the declaration to write, if the field has no rule on that face.
 void require_boundary(const State& state, const Field& field, int axis, int side);
 

@@ -27,10 +27,8 @@ Face common_face(const std::vector<const FieldInfo*>& fields, int axis, int side
 
 class Inheritance {
  public:
-  Inheritance(Planner& planner, const FieldFormula& formula) : spacing_(formula.info.grid.spacing) {
-    root_ = lower_formula(planner, formula, numbers_, graph_);
-    for (const int field : numbers_) fields_.push_back(&planner.state.fields[field].now());
-  }
+  Inheritance(Graph graph, int root, std::vector<const FieldInfo*> fields)
+      : graph_(std::move(graph)), root_(root), fields_(std::move(fields)) {}
 
   /// Whether the formula reads that field; with an axis, in a neighbour along it.
   bool reads(const FieldInfo& field, int axis = -1) const {
@@ -40,27 +38,45 @@ class Inheritance {
     return std::ranges::any_of(graph_.reads(), is_it);
   }
 
+  /// Whether each field that has a rule on that axis is periodic there, and one has.
+  bool wraps(int axis) const {
+    const auto is_periodic = [&](const FieldInfo* field) { return field->rules[axis][0].rule == Rule::periodic; };
+    return std::ranges::any_of(fields_, is_periodic) && std::ranges::all_of(fields_, [&](const FieldInfo* field) {
+             return is_periodic(field) || field->rule_basis[axis][0] == Basis::assumed;
+           });
+  }
+
   /// An unknown face comes with the rule to propose.
   Face face(int axis, int side) const {
     const Face common = common_face(fields_, axis, side);
-    if (common.basis == Basis::unknown || common.rule.rule == Rule::periodic) return common;
-    FormulaFace face{axis, side, spacing_[axis], {}};
+    const Grid& grid = fields_[0]->grid;
+    if (common.basis == Basis::unknown) return common;
+    if (common.rule.rule == Rule::periodic)
+      return {common.rule, repeats_along(graph_, root_, axis, grid.shape) ? common.basis : Basis::unknown};
+    FormulaFace face{axis, side, grid.spacing[axis], {}};
     for (const FieldInfo* field : fields_) {
       const bool follows = field->rule_basis[axis][side] == Basis::assumed && common.rule.rule < Rule::periodic;
       face.fields.push_back(follows ? common.rule : field->rules[axis][side]);
     }
     if (obeys_rule(graph_, root_, face, common.rule)) return common;
     if (const auto value = value_on_face(graph_, root_, face)) return {{common.rule.rule, *value}, Basis::unknown};
-    return {graph_[root_].has_neighbours ? FaceRule{Rule::constant} : common.rule, Basis::unknown};
+    return {common.rule, Basis::unknown};
   }
 
  private:
-  Spacing spacing_;
   Graph graph_;
-  std::vector<int> numbers_;
+  int root_;
   std::vector<const FieldInfo*> fields_;
-  int root_ = 0;
 };
+
+Inheritance inheritance_of(Planner& planner, const FieldFormula& formula) {
+  Graph graph;
+  std::vector<int> numbers;
+  const int root = lower_formula(planner, formula, numbers, graph);
+  std::vector<const FieldInfo*> fields(numbers.size());
+  std::ranges::transform(numbers, fields.begin(), [&](int field) { return &planner.state.fields[field].now(); });
+  return {std::move(graph), root, fields};
+}
 
 /// Keys that declare a field like this one.
 std::string declaration_like(const State& state, const Field& field) {
@@ -78,7 +94,7 @@ std::string declaration_like(const State& state, const Field& field) {
 void settle_boundary(Planner& planner, FieldFormula& formula, Field& target) {
   FieldInfo& value = formula.info;
   if (target.info && target.keeps_boundary) return;
-  const Inheritance inheritance(planner, formula);
+  const Inheritance inheritance = inheritance_of(planner, formula);
   for (int axis = 3 - value.grid.rank; axis < 3; ++axis) {
     for (const int side : {0, 1}) {
       const Face own{value.rules[axis][side], value.rule_basis[axis][side]};
@@ -88,29 +104,53 @@ void settle_boundary(Planner& planner, FieldFormula& formula, Field& target) {
       if (evolves || (formula.fields.empty() && own.basis != Basis::unknown)) continue;
       const Face made = formula.fields.empty() ? Face{} : inheritance.face(axis, side);
       if (made.basis == Basis::assumed && own.rule.rule == Rule::periodic && target.declaration != nullptr) continue;
-      value.rules[axis][side] = made.basis == Basis::unknown ? FaceRule{} : made.rule;
+      const bool wraps = inheritance.wraps(axis);  // for morphology and filters, whatever the formula is
+      value.rules[axis][side] = made.basis != Basis::unknown || wraps ? made.rule : FaceRule{};
       value.rule_basis[axis][side] = made.basis;
       target.proposed_rules[axis][side] = made.rule;
     }
   }
 }
 
-void require_boundary(const State& state, const Field& field, int axis, int side) {
-  FieldInfo proposal = field.now();
-  if (proposal.rule_basis[axis][side] != Basis::unknown) return;
-  for (int face = 0; face < 6; ++face) {
-    Basis& basis = proposal.rule_basis[face / 2][face % 2];
-    if (basis == Basis::unknown) proposal.rules[face / 2][face % 2] = field.proposed_rules[face / 2][face % 2];
-    basis = Basis::stated;
+void settle_boundary(const LinearRule& weights, const FieldInfo& in, FieldInfo& out, Field& target) {
+  Graph graph;
+  int root = graph.constant(0);
+  double total = 0;
+  for (const LinearTerm& term : weights.terms) {
+    const int cell = graph.read({0, term.offset, true}, in.type);
+    root = graph.apply(Op::add, root, graph.apply(Op::multiply, graph.constant(term.fixed), cell));
+    total += term.fixed;
   }
+  if (std::abs(total - 1) < 1e-3 || (target.info && target.keeps_boundary)) return;
+  const Inheritance inheritance(std::move(graph), root, {&in});
+  for (int axis = 3 - in.grid.rank; axis < 3; ++axis) {
+    for (const int side : {0, 1}) {
+      const Face made = inheritance.face(axis, side);
+      out.rule_basis[axis][side] = made.basis;
+      target.proposed_rules[axis][side] = made.rule;
+    }
+  }
+}
+
+void require_boundary(const State& state, const Field& field, int axis, int side) {
+  if (field.now().rule_basis[axis][side] != Basis::unknown) return;
   const auto is_more = [](const Keys::Entry& entry) { return entry.key.word != "like" && entry.key.word != "type"; };
   const bool says_more = field.declaration != nullptr && std::ranges::any_of(field.declaration->keys.entries, is_more);
-  const std::string boundary = "boundary: " + proposal.boundary_text();
+  const auto line = [&](bool closed) {
+    FieldInfo proposal = field.now();
+    for (int face = 0; face < 6; ++face) {
+      if (std::exchange(proposal.rule_basis[face / 2][face % 2], Basis::stated) == Basis::unknown)
+        proposal.rules[face / 2][face % 2] =
+            closed ? FaceRule{Rule::constant} : field.proposed_rules[face / 2][face % 2];
+    }
+    return text("\n    fields: {", field.name, ": {", says_more ? "..." : declaration_like(state, field),
+                ", boundary: ", proposal.boundary_text(), "}}");
+  };
   fail("'", field.name, "' has no boundary on its ", side == 0 ? "low " : "high ", "zyx"[axis],
-       " face, as the formula that made it keeps no boundary of its fields. Write that formula into this one, or say "
-       "what lies beyond the face, as in\n    ",
-       says_more ? text(field.name, ": {..., ", boundary, "}")
-                 : text("fields: {", field.name, ": {", declaration_like(state, field), ", ", boundary, "}}"));
+       " face, as it was made in a way that does not keep its fields' boundary. Write its formula into this one, or "
+       "declare what lies beyond the face, with the values that are right for it:",
+       line(false), "  # for a stage, or a quantity like those fields", line(true),
+       "  # for a flux that must not cross the face");
 }
 
 }  // namespace tessella::detail

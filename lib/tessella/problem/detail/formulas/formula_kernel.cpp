@@ -97,7 +97,11 @@ Root FormulaKernel::add_formula(Planner& planner, const FieldFormula& formula, s
   }
   if (auto check = ExactnessCheck::for_formula(planner, formula)) checks_.push_back(std::move(*check));
   if (state.step() && !planner.space().can_run()) {
-    if (auto rule = linear_rule(graph, root, fields, std::bind_front(foreseen_value, std::cref(state)))) {
+    const auto weight = [&](int scalar) {
+      if (state.scalars[scalar].name != "step") planner.depend_on(scalar);
+      return foreseen_value(state, scalar);
+    };
+    if (auto rule = linear_rule(graph, root, fields, weight)) {
       rule->field = formulas_;
       linear_.push_back(*rule);
     }

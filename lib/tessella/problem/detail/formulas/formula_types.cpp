@@ -7,7 +7,8 @@ namespace {
 
 /// Of a read, which may fall beyond a face.
 Range range_read(const FieldInfo& info, const Index3& offset) {
-  Range range = Range::of_type(info.type);
+  const double most = std::ldexp(1.0, info.whole_bits);
+  Range range = info.whole_bits < 0 ? Range::of_type(info.type) : Range{-most, most, true};
   for (int axis = 0; axis < 3; ++axis) {
     const FaceRule& face = info.rules[axis][offset[axis] > 0 ? 1 : 0];
     if (offset[axis] == 0 || face == FaceRule{Rule::neumann}) continue;
@@ -42,6 +43,24 @@ std::optional<FieldInfo> target_of(const Planner& planner, const Field& field, c
   return target;
 }
 
+/// For a field that declares none.
+void settle_type(const Planner& planner, const Field& field, const Range& range, FieldFormula& formula) {
+  FieldInfo& info = formula.info;
+  const Type before = field.info ? field.info->type : info.type;
+  const int bits =
+      range.whole ? static_cast<int>(std::ceil(std::log2(std::clamp(range.magnitude(), 1.0, 0x1p64)))) : -1;
+  // Whole numbers that grow in a loop would outgrow float32 in some later pass.
+  const bool grows = field.info && field.info->whole_bits >= 0 && bits > field.info->whole_bits &&
+                     !planner.state.loops.empty() && names_in(formula.source->syntax).contains(field.name);
+  formula.wide |= grows;
+  if (grows || !range.fits(before)) {
+    info.type = real_type(formula.wide);
+  } else if (before == Type::float32 && bits <= 24) {
+    info.type = before;
+  }
+  info.whole_bits = info.type == Type::float32 && !formula.fields.empty() ? bits : -1;
+}
+
 }  // namespace
 
 Range settle_precision(Planner& planner, FieldFormula& formula) {
@@ -64,15 +83,11 @@ Range settle_precision(Planner& planner, FieldFormula& formula) {
 FieldFormula bind_assignment(Planner& planner, const Word& name, const Formula& source) {
   Field& field = planner.target(name);
   FieldFormula formula = bind_formula(planner, source, target_of(planner, field, source));
-  if (field.declared) formula.info.type = *field.declared;
   const Range range = settle_precision(planner, formula);
-  const Type before = field.info ? field.info->type : formula.info.type;
   if (field.declared) {
-    formula.info.type = *field.declared;
-  } else if (!range.fits(before)) {
-    formula.info.type = real_type(formula.wide);
-  } else if (range.whole && range.magnitude() <= 0x1p24 && before == Type::float32) {
-    formula.info.type = before;
+    formula.info = formula.info.as(*field.declared);
+  } else {
+    settle_type(planner, field, range, formula);
   }
   const Type type = formula.info.type;
   const bool holds_large_wholes = is_float(type) ? !field.declared : size_of(type) == 8;

@@ -68,9 +68,10 @@ Statistics ReducedCells::statistics(const StepArguments& call) const {
   std::optional<Statistics>& known = field ? call.state.fields[*field].statistics : unkept;
   if (known) return *known;
   Statistics total;
-  each(call, [&](const Array& values, const bool* mask) {
+  const auto add = [&](const Array& values, const bool* mask) {
     total.merge(detail::statistics(call.space, values, mask, call.workspace + workspace_bytes()));
-  });
+  };
+  each(call, std::cref(add));  // a reference, so that std::function allocates nothing
   known = of_all_ranks(comm_, total);
   return *known;
 }

@@ -70,13 +70,13 @@ struct Step {
   int depth = 0;       ///< the loops around it
   bool in_repeat = false;
   std::optional<Formula> every{};
-  LoopHead loop{};
+  LoopHead head{};
   std::vector<Step> body{};
   /// With those of its inner steps. A key of KeyType::any adds to both.
   std::set<std::string> reads{}, writes{};
 
   bool is_loop() const { return !kind->plan; }
-  bool repeats() const { return loop.times.has_value(); }
+  bool repeats() const { return head.times.has_value(); }
   bool contains(int other) const { return number < other && other < end; }
 };
 

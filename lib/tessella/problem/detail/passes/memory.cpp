@@ -9,17 +9,13 @@ std::size_t plan_memory(const Context& context, const Trace& trace, Schedule& sc
   for (Field& field : state.fields) field.version = 0;
   FieldStore store(context, state, budget);
   std::map<const Step*, const Contract*> single_passes;
-  std::vector<const Step*> loops(context.model.all_steps.size());  // the one that each step is blocked in
-  for (const Step* loop : context.model.all_steps) {
-    if (const Step* blocked = schedule[*loop].blocked) loops[blocked->number] = loop;
-  }
   for (const Trace::Event& event : trace.events) {
     const Contract* contract = event.contract.get();
     if (event.kind == declaration)
       state.fields[contract->writes[0].field].declaration->name.blame([&] { store.declare(*contract, {}); });
     if (event.kind == step) single_passes[event.step] = contract;
     if (event.kind == block && !store.can_afford(*contract, *single_passes[event.step])) {
-      schedule[*loops[event.step->number]].blocked = nullptr;
+      schedule[*event.step].lacks_memory = true;
     } else if (event.kind == step || event.kind == block) {
       event.step->name.blame([&] { store.execute(*contract, {}); });
     }

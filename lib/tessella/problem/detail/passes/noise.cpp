@@ -12,6 +12,7 @@ struct Flow {
   std::string target;
   NameSet sources;
   const Formula* formula = nullptr;
+  bool counts_passes = false;  ///< whether `step` in it is the loop's own
 };
 
 bool meet(const NameSet& a, const NameSet& b) {
@@ -19,13 +20,13 @@ bool meet(const NameSet& a, const NameSet& b) {
 }
 
 /// For each step in the loop, those that it has all at once.
-void gather_flows(const Step& loop, std::vector<std::vector<Flow>>& pass) {
+void gather_flows(const Step& loop, bool counts_passes, std::vector<std::vector<Flow>>& pass) {
   for (const Step& step : loop.body) {
-    gather_flows(step, pass);
+    gather_flows(step, counts_passes && !step.repeats(), pass);
     std::vector<Flow>& flows = pass.emplace_back();
     if (step.kind->traits.assigns == KeyType::output) {
       for (const Keys::Entry& entry : step.keys.entries)
-        flows.push_back({entry.key.word, names_read(entry), &std::get<Formula>(entry.value)});
+        flows.push_back({entry.key.word, names_read(entry), &std::get<Formula>(entry.value), counts_passes});
     } else if (!step.is_loop()) {
       for (const std::string& field : step.writes) flows.push_back({field, step.reads});
     }
@@ -65,22 +66,27 @@ std::string accumulator(const std::vector<std::vector<Flow>>& pass, const Flow& 
   return found != earlier.end() ? *found : "";
 }
 
-void check_loop(const Step& loop, NameSet changing) {
-  changing.insert("step");
+std::string advice(const Step& loop, const Flow& flow) {
+  const std::string frozen = ". For frozen noise, read a field: noise: {init: random(1)}";
+  if (flow.counts_passes)
+    return "For new noise in each pass, write random(step), or random(2 * step + 1) and the like for several" + frozen;
+  return text("For new noise each time, write random(draw), with 'compute: {draw: 0}' before the loop on line ",
+              loop.name.line, " and 'compute: {draw: draw + 1}' before this step", frozen);
+}
+
+void check_loop(const Step& loop, const NameSet& results) {
   std::vector<std::vector<Flow>> pass;
-  gather_flows(loop, pass);
+  gather_flows(loop, loop.repeats(), pass);
   for (const auto& flows : pass) {
     for (const Flow& flow : flows) {
+      NameSet changing = results;
+      changing.insert(flow.counts_passes ? "step" : loop.head.variable.word);
       const Expression* noise = flow.formula != nullptr ? fixed_noise(flow.formula->syntax, changing) : nullptr;
       const std::string field = noise != nullptr ? accumulator(pass, flow) : "";
       if (field.empty()) continue;
-      flow.formula->with_caret([&] {
-        throw FormulaError(
-            "this gives the same numbers in every pass, and '" + field +
-                "' would add them up. For new noise in each pass, write random(step), or random(2 * step "
-                "+ 1) and the like for several. For frozen noise, read a field: noise: {init: random(1)}",
-            noise->position);
-      });
+      const std::string message = text("this gives the same numbers in every pass of the loop on line ", loop.name.line,
+                                       ", and '", field, "' would take them in again and again. ", advice(loop, flow));
+      flow.formula->with_caret([&] { throw FormulaError(message, noise->position); });
     }
   }
 }
@@ -90,7 +96,7 @@ void check_loop(const Step& loop, NameSet changing) {
 void check_noise(const Trace& trace, const Schedule& schedule) {
   std::set<const Step*> checked;
   for (const Trace::Event& event : trace.events) {
-    const bool repeats = event.kind == Trace::Event::Kind::loop_end && event.step->repeats() && event.passes > 1;
+    const bool repeats = event.kind == Trace::Event::Kind::loop_end && event.passes > 1;
     if (repeats && checked.insert(event.step).second) check_loop(*event.step, schedule[*event.step].results);
   }
 }

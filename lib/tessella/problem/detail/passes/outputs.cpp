@@ -29,23 +29,29 @@ std::string with_variable(const FilePattern& pattern, const std::string& variabl
 
 }  // namespace
 
-Rounds rounds_of(const State& state) {
-  Rounds rounds;
+LoopValues loop_values_for(const State& state, const FileName& name) {
+  const auto step = state.find("step");
+  const bool is_numbered = step && !step->is_field && name.mentions(step->number);
+  LoopValues loops;
   for (const Loop& loop : state.loops) {
-    if (!loop.repeats()) rounds.emplace_back(state.scalars[loop.variable].name, state.scalar_value(loop.variable));
+    if (!loop.repeats() || (is_numbered && loop.variable != step->number))
+      loops.emplace_back(state.scalars[loop.variable].name, state.scalar_value(loop.variable));
   }
-  return rounds;
+  return loops;
 }
 
-void OutputClaims::claim(const Step& step, const FileOutput& output, const Path& path, const Rounds& rounds) {
+void OutputClaims::claim(const Step& step, const FileOutput& output, const Path& path, const LoopValues& loops) {
   using enum FileOutput::Kind;
   if (is_stream(path)) return;
   const Claim& first =
-      claims_.try_emplace(normal_path(path), Claim{&step, output.kind, output.content, rounds}).first->second;
+      claims_.try_emplace(normal_path(path), Claim{&step, output.kind, output.content, loops}).first->second;
   if ((output.overwrites && output.kind != series) || (output.kind == checkpoint && first.kind == checkpoint)) return;
   if (first.step == &step) {
-    if (output.kind != whole || rounds == first.rounds) return;
-    const std::string& variable = std::ranges::mismatch(rounds, first.rounds).in1->first;
+    if (output.kind != whole || loops == first.loops) return;
+    const std::string& variable = std::ranges::mismatch(loops, first.loops).in1->first;
+    if (variable == "step")
+      fail("would be replaced in each pass of the outer repeat; put 'compute: {round: step}' there and write \"",
+           with_variable(output.name.pattern(), "round"), "\", or say 'overwrite: true' to keep only the last");
     fail("would be replaced for each value of '", variable, "'; write \"",
          with_variable(output.name.pattern(), variable), "\", or say 'overwrite: true' to keep only the last");
   }
@@ -67,7 +73,7 @@ void check_outputs(const Context& context, const Trace& trace) {
       require_writable(use.path);
       if (use.output.name.has_results(trace.state)) return;
       use.output.require_harmless(use.path);
-      for (const Path& name : {use.path, use.generic}) claims.claim(*use.step, use.output, name, use.rounds);
+      for (const Path& name : {use.path, use.generic}) claims.claim(*use.step, use.output, name, use.loops);
     };
     use.output.name.pattern().blame([&] { with_path(use.path, check); });
   }

@@ -8,14 +8,14 @@ namespace tessella::detail {
 class OutputClaims {
  public:
   /// Throws if the write would replace what another has written.
-  void claim(const Step& step, const FileOutput& output, const Path& path, const Rounds& rounds);
+  void claim(const Step& step, const FileOutput& output, const Path& path, const LoopValues& loops);
 
  private:
   struct Claim {
     const Step* step;
     FileOutput::Kind kind;
     std::string content;
-    Rounds rounds;
+    LoopValues loops;
   };
   std::map<Path, Claim> claims_;
 };

@@ -4,8 +4,8 @@
 #include "tessella/problem/detail/passes/trace.hpp"
 #include "tessella/problem/detail/planning/context.hpp"
 
-// The checks and passes, in the order in which `compile` runs them. Each has the file of its name. A check throws an
-// InputError.
+// The checks and passes, in the order in which `compile` runs them. The word before each names its file. A check throws
+// an InputError.
 namespace tessella::detail {
 
 /// liveness: a field is freed after the last step that names it, or the outermost loop around that.
@@ -23,8 +23,8 @@ using KnownCells = std::map<std::string, std::shared_ptr<const SmallArray>>;
 /// It ends early after a field of more than `most_bytes`. The context is one for planning.
 Trace validate(const Context& context, Schedule& schedule, std::size_t most_bytes, const KnownCells& known = {});
 
-/// memory: replays the trace on buffers without cells, and returns the peak. Throws if that exceeds `budget`, and takes
-/// the blocks that would out of the schedule.
+/// memory: replays the trace on buffers without cells, and returns the peak. Throws if that exceeds `budget`, and marks
+/// the blocks in time that would.
 std::size_t plan_memory(const Context& context, const Trace& trace, Schedule& schedule, std::size_t budget);
 
 /// bindings: each bound field is used, and takes its cells from nowhere else.
@@ -33,7 +33,7 @@ void check_bindings(const Model& model);
 /// outputs: each file can be written, harms none that the run did not make, and is not replaced by another.
 void check_outputs(const Context& context, const Trace& trace);
 
-/// noise: no repeat adds up the same random numbers pass after pass.
+/// noise: no loop adds up the same random numbers pass after pass.
 void check_noise(const Trace& trace, const Schedule& schedule);
 
 /// stability: no repeat's linear updates blow up, unless it may diverge.

@@ -11,6 +11,7 @@ class Schedule {
     std::set<std::string> frees{};    ///< outside all loops: the fields that no later step uses
     std::string statistics_of{};      ///< the output whose statistics it should take for the next step
     const Step* blocked = nullptr;    ///< of a repeat: the step that may take several passes at once
+    bool lacks_memory = false;        ///< on this rank, for several passes at once
     std::set<std::string> results{};  ///< that it makes, or its inner steps do
   };
 

@@ -4,9 +4,10 @@
 
 namespace tessella::detail {
 
-/// The variable and the value of each open `for`.
-using Rounds = std::vector<std::pair<std::string, double>>;
-Rounds rounds_of(const State& state);
+/// The variable and the value of each open loop that must not write a file twice: each `for`, and for a series of names
+/// with {step}, each repeat around the innermost.
+using LoopValues = std::vector<std::pair<std::string, double>>;
+LoopValues loop_values_for(const State& state, const FileName& name);
 
 /// What validation met, in the order of a run. A repeat stands for as many passes as change some plan.
 struct Trace {
@@ -30,7 +31,7 @@ struct Trace {
     FileOutput output;
     Path path;     ///< in the first pass that writes it
     Path generic;  ///< with {step} left as it is
-    Rounds rounds;
+    LoopValues loops;
   };
 
   std::vector<Event> events{};

@@ -57,8 +57,9 @@ class Validation final : public Walk {
   void apply(const Trace::Event& event) {
     for (const Contract::Write& write : trace_.events.emplace_back(event).contract->writes) {
       Field& field = state_.fields[write.field];
-      field.assign(write.info.as(field.declared.value_or(write.info.type)));
-      if (context_.geometry(write.info).bytes() > most_bytes_) throw TooLarge();
+      field.assign(field.declared ? write.info.as(*field.declared) : write.info);
+      const bool allocates = field.binding == nullptr && write.aliases < 0;
+      if (allocates && context_.geometry(write.info).bytes() > most_bytes_) throw TooLarge();
     }
   }
 
@@ -86,9 +87,9 @@ class Validation final : public Walk {
   }
 
   void note_file(const Step& step, const FileOutput& output) {
-    if (std::ranges::any_of(state_.loops, [](const Loop& loop) { return loop.repeats() && loop.pass > 0; })) return;
+    if (std::ranges::any_of(state_.loops, [](const Loop& loop) { return loop.repeats() && loop.pass > 1; })) return;
     trace_.files.push_back({&step, output, output.name.path(state_, FileName::Unknown::zero),
-                            output.name.path(state_, FileName::Unknown::name), rounds_of(state_)});
+                            output.name.path(state_, FileName::Unknown::name), loop_values_for(state_, output.name)});
   }
 
   void begin_pass(const Step& loop) override {
@@ -102,14 +103,15 @@ class Validation final : public Walk {
     if (!loop.repeats()) return has_time;
     if (loop.pass == 0) check_until(step);
     if (loop.pass == 1) plan_block(loop);
-    if (step.loop.until || loop.pass < 2) return loop.pass < (step.loop.until ? 1 : 2);
+    if (step.head.until || loop.pass < 2) return loop.pass < (step.head.until ? 1 : 2);
     return has_time && plans_ > plans_before_pass_[step.number] && loop.pass + 1 < most_followed_passes;
   }
 
   void end_loop(const Loop& loop) override { trace_.events.push_back({Kind::loop_end, loop.step, {}, loop.passes}); }
 
+  /// Looking up its names is the check.
   void check_until(const Step& loop) const {
-    if (const auto& until = loop.loop.until) ScalarFormula(state_, *until, &context_.model.grid).ready(state_);
+    if (const auto& until = loop.head.until) ScalarFormula(state_, *until, &context_.model.grid).ready(state_);
   }
 
   /// Single passes come first, which settle the fields' types.
@@ -118,7 +120,7 @@ class Validation final : public Walk {
     if (step == nullptr || !contracts_[step->number]->holds(state_)) return;
     StepPlan plan = step->name.blame([&] { return plan_step(context_, state_, *step, {.blocks_in_time = true}); });
     const auto interrupts = [&](const Step& other) {
-      return other.every && count(*other.every, 1) < plan.contract.passes;
+      return other.every && count(*other.every, 1).value_or(1) < plan.contract.passes;
     };
     if (plan.work && loop.passes >= plan.contract.passes && std::ranges::none_of(loop.step->body, interrupts))
       trace_.events.push_back({Kind::block, step, std::make_shared<Contract>(std::move(plan.contract))});

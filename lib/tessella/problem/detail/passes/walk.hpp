@@ -23,8 +23,8 @@ class Walk {
   /// For a loop without passes.
   virtual void skip(const Step& /*loop*/) {}
 
-  /// Of a `times` or an `every`; 1 while its results have no values.
-  Index count(const Formula& formula, Index least) const;
+  /// Of a `times` or an `every`; none if only the run can tell.
+  std::optional<Index> count(const Formula& formula, Index least) const;
 
  private:
   void walk_loop(const Step& loop);

@@ -18,6 +18,7 @@ std::string face_text(const FaceRule& face, Basis basis) {
 FieldInfo FieldInfo::as(Type other) const {
   FieldInfo result = *this;
   result.type = other;
+  result.whole_bits = -1;
   return result;
 }
 

@@ -20,7 +20,10 @@ struct FieldInfo {
   FaceRules rules{};  ///< reflect where they are unknown
   std::array<std::array<Basis, 2>, 3> rule_basis{};
   std::array<Basis, 3> origin_basis{};
+  /// If a formula has made its float32 cells, and they are whole: they are at most 2 to this power. Else -1.
+  int whole_bits = -1;
 
+  /// For other values in the same places.
   FieldInfo as(Type other) const;
   /// The field of these cells, which stay at their positions.
   FieldInfo part(const Box3& box) const;

@@ -32,12 +32,12 @@ bool Contract::holds(const State& state) const {
            }));
   };
   const auto same_version = [&](const auto& entry) { return state.fields[entry.first].version == entry.second; };
-  const auto same_value = [&](const auto& entry) { return state.scalars[entry.first].value == entry.second; };
+  const auto same_value = [&](const auto& entry) { return state.scalars[entry.first].foreseen() == entry.second; };
   return std::ranges::all_of(infos, same_info) && std::ranges::all_of(versions, same_version) &&
          std::ranges::all_of(values, same_value);
 }
 
-void Planner::depend_on(int scalar) { contract.values.emplace_back(scalar, state.scalars[scalar].value); }
+void Planner::depend_on(int scalar) { contract.values.emplace_back(scalar, state.scalars[scalar].foreseen()); }
 
 std::optional<long double> Planner::number(const Formula& formula) {
   if (formula.literal) return formula.literal;
@@ -84,9 +84,9 @@ Field& Planner::target(const Word& name) {
   return state.fields[number];
 }
 
-Type Planner::kept_type(const std::string& key, Type natural) const {
+std::optional<Type> Planner::declared_type(const std::string& key) const {
   const auto found = state.find(keys.word(key).word);
-  return found && found->is_field ? state.fields[found->number].declared.value_or(natural) : natural;
+  return found && found->is_field ? state.fields[found->number].declared : std::nullopt;
 }
 
 Contract::Write& Planner::write(const Word& name, FieldInfo info) {

@@ -35,8 +35,8 @@ class Planner {
   FieldInfo input(const std::string& key = "input");
   /// The field that a step is about to write, which may be new. The plan depends on what it is like now.
   Field& target(const Word& name);
-  /// The type that the key's field keeps under every step, or else `natural`.
-  Type kept_type(const std::string& key, Type natural) const;
+  /// The type that the key's field keeps under every step, if it has one.
+  std::optional<Type> declared_type(const std::string& key) const;
   /// Adds an output. Its cells are converted afterwards if the field has a declared type.
   Contract::Write& write(const Word& name, FieldInfo info);
   Contract::Write& output(const FieldInfo& info) { return write(keys.word("output"), info); }
@@ -49,7 +49,7 @@ class Planner {
   Distribution distribution(const Grid& grid) const { return context.distribution(grid); }
   /// The same for the layers below; null on one rank.
   std::shared_ptr<const Partition> partition(const Grid& grid) const;
-  /// The tile for an operation on this grid: the user's, one that `tune` found, or all zero.
+  /// The tile for an operation on this grid: the user's, one that `tune` found, or all zero for the default.
   Index3 tile(const Grid& grid, const std::string& operation);
   Job job(const FieldInfo& in, const FieldInfo& out, const std::string& operation);
   /// For an operation that reads whole lines, and has no tile.

@@ -103,13 +103,12 @@ std::string ScalarFormula::values_text(const State& state) const {
 }
 
 double foreseen_value(const State& state, int scalar) {
-  const Scalar& named = state.scalars[scalar];
-  return named.value ? static_cast<double>(*named.value) : named.estimate.value_or(not_a_number<double>);
+  return static_cast<double>(state.scalars[scalar].foreseen().value_or(not_a_number<double>));
 }
 
 std::vector<double> loop_values(const State& state, const Step& loop) {
   std::vector<double> values;
-  for (const Formula& item : loop.loop.values) {
+  for (const Formula& item : loop.head.values) {
     const ScalarFormula formula(state, item);
     formula.require_fixed(state);
     values.push_back(static_cast<double>(formula(state)));

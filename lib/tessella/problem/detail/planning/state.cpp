@@ -74,7 +74,7 @@ int State::claim_scalar(const std::string& name, Scalar::Kind kind) {
 }
 
 void State::enter_loop(const Step& step, double count, const std::vector<double>& values) {
-  const Word& variable = step.loop.variable;
+  const Word& variable = step.head.variable;
   const std::string& name = variable.word;
   if (!name.empty()) variable.blame([&] { require_free(name, "a loop variable"); });
   const auto [place, added] = loop_variables_.try_emplace({name, loops.size()}, static_cast<int>(scalars.size()));

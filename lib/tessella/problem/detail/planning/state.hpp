@@ -15,7 +15,7 @@
 // Everything that has a name while a problem is planned or runs.
 namespace tessella::detail {
 
-struct Block;
+struct Allocation;
 
 /// Memory of the host program that stands for a field.
 struct Binding {
@@ -52,9 +52,9 @@ struct Field {
   FaceRules proposed_rules{};                 ///< to show in a refusal, where its own are unknown
   std::shared_ptr<const SmallArray> known{};  ///< its cells, where a plan can have them without running
 
-  std::shared_ptr<Block> block{};
-  std::shared_ptr<Block> home{};  ///< the bound memory, if steps can work in it as it is
-  Array array{};                  ///< this rank's subdomain
+  std::shared_ptr<Allocation> allocation{};
+  std::shared_ptr<Allocation> home{};  ///< the bound memory, if steps can work in it as it is
+  Array array{};                       ///< this rank's subdomain
   std::optional<Statistics> statistics{};
   /// The statistics that its writer took, for the next step alone: their sums are in another order, and a restarted
   /// run would not have them.
@@ -75,7 +75,9 @@ struct Scalar {
   Kind kind = Kind::parameter;
   std::optional<long double> value{};  ///< empty for a result that no step has made yet
   History history{};
-  std::optional<double> estimate{};  ///< of a result that parameters alone decide, before the run
+  std::optional<double> estimate{};  ///< of a result that parameters and a `for` alone decide, before the run
+
+  std::optional<long double> foreseen() const { return value ? value : std::optional<long double>(estimate); }
 };
 
 inline constexpr Index most_passes = Index{1} << 53;

@@ -64,11 +64,9 @@ std::vector<StepSummary> planned_steps(const Model& model, const Schedule& sched
   std::vector<StepSummary> summaries = step_summaries(model, schedule);
   std::vector<const Contract*> noted(summaries.size());
   for (const Trace::Event& event : trace.events) {
-    const auto is_blocked_in = [&](const Step* loop) { return schedule[*loop].blocked == event.step; };
-    const bool counts =
-        event.kind == Trace::Event::Kind::step
-            ? std::exchange(noted[event.step->number], event.contract.get()) != event.contract.get()
-            : event.kind == Trace::Event::Kind::block && std::ranges::any_of(model.all_steps, is_blocked_in);
+    const bool counts = event.kind == Trace::Event::Kind::step
+                            ? std::exchange(noted[event.step->number], event.contract.get()) != event.contract.get()
+                            : event.kind == Trace::Event::Kind::block && !schedule[*event.step].lacks_memory;
     if (counts) note_plan(*event.contract, trace.state, summaries[event.step->number]);
   }
   return summaries;

@@ -113,7 +113,7 @@ void DivergenceCheck::after(const Step& step, const Contract& contract) {
   }
   note_feedback(step, contract);
 
-  const bool may_diverge = state_.loops.back().step->loop.may_diverge;
+  const bool may_diverge = state_.loops.back().step->head.may_diverge;
   Watched* watched = contract.watched > 0 ? &watched_.at(step.number) : nullptr;
   if (watched != nullptr) watched->may_diverge = may_diverge;
   for (std::size_t i = 0; i < writes.size(); ++i) {
@@ -160,10 +160,11 @@ void DivergenceCheck::verify_watched() {
 void DivergenceCheck::verify() {
   verify_watched();
   for (auto& [number, watched] : watched_) watched.fields.clear();
-  for (Field& field : state_.fields) {
+  for (int number = 0; number < std::ssize(state_.fields); ++number) {
+    Field& field = state_.fields[number];
     const Finiteness made = field.finiteness;
     field.finiteness.unverified = nullptr;
-    const bool is_fed_back = fed_back_.contains(static_cast<int>(&field - &state_.fields[0]));
+    const bool is_fed_back = fed_back_.contains(number);
     if (made.unverified != nullptr && gaps_in(field, is_fed_back) > made.allowed)
       alarm(*made.unverified, field, "", made.may_diverge);
   }

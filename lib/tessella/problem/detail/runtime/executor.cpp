@@ -44,7 +44,7 @@ const Path& Executor::claim_file(const Step& step, const FileOutput& output) {
   if (context_.comm().is_root()) {
     with_path(path, [&] {
       if (path != last) output.require_harmless(path);
-      claims_.claim(step, output, path, rounds_of(state_));
+      claims_.claim(step, output, path, loop_values_for(state_, output.name));
     });
   }
   return last = path;
@@ -77,8 +77,8 @@ int Executor::block_length(const Step& step) {
   if (!blocked) {
     blocked = step.name.blame([&] { return plan_step(context_, state_, step, {.blocks_in_time = true}); });
     // The memory pass has not met the block if `times` or an `every` depends on a result.
-    if (context_.comm().any(!blocked->work || !store_.can_afford(blocked->contract, single->contract)))
-      blocked = StepPlan{};
+    const bool fits = !schedule_[step].lacks_memory && store_.can_afford(blocked->contract, single->contract);
+    if (context_.comm().any(!blocked->work || !fits)) blocked = StepPlan{};
   }
   return blocked->contract.passes;
 }

@@ -15,27 +15,27 @@ Array placed(const Binding& binding, const Communicator& comm) {
 
 }  // namespace
 
-Array FieldStore::array_in(const Block& block, const FieldInfo& info) const {
-  return context_.geometry(info).with_data(block.memory.get());
+Array FieldStore::array_in(const Allocation& allocation, const FieldInfo& info) const {
+  return context_.geometry(info).with_data(allocation.memory.get());
 }
 
-BlockPtr FieldStore::acquire(std::size_t bytes) {
-  BlockPtr block = pool_.acquire(bytes);
+AllocationPtr FieldStore::acquire(std::size_t bytes) {
+  AllocationPtr allocation = pool_.acquire(bytes);
   if (!context_.space.can_run() && pool_.peak_bytes() > budget_) {
     fail("not enough memory: up to here the problem needs ", bytes_text(static_cast<double>(pool_.peak_bytes())),
          ", but ", bytes_text(static_cast<double>(budget_)), " is available on ", context_.space.name(),
          context_.comm().alone() ? "" : " for each rank");
   }
-  return block;
+  return allocation;
 }
 
-std::pair<Array, BlockPtr> FieldStore::spare(const FieldInfo& info) {
+std::pair<Array, AllocationPtr> FieldStore::spare(const FieldInfo& info) {
   const Array cells = context_.geometry(info);
-  BlockPtr block = acquire(cells.bytes());
-  return {cells.with_data(block->memory.get()), block};
+  AllocationPtr allocation = acquire(cells.bytes());
+  return {cells.with_data(allocation->memory.get()), allocation};
 }
 
-BlockPtr FieldStore::block_for(const Field& field, const FieldInfo& info) {
+AllocationPtr FieldStore::allocation_for(const Field& field, const FieldInfo& info) {
   return field.home.use_count() == 1 && info.type == field.declared ? field.home : spare(info).second;
 }
 
@@ -43,17 +43,17 @@ void FieldStore::copy(const Array& from, const Array& to) const {
   if (context_.space.can_run()) copy_cells(context_.space, from, to);
 }
 
-void FieldStore::assign(Field& field, const FieldInfo& info, BlockPtr block) {
-  field.array = array_in(*block, info);
-  field.block = std::move(block);
+void FieldStore::assign(Field& field, const FieldInfo& info, AllocationPtr allocation) {
+  field.array = array_in(*allocation, info);
+  field.allocation = std::move(allocation);
   field.statistics = field.fused_statistics = std::nullopt;
   field.finiteness = {};
   field.assign(info);
 }
 
-void FieldStore::move(Field& field, const FieldInfo& info, BlockPtr block) {
-  copy(field.array, array_in(*block, info));
-  assign(field, info, std::move(block));
+void FieldStore::move(Field& field, const FieldInfo& info, AllocationPtr allocation) {
+  copy(field.array, array_in(*allocation, info));
+  assign(field, info, std::move(allocation));
 }
 
 void FieldStore::execute(const Contract& contract, const StepWork& work, const Watch& watch, const Path* file) {
@@ -61,33 +61,33 @@ void FieldStore::execute(const Contract& contract, const StepWork& work, const W
   const auto& writes = contract.writes;
   in_.clear();
   out_.clear();
-  blocks_.clear();
+  allocations_.clear();
   statistics_.assign(writes.size(), std::nullopt);
   for (const int field : reads) in_.push_back(state_.fields[field].array);
   for (const auto& write : writes) {
     // A value that is replaced unread is freed first, unless the host program gets it back should this step fail.
     Field& field = state_.fields[write.field];
-    const bool owed = field.binding != nullptr && field.block != field.home;
-    if (!owed && std::ranges::count(reads, write.field) == 0) field.block = nullptr;
+    const bool owed = field.binding != nullptr && field.allocation != field.home;
+    if (!owed && std::ranges::count(reads, write.field) == 0) field.allocation = nullptr;
   }
   for (const auto& write : writes) {
-    blocks_.push_back(write.aliases >= 0 ? state_.fields[reads[write.aliases]].block
-                                         : block_for(state_.fields[write.field], write.info));
-    out_.push_back(array_in(*blocks_.back(), write.info));
+    allocations_.push_back(write.aliases >= 0 ? state_.fields[reads[write.aliases]].allocation
+                                              : allocation_for(state_.fields[write.field], write.info));
+    out_.push_back(array_in(*allocations_.back(), write.info));
   }
-  if (const BlockPtr workspace = contract.workspace > 0 ? acquire(contract.workspace) : nullptr; work) {
+  if (const AllocationPtr workspace = contract.workspace > 0 ? acquire(contract.workspace) : nullptr; work) {
     const StepArguments arguments{
         in_, out_, workspace ? workspace->memory.get() : nullptr, state_, context_.space, statistics_, watch, file};
     work(StepCall(arguments));
   }
   for (std::size_t i = 0; i < writes.size(); ++i) {
-    assign(state_.fields[writes[i].field], writes[i].info, std::move(blocks_[i]));
+    assign(state_.fields[writes[i].field], writes[i].info, std::move(allocations_[i]));
     state_.fields[writes[i].field].fused_statistics = statistics_[i];
   }
   for (const auto& write : writes) {
     Field& field = state_.fields[write.field];
     const Type kept = field.declared.value_or(write.info.type);
-    if (kept != write.info.type) move(field, write.info.as(kept), block_for(field, write.info.as(kept)));
+    if (kept != write.info.type) move(field, write.info.as(kept), allocation_for(field, write.info.as(kept)));
   }
 }
 
@@ -97,10 +97,10 @@ void FieldStore::declare(const Contract& contract, const StepWork& work) {
   const FieldInfo& info = contract.writes[0].info;
   const Binding& binding = *field.binding;
   const Array cells = placed(binding, context_.comm());
-  const auto block =
-      std::make_shared<Block>(Block{Buffer(Buffer(), static_cast<std::byte*>(cells.data)), info.bytes()});
+  const auto allocation =
+      std::make_shared<Allocation>(Allocation{Buffer(Buffer(), static_cast<std::byte*>(cells.data)), info.bytes()});
   const bool moves = is_cut_otherwise(binding, info.grid);
-  if (!moves && !cells.box.empty() && same_cells(cells, array_in(*block, info))) field.home = block;
+  if (!moves && !cells.box.empty() && same_cells(cells, array_in(*allocation, info))) field.home = allocation;
   assign(field, info, field.home ? field.home : spare(info).second);
   if (moves && context_.space.can_run()) {
     context_.distribution(info.grid).from_boxes([&](int rank) { return binding.boxes[rank]; }).run(cells, field.array);
@@ -111,7 +111,8 @@ void FieldStore::declare(const Contract& contract, const StepWork& work) {
 
 void FieldStore::free(const std::set<std::string>& fields) {
   for (const std::string& name : fields) {
-    if (const auto found = state_.find(name); found && found->is_field) state_.fields[found->number].block = nullptr;
+    if (const auto found = state_.find(name); found && found->is_field)
+      state_.fields[found->number].allocation = nullptr;
   }
 }
 
@@ -138,20 +139,20 @@ bool FieldStore::is_cut_otherwise(const Binding& binding, const Grid& grid) cons
 }
 
 AnyArray FieldStore::keep(Field& field) {
-  const bool in_a_view = std::ranges::count(state_.fields, field.block, &Field::home) > 0;
-  const auto [cells, block] = in_a_view ? spare(field.now()) : std::pair(field.array, field.block);
+  const bool in_a_view = std::ranges::count(state_.fields, field.allocation, &Field::home) > 0;
+  const auto [cells, allocation] = in_a_view ? spare(field.now()) : std::pair(field.array, field.allocation);
   if (in_a_view) copy(field.array, cells);
   const bool on_device = context_.space.on_device();
-  return {cells, {true, !on_device, on_device || !has_device}, block};
+  return {cells, {true, !on_device, on_device || !has_device}, allocation};
 }
 
 void FieldStore::hand_back() {
   const auto is_away = [](const Field& field) {
-    return field.binding != nullptr && field.version > 1 && field.block && field.block != field.home;
+    return field.binding != nullptr && field.version > 1 && field.allocation && field.allocation != field.home;
   };
   // A swap may have left one field's value in another's View.
   for (Field& field : state_.fields) {
-    const auto is_there = [&](const Field& other) { return other.home == field.block && is_away(other); };
+    const auto is_there = [&](const Field& other) { return other.home == field.allocation && is_away(other); };
     if (is_away(field) && std::ranges::any_of(state_.fields, is_there))
       move(field, field.now(), spare(field.now()).second);
   }

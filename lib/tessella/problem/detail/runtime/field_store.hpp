@@ -1,8 +1,8 @@
 #pragma once
 
+#include "tessella/core/detail/exec/pool.hpp"
 #include "tessella/problem/detail/planning/context.hpp"
 #include "tessella/problem/detail/planning/contract.hpp"
-#include "tessella/problem/detail/runtime/pool.hpp"
 
 namespace tessella::detail {
 
@@ -24,8 +24,8 @@ class FieldStore {
   /// Whether there is memory for `blocked`, which takes the place of `single`, after that has run.
   bool can_afford(const Contract& blocked, const Contract& single) const;
   std::size_t peak_bytes() const { return pool_.peak_bytes(); }
-  /// Memory for a field, which lasts as long as the block.
-  std::pair<Array, BlockPtr> spare(const FieldInfo& info);
+  /// Memory for a field, which lasts as long as the allocation.
+  std::pair<Array, AllocationPtr> spare(const FieldInfo& info);
 
   /// A field's cells, in memory that outlasts the run.
   AnyArray keep(Field& field);
@@ -33,22 +33,22 @@ class FieldStore {
   void hand_back();
 
  private:
-  Array array_in(const Block& block, const FieldInfo& info) const;
-  BlockPtr acquire(std::size_t bytes);
-  BlockPtr block_for(const Field& field, const FieldInfo& info);
+  Array array_in(const Allocation& allocation, const FieldInfo& info) const;
+  AllocationPtr acquire(std::size_t bytes);
+  AllocationPtr allocation_for(const Field& field, const FieldInfo& info);
   /// Whether the ranks' Views are other parts of the field than their subdomains.
   bool is_cut_otherwise(const Binding& binding, const Grid& grid) const;
   void copy(const Array& from, const Array& to) const;
-  void assign(Field& field, const FieldInfo& info, BlockPtr block);
+  void assign(Field& field, const FieldInfo& info, AllocationPtr allocation);
   /// Copies the field's cells there.
-  void move(Field& field, const FieldInfo& info, BlockPtr block);
+  void move(Field& field, const FieldInfo& info, AllocationPtr allocation);
 
   const Context& context_;
   State& state_;
   Pool pool_;
   std::size_t budget_;
   std::vector<Array> in_, out_;
-  std::vector<BlockPtr> blocks_;
+  std::vector<AllocationPtr> allocations_;
   std::vector<std::optional<Statistics>> statistics_;
 };
 

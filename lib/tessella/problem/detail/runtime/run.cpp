@@ -60,11 +60,16 @@ class Run {
     } catch (const Error& error) {
       summary.error = error.what();
       summary.stopped = false;
+    } catch (...) {  // a host step's own exception stays what it is
+      store_.hand_back();
+      context_.space.fence();
+      throw;
     }
     summary.steps = executor_.summaries();
     for (const std::string& name : context_.options.keep) {
       const auto found = state_.find(name);
-      if (found && state_.fields[found->number].block) record.fields[name] = store_.keep(state_.fields[found->number]);
+      if (found && state_.fields[found->number].allocation)
+        record.fields[name] = store_.keep(state_.fields[found->number]);
     }
     context_.model.place.blame([&] { store_.hand_back(); });
     context_.space.fence();
@@ -101,6 +106,7 @@ RunRecord check_model(const Model& model, const Views& views, const CheckOptions
   if (options.ranks < 1) throw InputError(text("a problem runs on at least 1 rank, not on ", options.ranks));
   if (options.ranks > 1 && !views.empty())
     throw InputError("a problem with bound Views is checked for 1 rank, as only a run knows the other ranks' Views");
+  const ProfilingRegion region("tessella::check");
   RunRecord record = check_rank(model, views, options, 0);
   // The first rank has the largest subdomain, and the second is the first with two halos.
   std::size_t& peak = record.summary.peak_bytes;

@@ -19,12 +19,12 @@ bool Scheduler::run() {
   return true;
 }
 
-const ScalarFormula& Scheduler::bound(const Formula& formula) {
+const ScalarFormula& Scheduler::resolved(const Formula& formula) {
   return formulas_.try_emplace(&formula, state_, formula, &model_.grid).first->second;
 }
 
 Index Scheduler::count(const Formula& formula, Index least) {
-  return whole_from(formula, bound(formula)(state_), least, most_passes);
+  return whole_from(formula, resolved(formula)(state_), least, most_passes);
 }
 
 bool Scheduler::is_due(const Step& step) {
@@ -33,9 +33,9 @@ bool Scheduler::is_due(const Step& step) {
 
 /// It waits for each result that the loop makes, until this run of the loop has made it. NaN is not true.
 bool Scheduler::until_holds(const Step& loop) {
-  if (!loop.loop.until) return false;
+  if (!loop.head.until) return false;
   const std::set<std::string>& made_inside = schedule_[loop].results;
-  for (const Expression& part : loop.loop.until->syntax.expressions) {
+  for (const Expression& part : loop.head.until->syntax.expressions) {
     if (part.kind != Expression::Kind::name) continue;
     const auto name = state_.find(part.name);
     if (!name && std::ranges::count(state_.foreseen, part.name) > 0) return false;
@@ -45,7 +45,7 @@ bool Scheduler::until_holds(const Step& loop) {
     const bool is_new = !history.empty() && history.pass(history.size() - 1) >= state_.loops.back().first;
     if (!is_new && (!scalar.value || made_inside.contains(part.name))) return false;
   }
-  return std::abs(bound(*loop.loop.until)(state_)) > 0;
+  return std::abs(resolved(*loop.head.until)(state_)) > 0;
 }
 
 void Scheduler::stop_if_asked(const Step& done) {
@@ -82,11 +82,11 @@ void Scheduler::finish_pass(const Step& loop, std::size_t first) {
 }
 
 void Scheduler::run_repeat(const Step& loop) {
-  const auto& [given, until] = std::tie(loop.loop.times, loop.loop.until);
+  const auto& [given, until] = std::tie(loop.head.times, loop.head.until);
   if (!given) return;
   // Results may have changed since a loop that goes on from a checkpoint began.
   const auto is_result = [&](int scalar) { return state_.scalars[scalar].kind == Scalar::Kind::result; };
-  const bool is_saved = resume_ && std::ranges::any_of(bound(*given).scalars(), is_result);
+  const bool is_saved = resume_ && std::ranges::any_of(resolved(*given).scalars(), is_result);
   const Index times = is_saved ? static_cast<Index>(resume_->loops[state_.loops.size()].passes) : count(*given, 0);
   bool met = false;
   for (Index first = enter(loop, times), pass = first; pass < times && !met; ++pass) {
@@ -102,7 +102,7 @@ void Scheduler::run_repeat(const Step& loop) {
       return state_.find(name) || std::ranges::count(state_.foreseen, name) == 0;
     };
     until->fail("the repeat used up its ", times, " times, and until '", until->word, "' is still false",
-                std::ranges::all_of(names_in(until->syntax), is_made) ? bound(*until).values_text(state_) : "");
+                std::ranges::all_of(names_in(until->syntax), is_made) ? resolved(*until).values_text(state_) : "");
   }
   leave(loop);
 }
@@ -122,7 +122,7 @@ void Scheduler::run_for(const Step& loop) {
 std::optional<Index> Scheduler::run_block(const Step& loop, Index pass, Index times, bool is_first) {
   const Step* step = schedule_[loop].blocked;
   // Before a first test, it is not known whether the loop ends before its steps have made a new result.
-  if (step == nullptr || resume_ || times - pass < 2 || (loop.loop.until && is_first)) return std::nullopt;
+  if (step == nullptr || resume_ || times - pass < 2 || (loop.head.until && is_first)) return std::nullopt;
   const Index last = pass + runner_.block_length(*step) - 1;
   bool quiet = pass < last && last < times;
   for (Index each = pass; each <= last && quiet; ++each) {

@@ -40,7 +40,7 @@ class Scheduler {
  private:
   struct Stopped {};
 
-  const ScalarFormula& bound(const Formula& formula);
+  const ScalarFormula& resolved(const Formula& formula);
   Index count(const Formula& formula, Index least);
   bool is_due(const Step& step);
   bool until_holds(const Step& loop);

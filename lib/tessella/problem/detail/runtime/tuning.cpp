@@ -33,10 +33,10 @@ class TuningWalk final : public Walk {
 
   TileRanking rank(const Step& step, const Contract& contract, const std::string& key) {
     std::vector<Array> in(contract.reads.size()), out;
-    std::vector<BlockPtr> blocks;
+    std::vector<AllocationPtr> allocations;
     std::ranges::transform(contract.reads, in.begin(), [&](int field) { return state_.fields[field].array; });
     for (const Contract::Write& write : contract.writes)
-      std::tie(out.emplace_back(), blocks.emplace_back()) = store_.spare(write.info);
+      std::tie(out.emplace_back(), allocations.emplace_back()) = store_.spare(write.info);
     TileRanking ranking = rank_tiles(context_.space, key, out, [&](const Index3& tile) -> std::function<void()> {
       const StepPlan plan = plan_step(context_, state_, step, {.tile = tile});
       const Buffer workspace = context_.space.allocate("tessella::workspace", plan.contract.workspace);

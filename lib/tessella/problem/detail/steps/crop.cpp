@@ -28,7 +28,7 @@ StepWork plan_crop(StepSetup& setup) {
     fail("the crop from ", shape_text(box.begin, rank), " to ", shape_text(box.end, rank),
          " is empty; 'to' is exclusive");
 
-  const FieldInfo out = in.part(box).as(planner.kept_type("output", in.type));
+  const FieldInfo out = in.part(box).as(planner.declared_type("output").value_or(in.type));
   planner.output(out);
   setup.set_algorithm("rows");
   if (!planner.comm().alone()) {

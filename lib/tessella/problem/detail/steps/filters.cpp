@@ -1,5 +1,6 @@
 #include "tessella/stencil/detail/filter/filters.hpp"
 
+#include "tessella/problem/detail/formulas/field_formulas.hpp"
 #include "tessella/problem/detail/planning/grids.hpp"
 #include "tessella/problem/detail/steps/built_in.hpp"
 
@@ -13,8 +14,8 @@ constexpr std::size_t most_analysed_weights = 1000;
 template <class PlanOperation>
 StepWork plan_filter(Planner& planner, const FieldInfo& in, const std::string& operation, const Place& blamed,
                      const Index3& width, const PlanOperation& plan) {
-  const bool wide =
-      computed_type(in.type) == Type::float64 || planner.kept_type("output", Type::float32) == Type::float64;
+  const bool wide = computed_type(in.type) == Type::float64 ||
+                    planner.declared_type("output").value_or(Type::float32) == Type::float64;
   const FieldInfo out = in.as(wide ? Type::float64 : Type::float32);
   const FilterEdges edges{step_boundary(planner, in), in.grid.spacing};
   planner.keys.place(planner.keys.has("boundary") ? "boundary" : "input").blame([&] {
@@ -54,6 +55,8 @@ StepWork plan_weights(decltype(&plan_correlation) plan, StepSetup& setup) {
                               static_cast<double>(*weight), 0});
       ++weight;
     });
+    Contract::Write& write = planner.contract.writes[0];
+    settle_boundary(rule, in, write.info, planner.state.fields[write.field]);
   }
   return work;
 }

@@ -73,10 +73,11 @@ bool may_give_infinities(const Morphology& what) {
          (element.heights && std::ranges::any_of(element.heights->values, is_infinite));
 }
 
-OperationPtr plan_operation(Planner& planner, const std::string& name, Morphology what, const FieldInfo& in) {
+OperationPtr operation_for(Planner& planner, const std::string& name, Morphology what, const FieldInfo& in) {
   const Box3 box = result_box(what, in.grid.shape, in.grid.rank, in.type);
-  const bool keeps_type = planner.kept_type("output", Type::int128) == in.type;
-  const FieldInfo out = in.part(box).as(keeps_type ? in.type : result_type(what, in.grid.shape, in.grid.rank, in.type));
+  const bool keeps_type = planner.declared_type("output") == in.type;
+  FieldInfo out = in.part(box).as(keeps_type ? in.type : result_type(what, in.grid.shape, in.grid.rank, in.type));
+  out.whole_bits = in.whole_bits;  // for heights and differences a guess, which at worst widens later arithmetic
   if (may_give_infinities(what)) planner.gaps = Gaps::any;
   planner.output(out);
   Job job = planner.job(in, out, name + " by " + element_text(what.element, in.grid.rank));
@@ -92,11 +93,11 @@ OperationPtr plan_operation(Planner& planner, const std::string& name, Morpholog
   return planner.plan_local(job, in.grid, out.grid, {width, rules, plan, box.begin});
 }
 
-StepWork plan_step_of(Morph morph, const std::string& name, StepSetup& setup) {
+StepWork plan_window_step(Morph morph, const std::string& name, StepSetup& setup) {
   Planner& planner = setup.planner();
   const FieldInfo in = planner.input();
   const Morphology what = morphology_of(setup, morph, in);
-  return planner.work_of(planner.keys.place("element").blame([&] { return plan_operation(planner, name, what, in); }));
+  return planner.work_of(planner.keys.place("element").blame([&] { return operation_for(planner, name, what, in); }));
 }
 
 }  // namespace
@@ -113,18 +114,19 @@ StepKinds morphology_steps() {
       {"nan", "propagate (default) or skip", false, KeyType::word},
       {"extent", "same (default), or valid: only the cells whose window lies inside", false, KeyType::word},
       {"reflect_element", "false makes a dilation read f[x + k], as OpenCV does; default true", false, KeyType::flag}};
-  const auto kind = [&](const std::string& name, Morph morph, const char* summary, int key_count) {
-    return StepKind{
-        name, summary, {keys.begin(), keys.begin() + key_count}, std::bind_front(plan_step_of, morph, name)};
+  const auto kind = [&](const std::string& name, Morph morph, const char* summary, const char* last_key) {
+    const auto end = std::ranges::find(keys, last_key, &StepKey::name) + 1;
+    return StepKind{name, summary, {keys.begin(), end}, std::bind_front(plan_window_step, morph, name)};
   };
-  return {kind("dilate", Morph::dilate, "the greatest of the cells under an element, plus its heights", 8),
-          kind("erode", Morph::erode, "the least of the cells under an element, less its heights", 8),
-          kind("opening", Morph::opening, "the dilation of the erosion", 6),
-          kind("closing", Morph::closing, "the erosion of the dilation", 6),
-          kind("gradient", Morph::gradient, "the dilation less the erosion", 6),
-          kind("white_tophat", Morph::white_tophat, "the input less its opening", 6),
-          kind("black_tophat", Morph::black_tophat, "the closing less the input", 6),
-          kind("median", Morph::median, "the median of the cells under a flat element", 4)};
+  return {
+      kind("dilate", Morph::dilate, "the greatest of the cells under an element, plus its heights", "reflect_element"),
+      kind("erode", Morph::erode, "the least of the cells under an element, less its heights", "reflect_element"),
+      kind("opening", Morph::opening, "the dilation of the erosion", "nan"),
+      kind("closing", Morph::closing, "the erosion of the dilation", "nan"),
+      kind("gradient", Morph::gradient, "the dilation less the erosion", "nan"),
+      kind("white_tophat", Morph::white_tophat, "the input less its opening", "nan"),
+      kind("black_tophat", Morph::black_tophat, "the closing less the input", "nan"),
+      kind("median", Morph::median, "the median of the cells under a flat element", "boundary")};
 }
 
 }  // namespace tessella::detail

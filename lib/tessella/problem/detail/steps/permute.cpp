@@ -31,7 +31,7 @@ StepWork plan_permute(StepSetup& setup) {
   Planner& planner = setup.planner();
   const FieldInfo in = planner.input();
   const Order order = read_axes(planner, in.grid.rank);
-  const FieldInfo out = in.in_order(order).as(planner.kept_type("output", in.type));
+  const FieldInfo out = in.in_order(order).as(planner.declared_type("output").value_or(in.type));
   planner.output(out);
   if (!planner.comm().alone()) {
     const Split split = planner.distribution(in.grid).split;

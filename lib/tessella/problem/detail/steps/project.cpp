@@ -16,7 +16,7 @@ StepWork plan_project(StepSetup& setup) {
   // The dropped axis moves to the front, among those that the lower rank lacks.
   const Order order{{axis, axis == 0 ? 1 : 0, axis == 2 ? 1 : 2}};
   const Type natural = with <= Projection::min || in.type == Type::float32 ? in.type : Type::float64;
-  FieldInfo out = in.in_order(order).as(planner.kept_type("output", natural));
+  FieldInfo out = in.in_order(order).as(planner.declared_type("output").value_or(natural));
   out.grid.shape[0] = 1;
   out.grid.settle(--out.grid.rank);
   out.rules[0] = {};

@@ -12,7 +12,9 @@ StepWork plan_compute(StepSetup& setup) {
   std::vector<std::pair<ScalarFormula, int>> formulas;
   for (const Keys::Entry& entry : planner.keys.entries) {
     const ScalarFormula formula(state, std::get<Formula>(entry.value), &planner.context.model.grid);
-    const std::optional<double> estimate = state.loops.empty() ? formula.estimate(state) : std::nullopt;
+    const bool foresees = !planner.space().can_run() && !state.step();
+    const std::optional<double> estimate = foresees ? formula.estimate(state) : std::nullopt;
+    for (const int scalar : foresees ? formula.scalars() : std::vector<int>()) planner.depend_on(scalar);
     state.scalars[formulas.emplace_back(formula, planner.result(entry.key)).second].estimate = estimate;
   }
   return [formulas](const StepArguments& call) {

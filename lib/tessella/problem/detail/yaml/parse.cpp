@@ -100,7 +100,7 @@ std::vector<Declaration> parse_fields(const ProblemText& problem) {
 }
 
 LoopHead loop_head(const Keys& keys, const Step* outer) {
-  LoopHead loop{.may_diverge = (outer != nullptr && outer->loop.may_diverge) ||
+  LoopHead loop{.may_diverge = (outer != nullptr && outer->head.may_diverge) ||
                                (keys.has("may_diverge") && keys.word("may_diverge").flag())};
   if (keys.has("until")) loop.until = keys.at<Formula>("until");
   if (keys.has("times")) {
@@ -182,7 +182,7 @@ class StepParser {
       step.every = formula_from(step.keys.word("every"));
     }
     if (step.is_loop()) {
-      step.loop = loop_head(step.keys, outer);
+      step.head = loop_head(step.keys, outer);
       step.body = parse(map.at("steps"), &step);
     }
     step.end = count_;

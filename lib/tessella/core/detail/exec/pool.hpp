@@ -8,20 +8,20 @@
 
 namespace tessella::detail {
 
-struct Block {
+struct Allocation {
   Buffer memory;  ///< null in a space that only plans
   std::size_t bytes = 0;
   Index last_use = 0;
 };
-using BlockPtr = std::shared_ptr<Block>;
+using AllocationPtr = std::shared_ptr<Allocation>;
 
-/// The memory of a run. A block that nobody else holds is handed out again, so a loop swaps buffers and does not
+/// The memory of a run. An allocation that nobody else holds is handed out again, so a loop swaps buffers and does not
 /// allocate. In a space that only plans, the same steps give the run's peak.
 class Pool {
  public:
   explicit Pool(Space space) : space_(std::move(space)) {}
 
-  BlockPtr acquire(std::size_t bytes);
+  AllocationPtr acquire(std::size_t bytes);
 
   /// Around the passes of the outermost repeat. What the last pass used is kept when another size is needed.
   void begin_pass();
@@ -32,7 +32,7 @@ class Pool {
 
  private:
   Space space_;
-  std::vector<BlockPtr> blocks_;
+  std::vector<AllocationPtr> allocations_;
   Index clock_ = 0;
   Index pass_began_ = -1, keep_since_ = -1;
   std::size_t peak_ = 0;
