@@ -58,7 +58,7 @@ TEST(Validation, WholeNumbersStayWholeThroughOtherFields) {
   EXPECT_EQ(type_after(update("w", "w * w")), Type::float64);
   EXPECT_EQ(type_after(repeat(5, update("w", "w + s"))), Type::float64);
   EXPECT_EQ(type_after(update("w", "2 * w")), Type::float32);
-  EXPECT_EQ(type_after(repeat(5, update("w", "w + 0.1 * laplacian(w)"))), Type::float32);
+  EXPECT_EQ(type_after(repeat(5, update("w", "0.9 * w + s"))), Type::float32);
 }
 
 TEST(Bindings, EachIsUsedAndHasNoFile) {
@@ -126,7 +126,7 @@ TEST(Stability, ARefusalGivesTheLimit) {
 TEST(Stability, SeesThroughLoopsAndResults) {
   const std::string heat = update("u", "u + dt * laplacian(u)");
   const auto sweep = [](const std::string& name, const std::string& steps) {
-    return "{for: {each: " + name + ", in: [0.1, 0.45], steps: [" + steps + "]}}";
+    return "{for: {each: " + name + ", in: [0.05, 0.45], steps: [" + steps + "]}}";
   };
   const std::string by_result = "{repeat: {times: n, steps: [" + update("u", "u + laplacian(u)") + "]}}";
   for (const std::string& steps :

@@ -81,6 +81,7 @@ def test_virtual_datasets_behind_links(batch):
     (folder := batch.driver.folder / "deep").mkdir()
     with h5py.File(save_hdf5(folder / "source.h5", CELLS), "a") as file:
         file["soft"] = h5py.SoftLink("/scan")
+    batch.expect(batch.field(file=folder / "source.h5", dataset="scan"), CELLS)
     batch.expect(batch.field(file=save_virtual(folder / "a.h5", "source.h5", "soft")), CELLS)
     save_virtual(save_hdf5(folder / "own.h5", CELLS), ".", "scan")
     for target in ("a.h5", "own.h5"):

@@ -23,18 +23,17 @@ std::optional<long double> netcdf_default_fill(Type type) {
 class Hdf5Reader final : public Reader {
  public:
   Hdf5Reader(const Path& path, const ReadOptions& options)
-      : file_(path, Hdf5File::Mode::read), path_(find(options.dataset)) {
-    const Hdf5Dataset dataset = file_.dataset(path_);
-    info.type = dataset.type();
-    files = dataset.sources();
-    choose_axes(dataset.lengths(), options);
+      : source_(path), file_(path, Hdf5File::Mode::read), path_(find(options.dataset)) {
+    info.type = file_.dataset(path_).type();
+    files = file_.dataset(path_).sources();
+    choose_axes(file_.dataset(path_).lengths(), options);
     part_axis = outermost_axis(info.shape, {});
     read_calibration();
     if (!options.raw) read_decoding();
+    file_.close();
   }
 
-  /// The dataset does not stay open, since HDF5 would then refuse another reader's look at it.
-  void read(Transfer& to) override { file_.dataset(path_).read(to, part_); }
+  void read(Transfer& to) override { Hdf5File(source_, Hdf5File::Mode::read).dataset(path_).read(to, part_); }
 
  private:
   std::string find(const std::string& wanted) const {
@@ -131,7 +130,8 @@ class Hdf5Reader final : public Reader {
           "stores unsigned numbers in a signed type; take them with 'calibration: raw', and convert them in an update");
   }
 
-  Hdf5File file_;
+  Path source_;
+  Hdf5File file_;  ///< for the header alone: HDF5 cannot follow another input's link into a file that is open
   std::string path_;
   std::vector<std::size_t> kept_;  ///< the places of the field's axes among the dataset's
   DatasetPart part_;

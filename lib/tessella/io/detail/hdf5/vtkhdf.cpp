@@ -128,7 +128,7 @@ std::vector<std::string> vtkhdf_contents(const Path& path) {
 
 class VtkReader final : public Reader {
  public:
-  VtkReader(const Path& path, const ReadOptions& options) : file_(path, Mode::read) {
+  VtkReader(const Path& path, const ReadOptions& options) : source_(path), file_(path, Mode::read) {
     const auto extent = file_.numbers(root, "WholeExtent");
     if (extent.size() != 6) fail("holds no VTK ImageData: it has no /VTKHDF with a WholeExtent");
     const auto [paths, names] = arrays_in(file_.datasets());
@@ -144,9 +144,10 @@ class VtkReader final : public Reader {
     match_axes(lengths);
     part_axis = outermost_axis(info.shape, {});
     if (series) part_.frame = frame;
+    file_.close();
   }
 
-  void read(Transfer& to) override { file_.dataset(path_).read(to, part_); }
+  void read(Transfer& to) override { Hdf5File(source_, Mode::read).dataset(path_).read(to, part_); }
 
  private:
   /// Time steps may share one of the `stored` frames.
@@ -210,7 +211,8 @@ class VtkReader final : public Reader {
       fail("does not hold one number there for each cell of its shape ", shape_text(info.shape, info.rank));
   }
 
-  Hdf5File file_;
+  Path source_;
+  Hdf5File file_;  ///< for the header alone, as in the reader of HDF5
   std::string path_;
   DatasetPart part_;
 };

@@ -76,11 +76,11 @@ std::string advice(const Step& loop, const Flow& flow) {
 
 void check_loop(const Step& loop, const NameSet& results) {
   std::vector<std::vector<Flow>> pass;
-  gather_flows(loop, loop.repeats(), pass);
+  gather_flows(loop, true, pass);
   for (const auto& flows : pass) {
     for (const Flow& flow : flows) {
       NameSet changing = results;
-      changing.insert(flow.counts_passes ? "step" : loop.head.variable.word);
+      if (flow.counts_passes) changing.insert("step");
       const Expression* noise = flow.formula != nullptr ? fixed_noise(flow.formula->syntax, changing) : nullptr;
       const std::string field = noise != nullptr ? accumulator(pass, flow) : "";
       if (field.empty()) continue;
@@ -96,7 +96,7 @@ void check_loop(const Step& loop, const NameSet& results) {
 void check_noise(const Trace& trace, const Schedule& schedule) {
   std::set<const Step*> checked;
   for (const Trace::Event& event : trace.events) {
-    const bool repeats = event.kind == Trace::Event::Kind::loop_end && event.passes > 1;
+    const bool repeats = event.kind == Trace::Event::Kind::loop_end && event.step->repeats() && event.passes > 1;
     if (repeats && checked.insert(event.step).second) check_loop(*event.step, schedule[*event.step].results);
   }
 }

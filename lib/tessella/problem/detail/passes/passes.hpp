@@ -33,7 +33,7 @@ void check_bindings(const Model& model);
 /// outputs: each file can be written, harms none that the run did not make, and is not replaced by another.
 void check_outputs(const Context& context, const Trace& trace);
 
-/// noise: no loop adds up the same random numbers pass after pass.
+/// noise: no repeat adds up the same random numbers pass after pass.
 void check_noise(const Trace& trace, const Schedule& schedule);
 
 /// stability: no repeat's linear updates blow up, unless it may diverge.

@@ -8,7 +8,8 @@ namespace tessella::detail {
 namespace {
 
 std::string face_text(const FaceRule& face, Basis basis) {
-  const std::string name = basis == Basis::unknown ? "none" : rule_names.at(static_cast<int>(face.rule));
+  if (basis == Basis::unknown) return "none";
+  const std::string name = rule_names.at(static_cast<int>(face.rule));
   const bool has_value = face.rule == Rule::constant || face.rule >= Rule::dirichlet;
   return has_value ? text('{', name, ": ", face.value, '}') : name;
 }
