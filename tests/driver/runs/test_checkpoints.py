@@ -90,7 +90,7 @@ def test_comments_and_spelling_are_no_difference(driver):
 def test_restart_inside_nested_loops(driver, rounds):
     """The last checkpoint of two rounds is in the middle of a pass: the second round, r = 5, step 2."""
     inner = [
-        {"update": {"u": "u + 0.1 * laplacian(u) + r * random(step)"}},
+        {"update": {"u": "u + 0.1 * laplacian(u) + r * random(step + 10 * round_number)"}},
         {"reduce": {"name": "top", "max": "u"}},
         {"checkpoint": {"file": "state.h5", "every": 3}},
         {"update": {"u": "u / top"}},
@@ -98,7 +98,7 @@ def test_restart_inside_nested_loops(driver, rounds):
         {"write": {"results": ["top"], "file": "inner.csv"}},
     ]
     sweep = [{"repeat": {"times": "r", "steps": inner}}, {"probe": {"name": "corner", "field": "u", "at": [0, 0]}}]
-    outer = [{"for": {"each": "r", "in": [4, 5, 2], "steps": sweep}}, {"compute": {"round_number": "step"}}]
+    outer = [{"compute": {"round_number": "step"}}, {"for": {"each": "r", "in": [4, 5, 2], "steps": sweep}}]
     steps = [
         {"histogram": {"name": "spread", "input": "u", "bins": 4}},
         {"repeat": {"times": "n", "steps": outer}},
