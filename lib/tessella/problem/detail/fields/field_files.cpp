@@ -73,6 +73,7 @@ FieldFile open_field_file(Planner& planner, const std::string& field) {
   const auto& file = planner.keys.at<WordList>("file");
   if (file.items.empty()) file.fail("expected a file's name, but found an empty list");
   std::vector<Path> paths;
+  paths.reserve(file.items.size());
   for (const Word& name : file.items) paths.push_back(input_path(context.model, name));
   const Path path = file.is_list ? Path(text(paths[0].string(), ", ...")) : paths[0];
   std::shared_ptr<Reader>& reader = context.files->readers[field];

@@ -124,8 +124,8 @@ StepWork plan_solve(StepSetup& setup) {
   planner.contract.tuning.reset();  // the formulas are too small a part of the time
   planner.write(unknown, info);
 
-  const auto run = [problem, k, source, terms, space = planner.space(), comm = planner.comm(),
-                    results = result_numbers(planner, info.grid.rank)](const StepArguments& call) {
+  auto run = [problem, k, source, terms, space = planner.space(), comm = planner.comm(),
+              results = result_numbers(planner, info.grid.rank)](const StepArguments& call) {
     std::byte* scratch = call.workspace + k.bytes() + source.bytes();
     Diffusion own = problem;
     own.start = call.in[0];
