@@ -135,17 +135,7 @@ Written written_with(const Format& format, const Array& cells, const WriteOption
   return written;
 }
 
-void require_nothing_lost(const Format& format, const Path& path, const Written& written) {
-  const auto require_replaceable = [](const Path& file) {
-    ProtectedFiles().require_spared(file, text(", or ", how_to_overwrite));
-  };
-  require_replaceable(path);
-  if (lower_case(path.extension().string()) == ".nhdr") {
-    const Path cells = Path(path).concat(written.compress ? ".raw.gz" : ".raw");
-    with_path(cells, [&] { require_replaceable(cells); });
-  }
-  require_only_dataset(format, path, written.name, how_to_overwrite);
-}
+void require_replaceable(const Path& file) { ProtectedFiles().require_spared(file, text(", or ", how_to_overwrite)); }
 
 ArrayInfo describe_file(const Path& path, const tessella::ReadOptions& options) {
   std::vector<std::pair<std::string, Index>> choices;
@@ -191,7 +181,7 @@ void write_array_file(const Space& space, const Path& path, const AnyArray& arra
     const Format& format = format_of(path, options.format);
     const Written written = written_with(format, cells, options);
     require_writable(path);
-    if (!options.overwrite) require_nothing_lost(format, path, written);
+    if (!options.overwrite) require_nothing_lost(format, path, written, require_replaceable, how_to_overwrite);
     space.fence();
     Transfer from(space, cells);
     OutputFile output(path);

@@ -91,7 +91,13 @@ void require_keys(const Format& format, const std::vector<std::string>& keys) {
   }
 }
 
-void require_only_dataset(const Format& format, const Path& path, const std::string& name, const std::string& how) {
+void require_nothing_lost(const Format& format, const Path& path, const Written& written,
+                          const std::function<void(const Path&)>& require_replaceable, const std::string& how) {
+  require_replaceable(path);
+  if (lower_case(path.extension().string()) == ".nhdr") {
+    const Path cells = Path(path).concat(written.compress ? ".raw.gz" : ".raw");
+    with_path(cells, [&] { require_replaceable(cells); });
+  }
   if (format.contents == nullptr || format_by_signature(path).empty()) return;
   std::vector<std::string> held;
   try {
@@ -99,7 +105,7 @@ void require_only_dataset(const Format& format, const Path& path, const std::str
   } catch (const Error& error) {
     fail(error.what(), "; to replace it unseen, ", how);
   }
-  std::erase(held, name);
+  std::erase(held, written.name);
   if (!held.empty()) fail("holds '", held[0], "', which this write would destroy; write elsewhere, or ", how);
 }
 

@@ -135,8 +135,10 @@ std::string format_by_signature(const Path& path);
 
 void require_keys(const Format& format, const std::vector<std::string>& keys);
 
-/// A write replaces a whole file. Throws if that holds any array but `name`. `how` says how to replace it all the same.
-void require_only_dataset(const Format& format, const Path& path, const std::string& name, const std::string& how);
+/// Throws if the write would destroy another array in that file. It first passes each file that it would replace to
+/// `require_replaceable`. `how` says how to overwrite all the same.
+void require_nothing_lost(const Format& format, const Path& path, const Written& written,
+                          const std::function<void(const Path&)>& require_replaceable, const std::string& how);
 
 Format npy_format();
 Format npz_format();

@@ -47,9 +47,8 @@ Identity identity_of(const Context& context, const Trace& trace) {
     if (mentioned.contains(parameter.name))
       identity.values["parameters." + parameter.name] = text(parameter.value.value_or(0));
   }
-  for (const Trace::Event& event : trace.events) {
-    if (event.kind != Trace::Event::Kind::declaration) continue;
-    const Contract::Write& write = event.contract->writes[0];
+  for (const Contract* declared : trace.declarations()) {
+    const Contract::Write& write = declared->writes[0];
     identity.values["fields." + trace.state.fields[write.field].name] = write.info.text();
   }
   identity.values["execution.flush_subnormals"] = model.execution.flush_subnormals ? "true" : "false";

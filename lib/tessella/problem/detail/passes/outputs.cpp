@@ -72,7 +72,7 @@ void check_outputs(const Context& context, const Trace& trace) {
     const auto check = [&] {
       require_writable(use.path);
       if (use.output.name.has_results(trace.state)) return;
-      use.output.require_harmless(use.path);
+      if (!use.output.overwrites) use.output.require_harmless(use.path);
       for (const Path& name : {use.path, use.generic}) claims.claim(*use.step, use.output, name, use.loops);
     };
     use.output.name.pattern().blame([&] { with_path(use.path, check); });

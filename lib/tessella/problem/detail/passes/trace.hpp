@@ -38,6 +38,15 @@ struct Trace {
   std::vector<FileUse> files{};
   State state{};                         ///< at the end
   std::set<std::string> wanted_cells{};  ///< fields whose first cells a plan wanted, but could not have
+
+  /// Their contracts, each of which writes one field.
+  std::vector<const Contract*> declarations() const {
+    std::vector<const Contract*> all;
+    for (const Event& event : events) {
+      if (event.kind == Event::Kind::declaration) all.push_back(event.contract.get());
+    }
+    return all;
+  }
 };
 
 }  // namespace tessella::detail

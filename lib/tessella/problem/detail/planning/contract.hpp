@@ -22,7 +22,7 @@ struct FileOutput {
   Kind kind;
   std::string content;  ///< "'u'"
   bool overwrites;
-  /// Throws if a file must not be replaced.
+  /// Throws if a file must not be replaced. It is not asked if the step `overwrites`.
   std::function<void(const Path&)> require_harmless;
 };
 

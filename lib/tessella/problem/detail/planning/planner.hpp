@@ -43,6 +43,8 @@ class Planner {
   int result(const Word& name, const std::string& suffix = {}, Scalar::Kind kind = Scalar::Kind::result);
   /// That of the key `file`.
   FileName file_name() const { return {state, keys.at<FilePattern>("file"), context.options.output_dir}; }
+  /// Throws for a file that an output other than a checkpoint must not replace.
+  auto replacement_check() const { return std::bind_front(&Context::require_replaceable, &context); }
   /// Lists, or the cells of a field. While those are unknown, each is `stand_in(number)`.
   std::shared_ptr<const SmallArray> cells(const CellsValue& given, long double (*stand_in)(Index));
 

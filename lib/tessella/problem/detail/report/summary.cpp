@@ -26,12 +26,11 @@ Summary summary_of(const Context& context, const Trace& trace) {
       (space.on_device() && space.can_run() ? Space::default_instance(Space::Kind::host) : space).workers();
   summary.ranks = context.comm().size();
   summary.layout = context.layout == Layout::left ? "left" : "right";
-  for (const Trace::Event& event : trace.events) {
-    if (event.kind != Trace::Event::Kind::declaration) continue;
-    const Contract::Write& write = event.contract->writes[0];
+  for (const Contract* declared : trace.declarations()) {
+    const Contract::Write& write = declared->writes[0];
     const Field& field = trace.state.fields[write.field];
-    summary.fields.push_back({field.name, write.info.described(event.contract->spacing_from),
-                              write.info.boundary_text(), field.declares("file")});
+    summary.fields.push_back(
+        {field.name, write.info.described(declared->spacing_from), write.info.boundary_text(), field.declares("file")});
   }
   return summary;
 }

@@ -43,7 +43,7 @@ const Path& Executor::claim_file(const Step& step, const FileOutput& output) {
   Path& last = plans_[step.number].file;
   if (context_.comm().is_root()) {
     with_path(path, [&] {
-      if (path != last) output.require_harmless(path);
+      if (path != last && !output.overwrites) output.require_harmless(path);
       claims_.claim(step, output, path, loop_values_for(state_, output.name));
     });
   }

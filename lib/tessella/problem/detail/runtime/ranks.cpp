@@ -65,9 +65,7 @@ void require_one_problem(const Context& context, const Trace& trace) {
   if (!context.files->readers.empty()) description += spelling(context.model.file.parent_path());
   if (!trace.files.empty()) description += spelling(context.options.output_dir);
   if (!context.options.restart.empty()) description += spelling(context.options.restart);
-  for (const Trace::Event& event : trace.events) {
-    if (event.kind == Trace::Event::Kind::declaration) description += event.contract->writes[0].info.text();
-  }
+  for (const Contract* declared : trace.declarations()) description += declared->writes[0].info.text();
   require_same(context.comm(), description);
 }
 

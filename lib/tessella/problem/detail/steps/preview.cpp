@@ -14,10 +14,7 @@ StepWork plan_preview(StepSetup& setup) {
   if (lower_case(name.path(planner.state, FileName::Unknown::zero).extension().string()) != ".png")
     setup.refuse("file", "a preview is a PNG, so the file's name ends in .png");
   planner.contract.output = {name, FileOutput::Kind::whole, "a preview of '" + setup.word("field") + "'",
-                             setup.flag("overwrite"),
-                             [&context = planner.context, unguarded = setup.flag("overwrite")](const Path& path) {
-                               if (!unguarded) context.require_replaceable(path);
-                             }};
+                             setup.flag("overwrite"), planner.replacement_check()};
   Spacing spacing = grid.spacing;
   for (int axis = 0; axis < 3; ++axis) {
     if (grid.known[axis] == Known::unknown) spacing[axis] = grid.spacing[grid.known[2] == Known::stated ? 2 : 1];

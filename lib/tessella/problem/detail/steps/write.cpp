@@ -50,16 +50,6 @@ StepWork series_work(const Context& context, const FileName& name, const Written
   };
 }
 
-/// A write replaces a whole file, which matters where a file may hold several arrays.
-void require_nothing_lost(const Context& context, const Format& format, const Written& written, const Path& path) {
-  context.require_replaceable(path);
-  if (lower_case(path.extension().string()) == ".nhdr") {
-    const Path cells = Path(path).concat(written.compress ? ".raw.gz" : ".raw");
-    with_path(cells, [&] { context.require_replaceable(cells); });
-  }
-  require_only_dataset(format, path, written.name, "give the write 'overwrite: true'");
-}
-
 const Format& format_for(const StepSetup& setup, const FieldInfo& info, const Path& example) {
   const Format& format = format_of(example, setup.has("format") ? setup.word("format") : "");
   if (setup.flag("compress")) require_keys(format, {"compress"});
@@ -77,11 +67,11 @@ StepWork plan_field_file(StepSetup& setup, const FileName& name) {
   const Written written{setup.word("field"), info.grid, setup.flag("compress")};
   const bool is_series =
       format->name == "vtkhdf" && !state.loops.empty() && !name.mentions(state.loops.back().variable);
-  const bool overwrites = setup.flag("overwrite");
+  const auto require_harmless = [=, replaceable = planner.replacement_check()](const Path& path) {
+    require_nothing_lost(*format, path, written, replaceable, "give the write 'overwrite: true'");
+  };
   planner.contract.output = {name, is_series ? FileOutput::Kind::series : FileOutput::Kind::whole,
-                             "'" + written.name + "'", overwrites, [=, &context = planner.context](const Path& path) {
-                               if (!overwrites) require_nothing_lost(context, *format, written, path);
-                             }};
+                             "'" + written.name + "'", setup.flag("overwrite"), require_harmless};
   setup.set_algorithm(format->name + (is_series ? " series" : ""));
   const Distribution grid = planner.distribution(info.grid);
   if (is_series) require_rising_times(state, name);
@@ -114,11 +104,8 @@ StepWork plan_results_file(StepSetup& setup, const FileName& name) {
   if (!setup.has("format") && extension != ".csv" && extension != ".txt")
     setup.refuse("file", "results go to CSV, so the file's name ends in .csv");
   const std::vector<std::string> results = setup.words("results");
-  const bool overwrites = setup.flag("overwrite");
-  planner.contract.output = {name, FileOutput::Kind::table, "the results " + joined(results), overwrites,
-                             [=, &context = planner.context](const Path& path) {
-                               if (!overwrites) context.require_replaceable(path);
-                             }};
+  planner.contract.output = {name, FileOutput::Kind::table, "the results " + joined(results), setup.flag("overwrite"),
+                             planner.replacement_check()};
   setup.set_algorithm("csv");
   return [table = std::make_shared<ResultsTable>(results), comm = planner.comm()](const StepArguments& call) {
     comm.barrier();
