@@ -26,19 +26,22 @@ void show_kernels(const KernelTable& table, Json& json) {
                       {"copy_bytes_per_second", table.copy_bytes_per_second},
                       {"float32_taps_per_second", table.float32_taps_per_second},
                       {"int16_taps_per_second", table.int16_taps_per_second}};
-  std::vector<std::vector<std::string>> lines{{"kernel", "algorithm", "time", "of ceiling", "plain Kokkos", "gain"}};
-  for (const auto& [name, timing, ceiling, plain] : table.rows) {
+  std::vector<std::vector<std::string>> lines{
+      {"kernel", "algorithm", "time", "of ceiling", "portable", "plain Kokkos", "gain"}};
+  for (const auto& [name, timing, ceiling, plain, portable] : table.rows) {
     lines.push_back({name, timing.algorithm, time_text(timing.seconds),
-                     fmt::format("{:.0f}%", 100 * ceiling / timing.seconds), plain > 0 ? time_text(plain) : "",
+                     fmt::format("{:.0f}%", 100 * ceiling / timing.seconds), portable > 0 ? time_text(portable) : "",
+                     plain > 0 ? time_text(plain) : "",
                      plain > 0 ? fmt::format("{:.1f}", plain / timing.seconds) : ""});
     json["rows"].push_back({{"name", name},
                             {"algorithm", timing.algorithm},
                             {"seconds", timing.seconds},
                             {"ceiling_seconds", ceiling},
+                            {"portable_seconds", portable > 0 ? Json(portable) : Json()},
                             {"plain_seconds", plain > 0 ? Json(plain) : Json()}});
   }
   fmt::print("Kernels\n");
-  print_table(lines, "llrrrr");
+  print_table(lines, "llrrrrr");
 }
 
 void show_launches(const std::vector<LaunchRow>& rows, Json& json) {
@@ -79,7 +82,7 @@ int bench(const Arguments& arguments) {
   const detail::Space::Kind kind = chosen_space(arguments);
   if (!arguments.report.empty()) require_report_writable(arguments.report);
 
-  const Session session(arguments);
+  const Session session(arguments, detail::Space::for_planning(kind).name());
   const bool launches = arguments.subject == "launch";
   const Bench machine{detail::Space::default_instance(kind),
                       !launches && arguments.layout == "left" ? detail::Layout::left : detail::Layout::right,

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "commands.hpp"
 #include "table.hpp"
@@ -35,6 +36,10 @@ int check(const Arguments& arguments) {
   print_fields(summary.fields);
   fmt::print("\n");
   print_steps(summary.steps);
+  if (arguments.ranks > 1) {
+    if (!summary.decomposition.empty()) fmt::print("decomposition: {}\n", fmt::join(summary.decomposition, ","));
+    fmt::print("a rank sends at most {:.0f} bytes for one call of each step\n", summary.bytes_sent);
+  }
   fmt::print("peak memory on {}: {}{}\n", summary.space, machine::bytes_text(summary.peak_bytes),
              arguments.ranks == 1 ? "" : fmt::format(" for each of {} ranks", arguments.ranks));
   return 0;

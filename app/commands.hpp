@@ -14,6 +14,7 @@ struct Arguments {
   std::string space;
   std::string layout;
   std::string tile;
+  std::string decomposition;
   std::vector<std::string> settings;
   std::string output_dir;
   std::string report;
@@ -78,7 +79,8 @@ double cores_given(const Ranks& ranks);
 /// Kokkos, from its initialisation to its end.
 class Session {
  public:
-  explicit Session(const Arguments& arguments);
+  /// `space` is Kokkos's name for the one that will be used. Only the GPU's own needs the machine to have a GPU.
+  Session(const Arguments& arguments, const std::string& space);
   Session(const Session&) = delete;
   ~Session();
 

@@ -11,8 +11,11 @@ Problem with_flags(Problem problem, const Arguments& arguments) {
   };
   apply("space", arguments.space, arguments.space);
   apply("layout", arguments.layout, arguments.layout);
-  apply("tile", arguments.tile,
-        arguments.tile == "auto" || arguments.tile.starts_with('[') ? arguments.tile : "[" + arguments.tile + "]");
+  const auto as_list = [](const std::string& given) {
+    return given == "auto" || given.starts_with('[') ? given : "[" + given + "]";
+  };
+  apply("tile", arguments.tile, as_list(arguments.tile));
+  apply("decomposition", arguments.decomposition, as_list(arguments.decomposition));
   return problem;
 }
 

@@ -65,7 +65,7 @@ void print_file(const Arguments& arguments) {
   const ArrayInfo header = problem.describe("cells");
   print_header(header);
   if (const std::string why = obstacle(header); !why.empty()) return fmt::print("range    not read: {}\n", why);
-  const Session session(arguments);
+  const Session session(arguments, machine::spaces().back());
   const Report report = run_on_host(problem, {.warn = warn});
   for (const ResultSummary& result : report.summary().results) {
     if (result.name != "gaps" || result.latest != "0") fmt::print("{:<9}{}\n", result.name, result.latest);

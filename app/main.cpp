@@ -65,6 +65,8 @@ int dispatch(std::vector<std::string> words, const World& world) {
     space_flag(command);
     command->add_option("--layout", arguments.layout, "right or left");
     command->add_option("--tile", arguments.tile, "auto, or sides such as 8,8,64");
+    command->add_option("--decomposition", arguments.decomposition,
+                        "auto, or the MPI ranks along each axis, such as 4,2,2");
     command->add_option("--set", arguments.settings, "NAME=VALUE, for a parameter or a dotted path")
         ->allow_extra_args(false);
     command->add_option("--output-dir", arguments.output_dir, "where outputs go; default: the current folder");
@@ -91,7 +93,7 @@ int dispatch(std::vector<std::string> words, const World& world) {
   benching->add_option("--size", arguments.size, "the side of the volumes; default 512")->check(CLI::Range(16, 2048));
   benching->add_option("--type", arguments.type, "of the floating-point rows: float32 (default) or float64")
       ->check(CLI::IsMember({"float32", "float64"}));
-  benching->add_flag("--no-plain", arguments.no_plain, "leave out the plain Kokkos kernels, which are slow");
+  benching->add_flag("--no-plain", arguments.no_plain, "leave out the plain and the portable kernels, which are slow");
   benching->add_option("--only", arguments.only, "only the rows whose name holds this text")->allow_extra_args(false);
   benching->add_option("--json,--report", arguments.report, "also write the table to this JSON file");
   CLI::App* informing =

@@ -91,7 +91,7 @@ bool show_summary(const Summary& summary) {
 int run(const Arguments& arguments) {
   const Problem problem = load_problem(arguments);
   const std::atomic<bool>* stop = watch_for_stops(problem, arguments);
-  const Session session(arguments);
+  const Session session(arguments, problem.space());
   const Report report = run_in_view(problem, arguments, session, stop);
   const Summary& summary = report.summary();
   const bool is_root = arguments.world.rank() == 0;

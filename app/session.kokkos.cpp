@@ -10,6 +10,11 @@
 #include "tessella/core/machine.hpp"
 #include "tessella/problem/problem.hpp"
 
+#if defined(TESSELLA_HAS_DEVICE) && defined(KOKKOS_ENABLE_OPENMP) && KOKKOS_VERSION >= 40000
+#define TESSELLA_CAN_START_HOST_ALONE
+#include <impl/Kokkos_ParseCommandLineArgumentsAndEnvironmentVariables.hpp>
+#endif
+
 namespace tessella::app {
 
 /// With binding, OpenMP has narrowed this thread's own set before main.
@@ -32,6 +37,37 @@ std::vector<int> allowed_cores() {
 
 namespace {
 
+bool lacks_gpu() { return machine::has_device && machine::devices().empty(); }
+
+// Kokkos::initialize ends the program if one of its back ends finds no hardware. These start and end the host's alone.
+#ifdef TESSELLA_CAN_START_HOST_ALONE
+void initialize_host(int count, char** words) {
+  Kokkos::InitializationSettings settings;
+  Kokkos::Impl::parse_environment_variables(settings);
+  Kokkos::Impl::parse_command_line_arguments(count, words, settings);
+  Kokkos::Impl::pre_initialize(settings);
+  Kokkos::OpenMP::impl_initialize(settings);
+#ifdef KOKKOS_ENABLE_SERIAL
+  Kokkos::Serial::impl_initialize(settings);
+#endif
+  Kokkos::Impl::post_initialize(settings);
+}
+
+void finalize_host() {
+  Kokkos::Impl::pre_finalize();
+#ifdef KOKKOS_ENABLE_SERIAL
+  Kokkos::Serial::impl_finalize();
+#endif
+  Kokkos::OpenMP::impl_finalize();
+  Kokkos::Impl::post_finalize();
+}
+#else
+void initialize_host(int /*count*/, char** /*words*/) {
+  throw InputError("this build's Kokkos does not start without a GPU, and the machine has none that works");
+}
+void finalize_host() {}
+#endif
+
 /// The user's flags, and for what they leave open, a rank's own part of its node.
 std::vector<std::string> kokkos_flags(const Arguments& arguments, double cores) {
   std::vector<std::string> flags = arguments.kokkos;
@@ -46,7 +82,7 @@ std::vector<std::string> kokkos_flags(const Arguments& arguments, double cores) 
   };
   if (!chosen("threads", {"OMP_NUM_THREADS", "KOKKOS_NUM_THREADS"}))
     flags.push_back("--kokkos-num-threads=" + number_text(std::max(1.0, std::floor(cores))));
-  if (machine::has_device && arguments.world.size() > 1 &&
+  if (machine::has_device && !lacks_gpu() && arguments.world.size() > 1 &&
       !chosen("device", {"KOKKOS_DEVICE_ID", "KOKKOS_VISIBLE_DEVICES", "KOKKOS_MAP_DEVICE_ID_BY"}))
     flags.push_back("--kokkos-device-id=" +
                     std::to_string(arguments.world.node_rank() % std::ssize(machine::devices())));
@@ -66,10 +102,10 @@ std::string crowding_warning(const Ranks& ranks, double cores) {
 
 }  // namespace
 
-Session::Session(const Arguments& arguments) {
-  if (machine::has_device && machine::devices().empty()) {
+Session::Session(const Arguments& arguments, const std::string& space) {
+  if (lacks_gpu() && space == machine::spaces().front()) {
     throw InputError("this build needs a GPU for " + machine::spaces().front() +
-                     ", and the machine has none that works; Kokkos does not start without it");
+                     ", and the machine has none that works; --space openmp runs on its processors");
   }
   // Binding is the scheduler's to choose; saying so stops Kokkos from warning on every run.
   if (std::getenv("OMP_PLACES") == nullptr) setenv("OMP_PROC_BIND", "false", 0);
@@ -81,11 +117,11 @@ Session::Session(const Arguments& arguments) {
   for (std::string& word : words) pointers.push_back(word.data());
   auto count = static_cast<int>(pointers.size());
   pointers.push_back(nullptr);
-  Kokkos::initialize(count, pointers.data());
+  lacks_gpu() ? initialize_host(count, pointers.data()) : Kokkos::initialize(count, pointers.data());
   warning = crowding_warning(arguments.world, cores);
 }
 
-Session::~Session() { Kokkos::finalize(); }
+Session::~Session() { lacks_gpu() ? finalize_host() : Kokkos::finalize(); }
 
 Report run_on_host(const Problem& problem, const RunOptions& options) {
   return problem.run(Kokkos::DefaultHostExecutionSpace(), options);

@@ -38,7 +38,7 @@ void print_ranking(const TileRanking& ranking) {
 
 int tune(const Arguments& arguments) {
   const Problem problem = load_problem(arguments);
-  const Session session(arguments);
+  const Session session(arguments, problem.space());
   const Report report = tuning_report(problem, arguments);
   const Summary& summary = report.summary();
   bool agree = true;

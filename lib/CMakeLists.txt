@@ -1,4 +1,7 @@
-tessella_add_library(tessella FOLDERS tessella/core tessella/arrays tessella/morphology tessella/stencil USES hwy::hwy)
+# Only tessella::problem links MPI, so the one file that calls it is built there.
+tessella_add_library(tessella FOLDERS tessella/core tessella/arrays tessella/distributed tessella/morphology
+                                      tessella/stencil
+                     EXCEPT /mpi/ USES hwy::hwy)
 set_target_properties(tessella_tessella PROPERTIES OUTPUT_NAME tessella)
 target_link_libraries(tessella_tessella PUBLIC Kokkos::kokkos)
 target_compile_features(tessella_tessella PUBLIC cxx_std_20)
@@ -21,7 +24,7 @@ tessella_add_library(io FOLDERS tessella/io
 target_link_libraries(tessella_io PUBLIC tessella::tessella)
 tessella_precompile_headers(tessella_io_host)
 
-tessella_add_library(problem FOLDERS tessella/formula tessella/distributed tessella/problem
+tessella_add_library(problem FOLDERS tessella/formula tessella/distributed/detail/mpi tessella/problem
                      USES hwy::hwy ${TESSELLA_YAML} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> ${CMAKE_DL_LIBS})
 target_link_libraries(tessella_problem PUBLIC tessella::io tessella::solve)
 tessella_precompile_headers(tessella_problem_host)

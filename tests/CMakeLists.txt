@@ -26,7 +26,7 @@ foreach(file IN LISTS driver_tests)
                   OMPI_MCA_orte_tmpdir_base=${CMAKE_CURRENT_BINARY_DIR}/mpi/${name})
   # The costliest tests start first, and the many short C++ tests fill the end.
   set(cost 10)
-  if(name MATCHES "ranks|docs|examples|survival|costs|slurm")
+  if(name MATCHES "ranks|decompositions|docs|examples|survival|costs|slurm")
     set(cost 100)
   endif()
   set_tests_properties(driver.${name} PROPERTIES ENVIRONMENT "${environment}" COST ${cost})

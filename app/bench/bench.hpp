@@ -13,7 +13,8 @@ struct Bench {
   detail::Layout layout;
   Index side;  ///< of the volumes
   detail::Type real;
-  bool times_plain;
+  bool times_plain;  ///< and the portable kernels
+  bool is_portable = false;
 };
 
 inline constexpr Index reference_outputs = Index{1} << 20;
@@ -58,6 +59,7 @@ struct KernelRow {
   Timing timing;
   double ceiling_seconds;
   double plain_seconds;  ///< 0 if there is no plain kernel
+  double portable_seconds = 0;
 };
 struct KernelTable {
   double copy_seconds;

@@ -44,7 +44,15 @@ class Rows {
   }
   void add_step(const std::string& name, double ceiling, const Baseline& plain, const std::string& fields,
                 const std::string& step, int batch = 1, bool blocks = false) {
+    const std::size_t before = table_.rows.size();
     add(name, ceiling, plain, [&] { return time_step(bench_, fields, step, batch, blocks); });
+    // Formulas have no portable kernel of their own, and a ball of 40 has 270,000 cells.
+    if (table_.rows.size() == before || !bench_.times_plain || step.find("update") != std::string::npos ||
+        name.starts_with("ball 40"))
+      return;
+    Bench portable = bench_;
+    portable.is_portable = true;
+    table_.rows.back().portable_seconds = time_step(portable, fields, step).seconds;
   }
 
   Baseline plain(Plain kernel) {

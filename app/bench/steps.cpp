@@ -21,7 +21,7 @@ class Laps {
     const std::chrono::duration<double> lap = Clock::now() - last_;
     if (++passes_ > warm_passes) spent_ += seconds_.emplace_back(lap.count());
     last_ = Clock::now();
-    return passes_ == most_passes || (seconds_.size() >= 3 && spent_ > 0.5);
+    return passes_ == most_passes || (seconds_.size() >= 3 && spent_ > 0.5) || spent_ > 2;
   }
 
   double median() {
@@ -50,11 +50,11 @@ StepKind lap_step(const detail::Space& space, Laps& laps) {
 
 Timing time_step(const Bench& bench, const std::string& fields, const std::string& step, int batch, bool blocks) {
   Problem problem = Problem::parse(fmt::format(
-      "execution: {{space: {}, layout: {}, block_steps: {}}}\nfields: {{{}}}\nsteps:\n"
+      "execution: {{space: {}, layout: {}, block_steps: {}, kernels: {}}}\nfields: {{{}}}\nsteps:\n"
       "- repeat: {{times: {}, until: done, steps: [{{repeat: {{times: {}, steps: [{}]}}}}, {{lap: {{name: done}}}}]}}",
       bench.space.on_device() == detail::has_device ? "auto" : "openmp",
-      bench.layout == detail::Layout::left ? "left" : "right", blocks ? "auto" : "1", fields, most_passes, batch,
-      step));
+      bench.layout == detail::Layout::left ? "left" : "right", blocks ? "auto" : "1",
+      bench.is_portable ? "portable" : "auto", fields, most_passes, batch, step));
   Laps laps;
   problem.add_step(lap_step(bench.space, laps));
   const Report report = problem.run();

@@ -26,7 +26,7 @@ struct OneCell {
   /// Returns the workspace.
   std::size_t dilate(const ElementSpec& element) const {
     const OperationPtr operation = plan_morphology({space, in, out, in.box.end}, {Morph::dilate, element});
-    operation->run(in, out, space.allocate("tessella::test", operation->workspace_bytes()).get());
+    run_unary(*operation, in, out, space.allocate("tessella::test", operation->workspace_bytes()).get());
     return operation->workspace_bytes();
   }
 

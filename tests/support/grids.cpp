@@ -113,7 +113,7 @@ void run(const Space& space, const Operation& operation, const Array& in, const 
   std::vector<std::byte> bytes(operation.workspace_bytes() + guard, garbage);
   const Buffer workspace = space.allocate("tessella::test", bytes.size());
   space.upload(workspace.get(), bytes.data(), bytes.size());
-  operation.run(in, out, workspace.get());
+  run_unary(operation, in, out, workspace.get());
   space.download(bytes.data(), workspace.get() + operation.workspace_bytes(), guard);
   EXPECT_EQ(std::count(bytes.begin(), bytes.begin() + guard, garbage), static_cast<Index>(guard))
       << operation.algorithm() << " wrote beyond its workspace";

@@ -4,11 +4,12 @@
 #include <cmath>
 #include <cstdint>
 
+#include "tessella/core/box.hpp"
+
 namespace tessella {
 namespace detail {
 
-/// `exists` marks a face of a piece behind which the array holds real cells.
-enum class Rule : std::uint8_t { reflect, mirror, nearest, periodic, constant, ignore, dirichlet, neumann, exists };
+enum class Rule : std::uint8_t { reflect, mirror, nearest, periodic, constant, ignore, dirichlet, neumann, ghosts };
 
 struct FaceRule {
   Rule rule = Rule::reflect;
@@ -41,6 +42,9 @@ class Boundary {
   static Boundary dirichlet(double value) { return Boundary({detail::Rule::dirichlet, value}); }
   /// Stencils only: the outward derivative on the face.
   static Boundary neumann(double derivative) { return Boundary({detail::Rule::neumann, derivative}); }
+  /// The input's outer `width` cells are ghosts, which the caller has filled. The output is the interior, or has the
+  /// input's shape and keeps its own ghosts. A call that would read further throws Error, as does a negative width.
+  static Boundary ghosts(Index width);
 
   /// This boundary with other rules on one axis, counted as the View's arguments are. Throws Error if the axis is not
   /// 0, 1 or 2, or if only one of its faces is periodic.

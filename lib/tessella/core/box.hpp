@@ -123,6 +123,10 @@ TESSELLA_INLINE constexpr Index even_length(Index length, Index most) {
   return length <= 0 ? 1 : ceil_div(length, ceil_div(length, greater<Index>(most, 1)));
 }
 
+constexpr Box3 shifted(const Box3& box, const Index3& by) { return {box.begin + by, box.end + by}; }
+/// The box with `width` more cells on both sides of each axis.
+constexpr Box3 widened(const Box3& box, const Index3& width) { return {box.begin - width, box.end + width}; }
+
 /// The cells that `box` reads through the offsets in `reach`.
 TESSELLA_INLINE constexpr Box3 reached(const Box3& box, const Box3& reach) {
   return {box.begin + reach.begin, box.end + reach.end - Index3{1, 1, 1}};

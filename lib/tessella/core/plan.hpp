@@ -71,7 +71,7 @@ class Plan {
     if (!job_.overlaps && overlap(in, out)) {
       detail::fail("input and output overlap, but the plan was made for separate Views; make it with these");
     }
-    if (!out.box.empty()) operation_->run(in, out, workspace_.get());
+    if (!out.box.empty()) run_unary(*operation_, in, out, workspace_.get());
   }
 
   const char* name_;

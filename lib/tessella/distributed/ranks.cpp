@@ -6,8 +6,6 @@ namespace tessella {
 
 using detail::Communicator;
 
-std::string Ranks::mpi_library() { return detail::mpi_library(); }
-
 int Ranks::rank() const { return Communicator(*this).rank(); }
 
 int Ranks::size() const { return Communicator(*this).size(); }

@@ -4,6 +4,8 @@
 #include "tessella/morphology/options.hpp"
 
 // Exact Euclidean distances. The input has any type, the output is float, and they may be the same View.
+// With Boundary::ghosts, a call waits for the distances, and throws Error if a cell beyond the ghosts could change
+// them.
 namespace tessella {
 namespace detail {
 
@@ -13,10 +15,9 @@ Plan make_distance_plan(const char* name, OperationPtr (*plan)(const Job&, const
   const Job job = make_job(exec, in, out);
   static_assert(std::is_same_v<typename Out::non_const_value_type, float>,
                 "tessella: distances need an output View of float");
-  require_same_shape(job.in, job.out);
-  return {name, job,
-          plan(job, options.spacing.padded(job.in.rank, 1, "the spacing"),
-               BoundaryAccess::rules(options.boundary, job.in.rank))};
+  const Spacing spacing = options.spacing.padded(job.in.rank, 1, "the spacing");
+  const auto with_faces = [&](const Job& inner, const FaceRules& rules) { return plan(inner, spacing, rules); };
+  return {name, job, plan_interior(job, BoundaryAccess::rules(options.boundary, job.in.rank), with_faces)};
 }
 
 }  // namespace detail

@@ -74,13 +74,14 @@ void Problem::set(const std::string& setting, const std::string& source) {
   source_ = source_->changed([&](ProblemText& problem) { apply_setting(problem.root, setting, source); });
 }
 
-void Problem::bind(const std::string& field, const AnyArray& view) {
-  for (const auto& [other, bound] : bindings_) {
+void Problem::bind(const std::string& field, const AnyArray& view, const Block& block) {
+  for (const auto& [other, given] : bindings_) {
+    const AnyArray& bound = given.view;
     if (other != field && (bound.access().writable || view.access().writable) &&
         cells_overlap(bound.cells(), view.cells()))
       fail("the Views that are bound to '", other, "' and '", field, "' overlap");
   }
-  if (bindings_.insert_or_assign(field, view).second)
+  if (bindings_.insert_or_assign(field, BoundView{view, block}).second)
     source_ = source_->changed([&](ProblemText& problem) { problem.bound.insert(field); });
 }
 
@@ -104,7 +105,7 @@ bool Problem::has_checkpoint() const { return source_->model().has_checkpoint();
 ArrayInfo Problem::describe(const std::string& field) const {
   const RunOptions options;
   const Context context(source_->model(), Space::for_planning(Space::Kind::host), {}, options,
-                        stacked_bindings({}, bindings_));
+                        bindings_alone(bindings_));
   std::vector<std::pair<std::string, Index>> choices;
   context.files->open_choices = &choices;
   State state = context.initial_state();

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "tessella/distributed/block.hpp"
 #include "tessella/distributed/ranks.hpp"
 #include "tessella/problem/error.hpp"
 #include "tessella/problem/report.hpp"
@@ -17,6 +18,12 @@
 namespace tessella {
 namespace detail {
 class Source;
+
+struct BoundView {
+  AnyArray view;
+  Block block;
+};
+using BoundViews = std::map<std::string, BoundView>;
 }  // namespace detail
 
 /// How far a run is, among the steps outside all loops.
@@ -41,7 +48,7 @@ struct RunOptions {
   /// Called before each step outside all loops, and before each pass of a loop.
   std::function<void(const Progress&)> progress{};
   /// Once this is true on any rank, the run ends its pass, saves its checkpoint if it has one, and returns. Either all
-  /// ranks give it, or none.
+  /// ranks give it, or none; several look at it about four times a second.
   const std::atomic<bool>* stop = nullptr;
   /// Told each warning as it arises.
   std::function<void(const std::string&)> warn{};
@@ -70,8 +77,10 @@ class Problem {
 
   /// Makes a View that field's cells, in place of its `init` or `values`. After a run, even a failed one, the View
   /// holds the field's value. Steps work in the View itself if it has no gaps and the problem's layout, else in a copy.
-  /// On many ranks, the field is their Views, one behind the other on the first axis.
-  void bind(const std::string& field, const AnyArray& view);
+  ///
+  /// `block` says which of the View's cells are ghosts, and where the others lie in the field. Fields of that shape
+  /// are then cut as the ranks' Views are. If the blocks overlap or leave gaps, the run throws on every rank.
+  void bind(const std::string& field, const AnyArray& view, const Block& block = {});
 
   /// It hides a built-in step of the same name.
   void add_step(StepKind kind);
@@ -109,7 +118,7 @@ class Problem {
   Report run_on(const detail::Space& space, const RunOptions& options) const;
 
   std::shared_ptr<const detail::Source> source_;
-  std::map<std::string, AnyArray> bindings_;
+  detail::BoundViews bindings_;
 };
 
 /// Runs `work` on each of the ranks. If it throws on any, all throw the same Error or InputError.

@@ -10,6 +10,9 @@ namespace tessella {
 /// value. A region that touches no fixed face keeps its mean. `u` is float or double; `k` and `source` are other
 /// Views of its shape, of any type. Throws Error, and leaves u as it was, if there is no solution or the iteration does
 /// not converge. Needs the target tessella::solve.
+///
+/// With Boundary::ghosts, the nearest ghosts of `u` are fixed values, and those of `k` take part in the means. `source`
+/// may have the interior's shape.
 template <class Exec, class U, class K, class Source>
 SolveResult solve(const Exec& exec, const U& u, const K& k, const Source& source, const SolveOptions& options = {}) {
   const detail::ProfilingRegion region("tessella::solve");
@@ -30,9 +33,8 @@ SolveResult solve(const Exec& exec, const U& u, const K& k, const Source& source
                                   options.net_source};
   if (!unknown.box.empty() && (unknown.data == problem.conductivity.data || unknown.data == problem.source.data))
     throw Error("the unknown cannot be its own conductivity or source; to lag it, pass a copy");
-  const detail::Buffer workspace =
-      space.allocate("tessella::workspace", detail::diffusion_workspace(space, unknown.box.size()));
-  return detail::solve_diffusion(space, problem, unknown, workspace.get());
+  const detail::DiffusionSolver solver(space, problem);
+  return solver.solve(problem, unknown, space.allocate("tessella::workspace", solver.workspace_bytes()).get());
 }
 
 }  // namespace tessella

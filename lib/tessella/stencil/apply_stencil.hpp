@@ -34,11 +34,10 @@ void apply_to_views(const std::string& label, const Exec& exec, const std::tuple
   constexpr int rank = rank_of<std::decay_t<Out>>;
   constexpr int outputs = 1 + sizeof...(More);
 
-  const auto targets = std::apply([](const auto&... views) { return std::array{erase_view(views)...}; }, out);
+  auto targets = std::apply([](const auto&... views) { return std::array{erase_view(views)...}; }, out);
   const std::array sources{erase_view(std::get<I>(in))...};
-  for (const Array& source : sources) {
-    for (const Array& target : targets) require_same_shape(source, target);
-  }
+  const std::array<FaceRules, sizeof...(In)> rules{BoundaryAccess::rules(boundaries[I], rank)...};
+  narrow_to_interior(sources, rules, targets);
   const Index3 tile = requested_tile(options.tile, rank);
   const Spacing spacing = options.spacing.padded(rank, 1, "the spacing");
   if (targets[0].box.empty()) return;
@@ -49,15 +48,14 @@ void apply_to_views(const std::string& label, const Exec& exec, const std::tuple
     const auto prepare = [&](std::size_t i) {
       const bool overlaps =
           std::any_of(targets.begin(), targets.end(), [&](const Array& target) { return overlap(sources[i], target); });
-      return stencil_source(erase_space(exec), sources[i], BoundaryAccess::rules(boundaries[i], rank), spacing, Reach,
-                            order, overlaps);
+      return stencil_source(erase_space(exec), sources[i], rules[i], spacing, Reach, order, overlaps);
     };
     const std::array prepared{prepare(I)...};
     Kokkos::Array<Strided<Cell>, outputs> to;
     for (int i = 0; i < outputs; ++i) to[i] = {static_cast<Cell*>(targets[i].data), order(targets[i].stride)};
     run_stencil<Reach, rank, fast, outputs>(
-        label, exec, targets[0].box.end, order(tile), f, to,
-        typed_input<typename std::decay_t<In>::non_const_value_type>(prepared[I])...);
+        label, exec, targets[0].box.extents(), order(tile), f, to,
+        typed_input<typename std::decay_t<In>::non_const_value_type>(prepared[I], targets[0].box.begin)...);
   });
 }
 
@@ -67,9 +65,11 @@ void apply_to_views(const std::string& label, const Exec& exec, const std::tuple
 /// `Reach`. `in` may be a std::tuple of Views, and `f` then takes Neighbours for each; so may `out`, and `f` then
 /// returns a Kokkos::Array. An input that overlaps an output, or has another layout, is copied first.
 ///
-/// Throws Error if the shapes differ, or if a boundary is `ignore`, or is Dirichlet or Neumann on integers. An offset
-/// beyond `Reach` is never read: on the host the call throws Error, and leaves no particular values in `out`; on a GPU
-/// the kernel calls Kokkos::abort. Constant offsets are checked at no cost.
+/// With Boundary::ghosts, only the interior is computed, and each output has the shape of that or of an input.
+///
+/// Throws Error if the shapes differ, if `Reach` exceeds the ghosts, or if a boundary is `ignore`, or is Dirichlet or
+/// Neumann on integers. An offset beyond `Reach` is never read: on the host the call throws Error, and leaves no
+/// particular values in `out`; on a GPU the kernel calls Kokkos::abort. Constant offsets are checked at no cost.
 template <int Reach, class Exec, class In, class Out, class F, std::size_t Inputs>
 void apply_stencil(const std::string& label, const Exec& exec, const In& in, const Out& out,
                    const std::array<Boundary, Inputs>& boundaries, const F& f, const StencilOptions& options = {}) {

@@ -14,10 +14,9 @@ Plan make_filter_plan(const char* name, const Exec& exec, const In& in, const Ou
   const Job job = make_job(exec, in, out, options.tile);
   static_assert(std::is_floating_point_v<typename Out::value_type>,
                 "tessella: a filter needs an output View of float or double");
-  require_same_shape(job.in, job.out);
-  return {name, job,
-          planner(job, FilterEdges{BoundaryAccess::rules(options.boundary, job.in.rank),
-                                   options.spacing.padded(job.in.rank, 1, "the spacing")})};
+  const Spacing spacing = options.spacing.padded(job.in.rank, 1, "the spacing");
+  const auto plan = [&](const Job& inner, const FaceRules& rules) { return planner(inner, {rules, spacing}); };
+  return {name, job, plan_interior(job, BoundaryAccess::rules(options.boundary, job.in.rank), plan)};
 }
 
 }  // namespace detail

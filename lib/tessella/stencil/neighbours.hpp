@@ -40,6 +40,7 @@ template <class T>
 struct StencilInput {
   const T* data;
   Index3 stride;
+  Index3 first_index;  ///< that of the first computed cell in the output
   Face<T> faces[3][2];
   bool alters;  ///< whether some face does more than copy cells
 };
@@ -104,8 +105,8 @@ class Neighbours {
     return value;
   }
 
-  /// The index, on an axis, of the cell that is computed.
-  TESSELLA_INLINE Index index(int axis) const { return cell_[3 - Rank + axis]; }
+  /// The index, on an axis, of the cell that is computed, in the first output View.
+  TESSELLA_INLINE Index index(int axis) const { return input_.first_index[3 - Rank + axis] + cell_[3 - Rank + axis]; }
 
  private:
   friend struct detail::NeighboursAccess;

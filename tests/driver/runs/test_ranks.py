@@ -1,69 +1,33 @@
-"""A problem gives the same answers, and the same errors, on any number of ranks."""
+"""A problem gives the same answers, and the same errors, on any number of ranks, however they cut the fields."""
 
 import os
 import signal
 import subprocess
 
-import h5py
 import numpy as np
 import pytest
 import tifffile
 from background import ENDLESS, PATIENCE, running, wait_for
-from harness import CHECKOUT, HAS_MPI, LAYOUTS, MPIRUN, PROGRAM, assert_same, one_rank_each, save_step
-from runs.test_checkpoints import CHECKPOINT, DIFFUSE, assert_same_ending, restart, wave
+from harness import CHECKOUT, HAS_MPI, MPIRUN, PROGRAM, assert_same, one_rank_each, save_step
+from runs.on_ranks import assert_same_run, compare, contents, on
+from runs.test_checkpoints import CHECKPOINT, DIFFUSE, assert_same_ending, wave
 
 pytestmark = pytest.mark.skipif(not HAS_MPI, reason="this build has no MPI")
 
 FACES = ["reflect", "mirror", "nearest", "periodic", {"constant": 3}]
 # Long enough for an interior between the halos, uneven, thinner than the ranks are many, and of each rank.
 SHAPES = [(47, 6, 43), (7, 9, 8), (2, 11, 3), (1, 23, 5), (41, 37), (3, 4), (53,), (1, 1, 1)]
-
-
-def on(driver, ranks, problem, *flags, status=0):
-    driver.ranks = ranks
-    driver.environment["OMP_NUM_THREADS"] = "1" if ranks > 1 else "2"
-    return driver.run(problem, *flags, status=status)
-
-
-def contents(path):
-    if path.suffix == ".npy":
-        return np.load(path)
-    if path.suffix == ".tif":
-        return tifffile.imread(path)
-    if path.suffix == ".h5":
-        with h5py.File(path) as file:
-            return next(iter(file.values()))[...]
-    return np.frombuffer(path.read_bytes(), np.uint8)
-
-
-def assert_same_run(many, one, tolerance=0, labels=None):
-    assert many.files() == one.files()
-    for name in one.files():
-        label = f"{name} on {many.report['ranks']} ranks: {(labels or {}).get(name)}"
-        assert_same(contents(many.folder / name), contents(one.folder / name), label, tolerance)
-    assert many.results.keys() == one.results.keys()
-    for name, value in one.results.items():
-        close = value if isinstance(value, dict) else pytest.approx(value, rel=tolerance or 1e-12, abs=tolerance)
-        assert name.endswith(("_iterations", "_residual")) or many.results[name] == close, name
-
-
-def compare(driver, fields, steps, cases, tolerance=0):
-    """Saves what each step makes, and compares that for each pair of ranks and layout."""
-    saved, labels = [], {}
-    for number, step in enumerate(steps):
-        [(kind, keys)] = step.items()
-        name = keys.get("output") or keys.get("unknown") or (kind == "update" and next(iter(keys)))
-        saved += [step, {"write": {"field": name, "file": f"{number}.npy"}}] if name else [step]
-        labels[f"{number}.npy"] = (step, fields.get(keys.get("input")))
-    problem = {"fields": fields, "steps": saved}
-    one = on(driver, 1, problem)
-    for ranks, layout in cases:
-        many = on(driver, ranks, problem, "--layout", layout)
-        assert many.report["ranks"] == ranks
-        assert_same_run(many, one, tolerance, labels)
-
-
-CASES = [(2, "right"), (3, "left"), (5, "right")]
+AUTOMATIC = [(2, "right"), (3, "left"), (5, "right")]
+# Slabs on the inner axes, pencils and blocks.
+CUTS = [
+    ((1, 1, 2), "right"),
+    ((1, 3, 1), "left"),
+    ((2, 2, 1), "left"),
+    ((1, 2, 2), "right"),
+    ((2, 2, 2), "right"),
+    ((2, 1, 3), "left"),
+]
+CASES = AUTOMATIC + CUTS
 
 
 @pytest.mark.parametrize("path", sorted((CHECKOUT / "inputs").glob("*.yaml")), ids=lambda path: path.stem)
@@ -82,9 +46,18 @@ def test_a_reach_wider_than_a_share(driver):
         assert outcome.field("a").tolist() == [49, 48, 47, 46, 45, 54, 53, 52, 51, 50]
 
 
-def test_steps_with_a_reach(driver, rng):
+@pytest.mark.parametrize(
+    ("shapes", "cases"),
+    [
+        (SHAPES, AUTOMATIC),
+        ([(7, 9, 8), (1, 23, 5), (3, 4)], CUTS[::2]),
+        ([(47, 6, 43), (3, 2, 2), (41, 37)], CUTS[1::2]),
+    ],
+    ids=["automatic", "cuts", "other cuts"],
+)
+def test_steps_with_a_reach(driver, rng, shapes, cases):
     fields, steps = {}, []
-    for number, shape in enumerate(SHAPES):
+    for number, shape in enumerate(shapes):
         rank = len(shape)
         for turn, face in enumerate(FACES):
             name, out = f"f{number}_{turn}", f"g{number}_{turn}"
@@ -115,7 +88,7 @@ def test_steps_with_a_reach(driver, rng):
             "boundary": {"x": [{"neumann": 2}, {"dirichlet": 1}]},
         }
         steps.append({"update": {f"d{number}": f"laplacian(d{number}, 6) + {others}"}})
-    compare(driver, fields, steps, CASES)
+    compare(driver, fields, steps, cases)
 
 
 def test_steps_on_whole_lines(driver, rng):
@@ -139,6 +112,11 @@ def test_steps_on_whole_lines(driver, rng):
             {"crop": keys | {"from": [side // 2 for side in shape]}},
             {"crop": keys | {"to": [1, *shape[1:]]}},
             *({"project": keys | {"axis": axis, "with": "max"}} for axis in "zyx"[-rank:] if rank > 1),
+            {"crop": keys | {"from": [side // 3 for side in shape], "to": [side - side // 4 for side in shape]}},
+            {"distance": keys | {"input": holes, "boundary": "periodic"}},
+            {"local_thickness": keys | {"input": holes, "boundary": {"constant": 0}}},
+            {"dilate": keys | {"element": {"paraboloid": 0.2}, "boundary": {"x": "periodic"}}},
+            {"probe": {"name": f"middle{number}", "field": heights, "at": [side // 2 for side in shape]}},
             {"probe": {"name": f"last{number}", "field": heights, "at": [side - 1 for side in shape]}},
             {"histogram": {"name": f"bins{number}", "input": heights, "bins": 5}},
             {"reduce": {"name": f"sum{number}", "sum": heights, "where": "ix % 2 == 0"}},
@@ -167,11 +145,22 @@ def test_solve_with_regions_that_span_ranks(driver, rng):
             keys = {"unknown": name, "source": "random(4)", "tolerance": 1e-11, "net_source": "drop"}
             steps.append({"solve": keys | {"conductivity": f"k{number}", "name": f"s{name}"}})
             steps.append({"solve": keys})
-    compare(driver, fields, steps, CASES, tolerance=1e-7)
+    compare(driver, fields, steps, AUTOMATIC + CUTS[-3:], tolerance=1e-7)
 
 
-@pytest.mark.parametrize("layout", LAYOUTS)
-def test_files(driver, rng, layout):
+@pytest.mark.parametrize(
+    ("layout", "writing", "reading", "readers"),
+    [
+        ("right", 3, 5, None),
+        ("left", 3, 5, None),
+        ("right", (2, 2, 2), (1, 2, 3), None),
+        ("left", (1, 2, 2), (2, 1, 3), None),
+        ("right", (1, 1, 2), (1, 2, 2), 1),
+        ("left", (1, 3, 1), (2, 2, 1), 2),
+    ],
+    ids=str,
+)
+def test_files(driver, rng, layout, writing, reading, readers):
     volume = rng.integers(0, 60000, (7, 20, 33)).astype(np.uint16)
     arrays = {"volume": volume, "image": volume[0], "line": volume[0, 0], "mask": volume > 30000}
     fields = {name: driver.array(name, data) for name, data in arrays.items()}
@@ -185,7 +174,7 @@ def test_files(driver, rng, layout):
     series = {"write": {"field": "volume", "file": "series.vtkhdf"}}
     steps += [{"preview": {"field": "volume", "file": "look.png"}}, {"repeat": {"times": 3, "steps": [series]}}]
     one = on(driver, 1, {"fields": fields, "steps": steps})
-    many = on(driver, 3, {"fields": fields, "steps": steps}, "--layout", layout)
+    many = on(driver, writing, {"fields": fields, "steps": steps}, "--layout", layout)
     assert many.files() == one.files()
     for file in (file for file in one.files() if not file.endswith(".vtkhdf")):
         assert_same(contents(many.folder / file), contents(one.folder / file), file)
@@ -201,17 +190,29 @@ def test_files(driver, rng, layout):
         f"f{i}": keys | {"shape": arrays[name].shape, "type": str(arrays[name].dtype)}
         for i, (keys, name) in enumerate(sources)
     }
-    again = on(driver, 5, {"fields": fields, "steps": [save_step(name) for name in fields]}, "--layout", layout)
+    if readers:
+        driver.environment["TESSELLA_MPI_READERS"] = str(readers)
+    again = on(driver, reading, {"fields": fields, "steps": [save_step(name) for name in fields]}, "--layout", layout)
     for i, (keys, name) in enumerate(sources):
         assert_same(again.field(f"f{i}"), arrays[name], str(keys))
 
 
-@pytest.mark.parametrize(("before", "after"), [(1, 3), (3, 1), (2, 5)])
-def test_a_checkpoint_restarts_on_other_ranks(driver, before, after):
+@pytest.mark.parametrize(
+    ("before", "layout", "after"),
+    [
+        (1, "right", 3),
+        (3, "right", 1),
+        (2, "left", 5),
+        ((2, 2, 2), "right", (1, 1, 3)),
+        ((1, 3, 1), "right", (2, 1, 2)),
+        ((2, 1, 3), "left", 1),
+    ],
+    ids=str,
+)
+def test_a_checkpoint_restarts_on_other_ranks(driver, before, layout, after):
     whole = on(driver, 1, wave(), "--set", "n=7")
-    first = on(driver, before, wave(), "--layout", "left" if before == 2 else "right")
-    driver.ranks = after
-    assert_same_ending(restart(driver, wave(), first, "--set", "n=7"), whole)
+    state = on(driver, before, wave(), "--layout", layout).folder / "state.h5"
+    assert_same_ending(on(driver, after, wave(), "--restart", state, "--set", "n=7"), whole)
 
 
 def test_a_signal_to_one_rank_stops_all_at_one_checkpoint(driver):
@@ -271,25 +272,24 @@ def test_the_ranks_of_a_node_divide_its_memory_for_the_halo_of_a_large_ball(driv
     assert outcome.stderr.count("not enough memory: the largest ball") == 1
 
 
-def two_commands(driver, problem, second_flags=(), second_prefix=()):
+def two_commands(driver, problem, second_flags=(), second_prefix=(), ranks=3):
+    """The last rank gets the second command."""
     command = [PROGRAM, "run", driver.problem(problem), "--quiet"]
-    line = one_rank_each(command, command, [*second_prefix, *command, *second_flags])
+    line = one_rank_each(*[command] * (ranks - 1), [*second_prefix, *command, *second_flags])
     return subprocess.run(line, cwd=driver.folder, capture_output=True, text=True, timeout=PATIENCE, check=False)
 
 
 @pytest.mark.parametrize(
-    ("flags", "words"),
-    [
-        (["--set", "fields.u.file=lost.npy"], "cannot be opened"),
-        (["--layout", "left"], "TESSELLA_MPI=0"),
-        (["--output-dir", "own"], "TESSELLA_MPI=0"),
-    ],
+    "flags",
+    [["--set", "fields.u.file=lost.npy"], ["--layout", "left"], ["--output-dir", "own"], ["--decomposition", "1,3"]],
+    ids=lambda flags: flags[0],
 )
-def test_a_rank_with_another_problem_ends_all(driver, flags, words):
+def test_a_rank_with_another_problem_ends_all(driver, flags):
     done = two_commands(
         driver, {"fields": {"u": driver.array("in", np.ones((4, 5)))}, "steps": [save_step("u")]}, flags
     )
-    assert (done.returncode, done.stderr.count(words)) == (2, 1), done.stderr
+    assert (done.returncode, done.stderr.count("TESSELLA_MPI=0")) == (2, 1), done.stderr
+    assert "cannot be opened" not in done.stderr
     assert not (driver.folder / "u.npy").exists()
 
 
@@ -300,6 +300,30 @@ def test_a_rank_that_cannot_write_leaves_the_old_file(driver):
     done = two_commands(driver, {"fields": {"u": {"shape": [300, 10000]}}, "steps": steps}, (), ["prlimit", limit])
     assert (done.returncode, done.stderr.count("cannot be written")) == (1, 1), done.stderr
     assert [path.read_bytes() for path in driver.folder.iterdir() if path.suffix != ".yaml"] == [b"old"]
+
+
+@pytest.mark.parametrize(
+    ("step", "words"),
+    [
+        ({"write": {"field": "u", "file": "u.npy", "every": 3}}, "cannot be written"),
+        ({"update": {"count": "2 * count"}}, "2^53"),
+        ({"update": {"u": "where(step == 2 and count > 0, u / 0, u)"}}, "not finite"),
+    ],
+    ids=["write", "rounding", "divergence"],
+)
+def test_a_rank_that_fails_while_others_wait_for_its_halos_ends_all(driver, step, words):
+    """The last rank has the one cell that counts. It also has the end of a file, which lies beyond its limit."""
+    writes = "write" in step
+    count = {"type": "int64", "init": "where(ix + iy + iz == nx + ny + nz - 3, 2^50 + 1, 0)"}
+    problem = {
+        "execution": {"decomposition": [2, 1, 2]},
+        "grid": {"shape": [40, 250, 300] if writes else [8, 6, 10], "boundary": "periodic"},
+        "fields": {"u": {"init": 1}, "count": count},
+        "steps": [{"repeat": {"times": ENDLESS, "steps": [step, DIFFUSE]}}],
+    }
+    done = two_commands(driver, problem, (), ["prlimit", f"--fsize={16 << 20}"], ranks=4)
+    assert (done.returncode, done.stderr.count(words)) == (1, 1), done.stderr
+    assert [path.name for path in driver.folder.iterdir()] == ["problem.yaml"]
 
 
 def test_threads_that_outnumber_cores_are_told_once(driver):

@@ -10,10 +10,10 @@
 namespace tessella::detail {
 namespace {
 
-class CopyStage final : public Operation {
+class CopyStage final : public UnaryOperation {
  public:
   explicit CopyStage(Space space) : space_(std::move(space)) {}
-  void run(const Array& in, const Array& out, std::byte* /*workspace*/) const override {
+  void apply(const Array& in, const Array& out, std::byte* /*workspace*/) const override {
     copy_cells(space_, in.piece(out.box), out);
   }
   std::string algorithm() const override { return "copy"; }
@@ -32,6 +32,9 @@ class Chain final : public SubtractingOperation {
       if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
     }
     name_ = own_name.empty() ? joined(names, " + ") : own_name;
+    Box3 reach = no_reach;
+    for (const Stage& stage : stages_) reach = reached(reach, stage.reach);
+    job.ghosts.require_reach(reach);
 
     const auto copy = std::make_shared<CopyStage>(job.space);
     if (!has_rows(job.in, order_)) stages_.insert(stages_.begin(), {copy, job.in.type, no_reach});
@@ -46,23 +49,23 @@ class Chain final : public SubtractingOperation {
 
   void run_subtracting(const Array& in, const Array& out, std::byte* workspace,
                        const Subtraction& subtraction) const override {
-    std::byte* const slots[2] = {workspace, workspace + slot_bytes_[0]};
+    std::byte* const scratch = arena_.scratch(workspace);
     Array from = with_unit_stride(in);
     for (std::size_t i = 0; i < stages_.size(); ++i) {
       const auto& [slot, box] = targets_[i];
-      const Array to =
-          with_unit_stride(slot == in_output ? out : packed_array(slots[slot], stages_[i].type, out.rank, box, order_));
+      const Array to = with_unit_stride(
+          slot == in_output ? out : packed_array(slots_[slot].in(workspace), stages_[i].type, out.rank, box, order_));
       if (subtraction && i + 1 == stages_.size()) {
-        as_subtracting(stages_[i].kernel)->run_subtracting(from, to, slots[1] + slot_bytes_[1], subtraction);
+        as_subtracting(stages_[i].kernel)->run_subtracting(from, to, scratch, subtraction);
       } else {
-        stages_[i].kernel->run(from, to, slots[1] + slot_bytes_[1]);
+        run_unary(*stages_[i].kernel, from, to, scratch);
       }
       from = to;
     }
   }
   bool can_subtract() const override { return as_subtracting(stages_.back().kernel) != nullptr; }
   std::string algorithm() const override { return name_; }
-  std::size_t workspace_bytes() const override { return slot_bytes_[0] + slot_bytes_[1] + scratch_bytes_; }
+  std::size_t workspace_bytes() const override { return arena_.bytes(); }
 
  private:
   static constexpr int in_output = -1;
@@ -79,25 +82,27 @@ class Chain final : public SubtractingOperation {
 
   void place(const Job& job, const Edges& edges) {
     targets_.resize(stages_.size());
-    slot_bytes_[0] = slot_bytes_[1] = 0;
+    arena_ = {};
+    std::size_t slot_bytes[2] = {};
     Box3 box = job.out.box;
     for (std::size_t i = stages_.size(), behind = 0; i-- > 0; ++behind) {
       const Stage& stage = stages_[i];
       const bool fits = box == job.out.box && stage.type == job.out.type && has_rows(job.out, order_);
       const int slot = behind % 2 == 1 ? 0 : (behind == 0 || fits ? in_output : 1);
       targets_[i] = {slot, box};
-      if (slot != in_output) slot_bytes_[slot] = std::max(slot_bytes_[slot], aligned(box.size() * size_of(stage.type)));
-      scratch_bytes_ = std::max(scratch_bytes_, stage.kernel->workspace_bytes());
+      if (slot != in_output) slot_bytes[slot] = std::max(slot_bytes[slot], aligned(box.size() * size_of(stage.type)));
+      arena_.lend(stage.kernel->workspace_bytes());
       box = cells_needed(box, stage.reach, edges);
     }
+    for (const int slot : {0, 1}) slots_[slot] = arena_.take(slot_bytes[slot]);
   }
 
   Order order_;
   std::vector<Stage> stages_;
   std::vector<Target> targets_;
   std::string name_;
-  std::size_t slot_bytes_[2] = {};
-  std::size_t scratch_bytes_ = 0;
+  Arena arena_;
+  Arena::Part slots_[2];
 };
 
 }  // namespace

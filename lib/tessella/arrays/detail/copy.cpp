@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "tessella/arrays/detail/portable.hpp"
 #include "tessella/core/detail/exec/machine.hpp"
 #include "tessella/core/detail/simd/rows.hpp"
 
@@ -21,17 +22,20 @@ void copy_rows(const Space& space, const Array& in, const Array& out, const Inde
   });
 }
 
-class Copy final : public Operation {
+class Copy final : public UnaryOperation {
  public:
   explicit Copy(Job job) : job_(std::move(job)) {}
 
-  void run(const Array& in, const Array& out, std::byte* workspace) const override {
+  void apply(const Array& in, const Array& out, std::byte* workspace) const override {
     if (!job_.overlaps) return copy_cells(job_.space, in, out, job_.tile);
     const Array aside = packed_array(workspace, in.type, in.rank, in.box, memory_order(in));
     copy_cells(job_.space, in, aside);
     copy_cells(job_.space, aside, out, job_.tile);
   }
-  std::string algorithm() const override { return transposes(job_.in, job_.out) ? "transposing tiles" : "rows"; }
+  std::string algorithm() const override {
+    if (job_.space.is_portable()) return "portable";
+    return transposes(job_.in, job_.out) ? "transposing tiles" : "rows";
+  }
   std::size_t workspace_bytes() const override { return job_.overlaps ? job_.in.bytes() : 0; }
 
  private:
@@ -53,6 +57,7 @@ void copy_cells(const Space& space, const Array& in, const Array& out, const Ind
   Array to = out.in_order(order).moved_to({});
   const int across = transposes(in, out) ? memory_order(from).logical[2] : 2;
   if (across == 2 && tile[2] == 0) join_rows(from, to);
+  if (space.is_portable()) return copy_portably(space, from, to, across, order(tile));
   if constexpr (has_device) {
     if (space.on_device()) return copy_on_device(space, from, to, across, order(tile));
   }

@@ -1,14 +1,24 @@
 #include "tessella/arrays/detail/histogram.hpp"
 
 #include "tessella/arrays/detail/copy.hpp"
+#include "tessella/arrays/detail/portable.hpp"
 #include "tessella/core/detail/exec/machine.hpp"
 #include "tessella/core/detail/simd/rows.hpp"
 
 namespace tessella::detail {
 namespace {
 
-Index table_count(const Space& space) { return space.on_device() ? 1 : space.workers(); }
-std::size_t table_bytes(Index bins) { return aligned((bins + Bins::outside) * sizeof(Index)); }
+Index table_count(const Space& space) { return space.on_device() || space.is_portable() ? 1 : space.workers(); }
+
+struct Memory {
+  Arena arena{};
+  Arena::Part edges;
+  Arena::Parts tables;
+
+  Memory(const Space& space, Index bins)
+      : edges(arena.take((bins + 1) * sizeof(double))),
+        tables(arena.take_each(table_count(space), (bins + Bins::outside) * sizeof(Index))) {}
+};
 
 void count_bytes(const Array& values, const bool* mask, const Box3& part, const Bins& bins, Index* counts) {
   // Four tables, so that a run of equal cells does not wait on one counter.
@@ -36,20 +46,23 @@ void count_cells(const Array& values, const bool* mask, const Box3& part, const 
 
 }  // namespace
 
-std::size_t histogram_workspace(const Space& space, Index bins) { return (1 + table_count(space)) * table_bytes(bins); }
+std::size_t histogram_workspace(const Space& space, Index bins) { return Memory(space, bins).arena.bytes(); }
 
 void count_bins(const Space& space, const Array& values, const bool* mask, const std::vector<double>& edges,
                 std::vector<Index>& counts, std::byte* workspace) {
   const auto count = static_cast<int>(edges.size()) - 1;
   const double scale = count / (edges.back() - edges.front());
-  const Bins bins{reinterpret_cast<const double*>(workspace), count, edges.front(), edges.back(),
+  const Memory memory(space, count);
+  const Bins bins{memory.edges.in<double>(workspace), count, edges.front(), edges.back(),
                   std::isfinite(scale) ? scale : 0};
-  space.upload(workspace, edges.data(), edges.size() * sizeof(double));
-  auto* tables = reinterpret_cast<Index*>(workspace + table_bytes(count));
-  const auto pitch = static_cast<Index>(table_bytes(count) / sizeof(Index));
+  space.upload(memory.edges.in(workspace), edges.data(), edges.size() * sizeof(double));
+  auto* tables = memory.tables.in<Index>(workspace, 0);
+  const auto pitch = static_cast<Index>(memory.tables.each / sizeof(Index));
   fill_cells(space, packed_array(tables, Type::int64, 1, {{}, {1, 1, pitch * table_count(space)}}), 0);
 
-  if (!space.on_device()) {
+  if (space.is_portable()) {
+    count_bins_portably(space, values, mask, bins, tables);
+  } else if (!space.on_device()) {
     const Box3 flat{{}, {1, 1, values.box.size()}};
     space.for_tiles(
         "tessella::histogram", flat, row_tile(flat.end, {}, space.workers()), [&](const Box3& part, int worker) {

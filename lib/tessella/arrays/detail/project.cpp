@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "tessella/arrays/detail/portable.hpp"
 #include "tessella/core/detail/exec/machine.hpp"
 #include "tessella/core/detail/simd/rows.hpp"
 
@@ -63,6 +64,7 @@ void project(const Space& space, const Array& in, const Array& out, Projection w
   const Order order = memory.logical[along ? 1 : 2] == 1 ? Order{{0, 2, 1}} : Order{};
   const Array from = in.in_order(order);
   const Array to = out.in_order(order);
+  if (space.is_portable()) return project_portably(space, from, to, with);
   if constexpr (has_device) {
     if (space.on_device()) return project_on_device(space, from, to, with);
   }

@@ -1,5 +1,6 @@
 #include "tessella/arrays/detail/statistics.hpp"
 
+#include "tessella/arrays/detail/portable.hpp"
 #include "tessella/core/detail/exec/machine.hpp"
 #include "tessella/core/detail/simd/rows.hpp"
 #include "tessella/core/detail/simd/vector_targets.hpp"
@@ -74,6 +75,19 @@ Statistics wide_integer_statistics(const void* cells, Type type, const bool* mas
   return total;
 }
 
+Index partial_count(const Space& space) {
+  return Index{space.workers()} * (space.is_portable() ? 64 : statistics_teams_each);
+}
+
+Statistics merged_portably(const Space& space, const Array& values, const bool* mask, std::byte* workspace) {
+  std::vector<Statistics> partials(partial_count(space));
+  portable_statistics(space, values, mask, reinterpret_cast<Statistics*>(workspace), std::ssize(partials));
+  space.download(partials.data(), workspace, partials.size() * sizeof(Statistics));
+  Statistics total;
+  for (const Statistics& part : partials) total.merge(part);
+  return total;
+}
+
 }  // namespace
 
 Statistics row_statistics(const void* cells, Type type, const bool* mask, Index count) {
@@ -91,11 +105,10 @@ Statistics row_statistics(const void* cells, Type type, const bool* mask, Index 
   return total;
 }
 
-std::size_t statistics_workspace(const Space& space) {
-  return aligned(sizeof(Statistics) * space.workers() * statistics_teams_each);
-}
+std::size_t statistics_workspace(const Space& space) { return aligned(sizeof(Statistics) * partial_count(space)); }
 
 Statistics statistics(const Space& space, const Array& values, const bool* mask, std::byte* workspace) {
+  if (space.is_portable()) return merged_portably(space, values, mask, workspace);
   if constexpr (has_device) {
     if (space.on_device()) return statistics_on_device(space, values, mask, workspace);
   }

@@ -52,9 +52,9 @@ struct Subtraction {
   TESSELLA_INLINE explicit operator bool() const { return kind != Kind::none; }
 };
 
-class SubtractingOperation : public Operation {
+class SubtractingOperation : public UnaryOperation {
  public:
-  void run(const Array& in, const Array& out, std::byte* workspace) const final {
+  void apply(const Array& in, const Array& out, std::byte* workspace) const final {
     run_subtracting(in, out, workspace, {});
   }
   virtual void run_subtracting(const Array& in, const Array& out, std::byte* workspace,

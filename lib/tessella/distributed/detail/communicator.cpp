@@ -19,12 +19,33 @@ Communicator Communicator::for_planning(int size, int rank) {
   return comm;
 }
 
+std::array<double, 2> Communicator::count_failures(bool has_failed, double number) const {
+  std::array<double, 2> sums{has_failed ? 1.0 : 0.0, number};
+  if (has_failed) transport_->raise_alarm();
+  transport_->all_reduce(sums);
+  if (sums[0] > 0) transport_->recover();
+  return sums;
+}
+
 double Communicator::sum(double number) const {
   if (!transport_) return number;
-  double failed_and_sum[2] = {0, number};
-  transport_->all_reduce(failed_and_sum);
-  if (failed_and_sum[0] > 0) throw OtherFailed();
-  return failed_and_sum[1];
+  const auto [failures, total] = count_failures(false, number);
+  if (failures > 0) throw OtherFailed();
+  return total;
+}
+
+void Communicator::wait_after(const std::function<void()>& meanwhile) const {
+  // After an alarm the barrier throws, and has dropped the messages before their buffers go.
+  const auto wait = [&] {
+    if (!transport_->wait()) barrier();
+  };
+  try {
+    if (meanwhile) meanwhile();
+  } catch (...) {
+    wait();
+    throw;
+  }
+  wait();
 }
 
 void Communicator::all_reduce(std::span<double> numbers) const {
@@ -67,9 +88,7 @@ std::optional<std::string> Communicator::attempt(
     own = describe(Error("a step threw something that is no std::exception"));
   }
   if (!transport_) return own;
-  double failed_and_sum[2] = {1, 0};
-  transport_->all_reduce(failed_and_sum);
-  return lowest_text(failed_and_sum[0] < size_ ? text(own, " (on rank ", rank(), ")") : own);
+  return lowest_text(count_failures(true, 0)[0] < size_ ? text(own, " (on rank ", rank(), ")") : own);
 }
 
 }  // namespace tessella::detail

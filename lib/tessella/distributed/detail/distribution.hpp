@@ -1,30 +1,49 @@
 #pragma once
 
-#include "tessella/core/detail/grid/partition.hpp"
+#include "tessella/arrays/detail/statistics.hpp"
+#include "tessella/distributed/detail/decomposition.hpp"
 #include "tessella/distributed/detail/exchange.hpp"
 
 namespace tessella::detail {
 
-/// One grid on the ranks of a run.
-class Distribution final : public Partition {
+/// One grid on the ranks of a run. `cells` is always this rank's block of a field on it.
+class Distribution : public Decomposition {
  public:
-  Distribution(const Channel& given_channel, const Index3& shape, const Order& order)
-      : Partition({shape, order, given_channel.comm.size()}, given_channel.comm.rank()), channel(given_channel) {}
+  Distribution(Channel channel, Decomposition blocks)
+      : Decomposition(std::move(blocks)), channel_(std::move(channel)) {}
 
-  /// From the subdomains to the box that each rank wants, which arrives in memory order `order`.
-  Exchange to_boxes(const std::function<Box3(int)>& wanted, const Order& order) const;
-  /// To the subdomains from the box that each rank holds.
-  Exchange from_boxes(const std::function<Box3(int)>& held) const;
+  const Channel& channel() const { return channel_; }
+  const Communicator& comm() const { return channel_.comm; }
+  const Space& space() const { return channel_.space; }
+  Box3 own() const { return block(comm().rank()); }
+  /// How this rank's block of a field lies in memory.
+  Array geometry(Type type, int rank) const { return packed_array(nullptr, type, rank, own(), order()); }
+  BoxOfRank blocks() const { return std::bind_front(&Decomposition::block, Decomposition(*this)); }
 
-  void move(const Array& from, int from_axis, const Array& to, int to_axis) const override;
-  void fill_margins(const Array& padded, bool periodic, const std::function<void()>& meanwhile) const override;
-  void all_reduce(std::span<double> numbers) const override { channel.comm.all_reduce(numbers); }
-  std::vector<Index> all_gather(const std::vector<Index>& list) const override { return channel.comm.all_gather(list); }
+  /// From the blocks to the box that each rank wants.
+  Exchange to_boxes(Type type, const BoxOfRank& wanted) const { return {channel_, order(), type, blocks(), wanted}; }
+  /// To the blocks from the box that each rank holds.
+  Exchange from_boxes(Type type, const BoxOfRank& held) const { return {channel_, order(), type, held, blocks()}; }
 
-  Channel channel;
+  // These are collective, and give every rank the same answer.
+
+  /// Takes `statistics_workspace` bytes.
+  Statistics statistics(const Array& cells, const bool* mask, std::byte* workspace) const;
+  /// The statistics of all blocks, from that of this one.
+  Statistics merged(const Statistics& own) const;
+  double sum(double own) const { return comm().sum(own); }
+  /// Replaces each count by its sum over the blocks.
+  void add_up(std::vector<Index>& counts) const;
+  /// The bytes of one cell of the field.
+  std::string cell(const Array& cells, const Index3& index) const;
+
+ private:
+  Channel channel_;
 };
 
-/// Requests `request.box`, and, with `periodic`, those of its cells that lie beyond the split axis's ends.
-void add_with_images(std::vector<BoxRequest>& requests, const BoxRequest& request, const Split& split, bool periodic);
+using DistributionPtr = std::shared_ptr<const Distribution>;
+
+/// Whether other ranks have a part of the job.
+inline bool is_on_blocks(const Job& job) { return job.distribution && !job.distribution->comm().alone(); }
 
 }  // namespace tessella::detail

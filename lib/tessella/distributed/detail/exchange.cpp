@@ -3,171 +3,148 @@
 #include <algorithm>
 #include <utility>
 
-#include "tessella/arrays/detail/copy.hpp"
 #include "tessella/core/detail/exec/machine.hpp"
 #include "tessella/core/tiles.hpp"
 
+// Messages go in rounds, by the distance between the ranks' numbers. A rank may post any number of rounds at once: the
+// earliest message that is still to be delivered has then been posted at both its ends.
 namespace tessella::detail {
 namespace {
 
-constexpr Index message_cells = Index{1} << 20;
-
-template <class Allocate>
-std::byte* at_least(std::pair<Buffer, std::size_t>& buffer, std::size_t bytes, const Allocate& allocate) {
-  if (buffer.second < bytes) {
-    buffer = {};
-    buffer = {allocate("tessella::messages", bytes), bytes};
-  }
-  return buffer.first.get();
-}
-
-Box3 source_box(const BoxRequest& request) {
-  return {request.box.begin + request.shift, request.box.end + request.shift};
-}
+constexpr std::size_t message_bytes = std::size_t{8} << 20;
+/// The buffers of messages that travel together, without and with work to hide them behind.
+constexpr std::size_t batch_bytes = std::size_t{16} << 20;
+constexpr std::size_t overlapped_batch_bytes = std::size_t{256} << 20;
+constexpr Index part_alignment = 16;
 
 /// The part of a request that lies in `held`.
 BoxRequest granted(BoxRequest request, const Box3& held) {
-  request.box = intersection(request.box, {held.begin - request.shift, held.end - request.shift});
+  request.box = intersection(request.box, shifted(held, Index3{} - request.shift));
   return request;
+}
+
+Array source_of(const BoxRequest& request, std::span<const Array> from) {
+  return from[request.source].piece(shifted(request.box, request.shift));
 }
 
 }  // namespace
 
-std::byte* Channel::buffer(std::size_t bytes) const {
-  return at_least(shared_->buffer, bytes, std::bind_front(&Space::allocate, space));
-}
-
-std::byte* Channel::pinned_buffer(std::size_t bytes) const {
-  return at_least(shared_->pinned, bytes, std::bind_front(&Space::allocate_pinned, space));
-}
-
-/// The arrays of one run.
-struct Exchange::Ends {
-  std::span<const Array> from, to;
-  Order order;
-
-  Array cells(const Message& message) const {
-    const BoxRequest& request = message.request;
-    return message.outgoing ? from[request.source].piece(source_box(request)) : to[request.target].piece(request.box);
-  }
-  /// The same cells as they travel, in the same memory.
-  Array packed(const Message& message) const {
-    const Array own = cells(message);
-    return packed_array(own.data, from[message.request.source].type, own.rank, own.box, order);
-  }
-  bool needs_packing(const Message& message) const {
-    return cells(message).type != packed(message).type || !same_cells(cells(message), packed(message));
-  }
-};
-
-Exchange::Exchange(Channel channel, const Order& order, const std::function<Box3(int)>& held,
-                   const std::function<std::vector<BoxRequest>(int)>& wanted)
-    : channel_(std::move(channel)), order_(order) {
+Exchange::Exchange(Channel channel, const Order& order, std::vector<Type> types, const BoxOfRank& held,
+                   const std::function<BoxRequests(int)>& wanted)
+    : channel_(std::move(channel)), order_(order), types_(std::move(types)) {
   const int own = channel_.comm.rank();
   const int size = channel_.comm.size();
-  const std::vector<BoxRequest> requests = wanted(own);
+  const BoxRequests requests = wanted(own);
+  const Box3 here = held(own);
   for (const BoxRequest& request : requests) {
-    if (const BoxRequest part = granted(request, held(own)); !part.box.empty()) local_.push_back(part);
+    if (const BoxRequest part = granted(request, here); !part.box.empty()) local_.push_back(part);
   }
   for (int distance = 1; distance < size; ++distance) {
-    const auto add = [&](const std::vector<BoxRequest>& asked, const Box3& there, int peer, bool outgoing) {
-      int serial = 0;
-      for (const BoxRequest& request : asked) {
-        const Box3 box = order(granted(request, there).box);
-        if (box.empty()) continue;
-        for (const Box3 part : Tiles<3>(box, row_tile(box.extents(), {}, 1, message_cells)))
-          messages_.push_back({{order.inverse()(part), request.shift, request.source, request.target},
-                               peer,
-                               outgoing,
-                               {distance, serial++}});
-      }
-    };
-    const int receiver = (own + distance) % size;
     const int sender = (own + size - distance) % size;
-    add(requests, held(sender), sender, false);
-    add(wanted(receiver), held(own), receiver, true);
+    const int receiver = (own + distance) % size;
+    add_messages(requests, held(sender), {{distance, 0}, false, sender});
+    add_messages(wanted(receiver), here, {{distance, 0}, true, receiver});
   }
-  std::sort(messages_.begin(), messages_.end(), [](const Message& a, const Message& b) {
-    return std::tie(a.round, a.outgoing) < std::tie(b.round, b.outgoing);
-  });
+  std::ranges::stable_sort(messages_, {}, &Message::round);
+  for (const Message& message : messages_)
+    channel_.bytes_planned() += message.outgoing ? static_cast<double>(message.bytes) : 0;
+}
+
+Exchange::Exchange(Channel channel, const Order& order, Type type, const BoxOfRank& held, const BoxOfRank& wanted)
+    : Exchange(std::move(channel), order, std::vector{type}, held,
+               [&](int rank) { return BoxRequests{{wanted(rank)}}; }) {}
+
+std::size_t Exchange::bytes_of(const BoxRequest& part) const { return part.box.size() * size_of(types_[part.source]); }
+
+void Exchange::add_messages(const BoxRequests& requests, const Box3& held, Message first) {
+  Message message = std::move(first);
+  for (BoxRequest part : requests) {
+    const Box3 box = order_(granted(part, held).box);
+    if (box.empty()) continue;
+    const auto most_cells = static_cast<Index>(message_bytes) / size_of(types_[part.source]);
+    for (const Box3 tile : Tiles<3>(box, row_tile(box.extents(), {}, 1, most_cells))) {
+      part.box = order_.inverse()(tile);
+      if (!message.parts.empty() && message.bytes + bytes_of(part) > message_bytes) {
+        messages_.push_back(message);
+        message = {{message.round.first, message.round.second + 1}, message.outgoing, message.peer};
+      }
+      message.parts.push_back(part);
+      message.bytes = round_up(static_cast<Index>(message.bytes), part_alignment) + bytes_of(part);
+    }
+  }
+  if (!message.parts.empty()) messages_.push_back(std::move(message));
+}
+
+Exchange::Batch Exchange::first_batch(Batch messages, std::size_t most) {
+  std::size_t count = 0;
+  for (std::size_t bytes = 0; count < messages.size(); bytes += aligned(messages[count++].bytes)) {
+    if (bytes >= most && messages[count].round != messages[count - 1].round) break;
+  }
+  return messages.first(count);
 }
 
 void Exchange::run(std::span<const Array> from, std::span<const Array> to,
                    const std::function<void()>& meanwhile) const {
-  const Ends ends{from, to, order_};
-  const auto copy_own = [&] {
+  const auto own_work = [&] {
+    copies_.clear();
     for (const BoxRequest& request : local_)
-      copy_cells(channel_.space, from[request.source].piece(source_box(request)),
-                 to[request.target].piece(request.box));
-  };
-  const auto each_batch = [&](const auto& visit) {
-    for (auto first = messages_.begin(), end = first; first != messages_.end(); first = end) {
-      end = std::find_if(first, messages_.end(),
-                         [&](const Message& next) { return !meanwhile && next.round != first->round; });
-      visit(std::span(first, end));
-    }
-  };
-  // Buffers are taken before the barrier, because that may fail.
-  each_batch([&](std::span<const Message> batch) {
-    std::size_t packed = 0;
-    std::size_t all = 0;
-    for (const Message& message : batch) {
-      all += aligned(ends.packed(message).bytes());
-      if (ends.needs_packing(message)) packed += aligned(ends.packed(message).bytes());
-    }
-    channel_.buffer(packed);
-    if (channel_.stages()) channel_.pinned_buffer(all);
-  });
-  channel_.comm.barrier();
-  const auto overlapped = [&] {
-    copy_own();
+      copies_.push_back({source_of(request, from), to[request.target].piece(request.box)});
+    copy_boxes(channel_.space, copies_, order_);
     if (meanwhile) meanwhile();
   };
-  each_batch([&](std::span<const Message> batch) {
-    deliver(batch, ends, meanwhile ? std::function<void()>(std::ref(overlapped)) : nullptr);
-  });
-  if (!meanwhile || messages_.empty()) overlapped();
+  if (messages_.empty()) return own_work();
+  for (Batch rest = messages_; !rest.empty();) {
+    const Batch batch = first_batch(rest, meanwhile ? overlapped_batch_bytes : batch_bytes);
+    deliver(batch, {from, to}, rest.size() == messages_.size() ? std::function<void()>(std::cref(own_work)) : nullptr);
+    rest = rest.subspan(batch.size());
+  }
 }
 
-void Exchange::deliver(std::span<const Message> messages, const Ends& ends,
-                       const std::function<void()>& meanwhile) const {
-  const Space& space = channel_.space;
-  Transport& transport = channel_.comm.transport();
-  // Calls `visit(message, packed, address)` with the message's cells in the space, and the address that MPI gets.
-  const auto each = [&](bool outgoing, const auto& visit) {
-    std::byte* buffer = channel_.buffer(0);
-    std::byte* pinned = channel_.pinned_buffer(0);
-    for (const Message& message : messages) {
-      Array packed = ends.packed(message);
-      if (ends.needs_packing(message)) packed.data = std::exchange(buffer, buffer + aligned(packed.bytes()));
-      void* address = channel_.stages() ? std::exchange(pinned, pinned + aligned(packed.bytes())) : packed.data;
-      if (message.outgoing == outgoing) visit(message, packed, address);
+void Exchange::list_copies(Batch batch, bool outgoing, const Ends& ends, std::byte* buffer) const {
+  copies_.clear();
+  for (const Message& message : batch) {
+    if (message.outgoing != outgoing) continue;
+    std::byte* next = std::exchange(buffer, buffer + aligned(message.bytes));
+    for (const BoxRequest& part : message.parts) {
+      const Array packed = packed_array(next, types_[part.source], 3, part.box, order_);
+      next += round_up(static_cast<Index>(packed.bytes()), part_alignment);
+      copies_.push_back(outgoing ? BoxCopy{source_of(part, ends.from), packed}
+                                 : BoxCopy{packed, ends.to[part.target].piece(part.box)});
     }
-  };
-
-  each(true, [&](const Message& message, const Array& packed, void* address) {
-    if (ends.needs_packing(message)) copy_cells(space, ends.cells(message), packed);
-    if (address != packed.data) space.download(address, packed.data, packed.bytes());
-  });
-  if (space.on_device()) space.fence();  // MPI knows nothing of the stream
-  each(false, [&](const Message& message, const Array& packed, void* address) {
-    transport.receive(message.peer, address, static_cast<int>(packed.bytes()));
-  });
-  each(true, [&](const Message& message, const Array& packed, void* address) {
-    transport.send(message.peer, address, static_cast<int>(packed.bytes()));
-    channel_.bytes_sent() += static_cast<double>(packed.bytes());
-  });
-  try {
-    if (meanwhile) meanwhile();
-  } catch (...) {
-    transport.wait();
-    throw;
   }
-  transport.wait();
-  each(false, [&](const Message& message, const Array& packed, void* address) {
-    if (address != packed.data) space.upload(packed.data, address, packed.bytes());
-    if (ends.needs_packing(message)) copy_cells(space, packed, ends.cells(message));
-  });
+}
+
+void Exchange::deliver(Batch batch, const Ends& ends, const std::function<void()>& meanwhile) const {
+  const Space& space = channel_.space;
+  std::size_t sent = 0;
+  std::size_t received = 0;
+  for (const Message& message : batch) (message.outgoing ? sent : received) += aligned(message.bytes);
+  // Both hold the outgoing messages, and then the incoming ones.
+  std::byte* const packed = channel_.buffer(sent + received);
+  std::byte* const wire = channel_.stages() ? channel_.pinned_buffer(sent + received) : packed;
+
+  list_copies(batch, true, ends, packed);
+  copy_boxes(space, copies_, order_);
+  if (wire != packed) space.download(wire, packed, sent);
+  if (space.on_device()) space.fence();  // MPI knows nothing of the stream
+
+  Transport& transport = channel_.comm.transport();
+  std::byte* next = wire + sent;
+  for (const Message& message : batch) {
+    if (!message.outgoing)
+      transport.receive(message.peer, std::exchange(next, next + aligned(message.bytes)), message.bytes);
+  }
+  next = wire;
+  for (const Message& message : batch) {
+    if (!message.outgoing) continue;
+    transport.send(message.peer, std::exchange(next, next + aligned(message.bytes)), message.bytes);
+    channel_.bytes_sent() += static_cast<double>(message.bytes);
+  }
+  channel_.comm.wait_after(meanwhile);
+
+  if (wire != packed) space.upload(packed + sent, wire + sent, received);
+  list_copies(batch, false, ends, packed + sent);
+  copy_boxes(space, copies_, order_);
 }
 
 }  // namespace tessella::detail

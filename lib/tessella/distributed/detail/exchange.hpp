@@ -1,34 +1,11 @@
 #pragma once
 
-#include "tessella/core/detail/array/array.hpp"
-#include "tessella/core/detail/exec/space.hpp"
-#include "tessella/distributed/detail/communicator.hpp"
+#include "tessella/arrays/detail/copy.hpp"
+#include "tessella/distributed/detail/channel.hpp"
 
 namespace tessella::detail {
 
-/// A communicator for cells in one space, with the buffers that its messages pass through. Copies share those.
-class Channel {
- public:
-  Channel() = default;
-  Channel(Communicator given_comm, Space given_space) : comm(std::move(given_comm)), space(std::move(given_space)) {}
-
-  /// Whether messages have to pass through host memory.
-  bool stages() const { return space.on_device() && !comm.transport().takes_device_memory; }
-  /// These grow as needed, and keep no content.
-  std::byte* buffer(std::size_t bytes) const;
-  std::byte* pinned_buffer(std::size_t bytes) const;
-  double& bytes_sent() const { return shared_->bytes_sent; }
-
-  Communicator comm;
-  Space space;
-
- private:
-  struct Shared {
-    std::pair<Buffer, std::size_t> buffer, pinned;
-    double bytes_sent = 0;
-  };
-  std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
-};
+using BoxOfRank = std::function<Box3(int)>;
 
 /// Cells that a rank wants: `box` of its array `target`, from `box + shift` of whoever holds array `source` there.
 struct BoxRequest {
@@ -37,33 +14,50 @@ struct BoxRequest {
   int source = 0;
   int target = 0;
 };
+using BoxRequests = std::vector<BoxRequest>;
 
-/// A planned copy from the boxes that the ranks hold to those that they want, between any layouts and types.
+/// A planned copy from the boxes that the ranks hold to those that they want, between any layouts and types. What goes
+/// to one rank is packed into one message, or into several of some MiB. It makes no collective call.
 class Exchange {
  public:
-  /// Cells travel in memory order `order`; those that lie so in an array are not copied to be sent or received.
-  Exchange(Channel channel, const Order& order, const std::function<Box3(int)>& held,
-           const std::function<std::vector<BoxRequest>(int)>& wanted);
+  /// `types` are those of the sources. Cells travel in memory order `order`.
+  Exchange(Channel channel, const Order& order, std::vector<Type> types, const BoxOfRank& held,
+           const std::function<BoxRequests(int)>& wanted);
+  /// For one array, of which each rank wants one box.
+  Exchange(Channel channel, const Order& order, Type type, const BoxOfRank& held, const BoxOfRank& wanted);
 
-  /// Collective. With `meanwhile`, all messages are under way while that runs. Without, they go one by one, so that
-  /// the buffers stay small.
+  /// All ranks run their exchanges in one order. Messages are under way while `meanwhile` runs.
   void run(std::span<const Array> from, std::span<const Array> to, const std::function<void()>& meanwhile = {}) const;
   void run(const Array& from, const Array& to) const { run({&from, 1}, {&to, 1}); }
 
  private:
   struct Message {
-    BoxRequest request;
-    int peer;
-    bool outgoing;
     std::pair<int, int> round;  ///< the same for its sender and its receiver
+    bool outgoing;
+    int peer;
+    BoxRequests parts{};
+    std::size_t bytes = 0;
   };
-  struct Ends;
-  void deliver(std::span<const Message> messages, const Ends& ends, const std::function<void()>& meanwhile) const;
+  struct Ends {
+    std::span<const Array> from, to;
+  };
+  using Batch = std::span<const Message>;
+
+  std::size_t bytes_of(const BoxRequest& part) const;
+  /// Adds the messages that bring what `requests` ask of `held`, beginning with `first`.
+  void add_messages(const BoxRequests& requests, const Box3& held, Message first);
+  /// Whole rounds from the front, whose buffers take about `most` bytes.
+  static Batch first_batch(Batch messages, std::size_t most);
+  /// Lists the copies that pack or unpack the messages of one direction, which lie in `buffer`.
+  void list_copies(Batch batch, bool outgoing, const Ends& ends, std::byte* buffer) const;
+  void deliver(Batch batch, const Ends& ends, const std::function<void()>& meanwhile) const;
 
   Channel channel_;
   Order order_;
-  std::vector<BoxRequest> local_;
+  std::vector<Type> types_;
+  BoxRequests local_;
   std::vector<Message> messages_;
+  mutable std::vector<BoxCopy> copies_;  ///< keeps its memory from run to run
 };
 
 }  // namespace tessella::detail

@@ -1,53 +1,33 @@
 #pragma once
 
+#include <array>
+
+#include "tessella/core/detail/grid/edges.hpp"
 #include "tessella/distributed/detail/distribution.hpp"
 
+// Which cells around a box are read, and who holds them. Every halo that travels is requested here.
 namespace tessella::detail {
 
-struct HaloInput {
-  Type type;
-  Index3 width;   ///< how far a cell reads on each axis, either way
-  bool periodic;  ///< on the split axis
+struct Halo {
+  Index3 width{};  ///< how far a cell reads on each axis, either way
+  std::array<bool, 3> periodic{};
+  bool corners = true;  ///< whether an offset lies on several axes at once
 };
 
-/// Cuts a rank's work into pieces, and brings each the cells that it reads. Fields have no margins: the interior
-/// reads the subdomain as it lies, while the planes beside it gather in the workspace with their halos.
-class Halos {
- public:
-  struct Piece {
-    Box3 out;
-    Box3 in;
-    bool gathered;
-  };
+Halo halo_of(const Index3& width, const Edges& edges, bool corners = true);
 
-  /// `computed(rank)` is the box that a rank computes; by default, its subdomain.
-  Halos(const Distribution& grid, std::vector<HaloInput> inputs, std::function<Box3(int)> computed = {});
+/// Requests the cells of a grid that `box` reads, its own among them. Those beyond a periodic face keep their indices,
+/// and come from the other end.
+void request_with_halo(const Box3& box, const Halo& halo, const Index3& shape, BoxRequests& requests);
 
-  const std::vector<Piece>& pieces() const { return pieces_; }
-  /// Whether the pieces of a periodic input reach beyond the split axis's ends. If not, they hold all of that axis.
-  bool wraps() const { return wraps_; }
-  std::size_t workspace_bytes() const { return workspace_bytes_; }
+/// Whether some cell that `box` reads may lie in `other`. It is quick, and says no for most ranks.
+bool may_reach(const Box3& box, const Index3& width, const Index3& shape, const Box3& other);
 
-  /// Collective. Calls `work(number, inputs)` for each piece.
-  template <class Work>
-  void run(std::span<const Array> subdomains, std::byte* workspace, const Work& work) const {
-    run_pieces(subdomains, workspace, std::cref(work));  // a reference, so that std::function allocates nothing
-  }
+/// The ghost cells that a block needs for a halo of this width: none on an axis that it spans.
+Index3 ghost_width(const Box3& block, const Index3& width, const Index3& shape);
 
- private:
-  void run_pieces(std::span<const Array> subdomains, std::byte* workspace,
-                  const std::function<void(std::size_t, std::span<const Array>)>& work) const;
-  Box3 needed(const Box3& out, const HaloInput& input) const;
-  std::vector<Piece> pieces_of(const Box3& out, const Box3& held) const;
-
-  Split split_;
-  std::vector<HaloInput> inputs_;
-  HaloInput widest_{};
-  bool wraps_ = false;
-  std::vector<Piece> pieces_;
-  std::size_t workspace_bytes_ = 0;
-  std::optional<Exchange> exchange_;
-  mutable std::vector<Array> own_, gathered_;  ///< of the latest run
-};
+/// Fills, in place, the ghost cells of arrays that hold a block and its `ghost_width`. Those beyond a face that is not
+/// periodic stay as they are. The halo is shorter than each axis that is cut.
+Exchange plan_ghost_exchange(const Distribution& grid, Type type, const Halo& halo);
 
 }  // namespace tessella::detail

@@ -1,22 +1,22 @@
 #include "tessella/distributed/detail/padding.hpp"
 
-#include "tessella/stencil/detail/apply/stencil_input.hpp"
-
 namespace tessella::detail {
 
-Padding::Padding(const Distribution& grid, const Array& own, const Index3& width, const Edges& edges)
+Padding::Padding(const Distribution& grid, const Array& own, const Index3& width, const Edges& edges, Arena& arena)
     : width_(width),
       edges_(edges),
-      halos_(grid, {{own.type, width, edges.axes[grid.split.axis].low == Rule::periodic}}),
-      padded_(packed_array(nullptr, own.type, own.rank, grown(own.box), grid.split.order)) {
-  AxisEdges& cut = edges_.axes[grid.split.axis];
-  if (halos_.wraps()) cut.low = cut.high = Rule::exists;
-}
+      padded_(arena.take(packed_array(nullptr, own.type, own.rank, own.box.empty() ? own.box : widened(own.box, width),
+                                      grid.order()))),
+      gather_(grid, own.rank, {{own.type, halo_of(width, edges)}}, grid.blocks(), arena) {}
 
 Array Padding::run(const Space& space, const Array& own, std::byte* workspace) const {
-  const Array made = padded_.with_data(workspace);
-  halos_.run({&own, 1}, workspace + aligned(made.bytes()), [&](std::size_t piece, std::span<const Array> cells) {
-    copy_with_ghosts(space, cells[0], edges_, made.piece(grown(halos_.pieces()[piece].out)));
+  const Array made = padded_.in(workspace);
+  gather_.run({&own, 1}, workspace, [&](std::size_t number, std::span<const Array> cells) {
+    const Piece& piece = gather_.pieces()[number];
+    Edges edges = edges_;
+    for (int axis = 0; axis < 3; ++axis) edges.axes[axis].length = piece.shape[axis];
+    copy_with_ghosts(space, cells[0], edges,
+                     made.piece(widened(piece.out, width_)).moved_to(piece.box().begin - width_));
   });
   return made;
 }

@@ -1,27 +1,22 @@
 #pragma once
 
-#include "tessella/core/detail/grid/edges.hpp"
-#include "tessella/distributed/detail/halos.hpp"
+#include "tessella/distributed/detail/gather.hpp"
 
 namespace tessella::detail {
 
-/// Copies a rank's subdomain with a halo on every side, which comes from the other ranks and from the grid's faces.
+/// Copies a rank's block with a halo on every side, which comes from the other ranks and from the grid's faces.
 class Padding {
  public:
-  /// `own` is the subdomain, and needs no data.
-  Padding(const Distribution& grid, const Array& own, const Index3& width, const Edges& edges);
+  /// `own` is the block, and needs no data. The copy takes its memory from `arena`.
+  Padding(const Distribution& grid, const Array& own, const Index3& width, const Edges& edges, Arena& arena);
 
-  std::size_t workspace_bytes() const { return aligned(padded_.bytes()) + halos_.workspace_bytes(); }
-  /// Collective. The copy lies in the workspace.
   Array run(const Space& space, const Array& own, std::byte* workspace) const;
 
  private:
-  Box3 grown(const Box3& box) const { return box.empty() ? box : Box3{box.begin - width_, box.end + width_}; }
-
   Index3 width_;
   Edges edges_;
-  Halos halos_;
-  Array padded_;
+  Arena::Cells padded_;
+  Gather gather_;
 };
 
 }  // namespace tessella::detail

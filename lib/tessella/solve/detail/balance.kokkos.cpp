@@ -1,5 +1,3 @@
-#include <cstring>
-
 #include "tessella/solve/detail/cells.hpp"
 
 // What can be measured on the system: its extremes, and how well the flows of each cell balance.
@@ -43,9 +41,18 @@ struct Survey : Balances {
     return sign * least;
   }
 
+  /// The cell's, or that of a ghost beside it if that is negative or not finite.
+  KOKKOS_FORCEINLINE_FUNCTION double conductivity_at(const Index3& cell) const {
+    for (int face = 0; face < 6; ++face) {
+      if (edges.axes[face / 2].rule(face % 2 == 1) != Rule::ghosts || !at_face(cell, face / 2, face % 2)) continue;
+      if (const double k = k_at(beyond(cell, face / 2, face % 2)); !(k >= 0 && k < highest<double>)) return k;
+    }
+    return k_at(cell);
+  }
+
   KOKKOS_FORCEINLINE_FUNCTION double value(const Index3& cell) const {
     const Index i = place(cell);
-    if (quantity == Quantity::conductivity) return k_at(cell);
+    if (quantity == Quantity::conductivity) return conductivity_at(cell);
     if (quantity == Quantity::lowest_face || quantity == Quantity::highest_face || quantity == Quantity::weakest_link)
       return over_faces(cell);
     if (quantity == Quantity::source) return std::abs(right[i]);
@@ -90,34 +97,22 @@ struct Fluxes : Cells {
   }
 };
 
-/// Of the first `count` cells of `work[2]`, on all subdomains.
-Statistics gathered(const Space& space, const System& system, Index count) {
-  const Statistics own =
-      count > 0 ? statistics(space, vector_of(system.work[2], count), nullptr, system.scratch) : Statistics{};
-  if (system.partition == nullptr) return own;
-  std::vector<Index> words(sizeof own / sizeof(Index));
-  std::memcpy(words.data(), &own, sizeof own);
-  words = system.partition->all_gather(words);
-  Statistics total;
-  for (std::size_t at = 0; at < words.size(); at += sizeof own / sizeof(Index)) {
-    Statistics part;
-    std::memcpy(static_cast<void*>(&part), &words[at], sizeof part);
-    total.merge(part);
-  }
-  return total;
+/// Of the first `count` places of `work[2]`, on all blocks.
+Statistics gathered(const System& system, Index count, const bool* mask) {
+  return system.grid->statistics(vector_of(system.work[2], count), mask, system.scratch);
 }
 
 }  // namespace
 
 Statistics survey(const Space& space, const System& system, Quantity quantity) {
   on_grid(space, Survey{{{system}}, quantity});
-  return gathered(space, system, system.own.size());
+  return gathered(system, system.span(), system.is_own);
 }
 
 void settle(const Space& space, const System& system) {
   on_grid(space, Settle{{system}});
-  system.fill_margins(system.solution);
-  system.fill_margins(system.correction);
+  system.fill_ghosts(system.solution);
+  system.fill_ghosts(system.correction);
 }
 
 void true_residual(const Space& space, const System& system, double unit) {
@@ -131,7 +126,9 @@ double face_flux(const Space& space, const System& system, int axis, int side) {
   face = intersection(face, system.own);
   for_cells("tessella::solve", space, face, {},
             Fluxes{{system}, packed_array(system.work[2], Type::float64, 3, face), axis, side});
-  return gathered(space, system, face.size()).sum;
+  const double flux = gathered(system, face.size(), nullptr).sum;
+  if (system.is_own != nullptr) fill_cells(space, vector_of(system.work[2], face.size()), 0);  // for its ghosts
+  return flux;
 }
 
 }  // namespace tessella::detail

@@ -20,13 +20,21 @@ struct Cells : System {
   KOKKOS_FORCEINLINE_FUNCTION double k_at(const Index3& cell) const {
     return read(conductivity, cell) * conductivity_factor;
   }
-  KOKKOS_FORCEINLINE_FUNCTION Index place(const Index3& cell) const { return dot(cell - own.begin, stride); }
+  KOKKOS_FORCEINLINE_FUNCTION Index place(const Index3& cell) const { return dot(cell - own.begin, padded.stride); }
+  /// Whether the vectors have ghosts on that axis. If not, a periodic one wraps within the block.
+  KOKKOS_FORCEINLINE_FUNCTION bool is_cut(int axis) const { return padded.box.begin[axis] < own.begin[axis]; }
   KOKKOS_FORCEINLINE_FUNCTION bool at_face(const Index3& cell, int axis, int side) const {
     return cell[axis] == (side == 0 ? 0 : edges.axes[axis].length - 1);
   }
   KOKKOS_FORCEINLINE_FUNCTION Index3 beside(Index3 cell, int axis, int side) const {
-    const Index step = at_face(cell, axis, side) && axis != split ? 1 - edges.axes[axis].length : 1;
+    const Index step = at_face(cell, axis, side) && !is_cut(axis) ? 1 - edges.axes[axis].length : 1;
     cell[axis] += side == 0 ? -step : step;
+    return cell;
+  }
+
+  /// The host program's ghost cell behind an outer face.
+  KOKKOS_FORCEINLINE_FUNCTION static Index3 beyond(Index3 cell, int axis, int side) {
+    cell[axis] += side == 0 ? -1 : 1;
     return cell;
   }
 
@@ -42,24 +50,32 @@ struct Cells : System {
     return part;
   }
 
+  KOKKOS_FORCEINLINE_FUNCTION double conductance(const Index3& cell, const Index3& other, int axis) const {
+    const double a = k_at(cell);
+    const double b = k_at(other);
+    return a > 0 && b > 0 ? 2 * a * (b / (a + b)) * volume_fraction(cell, axis) / (spacing[axis] * spacing[axis]) : 0;
+  }
+
   KOKKOS_FORCEINLINE_FUNCTION double link(const Index3& cell, int axis) const {
     if ((cell[axis] < 0 || at_face(cell, axis, 1)) &&
         (edges.axes[axis].high != Rule::periodic || edges.axes[axis].length == 1))
       return 0;
-    const double a = k_at(cell);
-    const double b = k_at(beside(cell, axis, 1));
-    return a > 0 && b > 0 ? 2 * a * (b / (a + b)) * volume_fraction(cell, axis) / (spacing[axis] * spacing[axis]) : 0;
+    return conductance(cell, beside(cell, axis, 1), axis);
   }
 
   KOKKOS_FORCEINLINE_FUNCTION FaceLaw law(const Index3& cell, int axis, int side) const {
     if (!at_face(cell, axis, side)) return {};
     const AxisEdges& edge = edges.axes[axis];
-    const Rule rule = side == 0 ? edge.low : edge.high;
-    const double value = side == 0 ? edge.low_value : edge.high_value;
+    if (edge.rule(side == 1) == Rule::ghosts) {
+      const Index3 ghost = beyond(cell, axis, side);
+      const double slope = conductance(cell, ghost, axis);
+      return {slope, slope > 0 ? read(start, ghost) - reference : 0, 0};
+    }
+    // The flux is k (u - ghost) / h², for a ghost whose image is the cell itself.
+    const FaceMap<double> face = edge.map(side == 1);
     const double whole = k_at(cell) * volume_fraction(cell, axis) / (spacing[axis] * spacing[axis]);
-    if (rule == Rule::neumann) return {0, 0, whole * value};
-    const double slope = rule == Rule::dirichlet ? 2 * whole : (rule == Rule::constant ? whole : 0);
-    return {slope, slope > 0 ? value : 0, 0};
+    const double slope = (1 - face.sign) * whole;
+    return {slope, slope > 0 ? face.shift / (1 - face.sign) : 0, whole * face.slope};
   }
 
   /// What leaves through an outer face that is fixed.

@@ -68,7 +68,7 @@ class ConjugateGradients {
 
  private:
   Array vector(double* cells) const { return vector_of(cells, count_); }
-  double dot(const double* a, const double* b) const { return system_.total(dot_product(space_, a, b, count_)); }
+  double dot(const double* a, const double* b) const { return system_.grid->sum(dot_product(space_, a, b, count_)); }
   double imbalance() const {
     settle(space_, system_);
     return survey(space_, system_, Quantity::imbalance).sum;
@@ -151,7 +151,7 @@ class ConjugateGradients {
   const System& system_;
   double tolerance_;
   double weakest_;
-  Index count_ = system_.own.size();
+  Index count_ = system_.span();
   double* residual_ = system_.work[0];
   double* direction_ = system_.work[1];
   double* product_ = system_.work[2];

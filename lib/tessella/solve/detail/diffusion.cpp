@@ -6,6 +6,7 @@
 #include "tessella/arrays/detail/copy.hpp"
 #include "tessella/arrays/detail/statistics.hpp"
 #include "tessella/core/detail/text.hpp"
+#include "tessella/distributed/detail/halos.hpp"
 #include "tessella/solve/detail/conjugate_gradients.hpp"
 #include "tessella/solve/detail/seams.hpp"
 #include "tessella/solve/detail/system.hpp"
@@ -13,13 +14,18 @@
 namespace tessella::detail {
 namespace {
 
-/// With a gap, so that the vectors' cache sets differ.
-std::size_t vector_bytes(Index cells, Index margin) {
-  return aligned((cells + 2 * margin) * sizeof(double)) + 5 * alignment;
+constexpr Index3 one_cell{1, 1, 1};
+
+/// A host program's arrays are the one block of their interior.
+Distribution distribution_of(const Space& space, const Diffusion& problem, const GhostCells& ghosts) {
+  if (problem.distribution) return *problem.distribution;
+  const Array inner = problem.start.piece(ghosts.interior());
+  return {{{}, space}, {inner.box.extents(), memory_order(inner), one_cell}};
 }
 
-Index margin_of(const Partition* partition) {
-  return partition == nullptr ? 0 : volume(partition->split.shape) / partition->split.shape[partition->split.axis];
+Array padded_vector(const Distribution& grid) {
+  const Box3 box = widened(grid.own(), ghost_width(grid.own(), one_cell, grid.shape()));
+  return packed_array(nullptr, Type::float64, 3, box, grid.order());
 }
 
 }  // namespace
@@ -38,59 +44,69 @@ void check_diffusion(const Diffusion& problem) {
   }
 }
 
-std::size_t diffusion_workspace(const Space& space, Index cells, const Partition* partition) {
-  const int vectors = System::vectors + (partition != nullptr ? 1 : 0);
-  return vectors * vector_bytes(cells, margin_of(partition)) + statistics_workspace(space);
+DiffusionSolver::DiffusionSolver(const Space& space, const Diffusion& problem)
+    : ghosts_(problem.rules, problem.start.moved_to({})),
+      grid_(distribution_of(space, problem, ghosts_)),
+      padded_(padded_vector(grid_)),
+      exchange_(plan_ghost_exchange(grid_, Type::float64,
+                                    halo_of(one_cell, make_edges(problem.rules, grid_.shape()), false))) {
+  ghosts_.require_reach(grown(no_reach, 1));
+  constexpr std::size_t gap = 5 * alignment;  // so that the vectors' cache sets differ
+  vectors_ = arena_.take_each(System::vectors, padded_.bytes() + gap);
+  if (!grid_.comm().alone()) {
+    conductivity_ = arena_.take(padded_.bytes());
+    mask_ = arena_.take(padded_.box.size());
+  }
+  arena_.lend(statistics_workspace(space));
 }
 
-SolveResult solve_diffusion(const Space& space, const Diffusion& problem, const Array& out, std::byte* workspace) {
+System DiffusionSolver::system_of(const Diffusion& problem, std::byte* workspace) const {
+  const Order& order = grid_.order();
+  const Box3 own = grid_.own();
+  // Ghosts get negative indices.
+  const auto placed = [&](const Array& array) {
+    return (ghosts_.any() ? array.moved_to(Index3{} - ghosts_.interior().begin) : array).in_order(order);
+  };
+  const Array padded = padded_.in_order(order);
+  int taken = 0;
+  const auto next = [&] {
+    const Array vector = padded.with_data(vectors_.in(workspace, taken++));
+    if (padded_.box != own) fill_cells(grid_.space(), vector, 0);  // which the ghosts beyond the grid's faces stay
+    return vector.at<double>(order(own.begin));
+  };
+  const Array source = problem.distribution ? problem.source : ghosts_.interior_of(problem.source).moved_to({});
+  return {.start = placed(problem.start),
+          .conductivity = placed(problem.conductivity),
+          .source = source.in_order(order),
+          .edges = make_edges(problem.rules, grid_.shape(), problem.spacing).in_order(order),
+          .own = order(own),
+          .padded = padded,
+          .grid = &grid_,
+          .exchange = &exchange_,
+          .links = {next(), next(), next()},
+          .scale = next(),
+          .right = next(),
+          .solution = next(),
+          .correction = next(),
+          .work = {next(), next(), next()},
+          .regions = reinterpret_cast<Index*>(next()),
+          .scratch = arena_.scratch(workspace)};
+}
+
+SolveResult DiffusionSolver::solve(const Diffusion& problem, const Array& out, std::byte* workspace) const {
   check_diffusion(problem);
   require_same_shape(problem.conductivity, out);
-  require_same_shape(problem.source, out);
-  const Partition* partition = problem.partition.get();
-  if (partition == nullptr && out.box.empty()) return {};
-
-  const Order order = partition != nullptr ? partition->split.order : memory_order(out);
-  const Index3 shape = partition != nullptr ? partition->split.shape : out.box.end;
-  const int length_exponent = std::ilogb(*std::min_element(problem.spacing.end() - out.rank, problem.spacing.end()));
-  Spacing spacing{1, 1, 1};
-  for (int axis = 3 - out.rank; axis < 3; ++axis) spacing[axis] = std::ldexp(problem.spacing[axis], -length_exponent);
-  spacing = order(spacing);
-  const Index margin = margin_of(partition);
-  const auto next = [&] {
-    auto* first = reinterpret_cast<double*>(std::exchange(workspace, workspace + vector_bytes(out.box.size(), margin)));
-    // Beyond the grid's ends the margins stay 0.
-    for (double* plane : {first, first + margin + out.box.size()})
-      fill_cells(space, packed_array(plane, Type::float64, 1, {{}, {1, 1, margin}}), 0);
-    return first + margin;
-  };
-  System system{problem.start.in_order(order),
-                problem.conductivity.in_order(order),
-                problem.source.in_order(order),
-                make_edges(problem.rules, shape, problem.spacing).in_order(order),
-                order(out.box),
-                partition,
-                partition != nullptr ? order.inverse().logical[partition->split.axis] : -1,
-                {spacing[0], spacing[1], spacing[2]},
-                packed_array(nullptr, Type::float64, 3, {{}, order(shape)}).stride,
-                {next(), next(), next()},
-                next(),
-                next(),
-                next(),
-                next(),
-                {next(), next(), next()},
-                reinterpret_cast<Index*>(next()),
-                nullptr};
-  if (partition != nullptr) {
-    double* conductivity = next();
-    if (problem.conductivity.stride != Index3{}) {
-      copy_cells(space, problem.conductivity, system.padded(conductivity).piece(out.box));
-      system.fill_margins(conductivity);
-      system.conductivity = system.padded(conductivity).in_order(order);
-    }
+  const Space& space = grid_.space();
+  const Order& order = grid_.order();
+  System system = system_of(problem, workspace);
+  if (volume(grid_.shape()) == 0) return {};
+  if (!grid_.comm().alone()) {
+    system.mark_own_cells(mask_.in<bool>(workspace));
+    system.share_conductivity(conductivity_.in<double>(workspace));
   }
-
-  system.scratch = workspace;
+  const int length_exponent = std::ilogb(*std::min_element(problem.spacing.end() - out.rank, problem.spacing.end()));
+  for (int axis = 3 - out.rank; axis < 3; ++axis)
+    system.spacing[order.inverse().logical[axis]] = std::ldexp(problem.spacing[axis], -length_exponent);
   system.source_exponent = 2 * length_exponent;
 
   const Seams seams = assemble(space, system, problem);
@@ -103,7 +119,8 @@ SolveResult solve_diffusion(const Space& space, const Diffusion& problem, const 
     }
   }
   finish(space, system, seams);
-  copy_cells(space, packed_array(system.solution, Type::float64, out.rank, out.box, order), out);
+  copy_cells(space, system.cells_of(system.solution).piece(system.own),
+             (ghosts_.any() ? out.piece(ghosts_.interior()) : out).in_order(order));
   return result;
 }
 

@@ -1,12 +1,15 @@
 #pragma once
 #include "tessella/core/detail/exec/space.hpp"
 #include "tessella/core/detail/grid/edges.hpp"
-#include "tessella/core/detail/grid/partition.hpp"
+#include "tessella/distributed/detail/distribution.hpp"
 #include "tessella/solve/options.hpp"
 
 namespace tessella::detail {
 
-/// The arrays hold the whole grid, or this process's subdomain of it, in any types and layouts.
+struct System;
+
+/// The arrays hold the whole grid, or this rank's block of it, in any types and layouts. Where the rules have ghosts,
+/// `start` and `conductivity` hold those too.
 struct Diffusion {
   Array start, conductivity, source;
   FaceRules rules;
@@ -14,15 +17,34 @@ struct Diffusion {
   double tolerance;
   Index max_iterations;
   NetSource net_source;
-  std::shared_ptr<const Partition> partition{};
+  DistributionPtr distribution{};                     ///< null for a host program's arrays
   double source_terms = 0;                            ///< the mean size of those that a cell's source is the sum of
   bool single_source = source.type == Type::float32;  ///< whether the source has only a float's digits
 };
 
 /// Throws unless the boundary and the numbers can be solved with.
 void check_diffusion(const Diffusion& problem);
-std::size_t diffusion_workspace(const Space& space, Index cells, const Partition* partition = nullptr);
-/// `out` may be `problem.start`.
-SolveResult solve_diffusion(const Space& space, const Diffusion& problem, const Array& out, std::byte* workspace);
+
+/// A solver for one grid and boundary. It takes any arrays that are like the planned ones.
+class DiffusionSolver {
+ public:
+  /// Of the problem's arrays, it looks only at the geometry of `start`.
+  DiffusionSolver(const Space& space, const Diffusion& problem);
+
+  std::size_t workspace_bytes() const { return arena_.bytes(); }
+  /// `out` may be `problem.start`.
+  SolveResult solve(const Diffusion& problem, const Array& out, std::byte* workspace) const;
+
+ private:
+  System system_of(const Diffusion& problem, std::byte* workspace) const;
+
+  GhostCells ghosts_;
+  Distribution grid_;
+  Array padded_;  ///< a vector with its ghost cells
+  Exchange exchange_;
+  Arena arena_;
+  Arena::Parts vectors_;
+  Arena::Part conductivity_, mask_;
+};
 
 }  // namespace tessella::detail

@@ -2,39 +2,54 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
+
+#include "tessella/solve/detail/blas.hpp"
 
 namespace tessella::detail {
 namespace {
 
-/// Pairs of roots that a link joins across the subdomain's high face, each as its cell's place in the whole grid.
-std::vector<Index> joined_roots(const Space& space, const System& system) {
-  system.fill_margins(system.solution);
-  if (system.own.empty()) return {};
-  const Index plane = system.margin();
-  const Index last = system.own.size() - plane;
-  std::vector<double> links(plane);
-  std::vector<double> roots(2 * plane);
-  space.download(links.data(), system.links[system.split] + last, links.size() * sizeof(double));
-  space.download(roots.data(), system.solution + last, roots.size() * sizeof(double));
-  const Index own_first = system.own.begin[system.split] * plane;
-  const Index next_first = system.own.end[system.split] % system.edges.axes[system.split].length * plane;
-  std::vector<std::pair<Index, Index>> pairs;
-  for (Index i = 0; i < plane; ++i) {
-    if (links[i] > 0)
-      pairs.emplace_back(own_first + static_cast<Index>(roots[i]), next_first + static_cast<Index>(roots[plane + i]));
+std::vector<double> on_host(const Space& space, const Array& cells) {
+  std::vector<double> values(cells.box.size());
+  const Buffer packed = space.allocate("tessella::seams", cells.bytes());
+  copy_cells(space, cells, packed_array(packed.get(), Type::float64, 3, cells.box));
+  space.download(values.data(), packed.get(), cells.bytes());
+  return values;
+}
+
+/// Pairs of roots that a link joins across the block's high faces. Those of this rank are numbered from `first` on.
+std::vector<Index> joined_roots(const Space& space, const System& system, Index first) {
+  double* const numbers = system.work[1];
+  fill_cells(space, vector_of(numbers, system.span()), static_cast<long double>(first));
+  scale_and_add(space, 1, system.solution, 1, numbers, system.span());
+  system.fill_ghosts(numbers);
+
+  std::set<std::pair<double, double>> pairs;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (system.padded.box.end[axis] == system.own.end[axis]) continue;
+    Box3 face = system.own;
+    face.begin[axis] = face.end[axis] - 1;
+    Index3 step{};
+    step[axis] = 1;
+    const std::vector<double> links = on_host(space, system.cells_of(system.links[axis]).piece(face));
+    const std::vector<double> own = on_host(space, system.cells_of(numbers).piece(face));
+    const std::vector<double> next = on_host(space, system.cells_of(numbers).piece(shifted(face, step)));
+    for (std::size_t i = 0; i < links.size(); ++i) {
+      if (links[i] > 0) pairs.emplace(own[i], next[i]);
+    }
   }
-  std::sort(pairs.begin(), pairs.end());
-  pairs.erase(std::unique(pairs.begin(), pairs.end()), pairs.end());
   std::vector<Index> flat;
-  for (const auto& [own, next] : pairs) flat.insert(flat.end(), {own, next});
+  for (const auto& [own, next] : pairs) flat.insert(flat.end(), {static_cast<Index>(own), static_cast<Index>(next)});
   return flat;
 }
 
 }  // namespace
 
-Seams::Seams(const Space& space, const System& system) : space_(space), partition_(system.partition) {
-  if (partition_ == nullptr) return;
-  const std::vector<Index> pairs = partition_->all_gather(joined_roots(space, system));
+Seams::Seams(const Space& space, const System& system) : space_(space), comm_(system.grid->comm()) {
+  if (comm_.alone()) return;
+  const std::vector<Index> spans = comm_.all_gather(std::vector{system.span()});
+  const Index first = std::accumulate(spans.begin(), spans.begin() + comm_.rank(), Index{0});
+  const std::vector<Index> pairs = comm_.all_gather(joined_roots(space, system, first));
   std::vector<Index> roots = pairs;
   std::sort(roots.begin(), roots.end());
   roots.erase(std::unique(roots.begin(), roots.end()), roots.end());
@@ -49,10 +64,9 @@ Seams::Seams(const Space& space, const System& system) : space_(space), partitio
   for (std::size_t i = 0; i < pairs.size(); i += 2) parents[top(pairs[i])] = top(pairs[i + 1]);
 
   whole_count_ = roots.size();
-  const Index first = system.own.begin[system.split] * system.margin();
   std::vector<Index> places;
   for (const Index root : roots) {
-    if (root < first || root >= first + system.own.size()) continue;
+    if (root < first || root >= first + system.span()) continue;
     places.push_back(root - first);
     wholes_.push_back(top(root));
   }
@@ -69,7 +83,7 @@ void Seams::all_reduce(double* values) const {
   pick(space_, picks, std::ssize(parts), false);
   space_.download(parts.data(), picks.picked, parts.size() * sizeof(double));
   for (std::size_t i = 0; i < parts.size(); ++i) sums[wholes_[i]] += parts[i];
-  partition_->all_reduce(sums);
+  comm_.all_reduce(sums);
   for (std::size_t i = 0; i < parts.size(); ++i) parts[i] = sums[wholes_[i]];
   space_.upload(picks.picked, parts.data(), parts.size() * sizeof(double));
   pick(space_, picks, std::ssize(parts), true);

@@ -4,11 +4,11 @@
 
 namespace tessella::detail {
 
-/// Knows which of this process's regions go on in other subdomains of the grid. Without a partition, it does nothing.
+/// Knows which of this rank's regions go on in other blocks. On one rank, it does nothing.
 class Seams {
  public:
   Seams() = default;
-  /// `solution` holds each cell's root within this subdomain.
+  /// `solution` holds each cell's root within this block. Uses `work[1]`.
   Seams(const Space& space, const System& system);
 
   /// Replaces the value at each such region's root by the sum over all its parts.
@@ -16,7 +16,7 @@ class Seams {
 
  private:
   Space space_;
-  const Partition* partition_ = nullptr;
+  Communicator comm_;
   std::vector<std::size_t> wholes_;  ///< for each root, the number of the region that it is part of
   std::size_t whole_count_ = 0;
   Buffer roots_, picked_;

@@ -12,16 +12,17 @@ namespace tessella::detail {
 
 class Seams;
 
-/// All in memory order. The vectors are packed, and begin at the first cell of `own`. If that is a subdomain of the
-/// grid, they and the conductivity have a margin of one plane before and after it.
+/// All in memory order. Each vector lies as `padded` does, and its pointer is at the first cell of `own`. It has a
+/// ghost cell at both ends of each axis that this rank's block does not span.
 struct System {
   Array start, conductivity, source;
   Edges edges;
   Box3 own;
-  const Partition* partition;
-  int split;  ///< the axis that the grid is shared out on, or -1
-  double spacing[3];
-  Index3 stride;
+  Array padded;
+  const Distribution* grid;
+  const Exchange* exchange;
+  const bool* is_own = nullptr;  ///< for each place in a vector; null if no ghosts lie between the rank's cells
+  double spacing[3] = {1, 1, 1};
   double* links[3];  ///< to the next cell on an axis, round the grid if that is periodic; scaled once `scale` is
   double* scale;     ///< 0 for a cell that has no equation
   double* right;     ///< sources, and what Neumann faces let in
@@ -41,16 +42,19 @@ struct System {
   static constexpr Index anchored = -1;
   static constexpr int vectors = 11;
 
-  Index margin() const { return split < 0 ? 0 : stride[split]; }
-  /// A vector with its margins, in logical order.
-  Array padded(double* vector) const;
-  /// Fetches a vector's margins from the subdomains beside this one. `meanwhile` must not read them.
-  void fill_margins(double* vector, const std::function<void()>& meanwhile = {}) const;
-  /// Over all subdomains.
-  double total(double own_part) const;
+  /// The places from the first cell of `own` to its last. The residual and the product are 0 in the ghosts among them.
+  Index span() const { return own.empty() ? 0 : dot(own.extents() - Index3{1, 1, 1}, padded.stride) + 1; }
+  /// A vector with its ghosts.
+  Array cells_of(double* vector) const { return padded.with_data(vector - padded.offset(own.begin)); }
+  /// Fetches a vector's ghosts from the blocks beside this one. `meanwhile` must not read them.
+  void fill_ghosts(double* vector, const std::function<void()>& meanwhile = {}) const;
+  /// Sets `is_own`, if that is needed, in memory for a padded array.
+  void mark_own_cells(bool* memory);
+  /// Gives the conductivity its ghosts, in memory for a padded array.
+  void share_conductivity(double* memory);
 };
 
-inline bool is_fixed(Rule rule) { return rule == Rule::dirichlet || rule == Rule::constant; }
+inline bool is_fixed(Rule rule) { return rule == Rule::ghosts || face_map(rule, 0).sign != 1; }
 inline Array vector_of(double* cells, Index count) {
   return packed_array(cells, Type::float64, 1, {{}, {1, 1, count}});
 }
@@ -69,7 +73,7 @@ enum class Quantity {
   traffic      ///< the same with all its faces
 };
 
-/// Over all subdomains. Uses `work[2]`.
+/// Over all blocks. Uses `work[2]`.
 Statistics survey(const Space& space, const System& system, Quantity quantity);
 
 /// Fills the vectors, with u at the reference. Throws if the problem has no solution, or a number that it cannot have.
@@ -78,7 +82,7 @@ Seams assemble(const Space& space, System& system, const Diffusion& problem);
 void take_guess(const Space& space, const System& system);
 /// y = S A S x
 void multiply(const Space& space, const System& system, double* x, double* y);
-/// Moves as much of the correction into the solution as that can hold, and fetches the margins of both.
+/// Moves as much of the correction into the solution as that can hold, and fetches the ghosts of both.
 void settle(const Space& space, const System& system);
 /// Writes S (b - A u) / unit to `work[2]`. It is taken from differences of u, so it has no cancellation.
 void true_residual(const Space& space, const System& system, double unit);

@@ -139,9 +139,10 @@ struct Multiply : Cells {
     double sum = x[i];
     TESSELLA_UNROLL
     for (int axis = 0; axis < 3; ++axis) {
-      const Index round = (axis == split ? -1 : edges.axes[axis].length - 1) * stride[axis];
-      const Index before = at_face(cell, axis, 0) ? i + round : i - stride[axis];
-      const Index after = at_face(cell, axis, 1) ? i - round : i + stride[axis];
+      const Index stride = padded.stride[axis];
+      const Index round = (is_cut(axis) ? -1 : edges.axes[axis].length - 1) * stride;
+      const Index before = at_face(cell, axis, 0) ? i + round : i - stride;
+      const Index after = at_face(cell, axis, 1) ? i - round : i + stride;
       sum -= links[axis][before] * x[before] + links[axis][i] * x[after];
     }
     y[i] = sum;
@@ -173,7 +174,7 @@ struct Pick : Picks {
 };
 
 void sum_regions(const Space& space, const System& system, const Seams& seams) {
-  const Index count = system.own.size();
+  const Index count = system.span();
   fill_cells(space, vector_of(system.work[0], count), 0);
   fill_cells(space, vector_of(system.work[1], count), 0);
   for_cells("tessella::solve", space, {{}, {1, 1, ceil_div(count, SumRegions::run)}}, {}, SumRegions{{system}, count});
@@ -182,7 +183,7 @@ void sum_regions(const Space& space, const System& system, const Seams& seams) {
 }
 
 void sum_sources(const Space& space, const System& system, const Seams& seams) {
-  copy_cells(space, vector_of(system.right, system.own.size()), vector_of(system.work[2], system.own.size()));
+  copy_cells(space, vector_of(system.right, system.span()), vector_of(system.work[2], system.span()));
   sum_regions(space, system, seams);
 }
 
@@ -234,24 +235,30 @@ void balance_sources(const Space& space, const System& system, const Seams& seam
 
 }  // namespace
 
-Array System::padded(double* vector) const {
-  Box3 box = own;
-  --box.begin[split];
-  ++box.end[split];
-  return Array{vector - margin(), Type::float64, 3, box, stride}.in_order(edges.order.inverse());
+void System::fill_ghosts(double* vector, const std::function<void()>& meanwhile) const {
+  const Array cells = cells_of(vector).in_order(edges.order.inverse());
+  exchange->run({&cells, 1}, {&cells, 1}, meanwhile);
 }
 
-void System::fill_margins(double* vector, const std::function<void()>& meanwhile) const {
-  if (partition != nullptr) partition->fill_margins(padded(vector), edges.axes[split].low == Rule::periodic, meanwhile);
+void System::mark_own_cells(bool* memory) {
+  if (span() == own.size()) return;
+  const Array marks{memory, Type::boolean, 3, padded.box, padded.stride};
+  fill_cells(grid->space(), marks, 0);
+  fill_cells(grid->space(), marks.piece(own), 1);
+  is_own = marks.at<bool>(own.begin);
 }
 
-double System::total(double own_part) const {
-  if (partition != nullptr) partition->all_reduce({&own_part, 1});
-  return own_part;
+void System::share_conductivity(double* memory) {
+  const Array cells = padded.with_data(memory);
+  copy_cells(grid->space(), conductivity, cells.piece(own));
+  fill_ghosts(cells.at<double>(own.begin));
+  conductivity = cells;
 }
 
 Seams assemble(const Space& space, System& system, const Diffusion& problem) {
   choose_units(space, system);
+  if (system.is_own != nullptr)
+    fill_cells(space, packed_array(system.regions, Type::int64, 1, {{}, {1, 1, system.span()}}), System::anchored);
   on_grid(space, Equations{{system}});
   on_grid(space, Unite{{system}});
   on_grid(space, FindAnchors{{system}});
@@ -259,19 +266,18 @@ Seams assemble(const Space& space, System& system, const Diffusion& problem) {
   seams.all_reduce(system.work[0]);
   on_grid(space, NameRegions{{system}});
   balance_sources(space, system, seams, problem);
-  system.fill_margins(system.scale);
+  system.fill_ghosts(system.scale);
   on_grid(space, Scale{{system}});
-  if (system.split >= 0) system.fill_margins(system.links[system.split]);
+  for (double* links : system.links) system.fill_ghosts(links);
   return seams;
 }
 
 void multiply(const Space& space, const System& system, double* x, double* y) {
   const auto on_box = [&](const Box3& box) { for_cells("tessella::solve", space, box, {}, Multiply{{system}, x, y}); };
-  if (system.split < 0) return on_box(system.own);
-  Box3 inner = system.own;
-  ++inner.begin[system.split];
-  --inner.end[system.split];
-  system.fill_margins(x, [&] { on_box(inner); });
+  if (system.grid->comm().alone()) return on_box(system.own);
+  const Box3 inner = widened(system.own, system.padded.box.begin - system.own.begin);
+  const auto interior = [&] { on_box(inner); };
+  system.fill_ghosts(x, std::cref(interior));
   for (const Box3& border : outside_of(system.own, inner)) on_box(border);
 }
 

@@ -45,6 +45,14 @@ class Space {
     return other;
   }
 
+  /// This space, on which operations are planned with their portable kernels if `portable`, or if it has no others.
+  Space with_portable_kernels(bool portable) const {
+    Space other = *this;
+    other.portable_ |= portable;
+    return other;
+  }
+  bool is_portable() const { return portable_; }
+
   Kind kind() const { return kind_; }
   bool on_device() const { return has_device && kind_ == Kind::device; }
   bool can_run() const { return instance_ != nullptr; }
@@ -81,6 +89,7 @@ class Space {
   std::shared_ptr<const void> instance_;
   int workers_ = 1;
   bool flushes_ = false;
+  bool portable_ = false;
 };
 
 /// A plan's constant tables, gathered on the host and sent to the space in one allocation.

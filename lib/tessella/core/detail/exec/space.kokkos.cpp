@@ -67,6 +67,8 @@ int count_workers(const Space& space) {
 
 Space::Space(Kind kind, std::shared_ptr<const void> instance) : kind_(kind), instance_(std::move(instance)) {
   workers_ = count_workers(*this);
+  const std::string own = name();
+  portable_ = own != "OpenMP" && own != "Serial" && own != "Cuda";
 }
 
 bool Space::built(Kind kind) { return kind == Kind::host || (kind == Kind::serial ? has_serial : has_device); }

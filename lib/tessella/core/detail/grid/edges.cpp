@@ -6,6 +6,11 @@
 
 namespace tessella {
 
+Boundary Boundary::ghosts(Index width) {
+  if (width < 0) detail::fail("a face has at least 0 ghost cells, not ", width);
+  return Boundary({detail::Rule::ghosts, static_cast<long double>(width)});
+}
+
 Boundary Boundary::with(int axis, const Boundary& low, const Boundary& high) const {
   if (axis < 0 || axis > 2) detail::fail("a boundary's axis is 0, 1 or 2, not ", axis);
   Boundary result = *this;
@@ -62,14 +67,14 @@ Box3 cells_needed(const Box3& box, const Box3& reach, const Edges& edges) {
   Box3 needed = read;
   for (int axis = 0; axis < 3; ++axis) {
     const AxisEdges& edge = edges.axes[axis];
-    const Index below = edge.low == Rule::exists ? 0 : -read.begin[axis];
-    const Index above = edge.high == Rule::exists ? 0 : read.end[axis] - edge.length;
+    const Index below = -read.begin[axis];
+    const Index above = read.end[axis] - edge.length;
     Index& begin = needed.begin[axis];
     Index& end = needed.end[axis];
     if (below > 0) end = std::max(end, edge.low == Rule::periodic ? edge.length : below + 1);
     if (above > 0) begin = std::min(begin, edge.high == Rule::periodic ? 0 : edge.length - above - 1);
-    if (edge.low != Rule::exists) begin = std::max<Index>(begin, 0);
-    if (edge.high != Rule::exists) end = std::min(end, edge.length);
+    begin = std::max<Index>(begin, 0);
+    end = std::min(end, edge.length);
   }
   return needed;
 }

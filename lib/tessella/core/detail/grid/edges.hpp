@@ -37,6 +37,31 @@ struct Ghost {
   }
 };
 
+/// Index `i` beyond a face leads to `step * i + offset`, which is one reflection nearer to the grid.
+struct FaceImage {
+  Index step;
+  Index offset;
+
+  TESSELLA_INLINE Index operator()(Index index) const { return step * index + offset; }
+};
+
+/// A ghost cell is `sign` times its image, plus `shift`, plus `slope` times their distance in cells.
+template <class Real>
+struct FaceMap {
+  int sign;
+  Real shift;
+  Real slope;
+};
+
+/// With AxisEdges::image, this defines the rules. Every kernel, generated ones and the solver too, takes them from
+/// here.
+template <class Real>
+TESSELLA_INLINE FaceMap<Real> face_map(Rule rule, Real value) {
+  if (rule == Rule::constant) return {0, value, 0};
+  if (rule == Rule::dirichlet) return {-1, 2 * value, 0};
+  return {1, 0, rule == Rule::neumann ? value : 0};
+}
+
 struct AxisEdges {
   Index length = 1;
   double low_value = 0;  ///< a Neumann face holds the derivative times the spacing
@@ -44,20 +69,24 @@ struct AxisEdges {
   Rule low = Rule::reflect;
   Rule high = Rule::reflect;
 
-  /// One step towards the grid from `index`, which lies beyond the face that has `rule`.
-  TESSELLA_INLINE Index step(Index index, Rule rule) const {
-    if (rule == Rule::periodic) return index < 0 ? index + length : index - length;
-    if (rule == Rule::nearest || (rule == Rule::mirror && length == 1)) return index < 0 ? 0 : length - 1;
-    const Index repeated = rule == Rule::mirror ? 0 : 1;
-    return index < 0 ? -index - repeated : 2 * (length - 1) - index + repeated;
+  TESSELLA_INLINE Rule rule(bool is_high) const { return is_high ? high : low; }
+  TESSELLA_INLINE FaceMap<double> map(bool is_high) const {
+    return face_map(rule(is_high), is_high ? high_value : low_value);
+  }
+  TESSELLA_INLINE FaceImage image(bool is_high) const {
+    const Rule own = rule(is_high);
+    if (own == Rule::periodic) return {1, is_high ? -length : length};
+    if (own == Rule::nearest || own == Rule::constant || (own == Rule::mirror && length == 1))
+      return {0, is_high ? length - 1 : 0};
+    const Index repeated = own == Rule::mirror ? 0 : 1;
+    return {-1, is_high ? 2 * (length - 1) + repeated : -repeated};
   }
 
   TESSELLA_INLINE Folded fold(Index index) const {
     while (index < 0 || index >= length) {
-      const Rule rule = index < 0 ? low : high;
-      if (rule == Rule::exists) break;
-      if (rule == Rule::constant || rule == Rule::ignore) return index < 0 ? Folded{0, 0} : Folded{length - 1, 1};
-      index = step(index, rule);
+      const Rule own = rule(index >= 0);
+      if (own == Rule::constant || own == Rule::ignore) return index < 0 ? Folded{0, 0} : Folded{length - 1, 1};
+      index = image(index >= 0)(index);
     }
     return {index, -1};
   }
@@ -65,17 +94,13 @@ struct AxisEdges {
   TESSELLA_INLINE Ghost ghost(Index index) const {
     Ghost ghost{index, 1, 0};
     while (ghost.index < 0 || ghost.index >= length) {
-      const bool below = ghost.index < 0;
-      const Rule rule = below ? low : high;
-      const double value = ghost.sign * (below ? low_value : high_value);
-      if (rule == Rule::exists) break;
-      if (rule == Rule::constant) return {below ? 0 : length - 1, 0, ghost.shift + value};
-      const Index next = step(ghost.index, rule);
-      if (rule == Rule::dirichlet) {
-        ghost.shift += 2 * value;
-        ghost.sign = -ghost.sign;
-      } else if (rule == Rule::neumann) {
-        ghost.shift += value * static_cast<double>(below ? next - ghost.index : ghost.index - next);
+      const bool is_high = ghost.index >= 0;
+      const Index next = image(is_high)(ghost.index);
+      if (rule(is_high) > Rule::periodic) {
+        const FaceMap<double> face = map(is_high);
+        const auto distance = static_cast<double>(is_high ? ghost.index - next : next - ghost.index);
+        ghost.shift += ghost.sign * (face.shift + face.slope * distance);
+        ghost.sign *= face.sign;
       }
       ghost.index = next;
     }
@@ -83,9 +108,7 @@ struct AxisEdges {
   }
 
   /// Whether every index leads to a copy of a cell.
-  TESSELLA_INLINE bool copies() const {
-    return (low <= Rule::periodic || low == Rule::exists) && (high <= Rule::periodic || high == Rule::exists);
-  }
+  TESSELLA_INLINE bool copies() const { return low <= Rule::periodic && high <= Rule::periodic; }
 };
 
 /// The whole grid's shape and faces.

@@ -74,8 +74,8 @@ class Lookahead {
 
 /// The part of [begin, end) on an axis that needs no boundary.
 inline std::pair<Index, Index> inside_part(const AxisEdges& axis, Index begin, Index end) {
-  const Index low = axis.low == Rule::exists ? begin : std::clamp<Index>(0, begin, end);
-  return {low, axis.high == Rule::exists ? end : std::clamp(axis.length, low, end)};
+  const Index low = std::clamp<Index>(0, begin, end);
+  return {low, std::clamp(axis.length, low, end)};
 }
 
 /// Fills `row` with `count` cells from `first` on, inside the grid or not. `load(first, count, row)` reads cells

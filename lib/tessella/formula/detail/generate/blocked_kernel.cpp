@@ -46,7 +46,7 @@ std::optional<BlockShape> best_shape(const BlockedWriter& writer, const Index3& 
   return best;
 }
 
-class BlockedKernel final : public GridKernel {
+class BlockedKernel final : public Operation {
  public:
   BlockedKernel(GridJob job, const Index3& blocks, Index threads, Index at_once, Index idle,
                 std::shared_ptr<const RuntimeKernel> kernel)
@@ -57,7 +57,7 @@ class BlockedKernel final : public GridKernel {
         idle_(idle),
         kernel_(std::move(kernel)) {}
 
-  void run(const GridCall& call) const override {
+  void run(const Call& call) const override {
     // Long marches waste the fewest planes, but the last wave of blocks should fill the device.
     const Order order = marching_order(job_);
     const Index length = order(call.out[0].box).extent(0);
@@ -82,7 +82,7 @@ class BlockedKernel final : public GridKernel {
 
 }  // namespace
 
-GridKernelPtr plan_blocked_kernel(const GridJob& job, const Program& program, const TimeBlock& block) {
+OperationPtr plan_blocked_kernel(const GridJob& job, const Program& program, const TimeBlock& block) {
   const Order order = marching_order(job);
   const Index3 lengths = order(job.shape);
   const Index3 cells{1, lesser<Index>(lengths[1], job.inputs.size() == 1 ? 2 : 1), 16 / size_of(job.outputs[0])};
@@ -102,7 +102,7 @@ GridKernelPtr plan_blocked_kernel(const GridJob& job, const Program& program, co
 
   const Index threads = volume(shape->threads);
   std::shared_ptr<const RuntimeKernel> kernel;
-  if (job.space.can_run()) kernel = RuntimeKernel::build(job.space, writer.source(*shape), writer.shared_bytes(*shape));
+  if (job.space.can_run()) kernel = RuntimeKernel::build(job, writer.source(*shape), writer.shared_bytes(*shape));
   const Index at_once = Index{job.space.workers()} * (kernel ? kernel->blocks_at_once(threads) : 1);
   return std::make_shared<BlockedKernel>(job, blocks_of(*shape, cells, lengths), threads, at_once,
                                          writer.idle_iterations(), kernel);

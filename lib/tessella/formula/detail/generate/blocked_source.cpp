@@ -18,7 +18,7 @@ BlockedWriter::BlockedWriter(const GridJob& job, const Program& program, const T
       block_(block),
       cells_(cells),
       width_(order_(width_of(reach_of(program.reads)))),
-      whole_packs_(lengths_[2] % cells[2] == 0),
+      whole_packs_(has_whole_packs(job, order_, cells[2])),
       real_(c_type(job.outputs[0])),
       pack_(text("Pack<", real_, ", ", cells[2], ">")),
       lag_(width_[0]) {
@@ -28,9 +28,7 @@ BlockedWriter::BlockedWriter(const GridJob& job, const Program& program, const T
   write_iteration();
 }
 
-bool BlockedWriter::is_open(int axis) const {
-  return edges(0, axis).low == Rule::periodic || edges(0, axis).low == Rule::exists;
-}
+bool BlockedWriter::is_open(int axis) const { return edges(0, axis).low == Rule::periodic; }
 
 Index BlockedWriter::shared_planes() const {
   Index planes = 0;
@@ -110,19 +108,20 @@ std::string BlockedWriter::place(const Index3& cell) const { return text("(row",
 std::string BlockedWriter::is_mine(const Index3& cell) const {
   std::string test = "mine";
   for (const int axis : {1, 2}) {
-    if (lengths_[axis] % cells_[axis] != 0) test += text(" && p", axis, " + ", cell[axis], " < ", lengths_[axis]);
+    const std::string at = text(" && p", axis, " + ", axis == 2 && whole_packs_ ? 0 : cell[axis]);
+    if (order_(job_.box).extent(axis) < lengths_[axis]) {
+      test += text(at, " >= int(a.begin[", axis, "])", at, " < int(a.end[", axis, "])");
+    } else if (lengths_[axis] % cells_[axis] != 0) {
+      test += text(at, " < ", lengths_[axis]);
+    }
   }
   return test;
 }
 
 std::string BlockedWriter::fetch(const std::string& plane) const {
-  const Rule rule = edges(0, 0).low;
-  std::string code = text(
-      "{ const long long first = ",
-      rule == Rule::exists
-          ? plane
-          : (rule == Rule::periodic ? wrapped(plane, lengths_[0]) : text("min(", plane, ", ", lengths_[0] - 1, ")")),
-      " * ", lengths_[1] * lengths_[2], "LL;\n");
+  std::string code = text("{ const long long first = ",
+                          is_open(0) ? wrapped(plane, lengths_[0]) : text("min(", plane, ", ", lengths_[0] - 1, ")"),
+                          " * ", lengths_[1] * lengths_[2], "LL;\n");
   for (std::size_t field = 0; field < job_.inputs.size(); ++field) {
     const std::string type = c_type(job_.inputs[field].type);
     const std::string cells = text("((const ", type, "*)a.in[", field, "] + first + ");

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "tessella/core/tiles.hpp"
+#include "tessella/formula/detail/generate/source_writer.hpp"
 #include "tessella/formula/detail/interpret/evaluator.hpp"
 
 namespace tessella::detail {
@@ -14,7 +15,8 @@ namespace {
 constexpr std::size_t most_operations = 1500;
 
 KernelShape shape_for(const GridJob& job, const Program& program) {
-  const Index3 lengths = job.order(job.shape);
+  const Box3 box = job.order(job.box);
+  const Index3 lengths = box.extents();
   int widest = 1;
   for (const GridInput& input : job.inputs) widest = std::max(widest, size_of(input.type));
   for (const Type type : job.outputs) widest = std::max(widest, size_of(type));
@@ -24,7 +26,7 @@ KernelShape shape_for(const GridJob& job, const Program& program) {
   KernelShape shape{{1, 1, 1}, {1, 1, 1}};
   const std::size_t work = program.instructions.size() + program.terms.size();
   if (volume(lengths) >= Index{4096} * job.space.workers() && work <= 200) {
-    if (lengths[2] % pack == 0) shape.cells[2] = pack;
+    if (has_whole_packs(job, job.order, pack)) shape.cells[2] = pack;
     const Index rows = (program.reads.size() > 12 || work > 40 || reach_of(program.reads) == no_reach ? 2 : 4) *
                        (shape.cells[2] == 1 ? 2 : 1);
     shape.cells[0] = std::min<Index>({rows, lengths[0], 4});
@@ -42,12 +44,12 @@ KernelShape shape_for(const GridJob& job, const Program& program) {
   return shape;
 }
 
-class Generated final : public GridKernel {
+class Generated final : public Operation {
  public:
-  Generated(GridJob job, const KernelShape& shape, std::shared_ptr<const RuntimeKernel> kernel, GridKernelPtr fallback)
+  Generated(GridJob job, const KernelShape& shape, std::shared_ptr<const RuntimeKernel> kernel, OperationPtr fallback)
       : job_(std::move(job)), shape_(shape), kernel_(std::move(kernel)), fallback_(std::move(fallback)) {}
 
-  void run(const GridCall& call) const override {
+  void run(const Call& call) const override {
     const Box3 box = job_.order(call.out[0].box);
     const Index3 blocks = Tiles<3>({{}, Tiles<3>(box, shape_.cells).counts()}, shape_.threads).counts();
     const auto suits = [&](const Array& array) { return is_expected(array); };
@@ -95,21 +97,22 @@ class Generated final : public GridKernel {
     return first_address(array) % (shape_.cells[2] * size_of(array.type)) == 0;
   }
 
-  /// The source counts on whole packs, and in a whole grid on threads that begin at multiples of their cells.
+  /// The source counts on whole packs, and on threads that begin where they would in the job's own box.
   bool fills_threads(const Box3& box) const {
-    return (job_.piece || (box.begin[0] % shape_.cells[0] == 0 && box.begin[1] % shape_.cells[1] == 0)) &&
+    const Index3 skipped = box.begin - job_.order(job_.box.begin);
+    return skipped[0] % shape_.cells[0] == 0 && skipped[1] % shape_.cells[1] == 0 &&
            box.begin[2] % shape_.cells[2] == 0 && box.end[2] % shape_.cells[2] == 0;
   }
 
   GridJob job_;
   KernelShape shape_;
   std::shared_ptr<const RuntimeKernel> kernel_;
-  GridKernelPtr fallback_;
+  OperationPtr fallback_;
 };
 
 }  // namespace
 
-GridKernelPtr plan_generated(GridJob job, const Program& program, GridKernelPtr fallback) {
+OperationPtr plan_generated(GridJob job, const Program& program, OperationPtr fallback) {
   // The kernel accumulates in floating point, which is exact for narrow integers only.
   if (job.reduced_output >= 0 && !is_float(job.outputs[job.reduced_output]) &&
       size_of(job.outputs[job.reduced_output]) > 2)
@@ -118,14 +121,11 @@ GridKernelPtr plan_generated(GridJob job, const Program& program, GridKernelPtr 
   for (int axis = 0; axis < 3; ++axis) {
     if (std::max(-reach.begin[axis], reach.end[axis] - 1) >= job.shape[axis]) return nullptr;
   }
-  if (program.instructions.size() + program.terms.size() > most_operations || !RuntimeKernel::available() ||
-      std::any_of(job.inputs.begin(), job.inputs.end(),
-                  [&](const GridInput& input) { return input.edges.axes[job.order.logical[2]].low == Rule::exists; })) {
+  if (program.instructions.size() + program.terms.size() > most_operations || !RuntimeKernel::available())
     return nullptr;
-  }
   const KernelShape shape = shape_for(job, program);
   std::shared_ptr<const RuntimeKernel> kernel;
-  if (job.space.can_run()) kernel = RuntimeKernel::build(job.space, kernel_source(job, program, shape));
+  if (job.space.can_run()) kernel = RuntimeKernel::build(job, kernel_source(job, program, shape));
   return std::make_shared<Generated>(job, shape, kernel, std::move(fallback));
 }
 

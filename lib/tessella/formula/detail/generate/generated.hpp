@@ -4,6 +4,7 @@
 #include <string>
 
 #include "tessella/core/error.hpp"
+#include "tessella/distributed/detail/communicator.hpp"
 #include "tessella/formula/detail/ir/program.hpp"
 
 // Cuda kernels that are written for one program and compiled at run time. Their source is made of this library's own
@@ -17,7 +18,7 @@ class GenerationError : public Error {
 };
 
 /// Null where NVRTC is missing, or the program does not suit. `fallback` serves arrays that are not packed and aligned.
-GridKernelPtr plan_generated(GridJob job, const Program& program, GridKernelPtr fallback);
+OperationPtr plan_generated(GridJob job, const Program& program, OperationPtr fallback);
 
 /// The cells of one thread and the threads of one block, in memory order.
 struct KernelShape {
@@ -39,8 +40,11 @@ struct Launch {
 class RuntimeKernel {
  public:
   static bool available();
-  /// Compiles, or takes the result from the cache. Throws a GenerationError if that fails.
-  static std::shared_ptr<const RuntimeKernel> build(const Space& space, const std::string& source,
+  /// Collective. Each distinct source is compiled by one rank, and `build` then finds it on all that gave it.
+  static void compile_together(const Communicator& comm, const Space& space, const std::vector<std::string>& sources);
+  /// Compiles, or takes the result from a cache. Throws a GenerationError if that fails. Null if the job only collects
+  /// sources.
+  static std::shared_ptr<const RuntimeKernel> build(const GridJob& job, const std::string& source,
                                                     Index shared_bytes = 0);
 
   RuntimeKernel(void* module, void* function, Index shared_bytes)
@@ -50,7 +54,7 @@ class RuntimeKernel {
 
   /// On one multiprocessor.
   int blocks_at_once(Index threads) const;
-  void launch(const GridJob& job, const Order& order, const GridCall& call, const Launch& launch) const;
+  void launch(const GridJob& job, const Order& order, const Call& call, const Launch& launch) const;
 
  private:
   void* module_;

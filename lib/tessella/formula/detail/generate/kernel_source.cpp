@@ -69,7 +69,7 @@ class Writer final : public SourceWriter {
   /// The index `step` cells on. A thread's cells beyond the box are not stored, and read as its last cell does.
   std::string position(int axis, Index step) {
     const std::string index = text("p", axis, " + ", step);
-    const bool whole_threads = lengths_[axis] % shape_.cells[axis] == 0 && (axis == 2 || !job_.piece);
+    const bool whole_threads = order_(job_.box).extent(axis) % shape_.cells[axis] == 0;
     return named("I", step < reach_.end[axis] || whole_threads
                           ? index
                           : text("min(", index, ", I(a.end[", axis, "] + ", reach_.end[axis] - 2, "))"));
@@ -83,17 +83,10 @@ class Writer final : public SourceWriter {
   /// The index of the cell that stands for it. The reach is shorter than the axis, so one reflection is enough.
   std::string folded(int field, int axis, Index step) {
     std::string index = position(axis, step);
-    if (!may_leave(axis, step) || edges(field, axis).low == Rule::exists) return index;
-    const AxisEdges& edge = edges(field, axis);
-    const Rule rule = step < 0 ? edge.low : edge.high;
-    const Index outside = step < 0 ? -1 : edge.length;
-    const Index image = edge.step(outside, rule == Rule::constant ? Rule::nearest : rule);
-    std::string inside = text("I(", image, ")");
-    if (rule == Rule::periodic) {
-      inside = text(index, " + ", image - outside);
-    } else if (rule != Rule::nearest && rule != Rule::constant) {
-      inside = text("I(", image + outside, "LL - ", index, ")");
-    }
+    if (!may_leave(axis, step)) return index;
+    const FaceImage image = edges(field, axis).image(step >= 0);
+    const std::string inside = image.step > 0 ? text(index, " + ", image.offset)
+                                              : text("I(", image.offset, image.step < 0 ? "LL - " + index : "", ")");
     return named("I", text(leaves(axis, step), " ? ", inside, " : ", index));
   }
 
@@ -110,8 +103,8 @@ class Writer final : public SourceWriter {
                             : text(named(pack, text("*(const ", pack, "*)(", row, " + p2)")), ".v[", step[2], "]");
     value = named(type, value);
     for (const int axis : job_.order.inverse().logical) {
-      const Rule rule = step[axis] < 0 ? edges(read.field, axis).low : edges(read.field, axis).high;
-      if (!may_leave(axis, step[axis]) || rule <= Rule::periodic || rule == Rule::exists) continue;
+      const Rule rule = edges(read.field, axis).rule(step[axis] >= 0);
+      if (!may_leave(axis, step[axis]) || rule <= Rule::periodic) continue;
       const std::string distance = text(folded(read.field, axis, step[axis]), " - ", position(axis, step[axis]));
       value = named(type, text(leaves(axis, step[axis]), " ? ", ghost(read, axis, step[axis] >= 0, value, distance),
                                " : ", value));

@@ -1,9 +1,10 @@
 #include <dlfcn.h>
 
-#include <cstdlib>
-
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
+#include <map>
+#include <mutex>
 
 #include "tessella/core/detail/exec/cache.hpp"
 #include "tessella/core/detail/gpu/device.hpp"
@@ -65,6 +66,55 @@ std::string compile_source(void* nvrtc, const std::string& source, const std::st
   return image;
 }
 
+/// NVRTC for one GPU.
+class Compiler {
+ public:
+  explicit Compiler(const Space& space)
+      : nvrtc_(nvrtc_for(hardware_of(space).architecture)),
+        architecture_(text("--gpu-architecture=sm_", hardware_of(space).architecture)) {
+    int major = 0;
+    int minor = 0;
+    call(nvrtc_, "nvrtcVersion", &major, &minor);
+    version = text(major, ".", minor);
+  }
+
+  std::string key(const std::string& source) const { return text(version, architecture_, "\n", source); }
+
+  /// From this process's memory, from the cache folder, or compiled.
+  std::string image(const std::string& source) const {
+    std::string made = remembered(key(source));
+    if (made.empty()) made = read_cached("kernels", key(source)).value_or("");
+    if (made.empty()) write_cached("kernels", key(source), made = compile_source(nvrtc_, source, architecture_));
+    return remembered(key(source), made);
+  }
+
+  /// The image that this process has for a key, if any, after it has been `given` one.
+  static std::string remembered(const std::string& key, const std::string& given = {}) {
+    constexpr std::size_t most_images = 256;
+    static std::mutex mutex;
+    static std::map<std::string, std::string> images;
+    const std::lock_guard lock(mutex);
+    if (images.size() > most_images) images.clear();
+    return given.empty() ? images[key] : images[key] = given;
+  }
+
+  std::string version;
+
+ private:
+  void* nvrtc_;
+  std::string architecture_;
+};
+
+/// What `work` gives, or nothing if it cannot generate. Each rank then tries by itself, and tells why.
+template <class Work>
+std::string unless_refused(const Work& work) {
+  try {
+    return work();
+  } catch (const GenerationError&) {
+    return {};
+  }
+}
+
 }  // namespace
 
 bool RuntimeKernel::available() {
@@ -72,24 +122,50 @@ bool RuntimeKernel::available() {
   return found;
 }
 
-std::shared_ptr<const RuntimeKernel> RuntimeKernel::build(const Space& space, const std::string& source,
-                                                          Index shared_bytes) {
-  void* nvrtc = nvrtc_for(hardware_of(space).architecture);
-  int major = 0;
-  int minor = 0;
-  call(nvrtc, "nvrtcVersion", &major, &minor);
-  const std::string architecture = text("--gpu-architecture=sm_", hardware_of(space).architecture);
-  const std::string key = text(major, ".", minor, architecture, "\n", source);
-  std::string image = read_cached("kernels", key).value_or("");
-  if (image.empty()) {
-    image = compile_source(nvrtc, source, architecture);
-    write_cached("kernels", key, image);
+void RuntimeKernel::compile_together(const Communicator& comm, const Space& space,
+                                     const std::vector<std::string>& sources) {
+  struct Wanted {
+    std::uint64_t checksum;
+    Index rank;
+  };
+  const std::string prefix = sources.empty() ? "" : unless_refused([&] { return Compiler(space).key(""); });
+  std::map<std::uint64_t, std::string> own;
+  for (const std::string& source : sources) own[checksum(prefix + source)] = source;
+  std::vector<Wanted> wanted;
+  wanted.reserve(own.size());
+  for (const auto& [sum, source] : own) wanted.push_back({sum, comm.rank()});
+
+  // Each goes to the first of the ranks that want it which have the least to compile.
+  std::map<std::uint64_t, std::vector<Index>> wanted_by;
+  for (const auto& [sum, rank] : comm.all_gather(wanted)) wanted_by[sum].push_back(rank);
+  std::map<Index, int> loads;
+  std::map<std::uint64_t, std::string> images;
+  for (const auto& [sum, ranks] : wanted_by) {
+    const Index compiler = std::ranges::min(ranks, {}, [&](Index rank) { return loads[rank]; });
+    ++loads[compiler];
+    if (compiler == comm.rank())
+      images[sum] = unless_refused([&, &source = own[sum]] { return Compiler(space).image(source); });
   }
+  for (const auto& [sum, ranks] : wanted_by) {
+    const std::string image = comm.all_gather(images[sum]);
+    if (own.contains(sum)) Compiler::remembered(prefix + own[sum], image);
+  }
+}
+
+std::shared_ptr<const RuntimeKernel> RuntimeKernel::build(const GridJob& job, const std::string& source,
+                                                          Index shared_bytes) {
+  if (job.sources != nullptr) {
+    job.sources->push_back(source);
+    return nullptr;
+  }
+  const Space& space = job.space;
+  const Compiler compiler(space);
+  const std::string image = compiler.image(source);
   void* module = nullptr;
   void* function = nullptr;
   select_device(space);
   if (!call(driver(), "cuModuleLoadData", &module, image.data()))
-    throw GenerationError(text("the Cuda driver does not load what NVRTC ", major, ".", minor, " made"));
+    throw GenerationError(text("the Cuda driver does not load what NVRTC ", compiler.version, " made"));
   call(driver(), "cuModuleGetFunction", &function, module, "formula");
   auto kernel = std::make_shared<const RuntimeKernel>(module, function, shared_bytes);
   constexpr int most_dynamic_shared_bytes = 8;
@@ -107,8 +183,8 @@ int RuntimeKernel::blocks_at_once(Index threads) const {
   return greater(blocks, 1);
 }
 
-void RuntimeKernel::launch(const GridJob& job, const Order& order, const GridCall& call, const Launch& launch) const {
-  std::uint64_t words[14 + 7 * most_inputs + most_outputs];
+void RuntimeKernel::launch(const GridJob& job, const Order& order, const Call& call, const Launch& launch) const {
+  std::uint64_t words[23 + 7 * most_inputs + most_outputs];
   std::uint64_t* word = words;
   const auto put = [&](auto value) { *word++ = std::bit_cast<std::uint64_t>(value); };
   const Box3 box = order(call.out[0].box);
@@ -118,6 +194,8 @@ void RuntimeKernel::launch(const GridJob& job, const Order& order, const GridCal
   put(call.uniforms);
   put(call.watch.first);
   put(call.watch.tick);
+  for (const Index3& triple : {job.placement.origin, job.placement.seam, job.placement.jump})
+    std::for_each_n(triple.values, 3, put);
   for (const Array& array : call.in) put(first_address(array));
   if (call.in.empty()) put(Index{0});
   for (const Array& array : call.out) put(first_address(array));

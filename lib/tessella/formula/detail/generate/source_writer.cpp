@@ -36,8 +36,9 @@ std::string SourceWriter::head(Index threads) const {
   }
   code += text(
       "struct Args { long long begin[3], end[3], blocks[3], planes; double* partials; const double* uniforms; ",
-      "long long *first, tick; const void* in[", inputs, "]; void* out[", job_.outputs.size(), "]; double faces[",
-      inputs, "][6]; };\n", "__device__ inline int3 block_of(const Args& a, unsigned number) {\n",
+      "long long *first, tick, origin[3], seam[3], jump[3]; const void* in[", inputs, "]; void* out[",
+      job_.outputs.size(), "]; double faces[", inputs, "][6]; };\n",
+      "__device__ inline int3 block_of(const Args& a, unsigned number) {\n",
       "const unsigned row = number / unsigned(a.blocks[2]), plane = row / unsigned(a.blocks[1]);\n",
       "return {int(plane), int(row - plane * unsigned(a.blocks[1])), int(number - row * unsigned(a.blocks[2]))}; }\n",
       "extern \"C\" __global__ void __launch_bounds__(", threads, ") formula(const Args a) {\n");
@@ -59,12 +60,13 @@ std::string SourceWriter::take_statements() {
 
 std::string SourceWriter::ghost(const Read& read, int axis, bool high, const std::string& value,
                                 const std::string& distance) const {
-  const Rule rule = high ? edges(read.field, axis).high : edges(read.field, axis).low;
+  // Of a face whose value is 1, as the values themselves are arguments.
+  const auto [sign, shift, slope] = face_map(edges(read.field, axis).rule(high), 1);
   const std::string type = real(read.wide);
   const std::string face = text("a.faces[", read.field, "][", 2 * axis + (high ? 1 : 0), "]");
-  if (rule == Rule::dirichlet) return text(type, "(2 * ", face, ") - ", value);
-  if (rule == Rule::neumann) return text(type, "(", face, " * fabs(double(", distance, "))) + ", value);
-  return rule == Rule::constant ? text(type, "(", face, ")") : value;
+  if (shift == 0 && slope == 0) return value;
+  const std::string factor = slope != 0 ? text("fabs(double(", distance, "))") : text(shift);
+  return text(type, "(", face, " * ", factor, ")", sign == 0 ? "" : (sign > 0 ? " + " : " - ") + value);
 }
 
 std::vector<std::string> SourceWriter::outputs_at(const Index3& cell) {
@@ -75,6 +77,16 @@ std::vector<std::string> SourceWriter::outputs_at(const Index3& cell) {
   values.reserve(program_.outputs.size());
   for (const Output& output : program_.outputs) values.push_back(operand(output.value, output.wide, cell, registers));
   return values;
+}
+
+/// The place is an argument, so that the ranks share their kernels.
+std::string SourceWriter::global_index(int logical, const Index3& cell) {
+  std::string own = index(order_.inverse().logical[logical], cell);
+  const Index length = job_.placement.whole[logical];
+  if (job_.shape[logical] == length) return own;
+  return named(
+      length < highest<int> ? "int" : "long long",
+      text(own, " + a.origin[", logical, "] + (", own, " >= a.seam[", logical, "] ? a.jump[", logical, "] : 0)"));
 }
 
 std::string SourceWriter::uniform(int number, bool wide) {
@@ -101,7 +113,7 @@ std::string SourceWriter::sum(const Instruction& instruction, const Index3& cell
 }
 
 std::string SourceWriter::value(const Instruction& instruction, const Index3& cell, const Registers& registers) {
-  const auto along = [&](int logical) { return index(order_.inverse().logical[logical], cell); };
+  const auto along = [&](int logical) { return global_index(logical, cell); };
   if (instruction.op == Op::sum) return sum(instruction, cell, registers);
   if (instruction.op == Op::index) return along(instruction.axis);
   std::vector<std::string> operands;
@@ -110,7 +122,7 @@ std::string SourceWriter::value(const Instruction& instruction, const Index3& ce
   }
   if (instruction.op == Op::narrow) return operands[0];
   if (instruction.op == Op::random) {
-    const Index3 numbers = numbering(job_.shape);
+    const Index3 numbers = numbering(job_.placement.whole);
     return text("random_cell(", operands[0], ", ", along(0), " * ", numbers[0], "LL + ", along(1), " * ", numbers[1],
                 "LL + ", along(2), ")");
   }

@@ -7,6 +7,12 @@
 
 namespace tessella::detail {
 
+/// Whether the grid's rows, and those of the job's box, consist of whole packs of so many cells.
+inline bool has_whole_packs(const GridJob& job, const Order& order, Index pack) {
+  const int axis = order.logical[2];
+  return job.shape[axis] % pack == 0 && job.box.begin[axis] % pack == 0 && job.box.end[axis] % pack == 0;
+}
+
 /// Writes a program as straight-line Cuda code for the cells of one thread. Each expression is named once, so
 /// neighbouring cells share their indices and loads. Cells count from the thread's first, in the order of `order`.
 class SourceWriter {
@@ -18,7 +24,7 @@ class SourceWriter {
       : job_(job), program_(program), order_(order), lengths_(order(job.shape)) {}
 
   virtual std::string load(const Read& read, const Index3& cell) = 0;
-  /// The cell's index in the grid.
+  /// The cell's index in the job's grid.
   virtual std::string index(int axis, const Index3& cell) = 0;
 
   /// The value of each output.
@@ -44,6 +50,8 @@ class SourceWriter {
 
  private:
   using Registers = std::vector<std::string>;
+  /// The same in the whole grid.
+  std::string global_index(int logical, const Index3& cell);
   std::string uniform(int number, bool wide);
   std::string operand(const Operand& operand, bool wide, const Index3& cell, const Registers& registers);
   std::string sum(const Instruction& instruction, const Index3& cell, const Registers& registers);

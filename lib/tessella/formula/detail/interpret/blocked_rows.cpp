@@ -18,7 +18,7 @@ Index wrapped(Index index, Index length) {
 }
 
 template <class T>
-class BlockedRows final : public GridKernel {
+class BlockedRows final : public Operation {
  public:
   BlockedRows(const GridJob& job, const Program& program, TimeBlock block)
       : space_(job.space),
@@ -39,31 +39,33 @@ class BlockedRows final : public GridKernel {
       first_planes_.push_back(planes_);
       if (!in_place_.back()) planes_ += successor < 0 ? depth(true) : block_.passes * depth(false);
     }
-    choose_tile(order_(job.piece.value_or(job.shape)), order_(job.tile));
+    const Index3 computed = order_(job.box.extents());
+    choose_tile(computed, order_(job.tile));
     for (int axis = 0; axis < 3; ++axis) {
-      const Rule rule = edges_[0].axes[axis].low;
-      open_[axis] = rule == Rule::exists || (rule == Rule::periodic && (axis == 0 || tile_[axis] < shape_[axis]));
+      open_[axis] = edges_[0].axes[axis].low == Rule::periodic &&
+                    (axis == 0 || lesser(tile_[axis], computed[axis]) < shape_[axis]);
     }
     lead_ = round_up(block_.passes * width_[2], line);
     pitch_ = round_up(lead_ + tile_[2] + block_.passes * width_[2], 2 * line) + line;
     plane_cells_ = round_up((tile_[1] + 2 * block_.passes * width_[1]) * pitch_, 2 * line) + line;
+    shared_ = arena_.take(program_.shared_bytes());
+    tables_ = arena_.take_each(space_.workers(), program_.scratch_bytes());
+    rings_ = arena_.take_each(space_.workers(), planes_ * plane_cells_ * sizeof(T));
   }
 
-  void run(const GridCall& call) const override {
-    program_.prepare(call.uniforms, call.workspace);
-    space_.for_tiles("tessella::formula::blocked", order_(call.out[0].box), tile_, [&](const Box3& tile, int worker) {
-      March(*this, call, tile, call.workspace + program_.shared_bytes() + worker * worker_bytes()).run();
-    });
+  void run(const Call& call) const override {
+    program_.prepare(call.uniforms, shared_.in(call.workspace));
+    space_.for_tiles("tessella::formula::blocked", order_(call.out[0].box), tile_,
+                     [&](const Box3& tile, int worker) { March(*this, call, tile, worker).run(); });
   }
   std::string algorithm() const override { return "rings of planes"; }
-  std::size_t workspace_bytes() const override { return program_.shared_bytes() + space_.workers() * worker_bytes(); }
+  std::size_t workspace_bytes() const override { return arena_.bytes(); }
 
  private:
   static constexpr Index line = 64 / sizeof(T);
 
   /// The planes of a ring. One ring serves all passes of a field that stays as it is.
   Index depth(bool stays) const { return (stays ? block_.passes + 1 : 2) * width_[0] + 1; }
-  std::size_t worker_bytes() const { return program_.scratch_bytes() + aligned(planes_ * plane_cells_ * sizeof(T)); }
 
   void choose_tile(const Index3& shape, const Index3& wanted) {
     const Index halo = 2 * block_.passes * width_[1];
@@ -84,12 +86,14 @@ class BlockedRows final : public GridKernel {
   /// One tile's way through the passes. Level 0 is the input, and level `passes` the output.
   class March {
    public:
-    March(const BlockedRows& plan, const GridCall& call, const Box3& tile, std::byte* scratch)
+    March(const BlockedRows& plan, const Call& call, const Box3& tile, int worker)
         : plan_(plan),
           call_(call),
           tile_(tile),
-          scratch_(scratch),
-          rows_(plan.program_.begin(call.workspace, scratch)),
+          shared_(plan.shared_.in(call.workspace)),
+          scratch_(plan.tables_.in(call.workspace, worker)),
+          rings_(plan.rings_.template in<T>(call.workspace, worker)),
+          rows_(plan.program_.begin(shared_, scratch_)),
           streams_(worth_streaming(call.out[0].bytes())) {
       for (const Read& read : plan.reads_)
         pitches_.push_back(plan.in_place_[read.field] ? call.in[read.field].stride[plan.order_.logical[1]]
@@ -133,14 +137,12 @@ class BlockedRows final : public GridKernel {
       const Index3 from = cell - tile_.begin;
       const Index plane = plan_.first_planes_[field] + (stays(field) ? 0 : level * depth) +
                           (from[0] + plan_.block_.passes * plan_.width_[0]) % depth;
-      return reinterpret_cast<T*>(scratch_ + plan_.program_.scratch_bytes()) + plane * plan_.plane_cells_ +
-             (from[1] + plan_.block_.passes * plan_.width_[1]) * plan_.pitch_ + plan_.lead_ + from[2];
+      return rings_ + plane * plan_.plane_cells_ + (from[1] + plan_.block_.passes * plan_.width_[1]) * plan_.pitch_ +
+             plan_.lead_ + from[2];
     }
 
     /// Where the arrays hold a cell of a region.
-    Index source(int axis, Index index) const {
-      return plan_.edges_[0].axes[axis].low == Rule::exists ? index : wrapped(index, plan_.shape_[axis]);
-    }
+    Index source(int axis, Index index) const { return wrapped(index, plan_.shape_[axis]); }
     /// The cells from `x` on that one loop can take: it does not cross the grid's end.
     Index run_from(Index x, Index end, Index most) const {
       return lesser(lesser(most, end - x), plan_.shape_[2] - wrapped(x, plan_.shape_[2]));
@@ -195,14 +197,14 @@ class BlockedRows final : public GridKernel {
             {}, count, targets, streams_ && level == passes, {call_.watch.first, call_.watch.tick + level - 1}, {}};
         if (plan_.program_.is_one_sum() && fields() == 1) {
           const RowRun run{cells.extent(1), plan_.pitch_, target_pitch, ahead_[0], 9 / passes + 1};
-          plan_.program_.compute_sums(call_.workspace, scratch_, row, run);
+          plan_.program_.compute_sums(shared_, scratch_, row, run);
           continue;
         }
         Index3 cell{wrapped(z, plan_.shape_[0]), 0, wrapped(x, plan_.shape_[2])};
         for (Index y = cells.begin[1]; y < cells.end[1]; ++y) {
           cell[1] = wrapped(y, plan_.shape_[1]);
           row.cell = logical(cell);
-          plan_.program_.compute(call_.workspace, scratch_, row);
+          plan_.program_.compute(shared_, scratch_, row);
           for (int i = 0; i < reads; ++i) rows_[i] = static_cast<const T*>(rows_[i]) + pitches_[i];
           for (int i = 0; i < outputs; ++i) targets[i] = static_cast<T*>(targets[i]) + target_pitch;
           for (int field = 0; field < fields(); ++field)
@@ -255,9 +257,11 @@ class BlockedRows final : public GridKernel {
     }
 
     const BlockedRows& plan_;
-    const GridCall& call_;
+    const Call& call_;
     Box3 tile_;
+    std::byte* shared_;
     std::byte* scratch_;
+    T* rings_;
     const void** rows_;
     bool streams_;
     std::vector<Index> pitches_;  ///< from one row of each read to the next
@@ -278,11 +282,14 @@ class BlockedRows final : public GridKernel {
   Index planes_ = 0;
   Index3 tile_{};
   Index lead_, pitch_, plane_cells_;
+  Arena arena_;
+  Arena::Part shared_;
+  Arena::Parts tables_, rings_;
 };
 
 }  // namespace
 
-GridKernelPtr plan_blocked_rows(const GridJob& job, const Program& program, const TimeBlock& block) {
+OperationPtr plan_blocked_rows(const GridJob& job, const Program& program, const TimeBlock& block) {
   if (job.outputs[0] == Type::float64) return std::make_shared<BlockedRows<double>>(job, program, block);
   return std::make_shared<BlockedRows<float>>(job, program, block);
 }

@@ -4,12 +4,13 @@
 #include <bit>
 #include <utility>
 
+#include "tessella/distributed/detail/executor.hpp"
 #include "tessella/formula/detail/generate/generated.hpp"
 
 namespace tessella::detail {
 namespace {
 
-GridKernelPtr built_in_kernel(const GridJob& job, const Program& program, FormulaPath path) {
+OperationPtr built_in_kernel(const GridJob& job, const Program& program, FormulaPath path) {
   // Only the host's general evaluator reduces, which does not pay for a sum of neighbours.
   const bool reduces = job.reduced_output >= 0 && !job.space.on_device() && reach_of(program.reads) == no_reach;
   if (program.is_linear() && path != FormulaPath::general && !reduces) {
@@ -24,20 +25,26 @@ GridKernelPtr built_in_kernel(const GridJob& job, const Program& program, Formul
   return plan_row_evaluator(job, program);
 }
 
-GridKernelPtr choose_kernel(const GridJob& job, const Program& program, FormulaPath path, double calls,
-                            const TimeBlock& block, std::string& warning) {
+/// Compiling takes a fraction of a second, once for each formula and machine. All ranks decide alike.
+bool pays_to_generate(const GridJob& job, const EvaluatorOptions& options) {
+  const auto cells = static_cast<double>(volume(job.placement.whole));
+  const bool pays = cells >= 0x1p26 || options.calls >= 1000 || cells * options.calls >= 0x1p28;
+  return !job.space.is_portable() &&
+         (options.path == FormulaPath::generated || (options.path == FormulaPath::automatic && pays));
+}
+
+OperationPtr choose_kernel(const GridJob& job, const Program& program, const EvaluatorOptions& options,
+                           std::string& warning) {
+  const FormulaPath path = job.space.is_portable() ? FormulaPath::general : options.path;
+  const TimeBlock& block = options.block;
   if (block.passes > 1 && !job.space.on_device()) return plan_blocked_rows(job, program, block);
-  if (!job.space.on_device() && path == FormulaPath::automatic && calls > 1 && rings_serve_one_pass(job, program.reads))
+  if (!job.space.on_device() && path == FormulaPath::automatic && options.calls > 1 &&
+      rings_serve_one_pass(job, program.reads))
     return plan_blocked_rows(job, program, {1, std::vector(job.inputs.size(), -1)});
-  // Compiling takes a fraction of a second, once for each formula and machine.
-  const auto cells = static_cast<double>(volume(job.shape));
-  const bool pays = cells >= 0x1p26 || calls >= 1000 || cells * calls >= 0x1p28;
-  const bool generates =
-      job.space.on_device() && (path == FormulaPath::generated || (path == FormulaPath::automatic && pays));
-  const GridKernelPtr built_in = block.passes > 1 ? nullptr : built_in_kernel(job, program, path);
-  GridKernelPtr generated;
+  const OperationPtr built_in = block.passes > 1 ? nullptr : built_in_kernel(job, program, path);
+  OperationPtr generated;
   try {
-    if (generates)
+    if (job.space.on_device() && pays_to_generate(job, options))
       generated = block.passes > 1 ? plan_blocked_kernel(job, program, block) : plan_generated(job, program, built_in);
   } catch (const GenerationError& error) {
     warning = error.what();
@@ -45,15 +52,63 @@ GridKernelPtr choose_kernel(const GridJob& job, const Program& program, FormulaP
   return generated ? generated : built_in;
 }
 
+/// Passes that are taken at once read through each other, so each input then has the halo of all.
+std::vector<HaloInput> halo_inputs(const GridJob& job, const Graph& graph, const EvaluatorOptions& options) {
+  const Index passes = options.block.passes;
+  std::vector<HaloInput> inputs;
+  for (const GridInput& input : job.inputs) {
+    const std::vector<Read> reads = graph.reads(passes > 1 ? -1 : static_cast<int>(inputs.size()));
+    const Index3 width = width_of(reach_of(reads));
+    inputs.push_back({input.type, halo_of({passes * width[0], passes * width[1], passes * width[2]}, input.edges,
+                                          passes > 1 || has_corners(reads))});
+  }
+  if (options.passed_on) inputs.push_back({*options.passed_on, {}});
+  return inputs;
+}
+
+GridJob on_piece(GridJob job, const Piece& piece) {
+  job.order = piece.order;
+  job.shape = piece.shape;
+  job.box = piece.box();
+  job.placement = piece.placement;
+  if (piece.gathered) job.tile = {};
+  for (GridInput& input : job.inputs) {
+    for (int axis = 0; axis < 3; ++axis) input.edges.axes[axis].length = piece.shape[axis];
+  }
+  return job;
+}
+
 }  // namespace
 
-Evaluator::Evaluator(const GridJob& job, Graph graph, const std::vector<Root>& roots, FormulaPath path, double calls,
-                     const TimeBlock& block)
+std::vector<OperationPtr> Evaluator::plan_pieces(const Communicator& comm, GridJob job, std::span<const Piece> pieces,
+                                                 const EvaluatorOptions& options) {
+  if (space_.on_device() && space_.can_run() && !comm.alone() && pays_to_generate(job, options)) {
+    std::vector<std::string> sources;
+    job.sources = &sources;
+    for (const Piece& piece : pieces) choose_kernel(on_piece(job, piece), program_, options, warning_);
+    job.sources = nullptr;
+    RuntimeKernel::compile_together(comm, space_, sources);
+  }
+  std::vector<OperationPtr> kernels;
+  for (const Piece& piece : pieces) {
+    const GridJob own = on_piece(job, piece);
+    const OperationPtr kernel = choose_kernel(own, program_, options, warning_);
+    kernels.push_back(options.in_slabs ? plan_in_slabs(own, kernel, options.passed_on) : kernel);
+  }
+  return kernels;
+}
+
+Evaluator::Evaluator(const Distribution& grid, const GridJob& job, Graph graph, const std::vector<Root>& roots,
+                     const EvaluatorOptions& options)
     : space_(job.space),
       graph_(std::move(graph)),
       program_(compile(graph_, roots)),
-      kernel_(choose_kernel(job, program_, path, calls, block, warning_)),
       uniforms_(program_.uniforms.size()) {
+  const auto plan = [&](std::span<const Piece> pieces, std::span<const Array> /*outputs*/) {
+    return plan_pieces(grid.comm(), job, pieces, options);
+  };
+  kernel_ = plan_local(
+      grid, grid, {3, halo_inputs(job, graph_, options), options.in_slabs ? std::vector<Type>() : job.outputs, plan});
   varies_ = std::any_of(program_.uniforms.begin(), program_.uniforms.end(),
                         [&](int node) { return graph_[node].varies != Varies::never; });
   if (space_.on_device()) device_uniforms_ = space_.allocate("tessella::uniforms", uniforms_.size() * sizeof(double));
@@ -83,7 +138,7 @@ void Evaluator::refresh_uniforms(const ScalarValues& scalars) {
   sent_ = true;
 }
 
-void Evaluator::run(GridCall call, const ScalarValues& scalars) {
+void Evaluator::run(Call call, const ScalarValues& scalars) {
   if (!sent_ || varies_) refresh_uniforms(scalars);
   call.uniforms = device_uniforms_ ? reinterpret_cast<const double*>(device_uniforms_.get()) : uniforms_.data();
   kernel_->run(call);

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
+#include "tessella/distributed/detail/pieces.hpp"
 #include "tessella/formula/detail/interpret/time_blocks.hpp"
 
 namespace tessella::detail {
@@ -9,19 +11,28 @@ namespace tessella::detail {
 /// Which kernel runs a program. Where one cannot, the general evaluator does. All give the same values.
 enum class FormulaPath { automatic, general, linear, generated };
 
-/// Formulas on one grid, ready to run.
+struct EvaluatorOptions {
+  FormulaPath path = FormulaPath::automatic;
+  double calls = 1;  ///< how often it is expected to run, which decides whether generating a kernel pays
+  TimeBlock block{};
+  /// Whether a call has a sink in place of outputs, as `plan_in_slabs` describes.
+  bool in_slabs = false;
+  std::optional<Type> passed_on{};
+};
+
+/// Formulas on the blocks of one grid, ready to run.
 class Evaluator {
  public:
-  /// `calls` is how often it is expected to run, which decides whether generating a kernel pays.
-  Evaluator(const GridJob& job, Graph graph, const std::vector<Root>& roots, FormulaPath path, double calls,
-            const TimeBlock& block = {});
+  /// Collective. The job is for the whole grid.
+  Evaluator(const Distribution& grid, const GridJob& job, Graph graph, const std::vector<Root>& roots,
+            const EvaluatorOptions& options);
 
   /// False only for a block in time that no kernel can take.
   bool has_kernel() const { return kernel_ != nullptr; }
   bool reduces() const { return kernel_->reduces(); }
 
   /// Does not wait for the device.
-  void run(GridCall call, const ScalarValues& scalars);
+  void run(Call call, const ScalarValues& scalars);
 
   /// Why a slower kernel stands in for a generated one, if it does.
   const std::string& warning() const { return warning_; }
@@ -29,13 +40,15 @@ class Evaluator {
   std::size_t workspace_bytes() const { return kernel_->workspace_bytes(); }
 
  private:
+  std::vector<OperationPtr> plan_pieces(const Communicator& comm, GridJob job, std::span<const Piece> pieces,
+                                        const EvaluatorOptions& options);
   void refresh_uniforms(const ScalarValues& scalars);
 
   Space space_;
   Graph graph_;
   Program program_;
   std::string warning_;
-  GridKernelPtr kernel_;
+  OperationPtr kernel_;
   bool varies_ = false;
   bool sent_ = false;
   std::vector<double> node_values_;
@@ -43,11 +56,15 @@ class Evaluator {
   Buffer device_uniforms_;
 };
 
+/// Runs the job's kernel a slab at a time, and gives `Call::sink` each slab's outputs, packed. So they take no array of
+/// the grid's size. If a type is `passed_on`, the call has one more input, whose cells follow the outputs.
+OperationPtr plan_in_slabs(const GridJob& job, OperationPtr kernel, std::optional<Type> passed_on);
+
 /// The strides of the row-major cell numbers that `random` uses.
 inline Index3 numbering(const Index3& shape) { return {shape[1] * shape[2], shape[2], 1}; }
 
-GridKernelPtr plan_row_evaluator(const GridJob& job, const Program& program);
-GridKernelPtr plan_pack_evaluator(const GridJob& job, const Program& program);
+OperationPtr plan_row_evaluator(const GridJob& job, const Program& program);
+OperationPtr plan_pack_evaluator(const GridJob& job, const Program& program);
 
 /// A few uniforms on their way to the device, in a kernel's arguments, which needs no wait.
 struct UniformChanges {

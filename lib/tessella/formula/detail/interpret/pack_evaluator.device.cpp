@@ -17,6 +17,7 @@ struct Code {
   const Output* outputs;
   int instruction_count, output_count;
   Order logical;
+  Placement placement;
   Index3 numbers;
 };
 
@@ -83,7 +84,7 @@ struct PackKernel {
                                          Register* registers) const {
     Register& result = registers[instruction.result];
     for (int i = 0; i < Cells; ++i) {
-      const Index3 cell = code.logical(reader.cell(first, i));
+      const Index3 cell = code.placement.global(code.logical(reader.cell(first, i)));
       if (instruction.op == Op::narrow) {
         result.narrow[i] = static_cast<float>(registers[instruction.operands[0].number].wide[i]);
       } else if (instruction.op == Op::index) {
@@ -119,7 +120,7 @@ struct PackKernel {
   }
 };
 
-class PackEvaluator final : public GridKernel {
+class PackEvaluator final : public Operation {
   static constexpr int few_registers = 16;
 
  public:
@@ -135,10 +136,11 @@ class PackEvaluator final : public GridKernel {
              static_cast<int>(program.instructions.size()),
              static_cast<int>(program.outputs.size()),
              job.order.inverse(),
-             numbering(job.shape)};
+             job.placement,
+             numbering(job.placement.whole)};
   }
 
-  void run(const GridCall& call) const override {
+  void run(const Call& call) const override {
     if (registers_ <= few_registers) return launch<4, few_registers>(call);
     launch<1, most_registers>(call);
   }
@@ -146,7 +148,7 @@ class PackEvaluator final : public GridKernel {
 
  private:
   template <int Cells, int Registers>
-  void launch(const GridCall& call) const {
+  void launch(const Call& call) const {
     plan_.launch<Cells>("tessella::formula::packs", call, tables_, [&](const PackReader<Cells>& reader) {
       return PackKernel<Cells, Registers>{reader, code_};
     });
@@ -168,7 +170,7 @@ struct ChangeUniforms {
 
 }  // namespace
 
-GridKernelPtr plan_pack_evaluator(const GridJob& job, const Program& program) {
+OperationPtr plan_pack_evaluator(const GridJob& job, const Program& program) {
   return std::make_shared<PackEvaluator>(job, program);
 }
 

@@ -107,11 +107,12 @@ void RowProgram::compute(const std::byte* shared, std::byte* scratch, const Row&
     } else if (instruction.op == Op::narrow) {
       convert_row(rows[action.rows[0]], Type::float64, 1, result, Type::float32, 1, count);
     } else if (instruction.op == Op::index) {
-      index_row(row.cell[instruction.axis], instruction.axis == row_axis ? 1 : 0, static_cast<double*>(result), count);
+      index_row(job_.placement.global(row.cell)[instruction.axis], instruction.axis == row_axis ? 1 : 0,
+                static_cast<double*>(result), count);
     } else {
-      const Index3 numbers = numbering(job_.shape);
-      random_row(*reinterpret_cast<const double*>(shared + action.constants), dot(row.cell, numbers), numbers[row_axis],
-                 static_cast<double*>(result), count);
+      const Index3 numbers = numbering(job_.placement.whole);
+      random_row(*reinterpret_cast<const double*>(shared + action.constants),
+                 dot(job_.placement.global(row.cell), numbers), numbers[row_axis], static_cast<double*>(result), count);
     }
   }
   store(rows, row);

@@ -1,8 +1,8 @@
 #include "tessella/formula/detail/interpret/time_blocks.hpp"
 
 #include <algorithm>
-
 #include <set>
+
 #include "tessella/core/detail/exec/machine.hpp"
 
 namespace tessella::detail {
@@ -50,11 +50,11 @@ int passes_at_once(const GridJob& job, const std::vector<Read>& reads, const std
   for (int output = 0; output < std::ssize(job.outputs); ++output) {
     if (std::count(successors.begin(), successors.end(), output) != 1) return 1;
   }
-  if (!fits_rings(job, reads)) return 1;
+  if (job.space.is_portable() || !fits_rings(job, reads)) return 1;
   if (wanted > 0) return wanted;
 
   const Order order = marching_order(job);
-  const Index3 shape = order(job.piece.value_or(job.shape));
+  const Index3 shape = order(job.box.extents());
   const Index3 width = order(width_of(reach_of(reads)));
   const Index reach = greater(width[0], greater(width[1], width[2]));
   const auto fields = static_cast<Index>(job.inputs.size());
@@ -66,10 +66,7 @@ int passes_at_once(const GridJob& job, const std::vector<Read>& reads, const std
     if (worth_streaming(bytes) && shape[2] >= shortest_row_for_blocks && (fields == 1 || job.space.workers() >= 8))
       passes = greater<Index>(1, 4 / reach);
   } else if (bytes >= std::size_t{32} << 20 && reach * fields <= 2) {
-    const bool has_corners = std::any_of(reads.begin(), reads.end(), [](const Read& read) {
-      return std::count(read.offset.values, read.offset.values + 3, 0) < 2;
-    });
-    passes = reach * fields == 1 && !has_corners ? 4 : 2;
+    passes = reach * fields == 1 && !has_corners(reads) ? 4 : 2;
   }
   if (shape[0] == 1) return static_cast<int>(passes);
   // A march begins and ends with planes that give no result.

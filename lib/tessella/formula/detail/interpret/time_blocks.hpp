@@ -22,8 +22,8 @@ int passes_at_once(const GridJob& job, const std::vector<Read>& reads, const std
 /// On the host, rings also pay for a single pass that reads many rows: their boundaries are then written out once.
 bool rings_serve_one_pass(const GridJob& job, const std::vector<Read>& reads);
 
-GridKernelPtr plan_blocked_rows(const GridJob& job, const Program& program, const TimeBlock& block);
+OperationPtr plan_blocked_rows(const GridJob& job, const Program& program, const TimeBlock& block);
 /// Null where NVRTC is missing, or the planes do not fit a multiprocessor. Its arrays are packed and aligned.
-GridKernelPtr plan_blocked_kernel(const GridJob& job, const Program& program, const TimeBlock& block);
+OperationPtr plan_blocked_kernel(const GridJob& job, const Program& program, const TimeBlock& block);
 
 }  // namespace tessella::detail

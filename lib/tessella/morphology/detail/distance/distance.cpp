@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include "tessella/core/detail/grid/partition.hpp"
-#include "tessella/morphology/detail/flat/sweeps.hpp"
+#include "tessella/distributed/detail/distribution.hpp"
+#include "tessella/morphology/detail/distance/ghost_check.hpp"
+#include "tessella/morphology/detail/distance/sweeps.hpp"
 #include "tessella/morphology/detail/plan/choose.hpp"
 
 namespace tessella::detail {
@@ -13,7 +14,7 @@ using Seed = EnvelopeRule::Seed;
 using Finish = EnvelopeRule::Finish;
 
 /// Of the lines that the sweeps run along.
-Index3 lengths_of(const Job& job) { return job.partition ? job.shape : job.in.box.extents(); }
+Index3 lengths_of(const Job& job) { return is_on_blocks(job) ? job.shape : job.in.box.extents(); }
 
 /// The longest offset on an axis that can decide a result.
 Index longest_offset(const Index3& shape, const FaceRules& rules, int axis) {
@@ -48,7 +49,7 @@ OperationPtr plan_squared_distance(const Job& job, const Spacing& weights, const
   }
   // Sums that are exact may follow memory; others follow the logical order, so that they round alike in any layout.
   const bool exact = whole && std::min(largest, ends.cap) < 0x1p24;
-  const Order memory = job.partition ? job.partition->split.order : working_order(job);
+  const Order memory = is_on_blocks(job) ? job.distribution->order() : working_order(job);
   std::vector<Sweep> sweeps =
       sweeps_of(shape, weights, rules, exact ? memory : Order{}, {.scale = ends.scale, .cap = ends.cap});
   sweeps.front().rule.seed = ends.seed;
@@ -106,6 +107,7 @@ double finest_spacing(const Spacing& spacing, const Index3& shape) {
 }
 
 OperationPtr plan_distance(const Job& job, const Spacing& spacing, const FaceRules& rules) {
+  if (job.ghosts.any()) return plan_distance_within_ghosts(job, spacing, rules);
   const double unit = finest_spacing(spacing, job.shape);
   const FaceRules walls = walls_of(rules);
   require_float32_distances(job.shape, spacing, walls);

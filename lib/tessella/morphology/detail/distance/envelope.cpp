@@ -157,6 +157,7 @@ void lower_bundle(const EnvelopePass& pass, const Box3& tile, Index pitch, T* sc
 }  // namespace
 
 std::size_t envelope_workspace(const Space& space, const Index3& shape, int axis, Type real) {
+  if (space.is_portable()) return portable_envelope_workspace(shape, axis, real);
   if constexpr (has_device) {
     if (space.on_device()) return envelope_workspace_on_device(shape, axis, real);
   }
@@ -166,6 +167,7 @@ std::size_t envelope_workspace(const Space& space, const Index3& shape, int axis
 }
 
 void run_envelope(const Space& space, const EnvelopePass& given, std::byte* workspace) {
+  if (space.is_portable()) return run_portable_envelope(space, given, workspace);
   EnvelopePass pass = given;
   if (pass.axis == 0)
     pass = {given.in.in_order(Order{}.outer_swapped()),

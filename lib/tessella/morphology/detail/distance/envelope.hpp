@@ -131,6 +131,8 @@ struct EnvelopePass {
 
 std::size_t envelope_workspace(const Space& space, const Index3& shape, int axis, Type real);
 void run_envelope(const Space& space, const EnvelopePass& given, std::byte* workspace);
+std::size_t portable_envelope_workspace(const Index3& shape, int axis, Type real);
+void run_portable_envelope(const Space& space, const EnvelopePass& pass, std::byte* workspace);
 std::size_t envelope_workspace_on_device(const Index3& shape, int axis, Type real);
 void run_envelope_on_device(const Space& space, const EnvelopePass& pass, std::byte* workspace);
 

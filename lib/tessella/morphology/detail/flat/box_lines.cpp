@@ -13,7 +13,7 @@ namespace {
 template <class Key>
 class BoxLines final : public HostBox<Key, BoxLines<Key>> {
   using Base = HostBox<Key, BoxLines>;
-  using Base::order_, Base::space_, Base::stream_, Base::tile_, Base::worker_bytes_;
+  using Base::order_, Base::space_, Base::stream_, Base::tile_, Base::arena_, Base::scratch_;
   friend Base;
 
  public:
@@ -36,7 +36,7 @@ class BoxLines final : public HostBox<Key, BoxLines<Key>> {
     pitch_ = round_up(tile_[2] + span[2] - 1, short_rows_ ? 1 : line);
     tile_[1] = lesser(tile_[1], greater<Index>(1, 16384 / pitch_));
     slice_cells_ = round_up(tile_[1] * pitch_ + span[2] + overrun_bytes / Index{sizeof(Key)}, 2 * line) + line;
-    worker_bytes_ = aligned((length_ + 2) * slice_cells_ * sizeof(Key));
+    scratch_ = arena_.take_each(space_.workers(), (length_ + 2) * slice_cells_ * sizeof(Key));
   }
 
   std::string algorithm() const override { return box_lines_name; }

@@ -16,12 +16,12 @@ class HostBox : public SubtractingOperation {
     const bool streams = tile_[2] * sizeof(Key) >= 256 && worth_streaming(target.bytes());
     space_.for_tiles("tessella::morphology::box", target.box, tile_, [&](const Box3& tile, int worker) {
       static_cast<const Kernel*>(this)->march(source, {target, streams, subtraction}, tile,
-                                              reinterpret_cast<Key*>(workspace + worker * worker_bytes_));
+                                              scratch_.in<Key>(workspace, worker));
       if (streams) finish_streaming();
     });
   }
 
-  std::size_t workspace_bytes() const override { return worker_bytes_ * space_.workers(); }
+  std::size_t workspace_bytes() const override { return arena_.bytes(); }
 
  protected:
   explicit HostBox(const Pass& pass)
@@ -31,7 +31,8 @@ class HostBox : public SubtractingOperation {
   Order order_;
   KeyStream<Key> stream_;
   Index3 tile_{};
-  std::size_t worker_bytes_ = 0;
+  Arena arena_;
+  Arena::Parts scratch_;
 };
 
 }  // namespace tessella::detail

@@ -11,7 +11,7 @@ namespace {
 template <class Key>
 class SmallBox final : public HostBox<Key, SmallBox<Key>> {
   using Base = HostBox<Key, SmallBox>;
-  using Base::order_, Base::space_, Base::stream_, Base::tile_, Base::worker_bytes_;
+  using Base::order_, Base::space_, Base::stream_, Base::tile_, Base::arena_, Base::scratch_;
   friend Base;
 
  public:
@@ -28,7 +28,8 @@ class SmallBox final : public HostBox<Key, SmallBox<Key>> {
     tile_[2] = lesser(tile_[2], longest_row);
     pitch_ = padded_length(tile_[2]);
     if (sides_[0] > 1) tile_[1] = lesser(tile_[1], (Index{1} << 20) / pitch_);
-    worker_bytes_ = aligned((own_rows + (sides_[0] > 1 ? sides_[0] * tile_[1] : 1)) * pitch_ * sizeof(Key));
+    scratch_ = arena_.take_each(space_.workers(),
+                                (own_rows + (sides_[0] > 1 ? sides_[0] * tile_[1] : 1)) * pitch_ * sizeof(Key));
   }
 
   std::string algorithm() const override { return small_box_name; }

@@ -37,7 +37,7 @@ HostChunk<Lane> grouped(const Chunk<Real>& chunk, Index step) {
 }
 
 template <class Lane>
-class HeightTiles final : public Operation {
+class HeightTiles final : public UnaryOperation {
   using Real = RealOf<Lane>;
   static constexpr bool short_lanes = std::is_integral_v<Lane>;
 
@@ -65,7 +65,7 @@ class HeightTiles final : public Operation {
     }
   }
 
-  void run(const Array& in, const Array& out, std::byte* workspace) const override {
+  void apply(const Array& in, const Array& out, std::byte* workspace) const override {
     const Direct<Real> direct = direct_.reading(in.in_order(pass_.order), tables_);
     const Array target = out.in_order(pass_.order);
     pass_.space.for_tiles("tessella::morphology::heights", target.box, tile_, [&](const Box3& tile, int worker) {

@@ -24,7 +24,7 @@ Index3 team_shape(Index3 shape, const Index3& element, Index3 tile) {
 }
 
 template <class Lanes>
-class DeviceHeightTiles final : public Operation {
+class DeviceHeightTiles final : public UnaryOperation {
   using Real = typename Lanes::Real;
   using Word = typename Lanes::Word;
   using Kernel = HeightKernel<Lanes>;
@@ -45,7 +45,7 @@ class DeviceHeightTiles final : public Operation {
     make_tables(make_chunks<Real>(pass, chunk, stride_));
   }
 
-  void run(const Array& in, const Array& out, std::byte* /*workspace*/) const override {
+  void apply(const Array& in, const Array& out, std::byte* /*workspace*/) const override {
     const Array target = out.in_order(pass_.order);
     const Tiles<3> tiles(target.box, {team_[0], team_[1], team_[2] * thread_outputs});
     const auto narrow = [](Index value) { return static_cast<int>(value); };

@@ -17,18 +17,20 @@ Stage stage_of(OperationPtr kernel, const Pass& pass) {
   return {std::move(kernel), pass.out_type, pass.window.reach()};
 }
 
+/// Where NaNs lose, kernels take an absent cell for one; so then no window may be empty.
+bool may_mistake_empty_windows(const Pass& pass) {
+  return has_rule(pass.rules, Rule::ignore) && !pass.window.holds_centre() && is_float(pass.in_type) &&
+         pass.nan == Nan::skip;
+}
+
 bool suits_keys(const Pass& pass) {
-  // Among keys, an absent cell is the least NaN where NaNs lose; so then no window may be empty.
-  const bool may_be_empty = has_rule(pass.rules, Rule::ignore) && !pass.window.holds_centre();
-  return pass.window.is_flat() && pass.in_type == pass.out_type &&
-         !(may_be_empty && is_float(pass.in_type) && pass.nan == Nan::skip);
+  return pass.window.is_flat() && pass.in_type == pass.out_type && !may_mistake_empty_windows(pass);
 }
 
 /// The box without the offsets that only lead to cells which others read too.
 Box3 useful_reach(const Pass& pass) {
   Box3 reach = pass.window.reach();
   for (int axis = 0; axis < 3; ++axis) {
-    if (pass.rules[axis][0].rule == Rule::exists || pass.rules[axis][1].rule == Rule::exists) continue;
     reach.begin[axis] = greater(reach.begin[axis], -2 * pass.shape[axis]);
     reach.end[axis] = lesser(reach.end[axis], 2 * pass.shape[axis] + 1);
   }
@@ -114,9 +116,28 @@ std::vector<Stage> box_stages(Pass pass) {
   return stages;
 }
 
+/// A large box goes axis by axis, as its cells may be far more than the grid's.
+std::vector<Stage> portable_stages(Pass pass) {
+  if (may_mistake_empty_windows(pass)) return {stage_of(plan_direct(pass), pass)};
+  if (!suits_keys(pass) || !pass.window.is_full() || !pass.window.holds_centre() ||
+      longest(pass.window.reach().extents()) <= 3)
+    return {stage_of(plan_portable_dilation(pass), pass)};
+  const Box3 reach = useful_reach(pass);
+  std::vector<Stage> stages;
+  for (int axis = 0; axis < 3; ++axis) {
+    Box3 line = no_reach;
+    line.begin[axis] = reach.begin[axis];
+    line.end[axis] = reach.end[axis];
+    pass.window = Window(line);
+    if (line != no_reach) stages.push_back(stage_of(plan_portable_dilation(pass), pass));
+  }
+  return stages;
+}
+
 }  // namespace
 
 std::vector<Stage> choose_stages(const Pass& pass, const Morphology& what) {
+  if (pass.space.is_portable()) return portable_stages(pass);
   if (what.kernels == Kernels::direct) return {stage_of(plan_direct(pass), pass)};
   if (what.kernels == Kernels::dense_tiles || !suits_keys(pass)) {
     return {stage_of(suits_height_tiles(pass) ? plan_height_tiles(pass) : plan_direct(pass), pass)};

@@ -16,11 +16,11 @@ struct DirectKernel {
 };
 
 template <class T>
-class DirectPass final : public Operation {
+class DirectPass final : public UnaryOperation {
  public:
   explicit DirectPass(const Pass& pass) : pass_(pass), table_(pass, tables_) { tables_.send(pass.space); }
 
-  void run(const Array& in, const Array& out, std::byte* /*workspace*/) const override {
+  void apply(const Array& in, const Array& out, std::byte* /*workspace*/) const override {
     const Array target = out.in_order(pass_.order);
     for_cells("tessella::morphology::direct", pass_.space, target.box, pass_.order(pass_.tile),
               DirectKernel<T>{table_.reading(in.in_order(pass_.order), tables_), target});

@@ -1,5 +1,7 @@
 #include "tessella/morphology/detail/plan/ordering.hpp"
 
+#include <optional>
+
 #include "tessella/arrays/detail/copy.hpp"
 #include "tessella/core/detail/exec/cells.hpp"
 
@@ -18,19 +20,22 @@ struct Bound {
   }
 };
 
-class Ordered final : public Operation {
+class Ordered final : public UnaryOperation {
  public:
   Ordered(Job job, const Term& filter, bool opens) : space_(job.space), opens_(opens) {
-    if (job.overlaps)
-      job.in = kept_ = packed_array(nullptr, job.in.type, job.in.rank, job.in.box, memory_order(job.out));
+    if (job.overlaps) {
+      job.in = packed_array(nullptr, job.in.type, job.in.rank, job.in.box, memory_order(job.out));
+      kept_ = arena_.take(job.in);
+    }
     job.overlaps = false;
     filter_ = filter(job);
+    arena_.lend(filter_->workspace_bytes());
   }
 
-  void run(const Array& in, const Array& out, std::byte* workspace) const override {
-    const Array input = kept_.box.empty() ? in : kept_.with_data(workspace);
-    if (!kept_.box.empty()) copy_cells(space_, in, input);
-    filter_->run(input, out, workspace + aligned(kept_.bytes()));
+  void apply(const Array& in, const Array& out, std::byte* workspace) const override {
+    const Array input = kept_ ? kept_->in(workspace) : in;
+    if (kept_) copy_cells(space_, in, input);
+    run_unary(*filter_, input, out, arena_.scratch(workspace));
     if (out.box.empty()) return;
     const Order order = memory_order(out);
     visit_carrier(exact_carrier(out.type), [&]<class T>(T) {
@@ -39,12 +44,13 @@ class Ordered final : public Operation {
     });
   }
   std::string algorithm() const override { return filter_->algorithm(); }
-  std::size_t workspace_bytes() const override { return aligned(kept_.bytes()) + filter_->workspace_bytes(); }
+  std::size_t workspace_bytes() const override { return arena_.bytes(); }
 
  private:
   Space space_;
   bool opens_;
-  Array kept_;  ///< a copy of an input that the output overlaps
+  Arena arena_;
+  std::optional<Arena::Cells> kept_;  ///< a copy of an input that the output overlaps
   OperationPtr filter_;
 };
 

@@ -44,7 +44,9 @@ struct Pass {
   }
 };
 
-/// Visits the whole window for each cell. Right for every pass, on every space.
+/// The definition, on Views. It cannot tell an empty window from one of NaNs that it skips.
+OperationPtr plan_portable_dilation(const Pass& pass);
+/// Resolves the boundary for each member and cell. Right for every pass, on every space.
 OperationPtr plan_direct(const Pass& pass);
 
 /// Register tiles with exact pruning.

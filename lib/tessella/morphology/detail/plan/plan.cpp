@@ -155,11 +155,11 @@ class Composer {
 };
 
 /// Runs an operation whose output box does not begin at 0.
-class Shifted final : public Operation {
+class Shifted final : public UnaryOperation {
  public:
   Shifted(OperationPtr inner, const Index3& begin) : inner_(std::move(inner)), begin_(begin) {}
-  void run(const Array& in, const Array& out, std::byte* workspace) const override {
-    inner_->run(in, out.moved_to(begin_), workspace);
+  void apply(const Array& in, const Array& out, std::byte* workspace) const override {
+    run_unary(*inner_, in, out.moved_to(begin_), workspace);
   }
   std::string algorithm() const override { return inner_->algorithm(); }
   std::size_t workspace_bytes() const override { return inner_->workspace_bytes(); }
@@ -219,9 +219,15 @@ OperationPtr plan_morphology(const Job& job, const Morphology& what) {
 
 OperationPtr plan_whole_morphology(Job job, const Morphology& what) {
   if (what.extent == Extent::same) {
-    require_same_shape(job.in, job.out);
-    return plan_morphology(job, what);
+    if (is_paraboloid(what) && has_rule(what.rules, Rule::ghosts))
+      fail("a paraboloid has no bound, so its reach goes beyond any ghost cells");
+    return plan_interior(job, what.rules, [&](const Job& inner, const FaceRules& rules) {
+      Morphology closed = what;
+      closed.rules = rules;
+      return plan_morphology(inner, closed);
+    });
   }
+  if (has_rule(what.rules, Rule::ghosts)) fail("Extent::valid reads no boundary; give either that or Boundary::ghosts");
   check(what, job.in.type);
   const Window window(what.element, job.in.rank, job.in.type);
   const Box3 box = valid_box(what, window, job.shape, job.in.rank);

@@ -1,7 +1,8 @@
-#include "tessella/core/detail/exec/cells.hpp"
+#include "tessella/core/detail/exec/portable.hpp"
 #include "tessella/core/detail/grid/folding.hpp"
 #include "tessella/morphology/detail/flat/flat.hpp"
 
+// The portable median, which also serves the cells that the tuned ones cannot.
 namespace tessella::detail {
 namespace {
 
@@ -14,7 +15,9 @@ struct Members {
 template <class Key>
 struct MedianKernel {
   KeyPass<Key> pass;
-  Array in, out;
+  Volume<const Key> in;
+  Volume<Key> out;
+  Index3 in_first, out_first;  ///< the grid's cells at which the Views begin
   Box3 interior;
   const Index3* members;
   const Index* repeats;
@@ -30,7 +33,8 @@ struct MedianKernel {
       const int face = inside ? -1 : pass.surround.resolve(read);
       const Index times = repeats != nullptr ? repeats[i] : 1;
       if (face < 0) {
-        visit(pass.code.encode(*in.at<Key>(read)), times);
+        read = read - in_first;
+        visit(pass.code.encode(in(read[0], read[1], read[2])), times);
       } else if (!pass.surround.ignores(face)) {
         visit(pass.surround.face_value(face), times);
       }
@@ -63,12 +67,13 @@ struct MedianKernel {
         low = above;
       }
     }
-    *out.at<Key>(cell) = present > 0 ? pass.code.decode(high) : nothing;
+    const Index3 at = cell - out_first;
+    out(at[0], at[1], at[2]) = present > 0 ? pass.code.decode(high) : nothing;
   }
 };
 
 template <class Key>
-class DirectMedian final : public Operation {
+class DirectMedian final : public UnaryOperation {
  public:
   DirectMedian(const Pass& pass, const Members& members, OperationPtr inner)
       : pass_(pass),
@@ -81,24 +86,28 @@ class DirectMedian final : public Operation {
     tables_.send(pass.space);
   }
 
-  void run(const Array& in, const Array& out, std::byte* workspace) const override {
+  void apply(const Array& in, const Array& out, std::byte* workspace) const override {
     const Array target = out.in_order(pass_.order);
     const Box3 interior = folded_ ? Box3{} : cells_inside(keys_.surround.edges.box(), keys_.reach);
     const Key nothing = is_float(in.type) ? highest<Key> : 0;  // NaN, or 0
     const MedianKernel<Key> kernel{keys_,
-                                   in.in_order(pass_.order),
-                                   target,
+                                   volume_of<const Key>(in.in_order(pass_.order)),
+                                   volume_of<Key>(target),
+                                   pass_.order(in.box.begin),
+                                   target.box.begin,
                                    interior,
                                    tables_.at<Index3>(members_),
                                    folded_ ? tables_.at<Index>(repeats_) : nullptr,
                                    count_,
                                    nothing};
-    if (inner_) inner_->run(in, out, workspace);
+    if (inner_) run_unary(*inner_, in, out, workspace);
     for (const Box3& part : inner_ ? outside_of(target.box, interior) : std::vector{target.box}) {
       for_cells("tessella::morphology::median", pass_.space, part, pass_.order(pass_.tile), kernel);
     }
   }
-  std::string algorithm() const override { return inner_ ? inner_->algorithm() : "bisection"; }
+  std::string algorithm() const override {
+    return inner_ ? inner_->algorithm() : (pass_.space.is_portable() ? "portable" : "bisection");
+  }
   std::size_t workspace_bytes() const override { return inner_ ? inner_->workspace_bytes() : 0; }
 
  private:

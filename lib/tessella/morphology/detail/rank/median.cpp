@@ -5,12 +5,12 @@ namespace tessella::detail {
 namespace {
 
 template <class Key>
-class Median final : public Operation {
+class Median final : public UnaryOperation {
  public:
   Median(const Pass& pass, Type keys)
       : ring_(pass, {key_pass<Key>(pass, keys, false), keys}, members_of(pass.window.in_order(pass.order)), 1) {}
 
-  void run(const Array& in, const Array& out, std::byte* workspace) const override {
+  void apply(const Array& in, const Array& out, std::byte* workspace) const override {
     const KeyStream<Key>& stream = ring_.stream();
     ring_.run("tessella::morphology::median", in, out, workspace,
               [&](Key* results, KeyRows<Key> members, Index count, Lookahead& /*ahead*/) {
@@ -44,7 +44,7 @@ OperationPtr plan_tuned(const Pass& pass) {
 
 OperationPtr plan_median(const Pass& pass) {
   if (OperationPtr folded = plan_folded_median(pass)) return folded;
-  OperationPtr tuned = plan_tuned(pass);
+  OperationPtr tuned = pass.space.is_portable() ? nullptr : plan_tuned(pass);
   // Beside an ignored face, each window has its own number of cells.
   return tuned && !has_rule(pass.rules, Rule::ignore) ? tuned : plan_direct_median(pass, tuned);
 }

@@ -71,7 +71,7 @@ struct MedianKernel {
 };
 
 template <class Words>
-class MedianNetwork final : public Operation {
+class MedianNetwork final : public UnaryOperation {
  public:
   explicit MedianNetwork(const Pass& pass)
       : space_(pass.space), tiles_(pass, false, 0), count_(static_cast<int>(pass.window.count())) {
@@ -79,7 +79,7 @@ class MedianNetwork final : public Operation {
     tables_.send(space_);
   }
 
-  void run(const Array& in, const Array& out, std::byte* workspace) const override {
+  void apply(const Array& in, const Array& out, std::byte* workspace) const override {
     tiles_.run(in, out, workspace, [&](const KeyTile<Words>& tile, Index planes, Index words) {
       count_ <= 9 ? launch<9>(tile, {planes, 1, words}) : launch<network_cells>(tile, {planes, 1, words});
     });

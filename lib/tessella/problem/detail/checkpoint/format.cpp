@@ -47,9 +47,7 @@ Json field_json(const std::string& name, const FieldInfo& info) {
           {"notes", calibration_notes(info.grid)}};
 }
 
-FieldInfo field_from(const Json& json, const Hdf5Dataset& dataset) {
-  FileInfo cells{dataset.type()};
-  set_shape(cells, dataset.lengths());
+FieldInfo field_from(const Json& json, const FileInfo& cells) {
   FieldInfo info{cells.type, {cells.rank, cells.shape, {json.at("spacing"), json.at("origin")}}};
   if (json.contains("notes") || info.grid.spacing != Spacing{1, 1, 1})
     std::fill(info.grid.known.end() - cells.rank, info.grid.known.end(), Known::stated);

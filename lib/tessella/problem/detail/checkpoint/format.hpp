@@ -32,7 +32,7 @@ std::string bytes_of(const std::string& plain);
 long double number_from(const Json& json);
 
 Json field_json(const std::string& name, const FieldInfo& info);
-FieldInfo field_from(const Json& json, const Hdf5Dataset& dataset);
+FieldInfo field_from(const Json& json, const FileInfo& cells);
 
 /// Gives the fields of version 1 what that did not hold, and what the problem has stated since.
 void complete_version_1_fields(const Identity& then, const Identity& now, const Trace& trace, int position,

@@ -2,16 +2,17 @@
 
 #include <algorithm>
 
-#include "tessella/distributed/detail/shared_files.hpp"
+#include "tessella/io/detail/stream/shared_files.hpp"
 #include "tessella/problem/detail/checkpoint/format.hpp"
 
 namespace tessella::detail {
 
 using namespace checkpoint;
 
-Checkpoint::Checkpoint(const Path& path, const Identity& identity, const Trace& trace)
-    : file_(path, Hdf5File::Mode::read) {
-  const auto version = file_.numbers("/", version_key);
+Checkpoint::Checkpoint(const Communicator& comm, const Path& path, const Identity& identity, const Trace& trace)
+    : readers_(comm),
+      file_(readers_.has_this_rank() ? std::make_unique<const Hdf5File>(path, Hdf5File::Mode::read) : nullptr) {
+  const auto version = readers_.shared([&] { return file_->numbers("/", version_key); });
   if (version.size() != 1) fail("is an HDF5 file, but no checkpoint of tessella's");
   if (version[0] != 1 && version[0] != format_version)
     fail("has checkpoint version ", version[0], ", but this tessella reads up to version ", format_version);
@@ -23,11 +24,18 @@ Checkpoint::Checkpoint(const Path& path, const Identity& identity, const Trace& 
 }
 
 Words Checkpoint::words_at(const std::string& path) const {
-  return file_.is_dataset(path) ? file_.list<std::uint64_t>(path) : Words();
+  return readers_.shared([&] { return file_->is_dataset(path) ? file_->list<std::uint64_t>(path) : Words(); });
+}
+
+FileInfo Checkpoint::cells_of(const std::string& field) const {
+  const auto dataset = [&] { return file_->dataset("fields/" + field); };
+  FileInfo cells{readers_.shared([&] { return std::vector{dataset().type()}; })[0]};
+  set_shape(cells, readers_.shared([&] { return dataset().lengths(); }));
+  return cells;
 }
 
 void Checkpoint::parse(int version, const Identity& identity, const Trace& trace) {
-  const Json json = Json::parse(file_.list<std::uint8_t>("state"));
+  const Json json = Json::parse(readers_.shared([&] { return file_->list<std::uint8_t>("state"); }));
   resume_.position = json.at("position");
   Identity then;
   for (const auto& [path, value] : json.at("problem").items()) then.values[bytes_of(path)] = bytes_of(value);
@@ -38,7 +46,7 @@ void Checkpoint::parse(int version, const Identity& identity, const Trace& trace
   for (const auto& [path, steps] : json.at("series").items()) series_[bytes_of(path)] = std::max<Index>(0, steps);
   for (const Json& field : json.at("fields")) {
     const std::string name = field.at("name");
-    fields_.emplace_back(name, field_from(field, file_.dataset("fields/" + name)));
+    fields_.emplace_back(name, field_from(field, cells_of(name)));
   }
   for (const Json& loop : json.at("loops")) {
     resume_.loops.push_back({loop.at("pass"), loop.at("passes"),
@@ -65,8 +73,8 @@ void Checkpoint::parse(int version, const Identity& identity, const Trace& trace
 }
 
 void Checkpoint::read_field(const std::string& name, const Distribution& grid, const Array& subdomain) const {
-  read_in_parts(grid, subdomain, outermost_axis(grid.split.shape, {}),
-                [&](Transfer& to) { file_.dataset("fields/" + name).read(to, DatasetPart::of_rank(subdomain.rank)); });
+  read_in_parts(grid, subdomain, outermost_axis(grid.shape(), {}),
+                [&](Transfer& to) { file_->dataset("fields/" + name).read(to, DatasetPart::of_rank(subdomain.rank)); });
 }
 
 Resume Checkpoint::restore(State& state) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tessella/io/detail/hdf5/file.hpp"
+#include "tessella/io/detail/stream/reading_ranks.hpp"
 #include "tessella/problem/detail/checkpoint/identity.hpp"
 #include "tessella/problem/detail/checkpoint/resume.hpp"
 
@@ -8,8 +9,8 @@ namespace tessella::detail {
 
 class Checkpoint {
  public:
-  /// Throws unless it is from this problem. The trace is that of its validation.
-  Checkpoint(const Path& path, const Identity& identity, const Trace& trace);
+  /// Collective. Throws unless it is from this problem. The trace is that of its validation.
+  Checkpoint(const Communicator& comm, const Path& path, const Identity& identity, const Trace& trace);
 
   const std::vector<std::pair<std::string, FieldInfo>>& fields() const { return fields_; }
   void read_field(const std::string& name, const Distribution& grid, const Array& subdomain) const;
@@ -18,9 +19,11 @@ class Checkpoint {
 
  private:
   void parse(int version, const Identity& identity, const Trace& trace);
+  FileInfo cells_of(const std::string& field) const;
   Words words_at(const std::string& path) const;
 
-  Hdf5File file_;
+  ReadingRanks readers_;
+  std::unique_ptr<const Hdf5File> file_;  ///< null on the other ranks
   std::vector<std::pair<std::string, FieldInfo>> fields_;
   std::vector<Scalar> results_;
   std::map<std::string, Index> series_;

@@ -38,7 +38,7 @@ void require_place(const Resume& resume, const Model& model) {
 
 std::string run_mark_for(const Context& context) {
   const Path& restart = context.options.restart;
-  const auto saved = restart.empty() ? std::nullopt : checkpoint_status(restart);
+  const auto saved = restart.empty() || !context.comm().is_root() ? std::nullopt : checkpoint_status(restart);
   return context.comm().first(saved && !saved->run_mark.empty() ? saved->run_mark : new_run_mark(saved.has_value()));
 }
 
@@ -46,7 +46,7 @@ Resume restore(const Context& context, const Trace& trace, State& state, FieldSt
   const Path& path = context.options.restart;
   return Place::of_flag("--restart").blame([&] {
     const Resume resume = with_path(path, [&] {
-      Checkpoint checkpoint(path, *context.identity, trace);
+      Checkpoint checkpoint(context.comm(), path, *context.identity, trace);
       restore_fields(context, checkpoint, state, store);
       Resume saved = checkpoint.restore(state);
       require_place(saved, context.model);
@@ -54,7 +54,8 @@ Resume restore(const Context& context, const Trace& trace, State& state, FieldSt
     });
     for (const auto& series : state.series) {
       const Path file = context.options.output_dir / series.first;
-      with_path(file, [&] { require_own_series(file, context.run_mark); });
+      if (ReadingRanks(context.comm()).has_this_rank())
+        with_path(file, [&] { require_own_series(file, context.run_mark); });
     }
     return resume;
   });

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tessella/distributed/detail/shared_files.hpp"
+#include "tessella/io/detail/stream/shared_files.hpp"
 #include "tessella/problem/detail/checkpoint/format.hpp"
 #include "tessella/problem/detail/checkpoint/reader.hpp"
 

@@ -4,7 +4,7 @@
 
 #include "tessella/arrays/detail/copy.hpp"
 #include "tessella/core/detail/array/whole.hpp"
-#include "tessella/distributed/detail/shared_files.hpp"
+#include "tessella/io/detail/stream/shared_files.hpp"
 #include "tessella/problem/detail/fields/field_files.hpp"
 #include "tessella/problem/detail/formulas/formula_kernel.hpp"
 #include "tessella/problem/detail/planning/grids.hpp"
@@ -145,7 +145,7 @@ StepWork from_formula(Planner& planner, const Word& name) {
   if (!is_float(info.type) && size_of(info.type) == 8) formula.exactness = Exactness::value;
   const auto kernel = std::make_shared<FormulaKernel>(planner, std::vector{formula});
   planner.contract.workspace = kernel->workspace_bytes();
-  return [kernel](const StepArguments& call) { kernel->run(call, call.out, call.workspace); };
+  return [kernel](const StepArguments& call) { kernel->run(call, {.out = call.out, .workspace = call.workspace}); };
 }
 
 /// Blocks of another decomposition, stacked on the first axis, would make a field of the wrong cells.
@@ -155,17 +155,17 @@ void require_grid_shape(Planner& planner, const Word& name, const Grid& stacked)
     return;
   fail("the ranks' Views of '", name.word, "', one behind the other on their first axis, have the shape ",
        shape_text(stacked.shape, grid.rank), ", but the grid has ", shape_text(grid.shape, grid.rank),
-       "; bind runs of whole planes, or give the field its own 'shape'");
+       "; bind them with their 'offset' and 'shape', or give the field its own 'shape'");
 }
 
 void from_view(Planner& planner, const Word& name, const Binding& binding) {
-  if (volume(binding.shape()) == 0) fail("the bound View has no cells");
+  if (volume(binding.shape) == 0) fail("the bound View has no cells");
   const AnyArray& view = binding.view;
-  const FieldInfo info = declare(planner, name, FileInfo{view.type(), view.rank(), binding.shape()});
+  const FieldInfo info = declare(planner, name, FileInfo{view.type(), view.rank(), binding.shape});
   if (info.type != view.type())
     planner.keys.place("type").fail("the field is declared ", type_name(info.type), ", but bound to a View of ",
                                     type_name(view.type()));
-  if (!binding.boxes.empty()) require_grid_shape(planner, name, info.grid);
+  if (binding.is_stacked && !binding.boxes.empty()) require_grid_shape(planner, name, info.grid);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "tessella/problem/detail/fields/field_files.hpp"
 
+#include "tessella/io/detail/stream/reading_ranks.hpp"
 #include "tessella/problem/detail/model/keys.hpp"
 #include "tessella/problem/detail/planning/grids.hpp"
 
@@ -80,9 +81,8 @@ FieldFile open_field_file(Planner& planner, const std::string& field) {
   if (reader) return {reader, path};
 
   const ReadOptions options = read_options(planner);
-  reader = file.blame([&] {
-    return with_path(path, [&] { return file.is_list ? open_slices(paths, options) : open_array(path, options); });
-  });
+  const auto open = [&] { return file.is_list ? open_slices(paths, options) : open_array(path, options); };
+  reader = file.blame([&] { return ReadingRanks(context.comm()).open([&] { return with_path(path, open); }); });
   context.files->protected_files.add_input(field, *reader);
   for (const std::string& warning : reader->warnings)
     context.warn(text(file.where(), ": warning: '", path.string(), "' ", warning));

@@ -4,13 +4,6 @@
 
 namespace tessella::detail {
 
-Statistics of_all_ranks(const Communicator& comm, const Statistics& own) {
-  if (comm.alone()) return own;
-  Statistics total;
-  for (const Statistics& part : comm.all_gather(std::vector{own})) total.merge(part);
-  return total;
-}
-
 int ExactnessCheck::first_inexact_node(const std::vector<Range>& fields,
                                        const std::function<Range(int)>& scalar) const {
   const RangeInputs inputs{[&](const Read& read) { return fields[read.field]; }, scalar, formula_.info.grid.shape};
@@ -23,7 +16,7 @@ std::optional<ExactnessCheck> ExactnessCheck::for_formula(Planner& planner, cons
   if (!is_wide(formula.info.type) && std::ranges::none_of(formula.fields, is_wide, type_of_field)) return std::nullopt;
   ExactnessCheck check;
   check.formula_ = formula;
-  check.comm_ = planner.comm();
+  check.grid_ = std::make_shared<const Distribution>(planner.distribution(formula.info.grid));
   check.root_ = lower_formula(planner, formula, check.fields_, check.graph_);
   std::vector<Range> widest(check.fields_.size());
   std::ranges::transform(check.fields_, widest.begin(), Range::of_type, type_of_field);
@@ -37,11 +30,7 @@ void ExactnessCheck::run(const StepArguments& call, std::byte* workspace) const 
     Field& field = call.state.fields[number];
     Range& range = ranges.emplace_back(Range::of_type(field.array.type));
     if (!range.whole) continue;
-    const bool has_cells = !field.array.box.empty();
-    const Statistics cells =
-        field.statistics
-            ? *field.statistics
-            : of_all_ranks(comm_, has_cells ? statistics(call.space, field.array, nullptr, workspace) : Statistics{});
+    const Statistics cells = field.statistics ? *field.statistics : grid_->statistics(field.array, nullptr, workspace);
     field.statistics = cells;
     range = {static_cast<double>(cells.whole_least), static_cast<double>(cells.whole_most), true, false};
   }

@@ -4,8 +4,6 @@
 
 namespace tessella::detail {
 
-Statistics of_all_ranks(const Communicator& comm, const Statistics& own);
-
 /// Fails a run in which a formula would round a whole number. Only the fields' cells can tell.
 class ExactnessCheck {
  public:
@@ -19,7 +17,7 @@ class ExactnessCheck {
   int first_inexact_node(const std::vector<Range>& fields, const std::function<Range(int)>& scalar) const;
 
   FieldFormula formula_{};
-  Communicator comm_;
+  DistributionPtr grid_;
   std::vector<int> fields_;
   Graph graph_;
   int root_ = 0;

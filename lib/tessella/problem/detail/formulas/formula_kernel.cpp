@@ -45,7 +45,9 @@ TimeBlock plan_block(const Planner& planner, const GridJob& job, const Graph& gr
     const auto output = std::ranges::find(assigned, field);
     block.successors.push_back(output == assigned.end() ? -1 : static_cast<int>(output - assigned.begin()));
     const Binding* bound = planner.state.fields[field].binding;
-    if (bound != nullptr && job.space.on_device() && reinterpret_cast<std::uintptr_t>(bound->view.data()) % 32 != 0)
+    // On many ranks, which must decide alike, steps work in a copy of such a View.
+    if (bound != nullptr && bound->boxes.empty() && job.space.on_device() &&
+        reinterpret_cast<std::uintptr_t>(bound->view.data()) % 32 != 0)
       return {};
   }
   // All passes of a block have the same numbers.
@@ -56,24 +58,6 @@ TimeBlock plan_block(const Planner& planner, const GridJob& job, const Graph& gr
   if (std::ranges::any_of(planner.contract.values, [&](const auto& used) { return used.first == step; })) return {};
   block.passes = passes_at_once(job, graph.reads(), block.successors, planner.context.block_steps);
   return block;
-}
-
-/// Also opens the job's faces behind which the halos hold images.
-std::unique_ptr<Halos> plan_halos(const Distribution& grid, const Graph& graph, int passes, GridJob& job) {
-  const int axis = grid.split.axis;
-  std::vector<HaloInput> inputs;
-  for (const GridInput& input : job.inputs) {
-    const Index3 width = width_of(reach_of(graph.reads(passes > 1 ? -1 : static_cast<int>(inputs.size()))));
-    inputs.push_back({input.type,
-                      {passes * width[0], passes * width[1], passes * width[2]},
-                      input.edges.axes[axis].low == Rule::periodic});
-  }
-  auto halos = std::make_unique<Halos>(grid, inputs);
-  for (GridInput& input : job.inputs) {
-    AxisEdges& edges = input.edges.axes[axis];
-    if (halos->wraps() && edges.low == Rule::periodic) edges.low = edges.high = Rule::exists;
-  }
-  return halos;
 }
 
 void require_readable(const State& state, const Field& field, const Index3& offset) {
@@ -111,10 +95,9 @@ Root FormulaKernel::add_formula(Planner& planner, const FieldFormula& formula, s
 }
 
 FormulaKernel::FormulaKernel(Planner& planner, const std::vector<FieldFormula>& formulas, const Fusion& fusion)
-    : first_input_(planner.contract.reads.size()) {
+    : grid_(planner.distribution(formulas[0].info.grid)), first_input_(planner.contract.reads.size()) {
   const Grid& grid = formulas[0].info.grid;
-  const Distribution cut = planner.distribution(grid);
-  GridJob job{planner.arithmetic_space(), cut.split.order, grid.shape, {}, {}, {}};
+  GridJob job{planner.arithmetic_space(), grid_.order(), grid.shape, {{}, grid_.largest()}, {}, {}, {}};
   std::vector<int> fields;
   Graph graph;
   std::vector<Root> roots;
@@ -127,37 +110,37 @@ FormulaKernel::FormulaKernel(Planner& planner, const std::vector<FieldFormula>& 
     const FieldInfo& info = planner.state.fields[field].now();
     job.inputs.push_back({info.type, make_edges(info.rules, grid.shape, grid.spacing)});
   }
-  inputs_ = fields.size();
+  EvaluatorOptions options{.path = chosen_path(), .calls = expected_calls(planner.state), .in_slabs = fusion.in_slabs};
+  if (fusion.passed_on) {
+    planner.read(*fusion.passed_on);
+    options.passed_on = planner.state.fields[*fusion.passed_on].now().type;
+  }
+  inputs_ = planner.contract.reads.size() - first_input_;
   check_bytes_ = checks_.empty() ? 0 : statistics_workspace(planner.space());
   job.reduced_output = fusion.reduced;
-  if (cut.split.parts > 1) job.piece = cut.split.subdomain(0).extents();
   const bool blocks = !fusion.assigned.empty();
-  const TimeBlock block = blocks ? plan_block(planner, job, graph, fields, fusion.assigned) : TimeBlock{};
-  if (blocks && block.passes == 1) return;
-  halos_ = plan_halos(cut, graph, block.passes, job);
+  if (blocks) options.block = plan_block(planner, job, graph, fields, fusion.assigned);
+  if (blocks && options.block.passes == 1) return;
   job.tile = planner.tile(grid, signature(graph, job) + (blocks ? ", blocked in time" : ""));
   if (blocks && planner.context.block_steps == 0) job.tile = {};  // one for single passes may be far too thin
-  evaluator_ =
-      std::make_unique<Evaluator>(job, std::move(graph), roots, chosen_path(), expected_calls(planner.state), block);
+  evaluator_ = std::make_unique<Evaluator>(grid_, job, std::move(graph), roots, options);
   if (!evaluator_->warning().empty())
     planner.context.warn(
         text(formulas[0].source->where(),
              ": warning: this formula runs without a generated kernel, and so slower: ", evaluator_->warning()));
-  if (evaluator_->has_kernel()) passes_ = block.passes;
+  if (evaluator_->has_kernel()) passes_ = options.block.passes;
+  // Ranks may have different kernels, but must agree on who takes the statistics.
+  if (fusion.reduced >= 0)
+    reduces_ = job.space.can_run() ? !grid_.comm().any(!evaluator_->reduces()) : evaluator_->reduces();
 }
 
-std::size_t FormulaKernel::workspace_bytes() const {
-  return std::max(check_bytes_, halos_->workspace_bytes() + evaluator_->workspace_bytes());
-}
+std::size_t FormulaKernel::workspace_bytes() const { return std::max(check_bytes_, evaluator_->workspace_bytes()); }
 
-void FormulaKernel::run(const StepArguments& call, std::span<const Array> out, std::byte* workspace,
-                        const Watch& watch) {
-  statistics_ = {};
-  each_piece(call, workspace, watch, [&](const Box3& box, const auto& compute) {
-    parts_.clear();
-    for (const Array& whole : out) parts_.push_back(whole.piece(box));
-    compute(parts_);
-  });
+void FormulaKernel::run(const StepArguments& call, Call own) {
+  for (const ExactnessCheck& check : checks_) check.run(call, own.workspace);
+  own.in = call.in.subspan(first_input_, inputs_);
+  own.statistics = &(statistics_ = {});
+  evaluator_->run(own, [&call](int scalar) { return call.state.scalar_value(scalar); });
 }
 
 }  // namespace tessella::detail

@@ -2,11 +2,9 @@
 
 #include <utility>
 
-#include "tessella/core/tiles.hpp"
-
 namespace tessella::detail {
 
-ReducedCells::ReducedCells(Planner& planner, const Formula& values, As as) : comm_(planner.comm()) {
+ReducedCells::ReducedCells(Planner& planner, const Formula& values, As as) {
   FieldFormula formula = bind_formula(planner, values);
   std::vector<FieldFormula> formulas;
   if (const auto* where = planner.keys.find<Formula>("where")) {
@@ -16,10 +14,10 @@ ReducedCells::ReducedCells(Planner& planner, const Formula& values, As as) : com
     mask.info.type = Type::boolean;
     settle_precision(planner, mask);
   }
-  const bool masked = !formulas.empty();
+  masked_ = !formulas.empty();
   field_ = formula.bare_field();
   if (field_) {
-    input_ = planner.read(*field_);
+    if (!masked_) input_ = planner.read(*field_);
     formula.info.type = planner.state.fields[*field_].now().type;
   } else {
     if (as == As::condition) formula.info.type = Type::boolean;
@@ -29,34 +27,24 @@ ReducedCells::ReducedCells(Planner& planner, const Formula& values, As as) : com
     formulas.push_back(formula);
   }
   type_ = formula.info.type;
-  grid_ = planner.context.geometry(formula.info);
+  grid_ = std::make_shared<const Distribution>(planner.distribution(formula.info.grid));
   if (formulas.empty()) return;
-  kernel_ = std::make_shared<FormulaKernel>(planner, formulas);
-  plan_slabs(planner, formula.info.grid, masked);
+  kernel_ = std::make_shared<FormulaKernel>(planner, formulas, Fusion{.in_slabs = true, .passed_on = field_});
+  for_kernel_ = arena_.take(kernel_->workspace_bytes());
 }
 
-/// Slabs stay in the host's caches; on a device they are large, because each ends in a wait.
-void ReducedCells::plan_slabs(Planner& planner, const Grid& grid, bool masked) {
-  const Index cells = planner.space().on_device() ? Index{1} << 25 : (Index{1} << 17) * planner.space().workers();
-  const Split split = planner.distribution(grid).split;
-  slab_ = split.subdomain(0).extents();
-  slab_[split.axis] = lesser(slab_[split.axis], round_up(ceil_div(cells, volume(slab_) / slab_[split.axis]), 4));
-  values_bytes_ = field_ ? 0 : aligned(volume(slab_) * size_of(type_));
-  mask_bytes_ = masked ? aligned(volume(slab_)) : 0;
+std::size_t ReducedCells::workspace_bytes(std::size_t scratch) const {
+  Arena all = arena_;
+  all.lend(scratch);
+  return all.bytes();
 }
 
 void ReducedCells::each(const StepArguments& call, const std::function<void(const Array&, const bool*)>& visit) const {
-  if (!kernel_) return grid_.box.empty() ? void() : visit(call.in[input_], nullptr);
-  std::byte* mask = mask_bytes_ > 0 ? call.workspace + values_bytes_ : nullptr;
-  const auto on_piece = [&](const Box3& piece, const auto& compute) {
-    for (const Box3 slab : Tiles<3>(piece, slab_)) {
-      const Array out[2] = {{mask, Type::boolean, grid_.rank, slab, grid_.stride},
-                            {call.workspace, type_, grid_.rank, slab, grid_.stride}};
-      compute(std::span(out + (mask != nullptr ? 0 : 1), out + (field_ ? 1 : 2)));
-      visit(field_ ? call.in[input_].piece(slab) : out[1], reinterpret_cast<const bool*>(mask));
-    }
+  if (!kernel_) return call.in[input_].box.empty() ? void() : visit(call.in[input_], nullptr);
+  const Sink sink = [&](std::span<const Array> slab) {
+    visit(slab.back(), masked_ ? static_cast<const bool*>(slab[0].data) : nullptr);
   };
-  kernel_->each_piece(call, call.workspace + values_bytes_ + mask_bytes_, {}, on_piece);
+  kernel_->run(call, {.workspace = for_kernel_.in(call.workspace), .sink = &sink});
 }
 
 Statistics ReducedCells::statistics(const StepArguments& call) const {
@@ -69,10 +57,10 @@ Statistics ReducedCells::statistics(const StepArguments& call) const {
   if (known) return *known;
   Statistics total;
   const auto add = [&](const Array& values, const bool* mask) {
-    total.merge(detail::statistics(call.space, values, mask, call.workspace + workspace_bytes()));
+    total.merge(detail::statistics(call.space, values, mask, scratch(call)));
   };
   each(call, std::cref(add));  // a reference, so that std::function allocates nothing
-  known = of_all_ranks(comm_, total);
+  known = grid_->merged(total);
   return *known;
 }
 
@@ -92,7 +80,7 @@ std::array<double, 2> ReducedCells::scaled_sums(const StepArguments& call, doubl
       }
     }
   });
-  comm_.all_reduce(sums);
+  grid_->comm().all_reduce(sums);
   return sums;
 }
 

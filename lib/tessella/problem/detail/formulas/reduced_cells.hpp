@@ -15,29 +15,27 @@ class ReducedCells {
 
   Type type() const { return type_; }
   std::string algorithm() const { return kernel_ ? kernel_->algorithm() + " formula, one pass" : "one pass"; }
-  std::size_t workspace_bytes() const {
-    return values_bytes_ + mask_bytes_ + (kernel_ ? aligned(kernel_->workspace_bytes()) : 0);
-  }
+  const Distribution& grid() const { return *grid_; }
+  /// For a step that needs `scratch` bytes beside it, which are at least those of `statistics`.
+  std::size_t workspace_bytes(std::size_t scratch) const;
+  std::byte* scratch(const StepArguments& call) const { return arena_.scratch(call.workspace); }
 
-  /// Calls `visit(values, mask)` with packed cells of this rank's subdomain. The mask is null without a `where`.
+  /// Calls `visit(values, mask)` with packed cells of this rank's block. The mask is null without a `where`.
   void each(const StepArguments& call, const std::function<void(const Array&, const bool*)>& visit) const;
-  /// Of all ranks' cells. Uses `statistics_workspace` bytes after its own.
+  /// Of all ranks' cells.
   Statistics statistics(const StepArguments& call) const;
   /// The sum of the float64 cells and of their squares, each cell first multiplied by `factor`. It is slow.
   std::array<double, 2> scaled_sums(const StepArguments& call, double factor) const;
 
  private:
-  void plan_slabs(Planner& planner, const Grid& grid, bool masked);
-
-  Communicator comm_;
-  Array grid_;
+  DistributionPtr grid_;
   Type type_;
   std::optional<int> field_;
   int input_ = 0;
-  Index3 slab_{};
+  bool masked_ = false;
   std::shared_ptr<FormulaKernel> kernel_;
-  std::size_t values_bytes_ = 0;
-  std::size_t mask_bytes_ = 0;
+  Arena arena_;
+  Arena::Part for_kernel_;
 };
 
 }  // namespace tessella::detail

@@ -26,6 +26,8 @@ const std::vector<StepKey>& execution_keys() {
       {"layout", "right (default) or left; changes speed only", false, word},
       {"tile", "auto (default), or a side for each axis; changes speed only", false, numbers},
       {"block_steps", "auto (default), or the passes of a repeat to take at once; changes speed only", false, formula},
+      {"decomposition", "auto (default), or the ranks along each axis; changes speed only", false, numbers},
+      {"kernels", "auto (default), or portable: the short kernels on Views; changes speed only", false, word},
       {"flush_subnormals", "true makes the host treat subnormal numbers as 0", false, flag}};
   return keys;
 }

@@ -85,6 +85,8 @@ struct Execution {
   std::optional<Layout> layout{};
   std::optional<NumberList> tile{};
   std::optional<Formula> block_steps{};
+  std::optional<NumberList> decomposition{};
+  bool portable = false;
   bool flush_subnormals = false;
 };
 

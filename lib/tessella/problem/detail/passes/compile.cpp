@@ -4,6 +4,7 @@ namespace tessella::detail {
 
 Compiled compile(const Context& context, std::size_t budget) {
   const Model& model = context.model;
+  check_rank_count(context);
   Schedule schedule(model);
   find_last_uses(model, context.options.keep, schedule);
   fuse_reductions(model, schedule);
@@ -11,6 +12,7 @@ Compiled compile(const Context& context, std::size_t budget) {
   Trace trace = validate(context, schedule, budget);
   const std::size_t peak_bytes = plan_memory(context, trace, schedule, budget);
   check_bindings(model);
+  check_cut_axes(context, trace);
   check_outputs(context, trace);
   check_noise(trace, schedule);
   check_stability(context, trace);

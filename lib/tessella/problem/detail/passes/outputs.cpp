@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "tessella/io/detail/stream/reading_ranks.hpp"
 #include "tessella/problem/detail/passes/passes.hpp"
 
 namespace tessella::detail {
@@ -66,6 +67,7 @@ void OutputClaims::claim(const Step& step, const FileOutput& output, const Path&
 }
 
 void check_outputs(const Context& context, const Trace& trace) {
+  if (!ReadingRanks(context.comm()).has_this_rank()) return;  // the others know no input's files
   check_report(context);
   OutputClaims claims;
   for (const Trace::FileUse& use : trace.files) {

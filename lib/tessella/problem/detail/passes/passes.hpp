@@ -30,6 +30,10 @@ std::size_t plan_memory(const Context& context, const Trace& trace, Schedule& sc
 /// bindings: each bound field is used, and takes its cells from nowhere else.
 void check_bindings(const Model& model);
 
+/// `execution.decomposition` has a block for each rank, and some field has the axes that it cuts.
+void check_rank_count(const Context& context);
+void check_cut_axes(const Context& context, const Trace& trace);
+
 /// outputs: each file can be written, harms none that the run did not make, and is not replaced by another.
 void check_outputs(const Context& context, const Trace& trace);
 

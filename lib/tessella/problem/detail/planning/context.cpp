@@ -11,13 +11,24 @@ namespace {
 
 Layout layout_of(const std::map<std::string, Binding>& bindings) {
   for (const auto& [name, binding] : bindings) {
-    if (!binding.boxes.empty()) break;  // the ranks must agree, whatever their Views are like
-    const Array& array = binding.view.cells();
-    const Order left = memory_order(Layout::left, array.rank, array.box.end);
-    if (left != memory_order(Layout::right, array.rank, array.box.end))
-      return memory_order(array) == left ? Layout::left : Layout::right;
+    if (binding.layout) return *binding.layout;
   }
   return Layout::right;
+}
+
+/// The host program's own blocks, the user's cuts if the grid has those axes, or else the fastest.
+Decomposition decompose(const Context& context, const Grid& grid) {
+  const Order order = memory_order(context.layout, grid.rank, grid.shape);
+  for (const auto& [name, bound] : context.bindings) {
+    // Stacked Views that leave ranks without cells are meant to be spread.
+    const bool serves = !bound.boxes.empty() && !(bound.is_stacked && std::ranges::any_of(bound.boxes, &Box3::empty));
+    if (serves && bound.shape == grid.shape && bound.view.rank() == grid.rank) return {grid.shape, order, bound.boxes};
+  }
+  Index3 counts{1, 1, 1};
+  std::copy_n(context.cuts.rbegin(), lesser<Index>(grid.rank, std::ssize(context.cuts)), std::rbegin(counts.values));
+  const int ranks = context.comm().size();
+  return volume(counts) == ranks ? Decomposition(grid.shape, order, counts)
+                                 : Decomposition::fastest(grid.shape, order, ranks);
 }
 
 State with_parameters(const Model& model) {
@@ -35,8 +46,8 @@ Context::Context(const Model& given_model, const Space& given_space, const Commu
                  const RunOptions& given_options, std::map<std::string, Binding> given_bindings)
     : model(given_model),
       options(given_options),
-      space(given_space),
-      channel(comm, given_space),
+      space(given_space.with_portable_kernels(model.execution.portable)),
+      channel(comm, space),
       bindings(std::move(given_bindings)),
       layout(model.execution.layout.value_or(layout_of(bindings))) {
   const State state = with_parameters(model);
@@ -48,12 +59,16 @@ Context::Context(const Model& given_model, const Space& given_space, const Commu
     for (const Formula& side : sides->items) tile.push_back(whole(side, Index{1} << 30));
     if (tile.empty() || tile.size() > 3) sides->fail("a tile has 1 to 3 sides, but this has ", tile.size());
   }
+  if (const auto& counts = model.execution.decomposition) {
+    for (const Formula& count : counts->items) cuts.push_back(whole(count, 1 << 20));
+    if (cuts.empty() || cuts.size() > 3) counts->fail("a decomposition has 1 to 3 numbers, but this has ", cuts.size());
+  }
   files->protected_files.add(model.file, "the problem file");
 }
 
 Context Context::for_planning() const {
   Context planning = *this;
-  planning.space = Space::for_planning(space.kind());
+  planning.space = Space::for_planning(space.kind()).with_portable_kernels(space.is_portable());
   planning.channel = {comm(), planning.space};
   return planning;
 }
@@ -73,9 +88,15 @@ State Context::initial_state() const {
   return state;
 }
 
+const Decomposition& Context::decomposition(const Grid& cells) const {
+  const std::array<Index, 4> key{cells.rank, cells.shape[0], cells.shape[1], cells.shape[2]};
+  const auto found = decompositions_.find(key);
+  return (found != decompositions_.end() ? found : decompositions_.emplace(key, decompose(*this, cells)).first)->second;
+}
+
 Array Context::geometry(const FieldInfo& info) const {
-  const Split split{info.grid.shape, memory_order(layout, info.grid.rank, info.grid.shape), comm().size()};
-  return packed_array(nullptr, info.type, info.grid.rank, split.subdomain(comm().rank()), split.order);
+  const Decomposition& blocks = decomposition(info.grid);
+  return packed_array(nullptr, info.type, info.grid.rank, blocks.block(comm().rank()), blocks.order());
 }
 
 bool Context::is_restart_file(const Path& path) const {

@@ -30,9 +30,8 @@ struct Context {
   State initial_state() const;
 
   const Communicator& comm() const { return channel.comm; }
-  Distribution distribution(const Grid& cells) const {
-    return {channel, cells.shape, memory_order(layout, cells.rank, cells.shape)};
-  }
+  const Decomposition& decomposition(const Grid& cells) const;
+  Distribution distribution(const Grid& cells) const { return {channel, decomposition(cells)}; }
   /// How this rank's subdomain of such a field lies in memory.
   Array geometry(const FieldInfo& info) const;
   bool is_restart_file(const Path& path) const;
@@ -48,11 +47,16 @@ struct Context {
   std::map<std::string, Binding> bindings;
   Layout layout = Layout::right;
   std::vector<Index> tile;  ///< the user's; empty to choose
+  std::vector<Index> cuts;  ///< the user's ranks along each of the last axes; empty to choose
   int block_steps = 0;      ///< the passes of a repeat to take at once; 0 to choose
+  Index earlier_collective_calls = channel.comm.collective_calls();
   std::string run_mark;
   std::shared_ptr<const Identity> identity;  ///< for a run that saves or restores a checkpoint
   std::shared_ptr<Files> files = std::make_shared<Files>();
   std::shared_ptr<std::vector<std::string>> warnings = std::make_shared<std::vector<std::string>>();
+
+ private:
+  mutable std::map<std::array<Index, 4>, Decomposition> decompositions_;  ///< by rank and shape
 };
 
 /// The space that `execution.space` names. Throws if this build lacks it.

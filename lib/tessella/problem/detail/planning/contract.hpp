@@ -47,6 +47,7 @@ struct Contract {
   std::vector<int> results;
   std::optional<FileOutput> output;
   std::size_t workspace = 0;
+  double bytes_sent = 0;    ///< by this rank in a call; of a solve, in an iteration
   int passes = 1;           ///< of its loop that a call takes
   std::size_t watched = 0;  ///< so many of its first outputs note values that are not finite as they are stored
   std::vector<LinearRule> linear;

@@ -7,7 +7,7 @@
 namespace tessella::detail {
 namespace {
 
-Padding padding_of(const Planner& planner, const Field& field, Index reach) {
+Padding padding_of(const Planner& planner, const Field& field, Index reach, Arena& arena) {
   const FieldInfo& info = field.now();
   Index3 width{};
   for (int axis = 3 - info.grid.rank; axis < 3; ++axis) {
@@ -16,28 +16,27 @@ Padding padding_of(const Planner& planner, const Field& field, Index reach) {
     for (const int side : {0, 1}) require_boundary(planner.state, field, axis, side);
   }
   return {planner.distribution(info.grid), planner.context.geometry(info), width,
-          make_edges(info.rules, info.grid.shape, info.grid.spacing)};
+          make_edges(info.rules, info.grid.shape, info.grid.spacing), arena};
 }
 
 }  // namespace
 
 StepWork with_halos(Planner& planner, StepWork work) {
   Contract& contract = planner.contract;
-  const std::size_t own_bytes = contract.workspace = aligned(contract.workspace);
+  Arena arena;
+  arena.lend(contract.workspace);
   std::map<int, Padding> paddings;
   for (const auto& [place, reach] : planner.halos) {
     const Field& field = planner.state.fields[contract.reads[place]];
-    contract.workspace += paddings.emplace(place, padding_of(planner, field, reach)).first->second.workspace_bytes();
+    paddings.emplace(place, padding_of(planner, field, reach, arena));
   }
+  contract.workspace = arena.bytes();
   return [=, work = std::move(work), in = std::vector<Array>()](const StepArguments& call) mutable {
     in.assign(call.in.begin(), call.in.end());
-    std::byte* memory = call.workspace + own_bytes;
-    for (const auto& [place, padding] : paddings) {
-      in[place] = padding.run(call.space, call.in[place], memory);
-      memory += padding.workspace_bytes();
-    }
+    for (const auto& [place, padding] : paddings) in[place] = padding.run(call.space, call.in[place], call.workspace);
     StepArguments padded = call;
     padded.in = in;
+    padded.workspace = arena.scratch(call.workspace);
     work(StepCall(padded));
   };
 }

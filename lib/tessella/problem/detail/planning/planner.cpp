@@ -128,10 +128,6 @@ std::shared_ptr<const SmallArray> Planner::cells(const CellsValue& given, long d
   return std::make_shared<const SmallArray>(std::move(made));
 }
 
-std::shared_ptr<const Partition> Planner::partition(const Grid& grid) const {
-  return comm().alone() ? nullptr : std::make_shared<const Distribution>(distribution(grid));
-}
-
 Index3 Planner::tile(const Grid& grid, const std::string& operation) {
   if (contract.tuning) return contract.tuning->rank == grid.rank ? contract.tuning->tile : Index3{};
   const std::string key =
@@ -153,23 +149,20 @@ Index3 Planner::tile(const Grid& grid, const std::string& operation) {
 }
 
 Job Planner::job(const FieldInfo& in, const FieldInfo& out, const std::string& operation) {
-  return {space(), context.geometry(in), context.geometry(out), in.grid.shape,
-          tile(out.grid, operation + " of " + type_name(in.type))};
-}
-
-Job Planner::job_on_lines(const FieldInfo& in, const FieldInfo& out) const {
-  return {space(), context.geometry(in), context.geometry(out), in.grid.shape, {}, false, partition(in.grid)};
-}
-
-OperationPtr Planner::plan_local(const Job& job, const Grid& in, const Grid& out, const Local& local) const {
-  return plan_in_pieces(job, distribution(in), distribution(out).split, local);
+  return {space(),
+          context.geometry(in),
+          context.geometry(out),
+          in.grid.shape,
+          operation.empty() ? Index3{} : tile(out.grid, operation + " of " + type_name(in.type)),
+          false,
+          std::make_shared<const Distribution>(distribution(in.grid))};
 }
 
 StepWork Planner::work_of(const OperationPtr& operation) {
   contract.algorithm = operation->algorithm();
   contract.fused = operation->fused();
   contract.workspace = operation->workspace_bytes();
-  return [operation](const StepArguments& call) { operation->run(call.in[0], call.out[0], call.workspace); };
+  return [operation](const StepArguments& call) { operation->run({call.in, call.out, call.workspace}); };
 }
 
 StepPlan plan_step(const Context& context, State& state, const Step& step, const PlanRequest& request) {
@@ -177,8 +170,10 @@ StepPlan plan_step(const Context& context, State& state, const Step& step, const
     fail("this step of the host program runs on one rank only, as its kind does not set on_shares");
   Planner planner(context, state, step.keys, request);
   StepSetup setup(planner);
+  const double planned_before = context.channel.bytes_planned();
   StepWork work = step.kind->plan(setup);
   if (!planner.halos.empty()) work = with_halos(planner, std::move(work));
+  planner.contract.bytes_sent = context.channel.bytes_planned() - planned_before;
   return {std::move(work), std::move(planner.contract)};
 }
 
@@ -187,7 +182,7 @@ SmallArray download_cells(const Context& context, const Field& field) {
   Array array = packed_array(nullptr, field.array.type, grid.rank, grid.box());
   const Buffer memory = context.space.allocate("tessella::transfer", array.bytes());
   array.data = memory.get();
-  context.distribution(grid).to_boxes([&](int) { return grid.box(); }, {}).run(field.array, array);
+  context.distribution(grid).to_boxes(array.type, [&](int) { return grid.box(); }).run(field.array, array);
   Transfer transfer(context.space, array);
   return read_small_array(transfer.get(array.box));
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tessella/distributed/detail/in_pieces.hpp"
+#include "tessella/distributed/detail/executor.hpp"
 #include "tessella/problem/detail/planning/context.hpp"
 #include "tessella/problem/detail/planning/contract.hpp"
 
@@ -13,7 +13,6 @@ class Planner {
       : context(given_context), state(given_state), keys(given_keys), request(std::move(given_request)) {}
 
   const Space& space() const { return context.space; }
-  const Communicator& comm() const { return context.comm(); }
   /// The space for floating-point arithmetic, which may flush subnormal numbers.
   Space arithmetic_space() const { return space().flushing_subnormals(context.model.execution.flush_subnormals); }
 
@@ -49,15 +48,10 @@ class Planner {
   std::shared_ptr<const SmallArray> cells(const CellsValue& given, long double (*stand_in)(Index));
 
   Distribution distribution(const Grid& grid) const { return context.distribution(grid); }
-  /// The same for the layers below; null on one rank.
-  std::shared_ptr<const Partition> partition(const Grid& grid) const;
   /// The tile for an operation on this grid: the user's, one that `tune` found, or all zero for the default.
   Index3 tile(const Grid& grid, const std::string& operation);
-  Job job(const FieldInfo& in, const FieldInfo& out, const std::string& operation);
-  /// For an operation that reads whole lines, and has no tile.
-  Job job_on_lines(const FieldInfo& in, const FieldInfo& out) const;
-  /// Plans an operation of bounded reach for `job`, on one rank or many.
-  OperationPtr plan_local(const Job& job, const Grid& in, const Grid& out, const Local& local) const;
+  /// On the blocks of two fields. An operation without a name has no tile.
+  Job job(const FieldInfo& in, const FieldInfo& out, const std::string& operation = {});
   /// The work of a step with one input and one output.
   StepWork work_of(const OperationPtr& operation);
 

@@ -8,6 +8,7 @@
 
 #include "tessella/arrays/detail/statistics.hpp"
 #include "tessella/core/detail/array/small_array.hpp"
+#include "tessella/distributed/detail/host_blocks.hpp"
 #include "tessella/problem/detail/model/model.hpp"
 #include "tessella/problem/detail/planning/field_info.hpp"
 #include "tessella/problem/detail/report/history.hpp"
@@ -18,13 +19,7 @@ namespace tessella::detail {
 struct Allocation;
 
 /// Memory of the host program that stands for a field.
-struct Binding {
-  AnyArray view;
-  /// On many ranks, each one's box. They follow each other on the first axis.
-  std::vector<Box3> boxes{};
-
-  Index3 shape() const { return boxes.empty() ? view.cells().box.end : boxes.back().end; }
-};
+using Binding = HostBlocks;
 
 /// The cells that are not finite which a field may hold on purpose. Each takes in those before it.
 enum class Gaps : std::uint8_t {

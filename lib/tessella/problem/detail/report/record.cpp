@@ -93,7 +93,11 @@ void write_report(const RunRecord& record, const std::function<void(std::string_
                  {"fields", fields_json(summary)},
                  {"steps", steps},
                  {"warnings", summary.warnings}};
-  if (summary.ranks > 1) report["bytes_sent"] = summary.bytes_sent;
+  if (summary.ranks > 1) {
+    report["decomposition"] = summary.decomposition;
+    report["bytes_sent"] = summary.bytes_sent;
+    report["collective_calls"] = summary.collective_calls;
+  }
   if (summary.stopped) report["stopped"] = true;
   if (!summary.error.empty()) report["error"] = summary.error;
   const std::string rest = report.dump(2, ' ', false, Json::error_handler_t::replace);

@@ -26,11 +26,19 @@ Summary summary_of(const Context& context, const Trace& trace) {
       (space.on_device() && space.can_run() ? Space::default_instance(Space::Kind::host) : space).workers();
   summary.ranks = context.comm().size();
   summary.layout = context.layout == Layout::left ? "left" : "right";
+  const Grid* largest = nullptr;
   for (const Contract* declared : trace.declarations()) {
     const Contract::Write& write = declared->writes[0];
     const Field& field = trace.state.fields[write.field];
     summary.fields.push_back(
         {field.name, write.info.described(declared->spacing_from), write.info.boundary_text(), field.declares("file")});
+    if (largest == nullptr || volume(write.info.grid.shape) > volume(largest->shape)) largest = &write.info.grid;
+  }
+  for (const Field& field : trace.state.fields)
+    largest = largest == nullptr && field.info ? &field.info->grid : largest;
+  if (largest != nullptr) {
+    const Index3& counts = context.decomposition(*largest).counts();
+    summary.decomposition.assign(counts.values + 3 - largest->rank, counts.values + 3);
   }
   return summary;
 }
@@ -38,6 +46,7 @@ Summary summary_of(const Context& context, const Trace& trace) {
 void add_outcome(const Context& context, State& state, RunRecord& record) {
   Summary& summary = record.summary;
   summary.bytes_sent = context.channel.bytes_sent();
+  summary.collective_calls = context.comm().collective_calls() - context.earlier_collective_calls;
   summary.checkpoint = state.last_checkpoint;
   summary.warnings = *context.warnings;
   for (Scalar& scalar : state.scalars) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "tessella/arrays/detail/histogram.hpp"
-#include "tessella/problem/detail/formulas/exactness.hpp"
 
 namespace tessella::detail {
 namespace {
@@ -34,13 +33,12 @@ Gaps DivergenceCheck::gaps_in(const Field& field, bool needs_finite_cell) const 
   if (!is_float(field.array.type) || (field.statistics && field.statistics->finite())) return Gaps::none;
   const Buffer workspace =
       space.allocate("tessella::workspace", std::max(statistics_workspace(space), histogram_workspace(space, 1)));
-  const bool has_cells = !field.array.box.empty();
-  if (of_all_ranks(comm, has_cells ? statistics(space, field.array, nullptr, workspace.get()) : Statistics{}).finite())
+  if (context_.distribution(field.now().grid).statistics(field.array, nullptr, workspace.get()).finite())
     return Gaps::none;
 
   constexpr double largest = std::numeric_limits<double>::max() / 2;
   std::vector<Index> counts(1 + Bins::outside);
-  if (has_cells) count_bins(space, field.array, nullptr, {-largest, largest}, counts, workspace.get());
+  if (!field.array.box.empty()) count_bins(space, field.array, nullptr, {-largest, largest}, counts, workspace.get());
   if (needs_finite_cell && !comm.any(counts[0] > 0)) return Gaps::any;
   return comm.any(counts[1] + counts[2] > 0) ? Gaps::some : Gaps::some_nan;
 }

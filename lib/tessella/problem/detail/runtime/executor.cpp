@@ -72,7 +72,7 @@ void Executor::execute(const Step& step, const StepPlan& plan, const Path* file)
 
 /// A single pass comes first, which settles the fields' types.
 int Executor::block_length(const Step& step) {
-  auto& [region, single, blocked, file] = plans_[step.number];
+  auto& [region, single, blocked, file, stops] = plans_[step.number];
   if (!single || !single->contract.holds(state_)) return 1;
   if (!blocked) {
     blocked = step.name.blame([&] { return plan_step(context_, state_, step, {.blocks_in_time = true}); });
@@ -92,7 +92,10 @@ void Executor::run_block(const Step& step) {
 
 bool Executor::stops_after(const Step& done) {
   const std::atomic<bool>* stop = context_.options.stop;
-  if (stop == nullptr || !context_.comm().any(stop->load(std::memory_order_relaxed))) return false;
+  if (stop == nullptr) return false;
+  const bool asked = stop->load(std::memory_order_relaxed);
+  const bool ends_pass = !state_.loops.empty() && state_.loops.back().repeats();
+  if (!(ends_pass ? plans_[done.number].stops.any(context_.comm(), asked) : context_.comm().any(asked))) return false;
   if (!context_.model.has_checkpoint()) return true;
   const Step* step = checkpoint_after(done, context_.model, state_);
   if (step == nullptr) {

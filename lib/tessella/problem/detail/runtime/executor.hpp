@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tessella/core/detail/gpu/device.hpp"
+#include "tessella/distributed/detail/poll.hpp"
 #include "tessella/problem/detail/fields/declarations.hpp"
 #include "tessella/problem/detail/passes/outputs.hpp"
 #include "tessella/problem/detail/runtime/divergence.hpp"
@@ -36,6 +37,7 @@ class Executor final : public StepRunner {
     std::string region;
     std::optional<StepPlan> single{}, blocked{};
     Path file{};  ///< the last that it wrote
+    Poll stops{};
   };
 
   /// A checkpoint that it writes goes on after step `position`.

@@ -5,15 +5,6 @@
 #include "tessella/arrays/detail/copy.hpp"
 
 namespace tessella::detail {
-namespace {
-
-/// The View's cells at their place in the whole field.
-Array placed(const Binding& binding, const Communicator& comm) {
-  const Array& cells = binding.view.cells();
-  return binding.boxes.empty() ? cells : cells.moved_to(binding.boxes[comm.rank()].begin);
-}
-
-}  // namespace
 
 Array FieldStore::array_in(const Allocation& allocation, const FieldInfo& info) const {
   return context_.geometry(info).with_data(allocation.memory.get());
@@ -96,14 +87,19 @@ void FieldStore::declare(const Contract& contract, const StepWork& work) {
   if (field.binding == nullptr) return execute(contract, work);
   const FieldInfo& info = contract.writes[0].info;
   const Binding& binding = *field.binding;
-  const Array cells = placed(binding, context_.comm());
+  const Array& cells = binding.view.cells();
   const auto allocation =
       std::make_shared<Allocation>(Allocation{Buffer(Buffer(), static_cast<std::byte*>(cells.data)), info.bytes()});
   const bool moves = is_cut_otherwise(binding, info.grid);
-  if (!moves && !cells.box.empty() && same_cells(cells, array_in(*allocation, info))) field.home = allocation;
+  // A GPU's kernels need aligned rows to take a part of a block.
+  const bool suits =
+      binding.boxes.empty() || !context_.space.on_device() || reinterpret_cast<Index>(cells.data) % 32 == 0;
+  if (!moves && suits && !cells.box.empty() && same_cells(cells, array_in(*allocation, info))) field.home = allocation;
   assign(field, info, field.home ? field.home : spare(info).second);
   if (moves && context_.space.can_run()) {
-    context_.distribution(info.grid).from_boxes([&](int rank) { return binding.boxes[rank]; }).run(cells, field.array);
+    context_.distribution(info.grid)
+        .from_boxes(info.type, [&](int rank) { return binding.boxes[rank]; })
+        .run(cells, field.array);
   } else if (!field.home) {
     copy(cells, field.array);
   }
@@ -131,11 +127,7 @@ bool FieldStore::can_afford(const Contract& blocked, const Contract& single) con
 }
 
 bool FieldStore::is_cut_otherwise(const Binding& binding, const Grid& grid) const {
-  const Split split = context_.distribution(grid).split;
-  for (int rank = 0; rank < std::ssize(binding.boxes); ++rank) {
-    if (binding.boxes[rank] != split.subdomain(rank)) return true;
-  }
-  return false;
+  return !binding.boxes.empty() && !context_.decomposition(grid).matches({grid.shape, {}, binding.boxes});
 }
 
 AnyArray FieldStore::keep(Field& field) {
@@ -159,9 +151,11 @@ void FieldStore::hand_back() {
   for (const Field& field : state_.fields) {
     if (field.binding == nullptr || !field.binding->view.access().writable) continue;
     const Binding& binding = *field.binding;
-    const Array cells = placed(binding, context_.comm());
+    const Array& cells = binding.view.cells();
     if (const Grid& grid = field.now().grid; is_cut_otherwise(binding, grid) && context_.space.can_run()) {
-      context_.distribution(grid).to_boxes([&](int rank) { return binding.boxes[rank]; }, {}).run(field.array, cells);
+      context_.distribution(grid)
+          .to_boxes(cells.type, [&](int rank) { return binding.boxes[rank]; })
+          .run(field.array, cells);
     } else if (is_away(field)) {
       copy(field.array, cells);
     }

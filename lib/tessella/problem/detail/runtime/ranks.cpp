@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "tessella/core/detail/exec/cache.hpp"
+#include "tessella/io/detail/stream/reading_ranks.hpp"
 
 namespace tessella::detail {
 namespace {
@@ -14,20 +15,6 @@ void require_same(const Communicator& comm, const std::string& description) {
   throw InputError(text(
       "ranks 0 and ", other - sums.begin(),
       " have different problems, flags, folders or input files; to run each process by itself, set TESSELLA_MPI=0"));
-}
-
-std::vector<Box3> stacked_boxes(const Communicator& comm, const std::string& name, const Array& own) {
-  const int axis = 3 - own.rank;
-  std::vector<Box3> boxes = comm.all_gather(std::vector{own.box});
-  Index3 end = boxes[0].end;
-  end[axis] = 0;
-  for (Box3& box : boxes) {
-    box.begin[axis] = end[axis];
-    box.end[axis] = end[axis] += box.end[axis];
-    if (box.end != end)
-      throw InputError("the Views that the ranks bind to '" + name + "' may differ only on their first axis");
-  }
-  return boxes;
 }
 
 }  // namespace
@@ -44,24 +31,34 @@ void together(const Communicator& comm, const std::function<void()>& work) {
   throw Error(failure->substr(1));
 }
 
-std::map<std::string, Binding> stacked_bindings(const Communicator& comm,
-                                                const std::map<std::string, AnyArray>& views) {
+std::map<std::string, Binding> bindings_of(const Communicator& comm, const BoundViews& views) {
   std::string kinds;
-  for (const auto& [name, view] : views)
-    kinds += text(name, ' ', type_name(view.type()), ' ', view.rank(), view.access().writable ? '+' : '-');
+  for (const auto& [name, bound] : views)
+    kinds +=
+        text(name, ' ', type_name(bound.view.type()), ' ', bound.view.rank(), bound.view.access().writable ? '+' : '-');
   require_same(comm, kinds);
   std::map<std::string, Binding> bindings;
-  for (const auto& [name, view] : views)
-    bindings[name] = {view, comm.alone() ? std::vector<Box3>() : stacked_boxes(comm, name, view.cells())};
+  for (const auto& [name, bound] : views) {
+    try {
+      bindings.try_emplace(name, comm, bound.view, bound.block);
+    } catch (const Error& error) {
+      throw InputError(text("the View that is bound to '", name, "': ", error.what()));
+    }
+  }
   return bindings;
 }
 
-void require_one_problem(const Context& context, const Trace& trace) {
+void require_one_problem(const Context& context) {
+  const int readers = Place::of_flag("tessella").blame([&] { return ReadingRanks(context.comm()).count(); });
+  require_same(context.comm(), text(context.model.checksum, context.space.name(), readers));
+}
+
+void require_same_files(const Context& context, const Trace& trace) {
   if (context.comm().alone()) return;
   const auto spelling = [](const Path& path) {
     return (std::filesystem::current_path() / path).lexically_normal().string() + '\n';
   };
-  std::string description = text(context.model.checksum, context.space.name());
+  std::string description;
   if (!context.files->readers.empty()) description += spelling(context.model.file.parent_path());
   if (!trace.files.empty()) description += spelling(context.options.output_dir);
   if (!context.options.restart.empty()) description += spelling(context.options.restart);

@@ -9,10 +9,15 @@ namespace tessella::detail {
 /// Runs `work` on every rank. If it throws on any, all throw the same Error or InputError.
 void together(const Communicator& comm, const std::function<void()>& work);
 
-/// The ranks' Views of each field, one behind the other.
-std::map<std::string, Binding> stacked_bindings(const Communicator& comm, const std::map<std::string, AnyArray>& views);
+std::map<std::string, Binding> bindings_of(const Communicator& comm, const BoundViews& views);
+/// To plan for one rank, whatever part of a field its View holds.
+inline std::map<std::string, Binding> bindings_alone(const BoundViews& views) {
+  return bindings_of(Communicator::for_planning(2, 0), views);
+}
 
-/// Throws unless all ranks have the same problem, space, folders and shapes of inputs.
-void require_one_problem(const Context& context, const Trace& trace);
+/// Throws unless all ranks have the same problem and space. They then take the same steps to compile it.
+void require_one_problem(const Context& context);
+/// Throws unless they have the same folders and shapes of inputs.
+void require_same_files(const Context& context, const Trace& trace);
 
 }  // namespace tessella::detail

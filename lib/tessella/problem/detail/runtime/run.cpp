@@ -1,5 +1,7 @@
 #include "tessella/problem/detail/runtime/run.hpp"
 
+#include <algorithm>
+
 #include "tessella/core/detail/exec/profiling.hpp"
 #include "tessella/distributed/detail/memory.hpp"
 #include "tessella/problem/detail/checkpoint/restart.hpp"
@@ -12,9 +14,9 @@
 namespace tessella::detail {
 namespace {
 
-void require_reachable(const Views& views, const Space& space) {
-  for (const auto& [name, view] : views) {
-    if (!(space.on_device() ? view.access().on_device : view.access().on_host))
+void require_reachable(const BoundViews& views, const Space& space) {
+  for (const auto& [name, bound] : views) {
+    if (!(space.on_device() ? bound.view.access().on_device : bound.view.access().on_host))
       throw InputError(text(space.name(), " cannot reach the memory of the View that is bound to '", name, "'"));
   }
 }
@@ -87,46 +89,67 @@ class Run {
   std::optional<Resume> resume_;
 };
 
-RunRecord check_rank(const Model& model, const Views& views, const CheckOptions& given, int rank) {
+/// For one call of each, with its last plan.
+double bytes_for_each_step(const Trace& trace) {
+  std::map<const Step*, double> bytes;
+  for (const Trace::Event& event : trace.events) {
+    if (event.kind == Trace::Event::Kind::step) bytes[event.step] = event.contract->bytes_sent;
+  }
+  double all = 0;
+  for (const auto& [step, sent] : bytes) all += sent;
+  return all;
+}
+
+RunRecord check_rank(const Model& model, const BoundViews& views, const CheckOptions& given, int rank) {
   const RunOptions options{.output_dir = given.output_dir, .fresh = true};
   const Space space = Space::for_planning(chosen_space(model));
   const Communicator comm = Communicator::for_planning(given.ranks, rank);
-  const Context context(model, space, comm, options, stacked_bindings({}, views));
+  const Context context(model, space, comm, options, bindings_alone(views));
   const Compiled compiled = compile(context, memory_per_rank(space, comm));
   RunRecord record{summary_of(context, compiled.trace)};
   record.summary.steps = planned_steps(model, compiled.schedule, compiled.trace);
   record.summary.peak_bytes = compiled.peak_bytes;
+  record.summary.bytes_sent = bytes_for_each_step(compiled.trace);
   record.summary.warnings = *context.warnings;
   return record;
 }
 
 }  // namespace
 
-RunRecord check_model(const Model& model, const Views& views, const CheckOptions& options) {
+RunRecord check_model(const Model& model, const BoundViews& views, const CheckOptions& options) {
   if (options.ranks < 1) throw InputError(text("a problem runs on at least 1 rank, not on ", options.ranks));
   if (options.ranks > 1 && !views.empty())
     throw InputError("a problem with bound Views is checked for 1 rank, as only a run knows the other ranks' Views");
   const ProfilingRegion region("tessella::check");
   RunRecord record = check_rank(model, views, options, 0);
-  // The first rank has the largest subdomain, and the second is the first with two halos.
-  std::size_t& peak = record.summary.peak_bytes;
-  if (options.ranks > 1) peak = std::max(peak, check_rank(model, views, options, 1).summary.peak_bytes);
+  if (options.ranks == 1) return record;
+  // The first rank has the largest block, and the one diagonally behind it has the most halos.
+  Summary& summary = record.summary;
+  std::vector<Index> counts = summary.decomposition;
+  if (summary.layout == "right") std::ranges::reverse(counts);
+  Index inner = 0;
+  for (Index stride = 1; const Index count : counts)
+    inner += std::exchange(stride, stride * count) * (count > 1 ? 1 : 0);
+  const Summary other = check_rank(model, views, options, static_cast<int>(inner)).summary;
+  summary.peak_bytes = std::max(summary.peak_bytes, other.peak_bytes);
+  summary.bytes_sent = std::max(summary.bytes_sent, other.bytes_sent);
   return record;
 }
 
-RunRecord run_model(const Model& model, const Views& views, const Space& space, const RunOptions& options,
+RunRecord run_model(const Model& model, const BoundViews& views, const Space& space, const RunOptions& options,
                     Purpose purpose) {
   const ProfilingRegion region("tessella::problem");
   const Communicator comm(options.ranks);
   RunRecord record;
   together(comm, [&] {
     require_reachable(views, space);
-    Context context(model, space, comm, options, stacked_bindings(comm, views));
+    Context context(model, space, comm, options, bindings_of(comm, views));
+    require_one_problem(context);
     context.run_mark = run_mark_for(context);
     const std::size_t budget = memory_per_rank(space, comm);
     const Context planning = context.for_planning();
     const Compiled compiled = compile(planning, budget);
-    require_one_problem(context, compiled.trace);
+    require_same_files(context, compiled.trace);
     for (const std::string& warning : options.warnings) context.warn(warning);
     if (model.has_checkpoint() || !options.restart.empty())
       context.identity = std::make_shared<const Identity>(identity_of(context, compiled.trace));

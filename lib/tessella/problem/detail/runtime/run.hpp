@@ -7,15 +7,13 @@
 // From a model to its record: compile, load, and run.
 namespace tessella::detail {
 
-using Views = std::map<std::string, AnyArray>;
-
 /// Only compiles. Needs no initialised Kokkos.
-RunRecord check_model(const Model& model, const Views& views, const CheckOptions& options);
+RunRecord check_model(const Model& model, const BoundViews& views, const CheckOptions& options);
 
 enum class Purpose { run, tune };
 
 /// Throws an InputError before the first step; a later failure is in the record.
-RunRecord run_model(const Model& model, const Views& views, const Space& space, const RunOptions& options,
+RunRecord run_model(const Model& model, const BoundViews& views, const Space& space, const RunOptions& options,
                     Purpose purpose);
 
 }  // namespace tessella::detail

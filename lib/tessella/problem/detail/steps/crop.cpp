@@ -1,4 +1,3 @@
-#include "tessella/arrays/detail/copy.hpp"
 #include "tessella/problem/detail/planning/grids.hpp"
 #include "tessella/problem/detail/steps/built_in.hpp"
 
@@ -30,19 +29,8 @@ StepWork plan_crop(StepSetup& setup) {
 
   const FieldInfo out = in.part(box).as(planner.declared_type("output").value_or(in.type));
   planner.output(out);
-  setup.set_algorithm("rows");
-  if (!planner.comm().alone()) {
-    const Split split = planner.distribution(out.grid).split;
-    const auto wanted = [&](int part) {
-      return Box3{split.subdomain(part).begin + box.begin, split.subdomain(part).end + box.begin};
-    };
-    return [box, exchange = planner.distribution(in.grid).to_boxes(wanted, split.order)](const StepArguments& call) {
-      exchange.run(call.in[0], call.out[0].moved_to(call.out[0].box.begin + box.begin));
-    };
-  }
-  return [box, tile = planner.job(in, out, "crop").tile](const StepArguments& call) {
-    copy_cells(call.space, call.in[0].piece(box), call.out[0], tile);
-  };
+  return planner.work_of(
+      plan_rearrangement(planner.job(in, out, "crop"), planner.distribution(out.grid), {}, box.begin));
 }
 
 }  // namespace

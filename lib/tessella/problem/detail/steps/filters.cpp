@@ -27,10 +27,9 @@ StepWork plan_filter(Planner& planner, const FieldInfo& in, const std::string& o
   planner.output(out);
   Job job = planner.job(in, out, operation);
   job.space = planner.arithmetic_space();
-  const auto on_piece = [&](const Job& piece, const FaceRules& rules) { return plan(piece, {rules, edges.spacing}); };
-  return blamed.blame([&] {
-    return planner.work_of(planner.plan_local(job, in.grid, out.grid, {width, edges.rules, on_piece}));
-  });
+  const Halo halo = halo_of(width, make_edges(edges.rules, job.shape));
+  const auto on_piece = [&](const Job& piece) { return plan(piece, edges); };
+  return blamed.blame([&] { return planner.work_of(plan_local(job, *job.distribution, halo, {}, on_piece)); });
 }
 
 StepWork plan_weights(decltype(&plan_correlation) plan, StepSetup& setup) {

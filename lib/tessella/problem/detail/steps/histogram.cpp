@@ -45,13 +45,6 @@ std::vector<double> edges_over_cells(const Statistics& cells, Index bins, Type t
   return even_edges(cells.least, cells.most, bins, type);
 }
 
-void add_up(const Communicator& comm, std::vector<Index>& counts) {
-  if (comm.alone()) return;
-  std::vector<double> sums(counts.begin(), counts.end());
-  comm.all_reduce(sums);
-  counts.assign(sums.begin(), sums.end());
-}
-
 void keep(State& state, int result, const std::vector<double>& edges, const std::vector<Index>& counts) {
   Words bits(edges.size());
   std::memcpy(bits.data(), edges.data(), edges.size() * sizeof(double));
@@ -76,19 +69,17 @@ StepWork plan_histogram(StepSetup& setup) {
   }
   const int result = planner.result(planner.keys.word("name"), "", Scalar::Kind::histogram);
   const Space space = planner.space();
-  const Communicator comm = planner.comm();
   setup.set_algorithm(cells.algorithm());
-  setup.set_workspace(cells.workspace_bytes() +
-                      std::max(statistics_workspace(space), histogram_workspace(space, bins)));
+  setup.set_workspace(cells.workspace_bytes(std::max(statistics_workspace(space), histogram_workspace(space, bins))));
   return [=, edges = std::move(edges)](const StepArguments& call) {
     const std::vector<double> own =
         edges.empty() ? edges_over_cells(cells.statistics(call), bins, cells.type()) : std::vector<double>();
     const std::vector<double>& used = edges.empty() ? own : edges;
     std::vector<Index> counts(bins + Bins::outside);
     cells.each(call, [&](const Array& values, const bool* mask) {
-      count_bins(space, values, mask, used, counts, call.workspace + cells.workspace_bytes());
+      count_bins(space, values, mask, used, counts, cells.scratch(call));
     });
-    add_up(comm, counts);
+    cells.grid().add_up(counts);
     keep(call.state, result, used, counts);
   };
 }

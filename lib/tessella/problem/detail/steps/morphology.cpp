@@ -73,24 +73,20 @@ bool may_give_infinities(const Morphology& what) {
          (element.heights && std::ranges::any_of(element.heights->values, is_infinite));
 }
 
-OperationPtr operation_for(Planner& planner, const std::string& name, Morphology what, const FieldInfo& in) {
+OperationPtr operation_for(Planner& planner, const std::string& name, const Morphology& what, const FieldInfo& in) {
   const Box3 box = result_box(what, in.grid.shape, in.grid.rank, in.type);
   const bool keeps_type = planner.declared_type("output") == in.type;
   FieldInfo out = in.part(box).as(keeps_type ? in.type : result_type(what, in.grid.shape, in.grid.rank, in.type));
   out.whole_bits = in.whole_bits;  // for heights and differences a guess, which at worst widens later arithmetic
   if (may_give_infinities(what)) planner.gaps = Gaps::any;
   planner.output(out);
-  Job job = planner.job(in, out, name + " by " + element_text(what.element, in.grid.rank));
-  if (what.element.kind == Kind::paraboloid) job.partition = planner.partition(in.grid);
-  if (job.partition || planner.comm().alone()) return plan_whole_morphology(job, what);
+  const Job job = planner.job(in, out, name + " by " + element_text(what.element, in.grid.rank));
+  if (what.element.kind == Kind::paraboloid) return plan_morphology(job, what);
 
-  const Index3 width = reading_width(what, in.grid.shape, in.grid.rank, in.type);
-  const FaceRules rules = what.extent == Extent::valid ? FaceRules{} : what.rules;
-  const auto plan = [&](const Job& piece, const FaceRules& own) {
-    what.rules = own;
-    return plan_morphology(piece, what);
-  };
-  return planner.plan_local(job, in.grid, out.grid, {width, rules, plan, box.begin});
+  const Halo halo = halo_of(reading_width(what, in.grid.shape, in.grid.rank, in.type),
+                            make_edges(what.extent == Extent::valid ? FaceRules{} : what.rules, job.shape));
+  return plan_local(job, planner.distribution(out.grid), halo, box.begin,
+                    [&](const Job& piece) { return plan_morphology(piece, what); });
 }
 
 StepWork plan_window_step(Morph morph, const std::string& name, StepSetup& setup) {

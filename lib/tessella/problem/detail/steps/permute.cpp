@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "tessella/arrays/detail/copy.hpp"
 #include "tessella/problem/detail/planning/grids.hpp"
 #include "tessella/problem/detail/steps/built_in.hpp"
 
@@ -33,18 +32,8 @@ StepWork plan_permute(StepSetup& setup) {
   const Order order = read_axes(planner, in.grid.rank);
   const FieldInfo out = in.in_order(order).as(planner.declared_type("output").value_or(in.type));
   planner.output(out);
-  if (!planner.comm().alone()) {
-    const Split split = planner.distribution(in.grid).split;
-    const Exchange exchange =
-        planner.distribution(out.grid).from_boxes([&](int rank) { return order(split.subdomain(rank)); });
-    setup.set_algorithm("exchange");
-    return [exchange, order](const StepArguments& call) { exchange.run(call.in[0].in_order(order), call.out[0]); };
-  }
-  Job job = planner.job(in, out, text("permute ", order.logical[0], order.logical[1], order.logical[2]));
-  job.in = job.in.in_order(order);
-  const OperationPtr copy = plan_copy(job);
-  setup.set_algorithm(copy->algorithm());
-  return [copy, order](const StepArguments& call) { copy->run(call.in[0].in_order(order), call.out[0], nullptr); };
+  const Job job = planner.job(in, out, text("permute ", order.logical[0], order.logical[1], order.logical[2]));
+  return planner.work_of(plan_rearrangement(job, planner.distribution(out.grid), order, {}));
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "tessella/io/detail/preview/preview.hpp"
 
-#include "tessella/distributed/detail/shared_files.hpp"
+#include "tessella/io/detail/stream/shared_files.hpp"
 #include "tessella/problem/detail/planning/grids.hpp"
 #include "tessella/problem/detail/steps/built_in.hpp"
 

@@ -15,11 +15,9 @@ StepWork plan_probe(StepSetup& setup) {
       number.fail("index ", cell[axis], " lies outside the field, which has shape ", shape_text(grid.shape, grid.rank));
     return ++axis;
   });
-  return [cell, comm = planner.comm(), result = setup.result("name")](const StepArguments& call) {
+  return [cell, blocks = planner.distribution(grid), result = setup.result("name")](const StepArguments& call) {
     const Array& own = call.in[0];
-    std::string bytes(own.box.contains(cell) ? size_of(own.type) : 0, '\0');
-    if (!bytes.empty()) call.space.download(bytes.data(), own.address(cell), bytes.size());
-    bytes = comm.all_gather(bytes);
+    const std::string bytes = blocks.cell(own, cell);
     visit_type(own.type, [&]<class T>(T value) {
       std::memcpy(&value, bytes.data(), sizeof value);
       call.state.set_result(result.number, std::is_floating_point_v<T> ? Value{static_cast<double>(value)}

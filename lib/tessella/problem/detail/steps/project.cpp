@@ -23,25 +23,12 @@ StepWork plan_project(StepSetup& setup) {
   out.rule_basis[0] = {};
   out.origin_basis[0] = {};
   planner.output(out);
-  // Each rank needs whole lines along the dropped axis: those that end in its subdomain of the output.
-  const Split split = planner.distribution(out.grid).split;
-  const auto lines_of = [&](int rank) {
-    Box3 lines = split.subdomain(rank);
-    if (!lines.empty()) lines.end[0] = in.grid.shape[axis];
-    return order.inverse()(lines);
+  const Job job = planner.job(in, out);
+  const auto reduce = [with, space = job.space](const Array& lines, const Array& to) {
+    project(space, lines, to, with);
   };
-  const Distribution grid = planner.distribution(in.grid);
-  std::optional<Exchange> exchange;
-  if (grid.split.subdomain(0) != lines_of(0)) exchange = grid.to_boxes(lines_of, grid.split.order);
-  const Array lines = packed_array(nullptr, in.type, in.grid.rank, lines_of(grid.part), grid.split.order);
-  setup.set_algorithm("one pass");
-  setup.set_workspace(exchange ? lines.bytes() : 0);
-  return [order, with, exchange, lines](const StepArguments& call) {
-    const Array cells = exchange ? lines.with_data(call.workspace) : call.in[0];
-    if (exchange) exchange->run(call.in[0], cells);
-    if (!call.out[0].box.empty())
-      project(call.space, cells.in_order(order).moved_to({}), call.out[0].moved_to({}), with);
-  };
+  return planner.work_of(plan_along_lines(job, planner.distribution(out.grid), order,
+                                          job.space.is_portable() ? "portable" : "one pass", reduce));
 }
 
 }  // namespace

@@ -53,11 +53,12 @@ StepWork plan_dot(Planner& planner, const Formula& source) {
     return {};
   for (const int field : formula.fields) planner.read(field);
   planner.contract.algorithm = "Kokkos Kernels dot";
-  return [comm = planner.comm(), result = planner.result(planner.keys.word("name"))](const StepArguments& call) {
+  return [grid = planner.distribution(formula.info.grid),
+          result = planner.result(planner.keys.word("name"))](const StepArguments& call) {
     const auto cells = [](const Array& own) { return static_cast<const double*>(own.data); };
     call.state.set_result(
         result,
-        {comm.sum(dot_product(call.space, cells(call.in.front()), cells(call.in.back()), call.in[0].box.size()))});
+        {grid.sum(dot_product(call.space, cells(call.in.front()), cells(call.in.back()), call.in[0].box.size()))});
   };
 }
 
@@ -78,7 +79,7 @@ StepWork plan_reduce(StepSetup& setup) {
   }
   const ReducedCells cells(planner, formula, kind == "count" ? ReducedCells::As::condition : ReducedCells::As::float64);
   setup.set_algorithm(cells.algorithm());
-  setup.set_workspace(cells.workspace_bytes() + statistics_workspace(planner.space()));
+  setup.set_workspace(cells.workspace_bytes(statistics_workspace(planner.space())));
   return [cells, kind, result = planner.result(planner.keys.word("name"))](const StepArguments& call) {
     call.state.set_result(result, reduced(kind, cells, call));
   };

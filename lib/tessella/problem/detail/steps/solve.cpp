@@ -15,41 +15,45 @@ struct Coefficient {
   std::shared_ptr<FormulaKernel> kernel;
   double fallback;
 
-  Coefficient(Planner& planner, std::optional<FieldFormula> formula, const FieldInfo& unknown, double otherwise)
+  Coefficient(Planner& planner, std::optional<FieldFormula> formula, const FieldInfo& unknown, double otherwise,
+              Arena& arena)
       : cells(planner.context.geometry(unknown.as(Type::float64))), fallback(otherwise) {
     if (!formula) return;
     formula->info.grid = unknown.grid;
     kernel = std::make_shared<FormulaKernel>(planner, std::vector{*formula});
+    arena.lend(kernel->workspace_bytes());
   }
 
-  std::size_t bytes() const { return aligned(kernel ? cells.bytes() : sizeof(double)); }
-  std::size_t scratch_bytes() const { return kernel ? kernel->workspace_bytes() : 0; }
+  std::size_t bytes() const { return kernel ? cells.bytes() : sizeof(double); }
 
-  Array evaluate(const Space& space, const StepArguments& call, std::byte* memory, std::byte* scratch) const {
+  Array evaluate(const StepArguments& call, std::byte* memory, std::byte* scratch) const {
     Array made = cells.with_data(memory);
     if (kernel) {
-      kernel->run(call, {&made, 1}, scratch);
+      kernel->run(call, {.out = {&made, 1}, .workspace = scratch});
     } else {
       made.stride = {};
-      space.upload(memory, &fallback, sizeof fallback);
+      call.space.upload(memory, &fallback, sizeof fallback);
     }
     return made;
   }
 };
 
-/// Over the cells that conduct, or 0 unless that is finite. The scratch holds a mask and the statistics.
-double mean_where_open(const Space& space, const Communicator& comm, const Array& cells, const Array& k,
-                       std::byte* scratch) {
-  Statistics own;
-  if (!cells.box.empty()) {
-    Array open = cells.with_data(scratch);
-    open.type = Type::boolean;
-    copy_cells(space, k, open);
-    own = statistics(space, cells, reinterpret_cast<const bool*>(scratch), scratch + aligned(open.bytes()));
+/// The mean of a field over the cells that conduct.
+struct MeanWhereOpen {
+  Arena arena{};
+  Arena::Cells open;
+
+  MeanWhereOpen(const Distribution& grid, int rank) : open(arena.take(grid.geometry(Type::boolean, rank))) {
+    arena.lend(statistics_workspace(grid.space()));
   }
-  const Statistics all = of_all_ranks(comm, own);
-  return all.cells > 0 && std::isfinite(all.sum) ? all.sum / static_cast<double>(all.cells) : 0;
-}
+
+  /// 0 unless it is finite.
+  double operator()(const Distribution& grid, const Array& cells, const Array& k, std::byte* workspace) const {
+    copy_cells(grid.space(), k, open.in(workspace));
+    const Statistics all = grid.statistics(cells, open.part.in<bool>(workspace), arena.scratch(workspace));
+    return all.cells > 0 && std::isfinite(all.sum) ? all.sum / static_cast<double>(all.cells) : 0;
+  }
+};
 
 /// The unknown takes any spacing that only the formula's fields state.
 std::optional<FieldFormula> coefficient_formula(Planner& planner, const char* key, FieldInfo& unknown) {
@@ -76,12 +80,12 @@ std::vector<int> result_numbers(Planner& planner, int rank) {
   return numbers;
 }
 
-/// All but its arrays.
+/// Without the cells of its arrays.
 Diffusion diffusion_of(StepSetup& setup, const FieldInfo& info) {
   const Planner& planner = setup.planner();
   for (int axis = 0; axis < 3; ++axis) info.grid.require_spacing(axis, info.grid.rank, "a solve");
   const SolveOptions defaults;
-  Diffusion problem{{},
+  Diffusion problem{planner.context.geometry(info),
                     {},
                     {},
                     info.rules,
@@ -89,7 +93,7 @@ Diffusion diffusion_of(StepSetup& setup, const FieldInfo& info) {
                     defaults.tolerance,
                     defaults.max_iterations,
                     defaults.net_source,
-                    planner.partition(info.grid)};
+                    std::make_shared<const Distribution>(planner.distribution(info.grid))};
   planner.keys.place("unknown").blame([&] { check_diffusion(problem); });
   if (setup.has("max_iterations")) problem.max_iterations = setup.whole("max_iterations", 1, Index{1} << 53);
   if (setup.has("tolerance")) {
@@ -116,39 +120,39 @@ StepWork plan_solve(StepSetup& setup) {
   Diffusion problem = diffusion_of(setup, info);
   const auto is_single = [&](int field) { return planner.state.fields[field].now().type == Type::float32; };
   problem.single_source = source_formula && std::ranges::any_of(source_formula->fields, is_single);
-  const Coefficient k(planner, k_formula, info, 1);
-  const Coefficient source(planner, source_formula, info, 0);
+  Arena arena;
+  const Coefficient k(planner, k_formula, info, 1, arena);
+  const Coefficient source(planner, source_formula, info, 0, arena);
   auto terms_formula = problem.net_source == NetSource::fail ? source_formula : std::nullopt;
   if (terms_formula) terms_formula->sizes_terms = true;
-  const Coefficient terms(planner, terms_formula, info, 0);
+  const Coefficient terms(planner, terms_formula, info, 0, arena);
   planner.contract.tuning.reset();  // the formulas are too small a part of the time
   planner.write(unknown, info);
 
-  auto run = [problem, k, source, terms, space = planner.space(), comm = planner.comm(),
-              results = result_numbers(planner, info.grid.rank)](const StepArguments& call) {
-    std::byte* scratch = call.workspace + k.bytes() + source.bytes();
+  const auto solver = std::make_shared<const DiffusionSolver>(planner.space(), problem);
+  const MeanWhereOpen mean(*problem.distribution, info.grid.rank);
+  const Arena::Part for_k = arena.take(k.bytes());
+  const Arena::Part for_source = arena.take(source.bytes());
+  arena.lend(std::max(solver->workspace_bytes(), mean.arena.bytes()));
+  setup.set_algorithm("Jacobi conjugate gradients");
+  setup.set_workspace(arena.bytes());
+  return [=, results = result_numbers(planner, info.grid.rank)](const StepArguments& call) {
+    std::byte* scratch = arena.scratch(call.workspace);
     Diffusion own = problem;
     own.start = call.in[0];
-    own.conductivity = k.evaluate(space, call, call.workspace, scratch);
+    own.conductivity = k.evaluate(call, for_k.in(call.workspace), scratch);
     if (terms.kernel) {
-      const Array sizes = terms.evaluate(space, call, call.workspace + k.bytes(), scratch);
-      own.source_terms = mean_where_open(space, comm, sizes, own.conductivity, scratch);
+      const Array sizes = terms.evaluate(call, for_source.in(call.workspace), scratch);
+      own.source_terms = mean(*own.distribution, sizes, own.conductivity, scratch);
     }
-    own.source = source.evaluate(space, call, call.workspace + k.bytes(), scratch);
-    const SolveResult found = solve_diffusion(space, own, call.out[0], scratch);
+    own.source = source.evaluate(call, for_source.in(call.workspace), scratch);
+    const SolveResult found = solver->solve(own, call.out[0], scratch);
     if (results.empty()) return;
     call.state.set_result(results[0], Value::of_whole(found.iterations));
     call.state.set_result(results[1], {found.residual});
     for (std::size_t face = 0; face + 2 < results.size(); ++face)
       call.state.set_result(results[face + 2], {found.flux[face / 2][face % 2]});
   };
-  const std::size_t scratch =
-      std::max({diffusion_workspace(planner.space(), k.cells.box.size(), problem.partition.get()), k.scratch_bytes(),
-                source.scratch_bytes(), terms.scratch_bytes(),
-                aligned(k.cells.box.size()) + statistics_workspace(planner.space())});
-  setup.set_algorithm("Jacobi conjugate gradients");
-  setup.set_workspace(k.bytes() + source.bytes() + scratch);
-  return run;
 }
 
 }  // namespace

@@ -71,7 +71,9 @@ StepWork plan_blocked(Planner& planner, const Assignments& all) {
   contract.passes = kernel->passes();
   contract.fused = text(contract.passes, " steps a pass");
   contract.watched = all.groups[0].names.size();
-  return [kernel](const StepArguments& call) { kernel->run(call, call.out, call.workspace, call.watch); };
+  return [kernel](const StepArguments& call) {
+    kernel->run(call, {.out = call.out, .workspace = call.workspace, .watch = call.watch});
+  };
 }
 
 /// A group's kernel, with its place among the step's outputs.
@@ -81,10 +83,10 @@ struct Part {
   std::size_t outputs;
   int reduced = -1;
 
-  void run(const StepArguments& call, const Communicator& comm) const {
+  void run(const StepArguments& call) const {
     const Watch watch{call.watch.first != nullptr ? call.watch.first + first_output : nullptr, call.watch.tick};
-    kernel->run(call, call.out.subspan(first_output, outputs), call.workspace, watch);
-    if (reduced >= 0) call.statistics[first_output + reduced] = of_all_ranks(comm, kernel->statistics());
+    kernel->run(call, {.out = call.out.subspan(first_output, outputs), .workspace = call.workspace, .watch = watch});
+    if (reduced >= 0) call.statistics[first_output + reduced] = kernel->statistics();
   }
 };
 
@@ -96,9 +98,7 @@ Part plan_group(Planner& planner, const Group& group) {
   }
   Part part{std::make_shared<FormulaKernel>(planner, group.formulas, fusion), contract.writes.size(),
             group.names.size()};
-  // Ranks may have different kernels, but must agree on who takes the statistics.
-  const bool reduces = part.kernel->reduces();
-  if (fusion.reduced >= 0 && (planner.space().can_run() ? !planner.comm().any(!reduces) : reduces)) {
+  if (part.kernel->reduces()) {
     part.reduced = fusion.reduced;
     contract.fused = "the next reduce";
   }
@@ -126,8 +126,8 @@ StepWork plan_update(StepSetup& setup) {
     write.aliases = planner.read(copy.fields[0]);
     contract.linear.push_back({write.field, {{copy.fields[0], {}, 1, 0}}});
   }
-  return [parts, comm = planner.comm()](const StepArguments& call) {
-    for (const Part& part : parts) part.run(call, comm);
+  return [parts](const StepArguments& call) {
+    for (const Part& part : parts) part.run(call);
   };
 }
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "tessella/distributed/detail/shared_files.hpp"
 #include "tessella/io/detail/hdf5/vtkhdf.hpp"
+#include "tessella/io/detail/stream/shared_files.hpp"
 #include "tessella/problem/detail/planning/planner.hpp"
 #include "tessella/problem/detail/report/results_table.hpp"
 #include "tessella/problem/detail/steps/built_in.hpp"
@@ -43,7 +43,7 @@ StepWork series_work(const Context& context, const FileName& name, const Written
         steps = series->append(path, context.run_mark, steps, time_of(call.state), from, written);
       });
     });
-    steps = grid.all_gather({steps})[0];
+    steps = grid.comm().all_gather(std::vector{steps})[0];
     if (steps <= before)
       context.warn(text("warning: '", path.string(), "' lacks ", before + 1 - steps,
                         " of the time steps that were written before"));
@@ -107,9 +107,8 @@ StepWork plan_results_file(StepSetup& setup, const FileName& name) {
   planner.contract.output = {name, FileOutput::Kind::table, "the results " + joined(results), setup.flag("overwrite"),
                              planner.replacement_check()};
   setup.set_algorithm("csv");
-  return [table = std::make_shared<ResultsTable>(results), comm = planner.comm()](const StepArguments& call) {
-    comm.barrier();
-    if (comm.is_root()) with_path(*call.file, [&] { table->write(*call.file, call.state); });
+  return [table = std::make_shared<ResultsTable>(results), comm = planner.context.comm()](const StepArguments& call) {
+    comm.on_first_rank([&] { with_path(*call.file, [&] { table->write(*call.file, call.state); }); });
   };
 }
 

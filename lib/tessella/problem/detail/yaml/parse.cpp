@@ -46,6 +46,9 @@ Execution parse_execution(const Node& node) {
     execution.layout = static_cast<Layout>(keys.word("layout").choice({"right", "left"}, "a layout"));
   if (is_given("tile")) execution.tile = keys.at<NumberList>("tile");
   if (is_given("block_steps")) execution.block_steps = keys.at<Formula>("block_steps");
+  if (is_given("decomposition")) execution.decomposition = keys.at<NumberList>("decomposition");
+  execution.portable =
+      keys.has("kernels") && keys.word("kernels").choice({"auto", "portable"}, "a set of kernels") == 1;
   execution.flush_subnormals = keys.has("flush_subnormals") && keys.word("flush_subnormals").flag();
   return execution;
 }

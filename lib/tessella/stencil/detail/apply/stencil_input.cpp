@@ -1,23 +1,21 @@
 #include "tessella/stencil/detail/apply/stencil_input.hpp"
 
+#include <algorithm>
+
+#include "tessella/arrays/detail/copy.hpp"
 #include "tessella/core/detail/exec/machine.hpp"
 #include "tessella/core/detail/text.hpp"
 
 namespace tessella::detail {
 namespace {
 
-Face<long double> face_of(const AxisEdges& axis, bool high, long double constant) {
-  const Rule rule = high ? axis.high : axis.low;
-  const Index outside = high ? axis.length : -1;
-  const Index first = axis.step(outside, rule == Rule::constant ? Rule::nearest : rule);
-  const Index step =
-      rule == Rule::periodic ? 1 : (rule == Rule::nearest || rule == Rule::constant || axis.length == 1 ? 0 : -1);
-  Face<long double> face{step, first - step * outside};
-  const double value = high ? axis.high_value : axis.low_value;
-  if (rule == Rule::constant) return {face.step, face.image, 0, constant};
-  if (rule == Rule::dirichlet) return {face.step, face.image, -1, 2 * value};
-  if (rule == Rule::neumann) face.slope = high ? -value : value;
-  return face;
+/// `given` has all the digits of a constant. Beyond a face with ghosts, each index leads to itself.
+Face<long double> face_of(const AxisEdges& axis, bool high, const FaceRule& given) {
+  if (given.rule == Rule::ghosts) return {};
+  const FaceImage image = axis.image(high);
+  const auto [sign, shift, slope] = face_map<long double>(
+      given.rule, given.rule == Rule::constant ? given.value : (high ? axis.high_value : axis.low_value));
+  return {image.step, image.offset, static_cast<long double>(sign), shift, high ? -slope : slope};
 }
 
 }  // namespace
@@ -36,29 +34,45 @@ void OffsetFault::throw_if_noted(const std::string& label, int rank, int reach) 
 
 StencilSource stencil_source(const Space& space, const Array& in, const FaceRules& rules, const Spacing& spacing,
                              Index reach, const Order& order, bool overlaps) {
-  const Edges edges = make_edges(rules, in.box.end, spacing);
+  const GhostCells ghosts(rules, in);
+  const Box3& inner = ghosts.interior();
+  const Edges edges = make_edges(rules, inner.extents(), spacing);
   if (edges.has(Rule::ignore))
     fail("the boundary 'ignore' is for morphology; a stencil needs a value for each neighbour");
   if (!is_float(in.type) && (edges.has(Rule::dirichlet) || edges.has(Rule::neumann)))
     fail("dirichlet and neumann boundaries need floating-point cells, not ", type_name(in.type));
+  const Index3 width{in.rank > 2 ? reach : 0, in.rank > 1 ? reach : 0, reach};
+  ghosts.require_reach(widened(no_reach, width));
   StencilSource source{in, {}, nullptr};
-  bool settles = true;
-  Box3 padded = in.box;
-  for (int axis = 3 - in.rank; axis < 3; ++axis) {
-    settles &= reach < in.box.end[axis] || reach == 1;
-    padded.begin[axis] -= reach;
-    padded.end[axis] += reach;
-  }
-  if (settles && !overlaps && has_rows(in, order)) {
+  bool settles = !overlaps && has_rows(in, order);
+  for (int axis = 0; axis < 3; ++axis) settles &= width[axis] < inner.extent(axis) || (reach == 1 && !ghosts.any());
+  if (settles) {
     for (int face = 0; face < 6; ++face)
-      source.faces[face / 2][face % 2] = face_of(edges.axes[face / 2], face % 2 == 1, rules[face / 2][face % 2].value);
-    return source;
+      source.faces[face / 2][face % 2] = face_of(edges.axes[face / 2], face % 2 == 1, rules[face / 2][face % 2]);
+  } else {
+    source.array = packed_array(nullptr, in.type, in.rank, widened(inner, width), order);
+    source.copy = space.allocate("tessella::workspace", source.array.bytes());
+    source.array.data = source.copy.get();
+    copy_with_ghosts(space, in, make_edges(without_ghosts(rules), in.box.end, spacing), source.array);
   }
-  source.array = packed_array(nullptr, in.type, in.rank, padded, order);
-  source.copy = space.allocate("tessella::workspace", source.array.bytes());
-  source.array.data = source.copy.get();
-  copy_with_ghosts(space, in, edges, source.array);
+  source.array = source.array.moved_to(source.array.box.begin - inner.begin);
   return source;
+}
+
+void narrow_to_interior(std::span<const Array> inputs, std::span<const FaceRules> rules, std::span<Array> outputs) {
+  const GhostCells first(rules[0], inputs[0]);
+  for (Array& output : outputs) {
+    const auto same = std::ranges::find(inputs, output.box, &Array::box);
+    if (same == inputs.end()) {
+      output = first.interior_of(output).moved_to({});
+    } else {
+      output = output.piece(GhostCells(rules[same - inputs.begin()], *same).interior());
+    }
+  }
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    for (const Array& output : outputs)
+      require_same_shape(inputs[i].piece(GhostCells(rules[i], inputs[i]).interior()), output);
+  }
 }
 
 Index3 stencil_tile(const Index3& shape, const Index3& wanted, const Index3& span, Index cell_bytes, int workers) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <vector>
+#include <span>
 
 #include "tessella/core/detail/exec/space.hpp"
 #include "tessella/core/detail/grid/edges.hpp"
@@ -9,7 +9,7 @@
 namespace tessella::detail {
 
 struct StencilSource {
-  Array array;
+  Array array;  ///< with its interior's first cell at 0
   Face<long double> faces[3][2];
   Buffer copy;
 };
@@ -19,12 +19,13 @@ struct StencilSource {
 StencilSource stencil_source(const Space& space, const Array& in, const FaceRules& rules, const Spacing& spacing,
                              Index reach, const Order& order, bool overlaps);
 
-/// Fills `out`, whose box reaches beyond the grid. `in` holds every cell that it leads to.
-void copy_with_ghosts(const Space& space, const Array& in, const Edges& edges, const Array& out);
+/// The cells that a stencil computes in each output, at their indices in that output. Throws unless the inputs'
+/// interiors have one shape, and each output has that or an input's own.
+void narrow_to_interior(std::span<const Array> inputs, std::span<const FaceRules> rules, std::span<Array> outputs);
 
 template <class T>
-StencilInput<T> typed_input(const StencilSource& source) {
-  StencilInput<T> input{source.array.at<const T>({}), source.array.stride, {}, false};
+StencilInput<T> typed_input(const StencilSource& source, const Index3& first_index) {
+  StencilInput<T> input{source.array.at<const T>({}), source.array.stride, first_index, {}, false};
   const auto stored = [](long double value) { return static_cast<T>(stored_value(type_of<T>(), value)); };
   for (int face = 0; face < 6; ++face) {
     const auto& [step, image, sign, shift, slope] = source.faces[face / 2][face % 2];

@@ -6,7 +6,7 @@ namespace tessella::detail {
 namespace {
 
 template <class T, bool InRows>
-class AxisFilter final : public Operation {
+class AxisFilter final : public UnaryOperation {
  public:
   AxisFilter(Space space, const Order& order, const Edges& edges, const AxisWeights& line)
       : space_(std::move(space)),
@@ -16,7 +16,7 @@ class AxisFilter final : public Operation {
     tables_.send(space_);
     filter_.weights = tables_.at<T>(place);
   }
-  void run(const Array& in, const Array& out, std::byte* /*workspace*/) const override {
+  void apply(const Array& in, const Array& out, std::byte* /*workspace*/) const override {
     filter_lines<InRows>("tessella::stencil::axis_filter", space_, in.in_order(order_), out.in_order(order_),
                          filter_.edges.length, filter_);
   }

@@ -26,32 +26,30 @@ struct Taps {
   }
 };
 
-class WeightedStage final : public Operation {
+class WeightedStage final : public UnaryOperation {
  public:
-  WeightedStage(const Job& job, Type from, const Edges& edges, Taps taps) {
-    const auto terms = static_cast<int>(taps.reads.size());
-    kernel_ = plan_linear({job.space, working_order(job), job.shape, job.tile, {{from, edges}}, {job.out.type}},
-                          taps.reads, {terms, 0, 0});
+  WeightedStage(const GridJob& job, Taps taps)
+      : kernel_(plan_linear(job, taps.reads, {static_cast<int>(taps.reads.size()), 0, 0})) {
     taps.weights.insert(taps.weights.end(), {1, 0});
     weights_ = tables_.add(taps.weights);
     tables_.send(job.space);
   }
-  void run(const Array& in, const Array& out, std::byte* workspace) const override {
-    kernel_->run({{&in, 1}, {&out, 1}, tables_.at<double>(weights_), {}, workspace});
+  void apply(const Array& in, const Array& out, std::byte* workspace) const override {
+    kernel_->run({{&in, 1}, {&out, 1}, workspace, tables_.at<double>(weights_)});
   }
   std::string algorithm() const override { return kernel_->algorithm(); }
   std::size_t workspace_bytes() const override { return kernel_->workspace_bytes(); }
 
  private:
-  GridKernelPtr kernel_;
+  OperationPtr kernel_;
   Tables tables_;
   std::size_t weights_;
 };
 
-class Zeros final : public Operation {
+class Zeros final : public UnaryOperation {
  public:
   explicit Zeros(Space space) : space_(std::move(space)) {}
-  void run(const Array& /*in*/, const Array& out, std::byte* /*workspace*/) const override {
+  void apply(const Array& /*in*/, const Array& out, std::byte* /*workspace*/) const override {
     fill_cells(space_, out, 0);
   }
   std::string algorithm() const override { return "fill"; }
@@ -67,7 +65,9 @@ Edges checked_edges(const Job& job, const FilterEdges& given) {
 
 Stage weighted_stage(const Job& job, Type from, const Edges& edges, Taps taps) {
   const Box3 reach = reach_of(taps.reads);
-  return {std::make_shared<WeightedStage>(job, from, edges, std::move(taps)), job.out.type, reach};
+  const GridJob pass{job.space, working_order(job), job.shape, job.out.box, job.tile, {{from, edges}}, {job.out.type}};
+  if (job.space.is_portable()) return {plan_portable_filter(pass, taps.reads, taps.weights), job.out.type, reach};
+  return {std::make_shared<WeightedStage>(pass, std::move(taps)), job.out.type, reach};
 }
 
 Box3 reach_of(std::span<const AxisWeights> lines) {
@@ -85,7 +85,7 @@ std::pair<Stage, std::size_t> line_stage(const Job& job, Type from, const Edges&
   const AxisWeights& line = lines.front();
   const Box3 reach = reach_of(lines.first(1));
   if constexpr (has_device) {
-    if (job.space.on_device() && from == job.out.type) {
+    if (job.space.on_device() && !job.space.is_portable() && from == job.out.type) {
       if (lines.size() > 1 && from == Type::float32) {
         if (auto both = plan_plane_filter_on_device(job.space, working_order(job), edges, line, lines[1]))
           return {{both, from, reach_of(lines.first(2))}, 2};
@@ -119,7 +119,7 @@ OperationPtr plan_separable(const Job& job, Edges edges, const std::vector<AxisW
     }
     next += taken;
   }
-  return plan_chain(job, edges, std::move(stages), "separable");
+  return plan_chain(job, edges, std::move(stages), job.space.is_portable() ? "portable" : "separable");
 }
 
 /// The factors of the weights, if they are a product to within the precision of `type`.

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <algorithm>
+
 #include "tessella/core/detail/array/small_array.hpp"
 #include "tessella/core/detail/exec/operation.hpp"
 #include "tessella/core/detail/grid/edges.hpp"
+#include "tessella/stencil/detail/linear/grid_kernel.hpp"
 
 // Linear filters. The job's output is float32 or float64, and they compute in that type.
 namespace tessella::detail {
@@ -32,6 +34,10 @@ struct AxisWeights {
 /// A line for each axis that is blurred, at most four lengths of the axis long. Throws unless sigma is valid.
 std::vector<AxisWeights> gaussian_lines(const std::array<double, 3>& sigma, const Edges& edges);
 OperationPtr plan_lines(const Job& job, const std::vector<AxisWeights>& lines, const FilterEdges& edges);
+
+/// One pass, with a weight for each read.
+OperationPtr plan_portable_filter(const GridJob& job, const std::vector<Read>& reads,
+                                  const std::vector<double>& weights);
 
 /// For an input of the output's type, with unit stride on the innermost axis of `order`. Null if the weights are too
 /// many.

@@ -86,7 +86,7 @@ struct PlaneKernel {
 };
 
 template <bool RowsFirst>
-class PlaneFilter final : public Operation {
+class PlaneFilter final : public UnaryOperation {
  public:
   PlaneFilter(Space space, const Order& order, const Edges& edges, const AxisWeights& down, const AxisWeights& along)
       : space_(std::move(space)), order_(order) {
@@ -103,7 +103,7 @@ class PlaneFilter final : public Operation {
     along_ = filter(along, places[1]);
   }
 
-  void run(const Array& in, const Array& out, std::byte* /*workspace*/) const override {
+  void apply(const Array& in, const Array& out, std::byte* /*workspace*/) const override {
     const Array target = out.in_order(order_);
     const Tiles<3> tiles(target.box, {1, side, side});
     const int lines = side + greater(down_.length, along_.length) - 1;

@@ -1,14 +1,15 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
-#include <optional>
 #include "tessella/arrays/detail/statistics.hpp"
-#include "tessella/core/detail/exec/space.hpp"
+#include "tessella/core/detail/exec/operation.hpp"
 #include "tessella/core/detail/grid/edges.hpp"
+#include "tessella/core/detail/grid/placement.hpp"
 
 // Kernels that read several fields of one grid, at constant offsets, and write several.
 namespace tessella::detail {
@@ -33,46 +34,21 @@ struct GridInput {
 };
 
 /// What a kernel is planned for, in logical order. All inputs have one box and one set of strides; so have all outputs.
-/// Strides are 1 on the innermost axis of `order`.
+/// Strides are 1 on the innermost axis of `order`. Outputs overlap no input.
 struct GridJob {
   Space space;
   Order order;
   Index3 shape{};
+  Box3 box{};  ///< the cells to compute; a call may take some of its planes
   Index3 tile{};
   std::vector<GridInput> inputs;
   std::vector<Type> outputs;
-  /// If the arrays will hold only pieces of the grid, the shape of the largest.
-  std::optional<Index3> piece{};
+  Placement placement{shape};  ///< for indices and random numbers
   /// An output whose statistics are wanted, should the kernel be able to take them as it stores.
   int reduced_output = -1;
+  /// If set, a kernel that would be generated is not compiled, and its source goes here.
+  std::vector<std::string>* sources = nullptr;
 };
-
-/// Where a kernel notes that it wrote a value that is not finite: `first[output]` falls to `tick`.
-struct Watch {
-  Index* first = nullptr;  ///< in the space's memory, or null
-  Index tick = 0;
-};
-
-struct GridCall {
-  std::span<const Array> in;
-  std::span<const Array> out;
-  const double* uniforms = nullptr;  ///< numbers that are the same in every cell, in the space's memory
-  Watch watch{};
-  std::byte* workspace = nullptr;
-  Statistics* statistics = nullptr;  ///< that a reducing kernel adds to, on the host
-};
-
-class GridKernel {
- public:
-  virtual ~GridKernel() = default;
-  /// Computes the cells of the outputs' box. Outputs overlap no input.
-  virtual void run(const GridCall& call) const = 0;
-  virtual std::string algorithm() const = 0;
-  virtual std::size_t workspace_bytes() const { return 0; }
-  virtual bool reduces() const { return false; }
-};
-
-using GridKernelPtr = std::shared_ptr<const GridKernel>;
 
 /// scale × (the sum of the first `inner` terms) + the other terms + constant, by fused multiply-adds in that order.
 /// Scaling a difference of neighbours as a whole keeps it exactly 0 on a constant field, so sums do not drift.
@@ -84,8 +60,13 @@ struct WeightedSum {
 };
 
 /// One output, which is a weighted sum of reads of one precision.
-GridKernelPtr plan_linear(const GridJob& job, const std::vector<Read>& reads, const WeightedSum& sum);
-GridKernelPtr plan_linear_on_device(const GridJob& job, const std::vector<Read>& reads, const WeightedSum& sum);
+OperationPtr plan_linear(const GridJob& job, const std::vector<Read>& reads, const WeightedSum& sum);
+OperationPtr plan_linear_on_device(const GridJob& job, const std::vector<Read>& reads, const WeightedSum& sum);
+
+/// Whether some offset lies on several axes.
+inline bool has_corners(const std::vector<Read>& reads) {
+  return std::ranges::any_of(reads, [](const Read& read) { return std::ranges::count(read.offset.values, 0) < 2; });
+}
 
 /// The smallest box that holds the offsets and 0.
 inline Box3 reach_of(const std::vector<Read>& reads) {

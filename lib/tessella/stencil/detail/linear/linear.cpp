@@ -6,28 +6,27 @@
 namespace tessella::detail {
 namespace {
 
-class LinearRows final : public GridKernel {
+class LinearRows final : public Operation {
   static constexpr Index longest = 1024;
 
  public:
   LinearRows(const GridJob& job, const std::vector<Read>& reads, const WeightedSum& sum)
-      : space_(job.space),
-        order_(job.order),
-        reader_(job, reads, longest, true),
-        sum_(sum),
-        wide_(reads.front().wide),
-        table_bytes_(aligned((sum.terms + 2) * sizeof(double))) {}
+      : space_(job.space), order_(job.order), reader_(job, reads, longest, true), sum_(sum), wide_(reads.front().wide) {
+    weights_ = arena_.take((sum.terms + 2) * sizeof(double));
+    rows_ = arena_.take_each(space_.workers(), reader_.scratch_bytes());
+    terms_ = arena_.take_each(space_.workers(), sum.terms * sizeof(void*));
+  }
 
-  void run(const GridCall& call) const override {
+  void run(const Call& call) const override {
     const Array out = call.out[0].in_order(order_);
     const Type real = real_type(wide_);
     const bool direct = out.type == real;
     const bool streams = direct && worth_streaming(out.bytes());
-    std::byte* weights = call.workspace;
+    std::byte* weights = weights_.in(call.workspace);
     round_weights(sum_, wide_, call.uniforms, weights);
     space_.for_tiles("tessella::stencil::linear", out.box, reader_.tile(), [&](const Box3& tile, int worker) {
-      std::byte* scratch = call.workspace + table_bytes_ + worker * worker_bytes();
-      auto* terms = reinterpret_cast<const void**>(scratch + reader_.scratch_bytes());
+      std::byte* scratch = rows_.in(call.workspace, worker);
+      auto* terms = terms_.in<const void*>(call.workspace, worker);
       double buffer[longest];
       bool finite = true;
       reader_.each_part(
@@ -42,22 +41,22 @@ class LinearRows final : public GridKernel {
     });
   }
   std::string algorithm() const override { return "linear"; }
-  std::size_t workspace_bytes() const override { return table_bytes_ + worker_bytes() * space_.workers(); }
+  std::size_t workspace_bytes() const override { return arena_.bytes(); }
 
  private:
-  std::size_t worker_bytes() const { return reader_.scratch_bytes() + table_bytes_; }
-
   Space space_;
   Order order_;
   RowReader reader_;
   WeightedSum sum_;
   bool wide_;
-  std::size_t table_bytes_;
+  Arena arena_;
+  Arena::Part weights_;
+  Arena::Parts rows_, terms_;
 };
 
 }  // namespace
 
-GridKernelPtr plan_linear(const GridJob& job, const std::vector<Read>& reads, const WeightedSum& sum) {
+OperationPtr plan_linear(const GridJob& job, const std::vector<Read>& reads, const WeightedSum& sum) {
   if constexpr (has_device) {
     if (job.space.on_device()) return plan_linear_on_device(job, reads, sum);
   }

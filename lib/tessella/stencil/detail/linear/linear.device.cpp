@@ -16,14 +16,14 @@ struct LinearKernel {
   }
 };
 
-class LinearPacks final : public GridKernel {
+class LinearPacks final : public Operation {
  public:
   LinearPacks(const GridJob& job, const std::vector<Read>& reads, const WeightedSum& sum)
       : plan_(job, reads, tables_), sum_(sum), wide_(reads.front().wide) {
     tables_.send(job.space);
   }
 
-  void run(const GridCall& call) const override {
+  void run(const Call& call) const override {
     if (plan_.fills_device()) return wide_ ? launch<double, 4>(call) : launch<float, 8>(call);
     wide_ ? launch<double, 1>(call) : launch<float, 1>(call);
   }
@@ -31,7 +31,7 @@ class LinearPacks final : public GridKernel {
 
  private:
   template <class T, int Cells>
-  void launch(const GridCall& call) const {
+  void launch(const Call& call) const {
     plan_.launch<Cells>("tessella::stencil::linear", call, tables_, [&](const PackReader<Cells>& reader) {
       return LinearKernel<T, Cells>{reader, sum_};
     });
@@ -45,7 +45,7 @@ class LinearPacks final : public GridKernel {
 
 }  // namespace
 
-GridKernelPtr plan_linear_on_device(const GridJob& job, const std::vector<Read>& reads, const WeightedSum& sum) {
+OperationPtr plan_linear_on_device(const GridJob& job, const std::vector<Read>& reads, const WeightedSum& sum) {
   return std::make_shared<LinearPacks>(job, reads, sum);
 }
 

@@ -94,11 +94,11 @@ class PackPlan {
 
   const Space& space() const { return job_.space; }
   /// Small grids have too few cells to give each thread a pack.
-  bool fills_device() const { return volume(job_.shape) >= Index{2048} * job_.space.workers(); }
+  bool fills_device() const { return job_.box.size() >= Index{2048} * job_.space.workers(); }
 
   /// Launches `make(reader)` with a thread for each pack.
   template <int Cells, class Make>
-  void launch(const char* label, const GridCall& call, const Tables& tables, const Make& make) const {
+  void launch(const char* label, const Call& call, const Tables& tables, const Make& make) const {
     PackReader<Cells> reader{};
     std::transform(call.in.begin(), call.in.end(), reader.in, [](const Array& array) { return array.data; });
     std::transform(call.out.begin(), call.out.end(), reader.out, [](const Array& array) { return array.data; });

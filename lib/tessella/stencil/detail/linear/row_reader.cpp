@@ -47,7 +47,7 @@ void shift_rows(const std::byte* cells, Type type, const AxisEdges& axis, Index 
 Index3 cache_tile(const GridJob& job, const Box3& reach) {
   Index cell_bytes = 0;
   for (const GridInput& input : job.inputs) cell_bytes += size_of(input.type);
-  return stencil_tile(job.order(job.piece.value_or(job.shape)), job.order(job.tile), reach.extents(), cell_bytes,
+  return stencil_tile(job.order(job.box.extents()), job.order(job.tile), reach.extents(), cell_bytes,
                       job.space.workers());
 }
 
@@ -94,12 +94,11 @@ RowReader::RowReader(const GridJob& job, const std::vector<Read>& reads, Index l
   scratch_bytes_ = aligned(scratch_bytes_);
 }
 
-bool RowReader::joins(const GridCall& call, const Box3& tile) const {
+bool RowReader::joins(const Call& call, const Box3& tile) const {
   const int axis = order_.logical[1];
   const Index length = tile.extent(2);
   return most_joined_ > 1 && !call.in.empty() && length == edges_[0].axes[2].length &&
-         edges_[0].axes[2].low != Rule::exists && call.in[0].stride[axis] == length &&
-         call.out[0].stride[axis] == length;
+         call.in[0].stride[axis] == length && call.out[0].stride[axis] == length;
 }
 
 bool RowReader::read_joined(std::span<const Array> in, const Index3& first, Index joined, std::byte* scratch,

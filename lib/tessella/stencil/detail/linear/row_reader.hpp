@@ -22,7 +22,7 @@ class RowReader {
   /// values of read `i`. `upcoming` has an address for each field, at which the cells lie that a part soon after will
   /// be the first to read; only for prefetching.
   template <class Work>
-  void each_part(const GridCall& call, const Box3& tile, std::byte* scratch, const void** rows, Work&& work) const {
+  void each_part(const Call& call, const Box3& tile, std::byte* scratch, const void** rows, Work&& work) const {
     const std::span<const Array> in = call.in;
     const void* upcoming[most_inputs]{};
     const Index join_end = joins(call, tile) ? lesser(tile.end[1], steady_.second) : 0;
@@ -74,7 +74,7 @@ class RowReader {
             const void** upcoming) const;
   void advance(std::byte* scratch, const void** rows, const void** upcoming) const;
   /// Whole rows without gaps between them are one long row, but for the cells that are read beyond their ends.
-  bool joins(const GridCall& call, const Box3& tile) const;
+  bool joins(const Call& call, const Box3& tile) const;
   /// Returns false if a boundary on axis 0 changes the cells.
   bool read_joined(std::span<const Array> in, const Index3& first, Index joined, std::byte* scratch, const void** rows,
                    const void** upcoming) const;

@@ -2,10 +2,10 @@
 #include "tessella/core/detail/gpu/packs.hpp"
 #include "tessella/morphology/detail/distance/distance.hpp"
 
-// Local thickness. Each cell is the centre of an open ball, whose radius is its distance. Balls that lie inside a
-// neighbour's are dropped. The rest are gathered by blocks of cells, which skip every block, and group of blocks, whose
-// largest ball is too far or too small, and begin with the largest ball around. Lengths are in units of the finest
-// spacing.
+// The second half of local thickness. Each cell is the centre of an open ball, whose radius is its distance. Balls that
+// lie inside a neighbour's are dropped. The rest are gathered by blocks of cells, which skip every block, and group of
+// blocks, whose largest ball is too far or too small, and begin with the largest ball around. Lengths are in units of
+// the finest spacing.
 namespace tessella::detail {
 namespace {
 
@@ -253,7 +253,7 @@ std::vector<float> cover_table(const Balls& balls, const Index3& shape) {
   return covers;
 }
 
-class CoveringBalls final : public Operation {
+class CoveringBalls final : public UnaryOperation {
  public:
   CoveringBalls(const Job& job, const Spacing& spacing, const FaceRules& rules)
       : space_(job.space), order_(memory_order(job.in)) {
@@ -265,27 +265,28 @@ class CoveringBalls final : public Operation {
     }
     balls_.blocks = packed_array(nullptr, Type::int128, 3, {{}, Tiles<3>({{}, shape}, {side, side, side}).counts()});
     balls_.group_box = {{}, Tiles<3>(balls_.blocks.box, {side, side, side}).counts()};
+    largest_ = arena_.take(sizeof(float));
+    blocks_ = arena_.take(balls_.blocks);
+    groups_ = arena_.take(balls_.group_box.size() * sizeof(Group));
     covers_ = tables_.add(cover_table(balls_, shape));
     tables_.send(space_);
   }
 
-  void run(const Array& in, const Array& out, std::byte* workspace) const override {
+  void apply(const Array& in, const Array& out, std::byte* workspace) const override {
     constexpr const char* label = "tessella::morphology::local_thickness";
     Balls balls = balls_;
     balls.radii = in.in_order(order_);
-    balls.largest = reinterpret_cast<float*>(workspace);
-    balls.blocks.data = workspace + alignment;
-    balls.groups = reinterpret_cast<Group*>(workspace + alignment + balls.blocks.bytes());
+    balls.largest = largest_.in<float>(workspace);
+    balls.blocks = blocks_.in(workspace);
+    balls.groups = groups_.in<Group>(workspace);
     balls.covers = tables_.at<float>(covers_);
     for_cells(label, space_, balls.blocks.box, {}, FindCentres{balls});
     for_cells(label, space_, balls.group_box, {}, FindLargest{balls});
     for_cells(label, space_, balls.group_box, {}, FindLeads{balls});
     for_cells(label, space_, balls.blocks.box, {4, 4, 8}, Gather{balls, out.in_order(order_)});
   }
-  std::string algorithm() const override { return "envelopes + covering balls"; }
-  std::size_t workspace_bytes() const override {
-    return alignment + balls_.blocks.bytes() + balls_.group_box.size() * sizeof(Group);
-  }
+  std::string algorithm() const override { return covering_balls_name(space_); }
+  std::size_t workspace_bytes() const override { return arena_.bytes(); }
 
  private:
   Space space_;
@@ -293,39 +294,16 @@ class CoveringBalls final : public Operation {
   Balls balls_{};
   Tables tables_;
   std::size_t covers_;
-};
-
-class LocalThickness final : public Operation {
- public:
-  LocalThickness(const Job& job, const Spacing& spacing, const FaceRules& rules)
-      : radii_(packed_array(nullptr, Type::float32, job.in.rank, job.in.box, memory_order(job.out))),
-        distance_(plan_distance({job.space, job.in, radii_, job.shape}, spacing, rules)),
-        balls_({job.space, radii_, job.out, job.shape}, spacing, rules) {}
-
-  void run(const Array& in, const Array& out, std::byte* workspace) const override {
-    std::byte* rest = workspace + aligned(radii_.bytes());
-    distance_->run(in, radii_.with_data(workspace), rest);
-    balls_.run(radii_.with_data(workspace), out, rest);
-  }
-  std::string algorithm() const override { return balls_.algorithm(); }
-  std::size_t workspace_bytes() const override {
-    return aligned(radii_.bytes()) + greater(distance_->workspace_bytes(), balls_.workspace_bytes());
-  }
-
- private:
-  Array radii_;
-  OperationPtr distance_;
-  CoveringBalls balls_;
+  Arena arena_;
+  Arena::Part largest_, groups_;
+  Arena::Cells blocks_;
 };
 
 }  // namespace
 
 OperationPtr plan_covering_balls(const Job& job, const Spacing& spacing, const FaceRules& rules) {
+  if (job.space.is_portable()) return plan_portable_covering_balls(job, spacing, rules);
   return std::make_shared<CoveringBalls>(job, spacing, rules);
-}
-
-OperationPtr plan_local_thickness(const Job& job, const Spacing& spacing, const FaceRules& rules) {
-  return std::make_shared<LocalThickness>(job, spacing, rules);
 }
 
 }  // namespace tessella::detail

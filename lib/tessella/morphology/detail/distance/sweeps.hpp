@@ -12,8 +12,7 @@ struct Sweep {
   std::array<FaceRule, 2> faces{};
 };
 
-/// Envelope passes one after the other, with values of type `real` between them. With a partition, the grid is shared
-/// out anew whenever a pass runs along the axis that it is split on.
+/// Envelope passes one after the other, with values of type `real` between them. The job may be on blocks.
 OperationPtr plan_sweeps(const Job& job, Type real, const std::vector<Sweep>& sweeps, const std::string& name);
 
 }  // namespace tessella::detail

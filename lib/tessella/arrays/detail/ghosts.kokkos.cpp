@@ -1,6 +1,5 @@
 #include "tessella/arrays/detail/copy.hpp"
 #include "tessella/core/detail/exec/cells.hpp"
-#include "tessella/stencil/detail/apply/stencil_input.hpp"
 
 namespace tessella::detail {
 namespace {
@@ -33,7 +32,7 @@ void copy_with_ghosts(const Space& space, const Array& in, const Edges& edges, c
     rest.end[axis] = high.begin[axis] = inner.end[axis];
     for (const Box3& side : {low, high}) {
       if (side.empty()) continue;
-      visit_carrier(exact_carrier(in.type), [&]<class T>(T) {
+      visit_carrier(is_float(out.type) ? out.type : exact_carrier(in.type), [&]<class T>(T) {
         for_cells("tessella::stencil::ghosts", space, order(side), {},
                   FillGhosts<T>{in.in_order(order), out.in_order(order), edges.in_order(order)});
       });

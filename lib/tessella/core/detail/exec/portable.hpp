@@ -1,0 +1,76 @@
+#pragma once
+
+#include "tessella/core/detail/exec/cells.hpp"
+
+// What the portable kernels are made of. Each is a functor on Views whose axes are in memory order, so the last index
+// has unit stride whatever the layout. They define their operations, and run on any space.
+namespace tessella::detail {
+
+template <class T, class Arrangement>
+using VolumeIn = Kokkos::View<T***, Arrangement, Kokkos::AnonymousSpace, Kokkos::MemoryTraits<Kokkos::Unmanaged>>;
+/// Cells of any space, counted from 0. The compiler knows the rows of a packed one to be contiguous.
+template <class T>
+using Volume = VolumeIn<T, Kokkos::LayoutStride>;
+template <class T>
+using PackedVolume = VolumeIn<T, Kokkos::LayoutRight>;
+
+template <class T>
+Volume<T> volume_of(const Array& array) {
+  const Index3 n = array.box.extents();
+  return Volume<T>(static_cast<T*>(array.data),
+                   Kokkos::LayoutStride(n[0], array.stride[0], n[1], array.stride[1], n[2], array.stride[2]));
+}
+
+template <class T>
+PackedVolume<T> packed_volume_of(const Array& array) {
+  return PackedVolume<T>(static_cast<T*>(array.data), array.box.extent(0), array.box.extent(1), array.box.extent(2));
+}
+
+/// The cells of a row that one call of a window's kernel takes: a few vectors on the host, and one cell on a GPU, whose
+/// neighbouring threads then read neighbouring cells.
+inline constexpr int host_run = 32;
+inline Index run_length(const Space& space) { return space.on_device() ? 1 : host_run; }
+
+/// Room for the cells that a box of this shape reads through `reach`, with rows of whole runs.
+inline Box3 padded_box(const Space& space, Index3 shape, const Box3& reach) {
+  shape[2] = round_up(shape[2], run_length(space));
+  return {{}, reached({{}, shape}, reach).extents()};
+}
+
+#ifdef TESSELLA_ALSO_FOR_AVX2
+template <class Work>
+__attribute__((target("avx2,fma"), flatten)) void call_with_fma(const Work& work) {
+  work();
+}
+#endif
+
+template <class Kernel>
+struct OnOneCell {
+  Kernel kernel;
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& at) const { kernel.template run<1>(at[0], at[1], at[2]); }
+};
+
+/// Calls `kernel.run<Run>(z, y, x)` for each run of a box of this shape, through an MDRangePolicy of tiles.
+template <class Kernel>
+void for_runs(const char* label, const Space& space, const Index3& shape, const Index3& tile, const Kernel& kernel) {
+  if constexpr (has_device) {
+    if (space.on_device()) return launch_threads(label, device_of(space), {{}, shape}, tile, OnOneCell<Kernel>{kernel});
+  }
+  // The rows that a tile reads stay in the cache while its planes go by.
+  Index3 sides = tile[2] > 0 ? tile : balanced_tile(shape, {64, 16, 1024}, space.workers());
+  sides[2] = round_up(sides[2], host_run);
+  space.for_tiles(label, {{}, shape}, sides, [&](const Box3& part, int /*worker*/) {
+    const auto walk = [&] {
+      each_row(part, [&](const Index3& row) {
+        for (Index x = row[2]; x < part.end[2]; x += host_run) kernel.template run<host_run>(row[0], row[1], x);
+      });
+    };
+#ifdef TESSELLA_ALSO_FOR_AVX2
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return call_with_fma(walk);
+#endif
+    walk();
+  });
+}
+
+}  // namespace tessella::detail

@@ -1,0 +1,121 @@
+#include "tessella/core/detail/exec/portable.hpp"
+#include "tessella/morphology/detail/plan/direct.hpp"
+
+// Dilation as its definition reads: out(p) = max over the members m of in(p + m) + height(m). The input is first copied
+// with its boundary, so that the kernel has no test for it. Erosion is the dilation of the negated cells, negated.
+namespace tessella::detail {
+namespace {
+
+template <class T>
+struct Member {
+  int z, y, x;
+  T height;
+};
+
+template <class T, bool SkipsNan>
+struct Dilation {
+  PackedVolume<const T> in;
+  const Member<T>* members;
+  Index count;
+  Array out;  ///< of any type
+  T sign;
+
+  template <int Run>
+  KOKKOS_FORCEINLINE_FUNCTION void run(Index z, Index y, Index x) const {
+    T best[Run];
+    for (int i = 0; i < Run; ++i) best[i] = SkipsNan ? not_a_number<T> : lowest<T>;
+    for (Index number = 0; number < count; ++number) {
+      const Member<T> m = members[number];
+      for (int i = 0; i < Run; ++i) best[i] = raised(best[i], in(z + m.z, y + m.y, x + m.x + i), m.height);
+    }
+    for (int i = 0; i < Run && x + i < out.box.end[2]; ++i) store_sum(out, out.offset({z, y, x + i}), sign * best[i]);
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION static T raised(T best, T cell, T height) {
+    const T higher = greater(SkipsNan && is_nan(best) ? lowest<T> : best, cell + height);
+    return is_nan(cell) ? (SkipsNan ? best : cell) : higher;
+  }
+};
+
+template <class T>
+struct Pad {
+  Array in;
+  Surround<T> surround;
+  Index3 first;  ///< the cell of the grid at which the copy begins
+  PackedVolume<T> padded;
+  T sign;
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& at) const {
+    Index3 cell = first + at;
+    const int face = surround.resolve(cell);
+    padded(at[0], at[1], at[2]) =
+        sign * (face >= 0 ? surround.face_value(face) : load_as<T>(in.data, in.type, in.offset(cell)));
+  }
+};
+
+template <class T>
+class PortableDilation final : public UnaryOperation {
+ public:
+  explicit PortableDilation(const Pass& pass) : pass_(pass), reach_(pass.order(pass.window.reach())) {
+    const std::vector<T> heights = pass.heights_in(reach_, T{});
+    const Window window = pass.window.in_order(pass.order);
+    std::vector<Member<T>> members;
+    const T* height = heights.data();
+    each_cell(reach_, [&](const Index3& offset) {
+      const Index3 from = offset - reach_.begin;
+      // Adding -0 changes no cell, not even -0.
+      if (window.has(offset))
+        members.push_back({static_cast<int>(from[0]), static_cast<int>(from[1]), static_cast<int>(from[2]),
+                           window.is_flat() ? -T{} : *height});
+      ++height;
+    });
+    count_ = std::ssize(members);
+    members_ = tables_.add(members);
+    tables_.send(pass.space);
+  }
+
+  void apply(const Array& in, const Array& out, std::byte* workspace) const override {
+    constexpr const char* label = "tessella::morphology::portable";
+    const Array target = out.in_order(pass_.order);
+    const Index3 shape = target.box.extents();
+    const Box3 read = reached(target.box, reach_);
+    const auto padded =
+        packed_volume_of<T>(packed_array(workspace, type_of<T>(), 3, padded_box(pass_.space, shape, reach_)));
+    const T sign = pass_.erodes ? -1 : 1;
+    const bool skips_nan = pass_.nan == Nan::skip && is_float(pass_.in_type);
+    const auto surround =
+        make_surround(pass_.rules, pass_.shape, pass_.order, skips_nan ? not_a_number<T> : sign * lowest<T>,
+                      [](long double value) { return static_cast<T>(value); });
+    for_cells(label, pass_.space, {{}, read.extents()}, {},
+              Pad<T>{in.in_order(pass_.order), surround, read.begin, padded, sign});
+
+    const auto dilate = [&]<bool SkipsNan>(std::bool_constant<SkipsNan>) {
+      for_runs(label, pass_.space, shape, pass_.order(pass_.tile),
+               Dilation<T, SkipsNan>{padded, tables_.at<Member<T>>(members_), count_, target.moved_to({}), sign});
+    };
+    if constexpr (std::is_floating_point_v<T>) {
+      if (skips_nan) return dilate(std::true_type());
+    }
+    dilate(std::false_type());
+  }
+  std::string algorithm() const override { return "portable"; }
+  std::size_t workspace_bytes() const override {
+    return padded_box(pass_.space, pass_.order(pass_.shape), reach_).size() * sizeof(T);
+  }
+
+ private:
+  Pass pass_;
+  Box3 reach_;
+  Tables tables_;
+  std::size_t members_;
+  Index count_;
+};
+
+}  // namespace
+
+OperationPtr plan_portable_dilation(const Pass& pass) {
+  return visit_carrier(pass.sums,
+                       [&]<class T>(T) -> OperationPtr { return std::make_shared<PortableDilation<T>>(pass); });
+}
+
+}  // namespace tessella::detail
