@@ -6,8 +6,8 @@ include(GoogleTest)
 set(share_cores OMP_WAIT_POLICY=passive)
 
 add_executable(tessella_tests)
-tessella_add_sources(tessella_tests FOLDERS support core arrays io formula morphology stencil solve problem
-                     USES GTest::gtest)
+tessella_add_sources(tessella_tests FOLDERS support core arrays distributed io formula morphology stencil solve problem
+                     EXCEPT distributed/host_program USES GTest::gtest)
 target_link_libraries(tessella_tests PRIVATE tessella::problem)
 target_include_directories(tessella_tests PRIVATE support)
 target_include_directories(tessella_tests_host PRIVATE support)
@@ -46,6 +46,12 @@ if(TESSELLA_MPI_TARGET)
   tessella_use_mpi(on_ranks)
   target_link_libraries(on_ranks PRIVATE tessella::problem)
   add_test(NAME example.on_ranks COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/support/mpirun.sh -n 4 $<TARGET_FILE:on_ranks>)
+
+  # For the linter; embedding.installed builds and runs it.
+  add_executable(own_blocks EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/own_blocks.cpp)
+  tessella_compile_options(own_blocks)
+  tessella_use_mpi(own_blocks)
+  target_link_libraries(own_blocks PRIVATE tessella::problem)
 
   add_executable(host_on_ranks distributed/host_program.cpp)
   tessella_compile_options(host_on_ranks)

@@ -15,6 +15,7 @@ struct Bench {
   detail::Type real;
   bool times_plain;  ///< and the portable kernels
   bool is_portable = false;
+  int cuts = 1;  ///< of each axis, to time one rank's work without the others
 };
 
 inline constexpr Index reference_outputs = Index{1} << 20;

@@ -27,6 +27,7 @@ class Rows {
     arrays();
     morphology();
     stencils();
+    one_of_many_ranks();
     return table_;
   }
 
@@ -176,6 +177,20 @@ class Rows {
     add_step("Gray-Scott step by formula", 2 * copy, nullptr, both, reaction);
     add_step("Gray-Scott step, one of 12, blocked in time", 2 * copy, nullptr, both, reaction, 12, true);
     add_call("Gray-Scott step by apply_stencil", 2 * copy, nullptr, Call::gray_scott);
+  }
+
+  /// A block with six neighbours. What these rows take beyond those of one rank is the cost of working in pieces.
+  void one_of_many_ranks() {
+    Bench rank = bench_;
+    rank.cuts = 3;
+    const Index side = rank.cuts * bench_.side;
+    const std::string cells = field("a", bench_.real, {side, side, side}, "random(1)", "periodic");
+    const auto add_heat = [&](const std::string& name, int batch, bool blocks) {
+      add(name, moving(volume_, 2 * size_of(bench_.real)), nullptr,
+          [&] { return time_step(rank, cells, "update: {a: 'a + 0.1 * laplacian(a)'}", batch, blocks); });
+    };
+    add_heat("7-point step, one rank of 27, without the network", 20, false);
+    add_heat("7-point step, one rank of 27, without the network, blocked in time", 100, true);
   }
 
   const Bench& bench_;

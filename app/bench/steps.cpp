@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "bench.hpp"
+#include "lone_rank.hpp"
 #include "tessella/problem/run.hpp"
 
 namespace tessella::app {
@@ -43,21 +44,24 @@ StepKind lap_step(const detail::Space& space, Laps& laps) {
     const ResultHandle done = setup.result("name");
     return [&space, &laps, done](const StepCall& call) { call.set(done, laps.take(space) ? 1 : 0); };
   };
-  return {"lap", "time a pass", {{"name", "the result: 1 once there are enough laps", true, KeyType::result}}, plan};
+  return {
+      "lap", "time a pass", {{"name", "the result: 1 once there are enough laps", true, KeyType::result}}, plan, true};
 }
 
 }  // namespace
 
 Timing time_step(const Bench& bench, const std::string& fields, const std::string& step, int batch, bool blocks) {
   Problem problem = Problem::parse(fmt::format(
-      "execution: {{space: {}, layout: {}, block_steps: {}, kernels: {}}}\nfields: {{{}}}\nsteps:\n"
-      "- repeat: {{times: {}, until: done, steps: [{{repeat: {{times: {}, steps: [{}]}}}}, {{lap: {{name: done}}}}]}}",
+      "execution: {{space: {}, layout: {}, block_steps: {}, kernels: {}, decomposition: {}}}\nfields: {{{}}}\nsteps:\n"
+      "- repeat: {{times: {}, until: done, may_diverge: {}, steps: [{{repeat: {{times: {}, steps: [{}]}}}}, {{lap: "
+      "{{name: done}}}}]}}",
       bench.space.on_device() == detail::has_device ? "auto" : "openmp",
       bench.layout == detail::Layout::left ? "left" : "right", blocks ? "auto" : "1",
-      bench.is_portable ? "portable" : "auto", fields, most_passes, batch, step));
+      bench.is_portable ? "portable" : "auto", bench.cuts > 1 ? fmt::format("[{0}, {0}, {0}]", bench.cuts) : "auto",
+      fields, most_passes, bench.cuts > 1, batch, step));
   Laps laps;
   problem.add_step(lap_step(bench.space, laps));
-  const Report report = problem.run();
+  const Report report = problem.run({.ranks = LoneRank::of(bench.cuts * bench.cuts * bench.cuts)});
   const StepSummary& timed = report.summary().steps[2];
   return {laps.median() / batch, timed.algorithm + (timed.fused.empty() ? "" : ", " + timed.fused)};
 }

@@ -41,6 +41,17 @@ build_and_run() {
   (cd "$program" && "./$program")
 }
 
+compare_blocks_with_one_rank() {
+  local ranks
+  for ranks in 1 3 4 8; do
+    mkdir "on-$ranks"
+    OMP_NUM_THREADS=1 OMP_PROC_BIND=false OMPI_MCA_orte_tmpdir_base=$work/mpi \
+      "$here/../support/mpirun.sh" -n "$ranks" framework/own_blocks "on-$ranks" >"on-$ranks/printed.txt"
+    [ -s "on-$ranks/rise.npy" ]
+    diff -r on-1 "on-$ranks"
+  done
+}
+
 copy_source() {
   mkdir "$1"
   cp -Rp "$here"/../../{CMakeLists.txt,LICENSE,cmake,lib} "$1"
@@ -55,7 +66,9 @@ case $way in
     options+=("-Dtessella_ROOT=$work/prefix" "-DEMBED_VERSION=$(cached CMAKE_PROJECT_VERSION)")
     build_and_run kernels "${kernels_only[@]}"
     build_and_run files -DEMBED_COMPONENT=io
-    build_and_run framework -DEMBED_COMPONENT=problem
+    with_mpi=$([ -x "$build/bin/on_ranks" ] && echo ON || echo OFF)
+    build_and_run framework -DEMBED_COMPONENT=problem "-DEMBED_WITH_MPI=$with_mpi"
+    [ "$with_mpi" = OFF ] || compare_blocks_with_one_rank
 
     outside=$(mktemp -d)
     trap 'rm -rf "$outside"' EXIT

@@ -34,7 +34,7 @@ class Trials {
   template <class Planner>
   void expect(const Cells& in, Type from, Type to, const Cells& expected, const Planner& plan, double tolerance = 0,
               bool in_pieces = true) {
-    for (const Space& space : spaces()) {
+    for (const Space& space : spaces_for(in)) {
       const auto placement = random.placement();
       const Resident source(space, in, from, placement);
       const bool in_place = from == to && random.chance(0.15);
@@ -115,6 +115,15 @@ class Trials {
                        [&](const std::string& name) { return name.find(part) != std::string::npos; });
   }
 
+  /// Each space, and where that is quick, each with its portable kernels too.
+  std::vector<Space> spaces_for(const Cells& in) const {
+    std::vector<Space> all = spaces();
+    for (const Space& space : std::ssize(in.values) <= most_portable_cells ? spaces() : std::vector<Space>())
+      all.push_back(space.with_portable_kernels(true));
+    return all;
+  }
+
+  Index most_portable_cells = 5000;
   Random random;
   std::set<std::string> algorithms;
 };

@@ -124,7 +124,7 @@ def test_quoted_bytes_sent_are_current(driver):
     page = DOCS / "mpi.md"
     (script,) = (script for script in blocks(page, "sh") if "heat.json" in script)
     run_script(driver, page, script)
-    assert f"= {json.loads(read(driver.folder / 'heat.json'))['bytes_sent']:.0f} for `heat.yaml`" in prose(page)
+    assert f": {json.loads(read(driver.folder / 'heat.json'))['bytes_sent']:.0f} for `heat.yaml`" in prose(page)
 
 
 def test_scipy_example_gives_what_its_problem_does(driver):
@@ -143,7 +143,7 @@ def test_cpp_is_an_excerpt_of_a_program_that_is_built(page, code):
         for folder, lists in [("examples", "tests"), ("tests/embedding", "tests/embedding")]
         for path in (CHECKOUT / folder).glob("*.cpp")
         if re.search(rf"\b{path.stem}\b", read(CHECKOUT / lists / "CMakeLists.txt"))
-    ]
+    ] + [re.sub(r"\s", "", read(path)) for path in (CHECKOUT / "lib").rglob("portable*.cpp")]
     parts = [re.sub(r"\s", "", part) for part in code.split("\n\n")]
     assert any(all(part in program for part in parts) for program in built)
 

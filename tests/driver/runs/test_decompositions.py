@@ -97,8 +97,8 @@ def test_lists_that_are_no_decomposition_are_refused(driver):
     for counts in ([0, 2, 2], [2, -2, -1], [1, 1, 2, 2], [1, 2.5, 1.6], ["pencils"]):
         as_key = driver.problem(stencil([8] * 3, decomposition=counts), "key.yaml")
         as_flag = driver.problem(stencil([8] * 3), "flag.yaml"), "--decomposition", commas(counts)
-        for arguments in ([as_key], as_flag):
-            assert "decomposition" in driver.call("check", *arguments, "--ranks", 4, status=2).stderr, counts
+        for arguments, place in (([as_key], "key.yaml:1:"), (as_flag, "--decomposition")):
+            assert place in driver.call("check", *arguments, "--ranks", 4, status=2).stderr, counts
 
 
 def test_a_list_that_suits_no_field_is_refused(driver):

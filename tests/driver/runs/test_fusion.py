@@ -99,7 +99,7 @@ def test_rings_for_a_single_pass_change_no_value(driver, shape, kind, layout, ra
     general = run_blocked(driver, problem, 1, *flags)
     driver.environment["TESSELLA_FORMULA_PATH"] = ""
     driver.ranks = ranks if HAS_MPI else 1
-    rings = run_blocked(driver, problem, 1, *flags)
+    rings = run_blocked(driver, problem, 1, *flags, "--decomposition", f"{driver.ranks},1,1")
     assert sum(step.get("algorithm") == "rings of planes" for step in rings.report["steps"]) >= len(FACES)
     assert_same_files(rings, general)
 
