@@ -38,7 +38,7 @@ int check(const Arguments& arguments) {
   print_steps(summary.steps);
   if (arguments.ranks > 1) {
     if (!summary.decomposition.empty()) fmt::print("decomposition: {}\n", fmt::join(summary.decomposition, ","));
-    fmt::print("a rank sends at most {:.0f} bytes for one call of each step\n", summary.bytes_sent);
+    fmt::print("a rank sends about {:.0f} bytes for one call of each step\n", summary.bytes_sent);
   }
   fmt::print("peak memory on {}: {}{}\n", summary.space, machine::bytes_text(summary.peak_bytes),
              arguments.ranks == 1 ? "" : fmt::format(" for each of {} ranks", arguments.ranks));

@@ -17,7 +17,8 @@ struct PlanAccess;
 }  // namespace detail
 
 /// An operation with its set-up done and its workspace allocated, for the instance, shapes, types and strides that it
-/// was made with. Running it neither allocates nor fences. Copies share the workspace. Destroy it before Kokkos ends.
+/// was made with. Running it does not allocate, and only distances with ghosts fence. Copies share the workspace.
+/// Destroy it before Kokkos ends.
 class Plan {
  public:
   /// For the `plan_` functions. `name` is a string literal, which names the profiling region of each run.

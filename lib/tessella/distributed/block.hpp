@@ -6,7 +6,8 @@ namespace tessella {
 
 /// Which part of a field a rank's View holds. The ranks' blocks must tile the field, and some may be empty.
 struct Block {
-  /// The View's outer cells at both ends of each axis, which are neither read nor written.
+  /// The View's outer cells at both ends of each axis, which are neither read nor written. Steps work in a copy of the
+  /// rest.
   PerAxis<Index> ghosts{};
   /// The place of the first cell behind them in the whole field; 0 by default.
   PerAxis<Index> offset{};

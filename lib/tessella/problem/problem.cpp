@@ -105,7 +105,7 @@ bool Problem::has_checkpoint() const { return source_->model().has_checkpoint();
 ArrayInfo Problem::describe(const std::string& field) const {
   const RunOptions options;
   const Context context(source_->model(), Space::for_planning(Space::Kind::host), {}, options,
-                        bindings_alone(bindings_));
+                        bindings_of({}, bindings_, false));
   std::vector<std::pair<std::string, Index>> choices;
   context.files->open_choices = &choices;
   State state = context.initial_state();

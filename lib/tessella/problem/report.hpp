@@ -68,7 +68,7 @@ struct Summary {
   std::size_t peak_bytes = 0;
   /// The ranks along each axis of the largest declared field.
   std::vector<Index> decomposition;
-  double bytes_sent = 0;  ///< from a check: the most that a rank sends for one call of each step
+  double bytes_sent = 0;  ///< from a check: about what a rank sends for one call of each step
   Index collective_calls = 0;
   std::vector<FieldSummary> fields;  ///< as declared
   std::vector<StepSummary> steps;    ///< in file order, loops included

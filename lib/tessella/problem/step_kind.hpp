@@ -180,7 +180,7 @@ struct StepKind {
   std::vector<StepKey> keys;
   /// Reads the keys and returns the work. It is also called to validate, so it must run nothing itself.
   std::function<StepWork(StepSetup&)> plan;
-  /// Whether it is right on many ranks, where each sees only its subdomain of a field, which may be empty, and all must
+  /// Whether it is right on many ranks, where each sees only its block of a field, which may be empty, and all must
   /// set the same results.
   bool on_shares = false;
   StepTraits traits{};

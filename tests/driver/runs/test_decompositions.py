@@ -1,6 +1,7 @@
 """Ranks cut a field on any of its axes: how that is chosen, what it costs, and that no cell shows the cuts."""
 
 import math
+import os
 import re
 import shutil
 import subprocess
@@ -46,7 +47,7 @@ def planned(driver, problem, ranks, *flags):
     """The counts and the bytes that `check` shows."""
     shown = driver.call("check", driver.problem(problem), "--ranks", ranks, *flags).stdout
     [counts] = re.findall(r"^decomposition: (\d+(?:,\d+)*)", shown, re.MULTILINE)
-    [sent] = re.findall(r"^a rank sends at most (\d+) bytes for one call of each step$", shown, re.MULTILINE)
+    [sent] = re.findall(r"^a rank sends about (\d+) bytes for one call of each step$", shown, re.MULTILINE)
     assert shown.splitlines()[-1].startswith("peak memory")
     return [int(count) for count in counts.split(",")], int(sent)
 
@@ -130,6 +131,31 @@ def test_a_run_sends_the_bytes_that_check_counts(driver):
     problem = stencil([24, 32, 40], 7)
     sent = planned(driver, problem, 8, "--decomposition", "2,2,2")[1]
     assert on(driver, (2, 2, 2), problem).report["bytes_sent"] == 7 * sent > 0
+
+
+def test_check_counts_each_exchange_of_a_step_and_the_last_ranks(driver):
+    def sent(step):
+        problem = {"fields": {"u": {"shape": [64, 64, 64], "type": "float32"}}, "steps": [step]}
+        return planned(driver, problem, 4, "--decomposition", "4,1,1")[1]
+
+    keys = {"input": "u", "output": "v"}
+    assert sent({"crop": keys | {"from": [48, 0, 0]}}) == 12 * 64 * 64 * 4
+    once, often = ({"dilate": keys | {"element": {"paraboloid": 1}, "iterations": count}} for count in (1, 5))
+    assert sent(often) > 4 * sent(once)
+
+
+def test_planes_far_larger_than_a_block_pass_through_files_in_parts(driver):
+    """Each plane has 67 MiB, and each block a quarter of that."""
+    cells = np.arange(2 * 4200 * 4200, dtype=np.int32).reshape(2, 4200, 4200)
+    for z, plane in enumerate(cells):
+        tifffile.imwrite(driver.folder / f"slice{z}.tif", plane)
+    writes = [{"write": {"field": "u", "file": f"u.{kind}"}} for kind in ("npy", "tif", "h5")]
+    first = on(driver, 8, {"fields": {"u": {"file": "slice*.tif"}}, "steps": writes})
+    fields = {kind: {"file": str(first.folder / f"u.{kind}")} for kind in ("npy", "tif", "h5")}
+    wrong = " or ".join(f"{name} != ix + nx * (iy + ny * iz)" for name in fields)
+    problem = {"fields": fields, "steps": [CHECKPOINT, {"reduce": {"name": "wrong", "count": wrong}}]}
+    second = on(driver, 8, problem)
+    assert second.results == on(driver, 8, problem, "--restart", second.folder / "state.h5").results == {"wrong": 0}
 
 
 def test_an_ordinary_pass_needs_no_collective_call(driver):
@@ -219,6 +245,7 @@ def test_reductions_of_formulas(driver, rng):
     [
         (ROOMY, "float32", (2, 2, 2), "right", 2),
         ((30, 41, 27), "float64", (1, 2, 2), "left", 3),
+        ((44, 42, 96), "float32", (2, 2, 2), "right", 2),  # rows of whole packs
         ((9, 11, 13), "float32", (2, 1, 3), "right", 4),
         ((59, 70), "float32", (2, 2), "right", 3),
     ],
@@ -236,6 +263,33 @@ def test_blocking_in_time(driver, shape, kind, ranks, layout, passes):
     assert len(fused(blocked)) >= (18 if blocked.report["space"] != "Cuda" else 5)
     assert set(fused(blocked)) == {f"{passes} steps a pass"}
     assert_same_files(blocked, on(driver, 1, problem, "--set", "execution.block_steps=1"))
+
+
+def test_blocks_on_which_a_gpus_threads_take_packs(driver):
+    driver.environment["TESSELLA_FORMULA_PATH"] = "generated"
+    fields = {
+        name: {"shape": [171, 174, 208], "type": "float32", "init": f"random({seed})", "boundary": faces}
+        for seed, (name, faces) in enumerate({"u": FACES[0], "v": FACES[1]}.items())
+    }
+    steps = [
+        {"update": {"u": "u + 0.1 * laplacian(u) + v[1, -1, 1] * (ix + 2 * iy + 3 * iz)"}},
+        {"reduce": {"name": "fused", "max": "u"}},
+        {"reduce": {"name": "masked", "count": "u", "where": "d_dx(v) > d_dz(u) / 1000"}},
+        {"update": {"v": "laplacian(v, 4) + random(3)"}},
+    ]
+    compare(driver, fields, steps, [((2, 2, 2), "right")])
+
+
+@pytest.mark.skipif(os.environ.get("TESSELLA_TEST_SPACE") != "cuda", reason="only a GPU's kernels are compiled")
+def test_each_kernel_is_compiled_by_one_rank(driver):
+    """A rank stores what it compiles in its cache, and here each has its own."""
+    driver.environment["TESSELLA_FORMULA_PATH"] = "generated"
+    script = 'TESSELLA_CACHE_DIR="$TESSELLA_CACHE_DIR/$$" exec "$@"'
+    driver.launcher = lambda: [*MPIRUN, "-n", "8", "sh", "-c", script, "sh"]
+    outcome = on(driver, (2, 2, 2), stencil(ROOMY))
+    assert outcome.report["steps"][1]["algorithm"] == "generated"
+    compiled = [path.name for path in driver.cache.glob("*/kernels/*")]
+    assert len(compiled) == len(set(compiled)) > 1
 
 
 @pytest.mark.parametrize(("passes", "layout"), [(1, "right"), (3, "left")])

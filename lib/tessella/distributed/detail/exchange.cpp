@@ -46,6 +46,10 @@ Exchange::Exchange(Channel channel, const Order& order, std::vector<Type> types,
     add_messages(wanted(receiver), here, {{distance, 0}, true, receiver});
   }
   std::ranges::stable_sort(messages_, {}, &Message::round);
+  count_planned_run();
+}
+
+void Exchange::count_planned_run() const {
   for (const Message& message : messages_)
     channel_.bytes_planned() += message.outgoing ? static_cast<double>(message.bytes) : 0;
 }

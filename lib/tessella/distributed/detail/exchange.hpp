@@ -30,6 +30,9 @@ class Exchange {
   void run(std::span<const Array> from, std::span<const Array> to, const std::function<void()>& meanwhile = {}) const;
   void run(const Array& from, const Array& to) const { run({&from, 1}, {&to, 1}); }
 
+  /// Notes one more run of it in `Channel::bytes_planned`, which has the first.
+  void count_planned_run() const;
+
  private:
   struct Message {
     std::pair<int, int> round;  ///< the same for its sender and its receiver

@@ -19,7 +19,7 @@ struct LocalOperation {
 
 OperationPtr plan_local(const Distribution& in, const Decomposition& out, const LocalOperation& local);
 
-/// The same for a unary operation that reads no farther than `width`. The job has a distribution.
+/// The same for a unary operation that reads no farther than `halo`. The job has a distribution.
 OperationPtr plan_local(const Job& job, const Decomposition& out, const Halo& halo, const Index3& corner,
                         const std::function<OperationPtr(const Job&)>& plan);
 

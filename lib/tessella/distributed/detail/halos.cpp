@@ -66,9 +66,7 @@ Exchange plan_ghost_exchange(const Distribution& grid, Type type, const Halo& ha
     const Box3 block = grid.block(rank);
     if (block.empty() || !may_reach(block, halo.width, grid.shape(), own)) return requests;
     const Box3 outer = widened(block, ghost_width(block, halo.width, grid.shape()));
-    if (!halo.corners) request_faces(block, outer, halo, grid.shape(), requests);
-    for (const Box3& side : halo.corners ? outside_of(outer, block) : std::vector<Box3>())
-      request_images(side, halo, grid.shape(), requests);
+    request_faces(block, outer, halo, grid.shape(), requests);
     return requests;
   };
   return {grid.channel(), grid.order(), std::vector{type}, grid.blocks(), wanted};

@@ -26,8 +26,8 @@ bool may_reach(const Box3& box, const Index3& width, const Index3& shape, const 
 /// The ghost cells that a block needs for a halo of this width: none on an axis that it spans.
 Index3 ghost_width(const Box3& block, const Index3& width, const Index3& shape);
 
-/// Fills, in place, the ghost cells of arrays that hold a block and its `ghost_width`. Those beyond a face that is not
-/// periodic stay as they are. The halo is shorter than each axis that is cut.
+/// Fills, in place, the ghost cells of arrays that hold a block and its `ghost_width`. Corners, and those beyond a face
+/// that is not periodic, stay as they are. The halo is shorter than each axis that is cut.
 Exchange plan_ghost_exchange(const Distribution& grid, Type type, const Halo& halo);
 
 }  // namespace tessella::detail

@@ -74,7 +74,7 @@ void require_tiling(const Communicator& comm, const std::vector<Claim>& claims, 
 
 }  // namespace
 
-HostBlocks::HostBlocks(const Communicator& comm, const AnyArray& given, const Block& block)
+HostBlocks::HostBlocks(const Communicator& comm, const AnyArray& given, const Block& block, bool must_tile)
     : is_stacked(block.shape.empty()) {
   const Array cells = interior_of(given.cells(), block);
   std::vector<Claim> claims = comm.all_gather(std::vector{claim_of(cells, block)});
@@ -84,11 +84,9 @@ HostBlocks::HostBlocks(const Communicator& comm, const AnyArray& given, const Bl
     if (!layout && claim.layout >= 0) layout = static_cast<Layout>(claim.layout);
   }
   shape = is_stacked ? stack(claims, 3 - cells.rank) : claims[0].shape;
-  const bool has_all = std::ssize(claims) == comm.size();
-  if (has_all && !is_stacked) require_tiling(comm, claims, cells.rank);
+  if (must_tile && !is_stacked) require_tiling(comm, claims, cells.rank);
   if (comm.talks()) std::ranges::transform(claims, std::back_inserter(boxes), &Claim::box);
-  view = {cells.moved_to(claims[has_all ? comm.rank() : 0].box.begin), given.access(),
-          std::make_shared<const AnyArray>(given)};
+  view = {cells.moved_to(claims[comm.rank()].box.begin), given.access(), std::make_shared<const AnyArray>(given)};
 }
 
 }  // namespace tessella::detail

@@ -10,8 +10,8 @@ namespace tessella::detail {
 
 /// An array of a host program, of which each rank holds a block.
 struct HostBlocks {
-  /// Collective. Throws on every rank unless the blocks tile the array. Ranks that cannot talk take that for granted.
-  HostBlocks(const Communicator& comm, const AnyArray& given, const Block& block);
+  /// Collective. If the ranks are to hold all of the array, it throws on every rank unless their blocks tile it.
+  HostBlocks(const Communicator& comm, const AnyArray& given, const Block& block, bool must_tile);
 
   AnyArray view;  ///< without its ghosts, and with the whole array's indices
   Index3 shape{};

@@ -18,6 +18,20 @@ Tiles<3> Transfer::chunks(int cell_bytes, const Order& order) const {
   return {box, chunk};
 }
 
+Transfer Transfer::plane(Index z) const {
+  Array image = array_.piece({{z, 0, 0}, {z + 1, array_.box.end[1], array_.box.end[2]}}).moved_to({});
+  image.rank = 2;
+  if (!remote_.open) return {space_, image};
+  const Index3 first{z, 0, 0};
+  const auto open = [first, whole = remote_.open](const Box3& box, bool gets) {
+    return whole(shifted(box, first), gets).moved_to(box.begin);
+  };
+  const auto store = [first, whole = remote_.store](const Array& cells) {
+    whole(cells.moved_to(cells.box.begin + first));
+  };
+  return {space_, image, {open, store}};
+}
+
 bool Transfer::matches(const Array& piece) const {
   const Array own = near_.piece(piece.box);
   return piece.type == own.type && same_cells(piece.with_data(own.data), own);

@@ -36,12 +36,8 @@ class Transfer {
     return {array_.box, {chunk[0], chunk[1], array_.box.extent(2)}};
   }
 
-  /// One plane of a volume, as an image. A remote array has only one.
-  Transfer plane(Index z) const {
-    Array image = array_.piece({{z, 0, 0}, {z + 1, array_.box.end[1], array_.box.end[2]}}).moved_to({});
-    image.rank = 2;
-    return {space_, image, remote_};
-  }
+  /// One plane of a volume, as an image.
+  Transfer plane(Index z) const;
 
   /// Calls `fill(piece)` to have a piece of the array's box filled with cells of `type`.
   template <class Fill>

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <deque>
 #include <map>
 #include <mutex>
 
@@ -66,6 +67,33 @@ std::string compile_source(void* nvrtc, const std::string& source, const std::st
   return image;
 }
 
+/// The latest images that this process has compiled, read or been sent.
+class ImageCache {
+ public:
+  static ImageCache& instance() {
+    static ImageCache cache;
+    return cache;
+  }
+
+  std::string find(const std::string& key) {
+    const std::lock_guard lock(mutex_);
+    const auto found = std::ranges::find(images_, key, &Entry::first);
+    return found != images_.end() ? found->second : "";
+  }
+
+  void add(const std::string& key, const std::string& image) {
+    constexpr std::size_t most_images = 256;
+    const std::lock_guard lock(mutex_);
+    if (images_.size() == most_images) images_.pop_back();
+    images_.emplace_front(key, image);
+  }
+
+ private:
+  using Entry = std::pair<std::string, std::string>;
+  std::mutex mutex_;
+  std::deque<Entry> images_;
+};
+
 /// NVRTC for one GPU.
 class Compiler {
  public:
@@ -82,20 +110,11 @@ class Compiler {
 
   /// From this process's memory, from the cache folder, or compiled.
   std::string image(const std::string& source) const {
-    std::string made = remembered(key(source));
-    if (made.empty()) made = read_cached("kernels", key(source)).value_or("");
+    if (std::string known = ImageCache::instance().find(key(source)); !known.empty()) return known;
+    std::string made = read_cached("kernels", key(source)).value_or("");
     if (made.empty()) write_cached("kernels", key(source), made = compile_source(nvrtc_, source, architecture_));
-    return remembered(key(source), made);
-  }
-
-  /// The image that this process has for a key, if any, after it has been `given` one.
-  static std::string remembered(const std::string& key, const std::string& given = {}) {
-    constexpr std::size_t most_images = 256;
-    static std::mutex mutex;
-    static std::map<std::string, std::string> images;
-    const std::lock_guard lock(mutex);
-    if (images.size() > most_images) images.clear();
-    return given.empty() ? images[key] : images[key] = given;
+    ImageCache::instance().add(key(source), made);
+    return made;
   }
 
   std::string version;
@@ -138,6 +157,7 @@ void RuntimeKernel::compile_together(const Communicator& comm, const Space& spac
   // Each goes to the first of the ranks that want it which have the least to compile.
   std::map<std::uint64_t, std::vector<Index>> wanted_by;
   for (const auto& [sum, rank] : comm.all_gather(wanted)) wanted_by[sum].push_back(rank);
+  std::erase_if(wanted_by, [](const auto& entry) { return entry.second.size() == 1; });
   std::map<Index, int> loads;
   std::map<std::uint64_t, std::string> images;
   for (const auto& [sum, ranks] : wanted_by) {
@@ -148,7 +168,7 @@ void RuntimeKernel::compile_together(const Communicator& comm, const Space& spac
   }
   for (const auto& [sum, ranks] : wanted_by) {
     const std::string image = comm.all_gather(images[sum]);
-    if (own.contains(sum)) Compiler::remembered(prefix + own[sum], image);
+    if (own.contains(sum)) ImageCache::instance().add(prefix + own[sum], image);
   }
 }
 

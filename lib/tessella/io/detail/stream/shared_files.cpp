@@ -47,6 +47,12 @@ void in_rounds(const Distribution& grid, const Array& block, int axis, const Box
   }
 }
 
+/// Whether a whole plane would take far more memory than the rank has been found to need.
+bool has_outsize_planes(const Distribution& grid, Type type, int axis) {
+  const Index cells = volume(grid.shape()) / grid.shape()[axis];
+  return cells * size_of(type) > round_bytes && cells > 2 * volume(grid.largest());
+}
+
 void transfer(const Space& space, const Array& cells, const TransferWork& work) {
   Transfer own(space, cells);
   if (!cells.box.empty()) work(own);
@@ -91,6 +97,7 @@ void through_first_rank(const Distribution& grid, const Array& block, const Tran
 }
 
 void read_in_parts(const Distribution& grid, const Array& block, int axis, const TransferWork& read) {
+  if (has_outsize_planes(grid, block.type, axis)) return through_first_rank(grid, block, read);
   const ReadingRanks readers(grid.comm());
   const Decomposition slabs = Decomposition::slabs(grid.shape(), {}, readers.count(), axis);
   if (readers.count() == grid.comm().size() && grid.matches(slabs)) return transfer(grid.space(), block, read);
@@ -111,6 +118,7 @@ void write_in_parts(const Distribution& grid, const Array& block, const Transfer
     for (int turn = comm.rank(); in_turns && turn < comm.size(); ++turn) comm.barrier();
   };
   const int axis = outermost_axis(grid.shape(), {});
+  if (has_outsize_planes(grid, block.type, axis)) return through_first_rank(grid, block, write);
   const Decomposition slabs = Decomposition::slabs(grid.shape(), {}, comm.size(), axis);
   if (grid.matches(slabs)) return write_own(block);
   in_rounds(grid, block, axis, std::bind_front(&Decomposition::block, slabs), in_turns,
@@ -143,7 +151,9 @@ void write_field(const Distribution& grid, const Array& block, const Path& path,
                  const Written& written) {
   const Communicator& comm = grid.comm();
   const FileInfo info{block.type, block.rank, grid.shape()};
-  const auto parts = comm.alone() || format.in_parts == nullptr || comm.any(is_stream(path))
+  const auto parts = comm.alone() || format.in_parts == nullptr ||
+                             has_outsize_planes(grid, block.type, outermost_axis(grid.shape(), {})) ||
+                             comm.any(is_stream(path))
                          ? std::nullopt
                          : format.in_parts(info, written);
   if (!parts) {

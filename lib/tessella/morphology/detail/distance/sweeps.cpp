@@ -176,6 +176,7 @@ class SweepsOnBlocks final : public UnaryOperation {
   /// Iterations make the same few moves again and again.
   std::shared_ptr<const Exchange> exchange(const Distribution& from, const Distribution& to, Type type) {
     auto& known = exchanges_[text(shape_text(from.counts(), 3), shape_text(to.counts(), 3), type_name(type))];
+    if (known) known->count_planned_run();
     if (!known) known = std::make_shared<const Exchange>(from.to_boxes(type, to.blocks()));
     return known;
   }

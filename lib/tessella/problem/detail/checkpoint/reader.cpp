@@ -72,9 +72,9 @@ void Checkpoint::parse(int version, const Identity& identity, const Trace& trace
     damaged("results that do not fit their passes");
 }
 
-void Checkpoint::read_field(const std::string& name, const Distribution& grid, const Array& subdomain) const {
-  read_in_parts(grid, subdomain, outermost_axis(grid.shape(), {}),
-                [&](Transfer& to) { file_->dataset("fields/" + name).read(to, DatasetPart::of_rank(subdomain.rank)); });
+void Checkpoint::read_field(const std::string& name, const Distribution& grid, const Array& block) const {
+  read_in_parts(grid, block, outermost_axis(grid.shape(), {}),
+                [&](Transfer& to) { file_->dataset("fields/" + name).read(to, DatasetPart::of_rank(block.rank)); });
 }
 
 Resume Checkpoint::restore(State& state) {

@@ -13,7 +13,7 @@ class Checkpoint {
   Checkpoint(const Communicator& comm, const Path& path, const Identity& identity, const Trace& trace);
 
   const std::vector<std::pair<std::string, FieldInfo>>& fields() const { return fields_; }
-  void read_field(const std::string& name, const Distribution& grid, const Array& subdomain) const;
+  void read_field(const std::string& name, const Distribution& grid, const Array& block) const;
   /// Gives the state all but its fields.
   Resume restore(State& state);
 

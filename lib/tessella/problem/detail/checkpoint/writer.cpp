@@ -95,12 +95,12 @@ CheckpointWriter::Version CheckpointWriter::create(const Hdf5File& file, const C
 
 void CheckpointWriter::write(const Path& path, const Context& context, const State& state) {
   Version version;
-  std::vector<Array> subdomains;
+  std::vector<Array> blocks;
   double field_bytes = 0;
   for (const Field& field : state.fields) {
     if (!field.info) continue;
     version.fields.emplace_back(field.name, *field.info);
-    subdomains.push_back(field.array);
+    blocks.push_back(field.array);
     field_bytes += static_cast<double>(field.info->bytes());
   }
   double list_bytes = 0;
@@ -117,9 +117,9 @@ void CheckpointWriter::write(const Path& path, const Context& context, const Sta
   };
   const auto write_cells = [&](const Path& draft, const std::vector<std::uint64_t>& places) {
     const bool in_turns = context.comm().any(needs_writers_in_turn(draft));
-    for (std::size_t i = 0; i < subdomains.size(); ++i) {
+    for (std::size_t i = 0; i < blocks.size(); ++i) {
       const Grid& grid = version.fields[i].second.grid;
-      write_in_parts(context.distribution(grid), subdomains[i],
+      write_in_parts(context.distribution(grid), blocks[i],
                      std::bind_front(write_plain_part, grid.shape, draft, places[i]), in_turns);
     }
   };

@@ -32,7 +32,7 @@ struct Context {
   const Communicator& comm() const { return channel.comm; }
   const Decomposition& decomposition(const Grid& cells) const;
   Distribution distribution(const Grid& cells) const { return {channel, decomposition(cells)}; }
-  /// How this rank's subdomain of such a field lies in memory.
+  /// How this rank's block of such a field lies in memory.
   Array geometry(const FieldInfo& info) const;
   bool is_restart_file(const Path& path) const;
   /// Throws unless an output other than a checkpoint may go there.

@@ -49,7 +49,7 @@ struct Field {
 
   std::shared_ptr<Allocation> allocation{};
   std::shared_ptr<Allocation> home{};  ///< the bound memory, if steps can work in it as it is
-  Array array{};                       ///< this rank's subdomain
+  Array array{};                       ///< this rank's block
   std::optional<Statistics> statistics{};
   /// The statistics that its writer took, for the next step alone: their sums are in another order, and a restarted
   /// run would not have them.

@@ -36,7 +36,7 @@ class FieldStore {
   Array array_in(const Allocation& allocation, const FieldInfo& info) const;
   AllocationPtr acquire(std::size_t bytes);
   AllocationPtr allocation_for(const Field& field, const FieldInfo& info);
-  /// Whether the ranks' Views are other parts of the field than their subdomains.
+  /// Whether the ranks' Views are other parts of the field than their blocks.
   bool is_cut_otherwise(const Binding& binding, const Grid& grid) const;
   void copy(const Array& from, const Array& to) const;
   void assign(Field& field, const FieldInfo& info, AllocationPtr allocation);

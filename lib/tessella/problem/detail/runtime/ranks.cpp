@@ -31,7 +31,7 @@ void together(const Communicator& comm, const std::function<void()>& work) {
   throw Error(failure->substr(1));
 }
 
-std::map<std::string, Binding> bindings_of(const Communicator& comm, const BoundViews& views) {
+std::map<std::string, Binding> bindings_of(const Communicator& comm, const BoundViews& views, bool must_tile) {
   std::string kinds;
   for (const auto& [name, bound] : views)
     kinds +=
@@ -40,7 +40,7 @@ std::map<std::string, Binding> bindings_of(const Communicator& comm, const Bound
   std::map<std::string, Binding> bindings;
   for (const auto& [name, bound] : views) {
     try {
-      bindings.try_emplace(name, comm, bound.view, bound.block);
+      bindings.try_emplace(name, comm, bound.view, bound.block, must_tile);
     } catch (const Error& error) {
       throw InputError(text("the View that is bound to '", name, "': ", error.what()));
     }

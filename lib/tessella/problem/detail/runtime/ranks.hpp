@@ -9,11 +9,8 @@ namespace tessella::detail {
 /// Runs `work` on every rank. If it throws on any, all throw the same Error or InputError.
 void together(const Communicator& comm, const std::function<void()>& work);
 
-std::map<std::string, Binding> bindings_of(const Communicator& comm, const BoundViews& views);
-/// To plan for one rank, whatever part of a field its View holds.
-inline std::map<std::string, Binding> bindings_alone(const BoundViews& views) {
-  return bindings_of(Communicator::for_planning(2, 0), views);
-}
+/// A run's blocks `must_tile` their fields. A check plans for one rank, whatever part of a field its View holds.
+std::map<std::string, Binding> bindings_of(const Communicator& comm, const BoundViews& views, bool must_tile);
 
 /// Throws unless all ranks have the same problem and space. They then take the same steps to compile it.
 void require_one_problem(const Context& context);

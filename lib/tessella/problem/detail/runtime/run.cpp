@@ -104,7 +104,7 @@ RunRecord check_rank(const Model& model, const BoundViews& views, const CheckOpt
   const RunOptions options{.output_dir = given.output_dir, .fresh = true};
   const Space space = Space::for_planning(chosen_space(model));
   const Communicator comm = Communicator::for_planning(given.ranks, rank);
-  const Context context(model, space, comm, options, bindings_alone(views));
+  const Context context(model, space, comm, options, bindings_of({}, views, false));
   const Compiled compiled = compile(context, memory_per_rank(space, comm));
   RunRecord record{summary_of(context, compiled.trace)};
   record.summary.steps = planned_steps(model, compiled.schedule, compiled.trace);
@@ -112,6 +112,21 @@ RunRecord check_rank(const Model& model, const BoundViews& views, const CheckOpt
   record.summary.bytes_sent = bytes_for_each_step(compiled.trace);
   record.summary.warnings = *context.warnings;
   return record;
+}
+
+/// The first rank has the largest block. The one diagonally behind it has the most halos, and the last is the farthest.
+std::set<int> other_sample_ranks(const Summary& first) {
+  std::vector<Index> counts = first.decomposition;
+  if (first.layout == "right") std::ranges::reverse(counts);
+  Index diagonal = 0;
+  Index stride = 1;
+  for (const Index count : counts) {
+    if (count > 1) diagonal += stride;
+    stride *= count;
+  }
+  std::set<int> ranks{static_cast<int>(diagonal), first.ranks - 1};
+  ranks.erase(0);
+  return ranks;
 }
 
 }  // namespace
@@ -122,17 +137,12 @@ RunRecord check_model(const Model& model, const BoundViews& views, const CheckOp
     throw InputError("a problem with bound Views is checked for 1 rank, as only a run knows the other ranks' Views");
   const ProfilingRegion region("tessella::check");
   RunRecord record = check_rank(model, views, options, 0);
-  if (options.ranks == 1) return record;
-  // The first rank has the largest block, and the one diagonally behind it has the most halos.
   Summary& summary = record.summary;
-  std::vector<Index> counts = summary.decomposition;
-  if (summary.layout == "right") std::ranges::reverse(counts);
-  Index inner = 0;
-  for (Index stride = 1; const Index count : counts)
-    inner += std::exchange(stride, stride * count) * (count > 1 ? 1 : 0);
-  const Summary other = check_rank(model, views, options, static_cast<int>(inner)).summary;
-  summary.peak_bytes = std::max(summary.peak_bytes, other.peak_bytes);
-  summary.bytes_sent = std::max(summary.bytes_sent, other.bytes_sent);
+  for (const int rank : other_sample_ranks(summary)) {
+    const Summary other = check_rank(model, views, options, rank).summary;
+    summary.peak_bytes = std::max(summary.peak_bytes, other.peak_bytes);
+    summary.bytes_sent = std::max(summary.bytes_sent, other.bytes_sent);
+  }
   return record;
 }
 
@@ -143,7 +153,7 @@ RunRecord run_model(const Model& model, const BoundViews& views, const Space& sp
   RunRecord record;
   together(comm, [&] {
     require_reachable(views, space);
-    Context context(model, space, comm, options, bindings_of(comm, views));
+    Context context(model, space, comm, options, bindings_of(comm, views, true));
     require_one_problem(context);
     context.run_mark = run_mark_for(context);
     const std::size_t budget = memory_per_rank(space, comm);
