@@ -1,6 +1,8 @@
 // Decompositions, and how a rank's work is cut. No rank has to run for these.
 #include "tessella/distributed/detail/pieces.hpp"
 
+#include <algorithm>
+
 #include "grids.hpp"
 
 namespace tessella::test {
