@@ -1,5 +1,7 @@
 #include "tessella/distributed/detail/gather.hpp"
 
+#include <algorithm>
+
 namespace tessella::detail {
 namespace {
 
@@ -10,9 +12,9 @@ Cutting cutting_of(const Distribution& grid, const std::vector<HaloInput>& input
       cutting.halo.width[axis] = greater(cutting.halo.width[axis], halo.width[axis]);
       cutting.halo.periodic[axis] |= halo.periodic[axis];
     }
-    // A GPU's threads load packs of 16 bytes, or of four cells.
+    // A GPU's threads load packs of 16 bytes, or of four cells. To write a part of a 32-byte sector, it reads it first.
     if (grid.space().on_device())
-      cutting.row_alignment = greater<Index>(cutting.row_alignment, greater(4, 16 / size_of(type)));
+      cutting.row_alignment = greater<Index>(cutting.row_alignment, std::clamp(32 / size_of(type), 4, 16));
   }
   return cutting;
 }
