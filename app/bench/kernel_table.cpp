@@ -34,28 +34,33 @@ class Rows {
  private:
   using Baseline = std::function<double()>;
 
-  void add(const std::string& name, double ceiling, const Baseline& plain, const std::function<Timing()>& time) {
+  void add(const std::string& name, double ceiling, const Baseline& plain, const std::function<Timing()>& time,
+           const Baseline& portable = nullptr) {
     const auto named = [&](const std::string& part) { return name.find(part) != std::string::npos; };
     if (only_.empty() || std::any_of(only_.begin(), only_.end(), named))
-      table_.rows.push_back(
-          {name, time(), ceiling, plain && bench_.times_plain && bench_.real == Type::float32 ? plain() : 0});
+      table_.rows.push_back({name, time(), ceiling,
+                             plain && bench_.times_plain && bench_.real == Type::float32 ? plain() : 0,
+                             portable && bench_.times_plain ? portable() : 0});
   }
   void add_call(const std::string& name, double ceiling, const Baseline& plain, Call call) {
     add(name, ceiling, plain, [&] { return time_call(bench_, call); });
   }
   void add_step(const std::string& name, double ceiling, const Baseline& plain, const std::string& fields,
-                const std::string& step, int batch = 1, bool blocks = false) {
-    const std::size_t before = table_.rows.size();
+                const std::string& step) {
+    const auto tuned = [&] { return time_step(bench_, fields, step); };
+    add(name, ceiling, plain, tuned, [&] { return time_portable(fields, step); });
+  }
+  /// A row with no portable time: a formula has no such kernel, and a ball of 40 would take hours.
+  void add_tuned_step(const std::string& name, double ceiling, const Baseline& plain, const std::string& fields,
+                      const std::string& step, int batch = 1, bool blocks = false) {
     add(name, ceiling, plain, [&] { return time_step(bench_, fields, step, batch, blocks); });
-    // Formulas have no portable kernel of their own, and a ball of 40 has 270,000 cells.
-    if (table_.rows.size() == before || !bench_.times_plain || step.find("update") != std::string::npos ||
-        name.starts_with("ball 40"))
-      return;
-    Bench portable = bench_;
-    portable.is_portable = true;
-    table_.rows.back().portable_seconds = time_step(portable, fields, step).seconds;
   }
 
+  double time_portable(const std::string& fields, const std::string& step) const {
+    Bench portable = bench_;
+    portable.is_portable = true;
+    return time_step(portable, fields, step).seconds;
+  }
   Baseline plain(Plain kernel) {
     return [this, kernel] {
       return plain_.contains(kernel) ? plain_[kernel] : plain_[kernel] = time_plain(bench_, kernel);
@@ -102,9 +107,9 @@ class Rows {
     const std::string cells = random_field(bench_.real, volume_);
     const double copy = moving(volume_, 2 * size_of(bench_.real));
     add_call("x + 1 by transform", copy, plain(Plain::add_one), Call::transform);
-    add_step("x + 1 by update", copy, plain(Plain::add_one), cells, "update: {a: a + 1}");
-    add_step("x + 1 by update, then its mean", copy, nullptr, cells,
-             "{update: {a: a + 1}}, {reduce: {name: m, mean: a}}");
+    add_tuned_step("x + 1 by update", copy, plain(Plain::add_one), cells, "update: {a: a + 1}");
+    add_tuned_step("x + 1 by update, then its mean", copy, nullptr, cells,
+                   "{update: {a: a + 1}}, {reduce: {name: m, mean: a}}");
     add_call("x += 1 by for_each", copy, plain(Plain::increment), Call::for_each);
     add_call("x += 1 by for_each, 64-bit indices", copy, plain(Plain::increment), Call::for_each_wide);
     add_step("permute (2, 1, 0)", copy, plain(Plain::permute), cells,
@@ -112,20 +117,33 @@ class Rows {
     add_call("copy between layouts", copy, plain(Plain::permute), Call::change_layout);
   }
 
+  static std::vector<Index3> members_of(const Window& window) {
+    std::vector<Index3> offsets;
+    each_cell(window.reach(), [&](const Index3& offset) {
+      if (window.has(offset)) offsets.push_back(offset);
+    });
+    return offsets;
+  }
+
   void add_dilation(ElementSpec::Kind kind, int size, Type type, const Index3& shape, const std::string& suffix = {}) {
-    const char* element = kind == ElementSpec::Kind::box ? "box" : "ball";
-    const auto plain_window = [&] {
-      const Window window({kind, static_cast<double>(size)}, shape[0] > 1 ? 3 : 2, type);
-      std::vector<Index3> offsets;
-      each_cell(window.reach(), [&](const Index3& offset) {
-        if (window.has(offset)) offsets.push_back(offset);
-      });
-      return time_plain_window(bench_, type, shape, offsets);
+    const bool is_box = kind == ElementSpec::Kind::box;
+    const char* element = is_box ? "box" : "ball";
+    const std::string step = text("dilate: {input: a, output: b, element: {", element, ": ", size, "}}");
+    const auto members = [&] {
+      return members_of(Window({kind, static_cast<double>(size)}, shape[0] > 1 ? 3 : 2, type));
     };
-    add_step(text(shape[0] == 1 && kind != ElementSpec::Kind::box ? "disk" : element, " ", size, ", ", type_name(type),
-                  suffix),
-             moving(shape, 2 * size_of(type)), plain_window, random_field(type, shape),
-             text("dilate: {input: a, output: b, element: {", element, ": ", size, "}}"));
+    // The portable kernel visits every member of a ball, so a large one is timed on its first planes, and scaled.
+    const auto portable = [&] {
+      constexpr Index most_visits = Index{1} << 35;
+      Index3 part = shape;
+      if (!is_box) part[0] = std::min(shape[0], 2 + most_visits / (std::ssize(members()) * shape[1] * shape[2]));
+      return time_portable(random_field(type, part), step) * static_cast<double>(shape[0]) /
+             static_cast<double>(part[0]);
+    };
+    add(
+        text(shape[0] == 1 && !is_box ? "disk" : element, " ", size, ", ", type_name(type), suffix),
+        moving(shape, 2 * size_of(type)), [&] { return time_plain_window(bench_, type, shape, members()); },
+        [&] { return time_step(bench_, random_field(type, shape), step); }, portable);
   }
 
   void morphology() {
@@ -145,8 +163,8 @@ class Rows {
     for (const int radius : {5, 25}) add_dilation(Kind::ball, radius, Type::uint8, {1, 8 * n, 8 * n}, ", image");
     add_step(text("box 15, ", type_name(bench_.real), ", one row"), moving(volume_, 2 * size_of(bench_.real)), nullptr,
              random_field(bench_.real, {1, 1, n * n * n}), "dilate: {input: a, output: b, element: {box: 15}}");
-    add_step("ball 40, bool", moving(volume_, 2), nullptr, field("a", Type::boolean, volume_, "random(1) < 1e-6"),
-             "dilate: {input: a, output: b, element: {ball: 40}}");
+    add_tuned_step("ball 40, bool", moving(volume_, 2), nullptr, field("a", Type::boolean, volume_, "random(1) < 1e-6"),
+                   "dilate: {input: a, output: b, element: {ball: 40}}");
     add_step("paraboloid, " + type_name(bench_.real), moving(volume_, 2 * size_of(bench_.real)), nullptr,
              random_field(bench_.real, volume_), "dilate: {input: a, output: b, element: {paraboloid: 0.01}}");
     add_step("distance", moving(volume_, 5), nullptr, field("a", Type::boolean, volume_, "random(1) > 0.001"),
@@ -164,18 +182,19 @@ class Rows {
     const std::string heat = "update: {a: 'a + 0.1 * laplacian(a)'}";
     const double copy = moving(volume_, 2 * size_of(bench_.real));
     add_step("gaussian, sigma 2", copy, nullptr, cells, "gaussian: {input: a, output: b, sigma: 2}");
-    add_step("7-point step by formula", copy, plain(Plain::seven_point), cells, heat);
-    add_step("7-point step, one of 100, blocked in time", copy, plain(Plain::seven_point), cells, heat, 100, true);
+    add_tuned_step("7-point step by formula", copy, plain(Plain::seven_point), cells, heat);
+    add_tuned_step("7-point step, one of 100, blocked in time", copy, plain(Plain::seven_point), cells, heat, 100,
+                   true);
     add_call("7-point step by apply_stencil", copy, plain(Plain::seven_point), Call::seven_point);
-    add_step("7-point step, side 32", moving({32, 32, 32}, 8), nullptr, random_field(bench_.real, {32, 32, 32}), heat,
-             1000);
+    add_tuned_step("7-point step, side 32", moving({32, 32, 32}, 8), nullptr, random_field(bench_.real, {32, 32, 32}),
+                   heat, 1000);
     const std::string both = field("u", bench_.real, volume_, "random(1)", "periodic") +
                              field("v", bench_.real, volume_, "random(2)", "periodic");
     const std::string reaction =
         "update: {u: 'u + 0.1 * laplacian(u) - u * v * v + 0.04 * (1 - u)', "
         "v: 'v + 0.05 * laplacian(v) + u * v * v - 0.1 * v'}";
-    add_step("Gray-Scott step by formula", 2 * copy, nullptr, both, reaction);
-    add_step("Gray-Scott step, one of 12, blocked in time", 2 * copy, nullptr, both, reaction, 12, true);
+    add_tuned_step("Gray-Scott step by formula", 2 * copy, nullptr, both, reaction);
+    add_tuned_step("Gray-Scott step, one of 12, blocked in time", 2 * copy, nullptr, both, reaction, 12, true);
     add_call("Gray-Scott step by apply_stencil", 2 * copy, nullptr, Call::gray_scott);
   }
 
