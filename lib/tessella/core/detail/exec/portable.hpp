@@ -31,6 +31,14 @@ PackedVolume<T> packed_volume_of(const Array& array) {
 inline constexpr int host_run = 32;
 inline Index run_length(const Space& space) { return space.on_device() ? 1 : host_run; }
 
+/// Stands in a loop over members, before the loop over a run. At -O3, GCC would otherwise unroll the first and jam the
+/// copies into the second, which then does not vectorise.
+KOKKOS_FORCEINLINE_FUNCTION void keep_loops_apart() {
+#if !defined(__CUDA_ARCH__) && !defined(__clang__)
+  asm volatile("");
+#endif
+}
+
 /// Room for the cells that a box of this shape reads through `reach`, with rows of whole runs.
 inline Box3 padded_box(const Space& space, Index3 shape, const Box3& reach) {
   shape[2] = round_up(shape[2], run_length(space));

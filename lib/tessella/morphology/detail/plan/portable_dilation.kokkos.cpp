@@ -12,28 +12,31 @@ struct Member {
   T height;
 };
 
-template <class T, bool SkipsNan>
+template <class T>
 struct Dilation {
   PackedVolume<const T> in;
   const Member<T>* members;
-  Index count;
-  Array out;  ///< of any type
+  int count;
+  int nan_limit;  ///< this many NaN under the element give NaN; a count vectorises where a branch does not
+  Array out;      ///< of any type
   T sign;
 
   template <int Run>
   KOKKOS_FORCEINLINE_FUNCTION void run(Index z, Index y, Index x) const {
     T best[Run];
-    for (int i = 0; i < Run; ++i) best[i] = SkipsNan ? not_a_number<T> : lowest<T>;
-    for (Index number = 0; number < count; ++number) {
+    int nans[Run] = {};
+    for (int i = 0; i < Run; ++i) best[i] = lowest<T>;
+    for (int number = 0; number < count; ++number) {
       const Member<T> m = members[number];
-      for (int i = 0; i < Run; ++i) best[i] = raised(best[i], in(z + m.z, y + m.y, x + m.x + i), m.height);
+      keep_loops_apart();
+      for (int i = 0; i < Run; ++i) {
+        const T cell = in(z + m.z, y + m.y, x + m.x + i);
+        best[i] = greater(best[i], cell + m.height);
+        nans[i] += is_nan(cell);
+      }
     }
-    for (int i = 0; i < Run && x + i < out.box.end[2]; ++i) store_sum(out, out.offset({z, y, x + i}), sign * best[i]);
-  }
-
-  KOKKOS_FORCEINLINE_FUNCTION static T raised(T best, T cell, T height) {
-    const T higher = greater(SkipsNan && is_nan(best) ? lowest<T> : best, cell + height);
-    return is_nan(cell) ? (SkipsNan ? best : cell) : higher;
+    for (int i = 0; i < Run && x + i < out.box.end[2]; ++i)
+      store_sum(out, out.offset({z, y, x + i}), nans[i] < nan_limit ? sign * best[i] : not_a_number<T>);
   }
 };
 
@@ -69,7 +72,7 @@ class PortableDilation final : public UnaryOperation {
                            window.is_flat() ? -T{} : *height});
       ++height;
     });
-    count_ = std::ssize(members);
+    count_ = static_cast<int>(members.size());
     members_ = tables_.add(members);
     tables_.send(pass.space);
   }
@@ -88,15 +91,9 @@ class PortableDilation final : public UnaryOperation {
                       [](long double value) { return static_cast<T>(value); });
     for_cells(label, pass_.space, {{}, read.extents()}, {},
               Pad<T>{in.in_order(pass_.order), surround, read.begin, padded, sign});
-
-    const auto dilate = [&]<bool SkipsNan>(std::bool_constant<SkipsNan>) {
-      for_runs(label, pass_.space, shape, pass_.order(pass_.tile),
-               Dilation<T, SkipsNan>{padded, tables_.at<Member<T>>(members_), count_, target.moved_to({}), sign});
-    };
-    if constexpr (std::is_floating_point_v<T>) {
-      if (skips_nan) return dilate(std::true_type());
-    }
-    dilate(std::false_type());
+    for_runs(label, pass_.space, shape, pass_.order(pass_.tile),
+             Dilation<T>{padded, tables_.at<Member<T>>(members_), count_, skips_nan ? count_ : 1, target.moved_to({}),
+                         sign});
   }
   std::string algorithm() const override { return "portable"; }
   std::size_t workspace_bytes() const override {
@@ -108,7 +105,7 @@ class PortableDilation final : public UnaryOperation {
   Box3 reach_;
   Tables tables_;
   std::size_t members_;
-  Index count_;
+  int count_;
 };
 
 }  // namespace

@@ -25,6 +25,7 @@ struct Correlation {
     T sums[Run] = {};
     for (Index number = 0; number < count; ++number) {
       const Tap<T> t = taps[number];
+      keep_loops_apart();
       for (int i = 0; i < Run; ++i) sums[i] = std::fma(t.weight, in(z + t.z, y + t.y, x + t.x + i), sums[i]);
     }
     for (int i = 0; i < Run && x + i < static_cast<Index>(out.extent(2)); ++i) out(z, y, x + i) = sums[i];
