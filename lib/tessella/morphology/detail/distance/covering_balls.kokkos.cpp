@@ -261,7 +261,7 @@ class CoveringBalls final : public UnaryOperation {
     const Index3 shape = order_(job.shape);
     for (int axis = 0; axis < 3; ++axis) {
       balls_.weights[axis] = shape[axis] > 1 ? std::pow(spacing[order_.logical[axis]] / balls_.unit, 2) : 1;
-      balls_.periods[axis] = shape[axis] > 1 && order_(rules)[axis][0].rule == Rule::periodic ? shape[axis] : 0;
+      balls_.periods[axis] = shape[axis] > 1 && rules[order_.logical[axis]][0].rule == Rule::periodic ? shape[axis] : 0;
     }
     balls_.blocks = packed_array(nullptr, Type::int128, 3, {{}, Tiles<3>({{}, shape}, {side, side, side}).counts()});
     balls_.group_box = {{}, Tiles<3>(balls_.blocks.box, {side, side, side}).counts()};

@@ -48,7 +48,7 @@ class PortableBalls final : public UnaryOperation {
       : space_(job.space), order_(memory_order(job.in)) {
     kernel_.shape = order_(job.shape);
     for (int axis = 0; axis < 3; ++axis) {
-      kernel_.periodic[axis] = order_(rules)[axis][0].rule == Rule::periodic;
+      kernel_.periodic[axis] = rules[order_.logical[axis]][0].rule == Rule::periodic;
       kernel_.spacing[axis] = order_(spacing)[axis];
     }
   }
