@@ -49,7 +49,7 @@ class PortableBalls final : public UnaryOperation {
     kernel_.shape = order_(job.shape);
     for (int axis = 0; axis < 3; ++axis) {
       kernel_.periodic[axis] = rules[order_.logical[axis]][0].rule == Rule::periodic;
-      kernel_.spacing[axis] = order_(spacing)[axis];
+      kernel_.spacing[axis] = spacing[order_.logical[axis]];
     }
   }
 
