@@ -8,8 +8,8 @@ from reference import FLOATS, TYPES, mixed_faces, pick, random_array, random_ele
 from runs.on_ranks import compare
 
 CASES = [(1, "right"), (1, "left"), *([((2, 1, 2), "right")] if HAS_MPI else [])]
-# Several tiles with partial ones at the ends, thinner than a window, and of each rank.
-SHAPES = [(9, 14, 69), (2, 3, 5), (19, 37), (131,)]
+# Several tiles and runs with partial ones at the ends, thinner than a window, and of each rank.
+SHAPES = [(9, 14, 69), (2, 3, 5), (11, 277), (131,)]
 COPYING = ["reflect", "mirror", "nearest", {"constant": 1}]
 NAMED = {"dilate", "median", "correlate", "gaussian", "distance", "local_thickness", "permute", "project"}
 

@@ -26,10 +26,17 @@ PackedVolume<T> packed_volume_of(const Array& array) {
   return PackedVolume<T>(static_cast<T*>(array.data), array.box.extent(0), array.box.extent(1), array.box.extent(2));
 }
 
-/// The cells of a row that one call of a window's kernel takes: a few vectors on the host, and one cell on a GPU, whose
-/// neighbouring threads then read neighbouring cells.
+// A run is the cells of a row that one call of a window's kernel takes, so that they share the work of finding each
+// member. On the host they are a few vectors. On a GPU they lie a warp apart, so that a warp's loads are contiguous.
 inline constexpr int host_run = 32;
-inline Index run_length(const Space& space) { return space.on_device() ? 1 : host_run; }
+inline constexpr int device_run = 8;
+inline constexpr int device_step = 32;
+
+/// Rows are padded to a multiple of this. It is 1 for rows too short for runs, which go cell by cell.
+inline Index run_span(const Space& space, Index row_length) {
+  const Index span = space.on_device() ? device_run * device_step : host_run;
+  return 3 * row_length < span ? 1 : span;
+}
 
 /// Stands in a loop over members, before the loop over a run. At -O3, GCC would otherwise unroll the first and jam the
 /// copies into the second, which then does not vectorise.
@@ -41,7 +48,7 @@ KOKKOS_FORCEINLINE_FUNCTION void keep_loops_apart() {
 
 /// Room for the cells that a box of this shape reads through `reach`, with rows of whole runs.
 inline Box3 padded_box(const Space& space, Index3 shape, const Box3& reach) {
-  shape[2] = round_up(shape[2], run_length(space));
+  shape[2] = round_up(shape[2], run_span(space, shape[2]));
   return {{}, reached({{}, shape}, reach).extents()};
 }
 
@@ -52,18 +59,24 @@ __attribute__((target("avx2,fma"), flatten)) void call_with_fma(const Work& work
 }
 #endif
 
-template <class Kernel>
-struct OnOneCell {
+template <class Kernel, int Run, int Step>
+struct OnOneRun {
   Kernel kernel;
 
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& at) const { kernel.template run<1>(at[0], at[1], at[2]); }
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& at) const {
+    kernel.template run<Run, Step>(at[0], at[1], at[2] / Step * Step * Run + at[2] % Step);
+  }
 };
 
-/// Calls `kernel.run<Run>(z, y, x)` for each run of a box of this shape, through an MDRangePolicy of tiles.
+/// Calls `kernel.run<Run, Step>(z, y, x)` for each run of a box of this shape, through an MDRangePolicy of tiles.
 template <class Kernel>
 void for_runs(const char* label, const Space& space, const Index3& shape, const Index3& tile, const Kernel& kernel) {
+  const Index span = run_span(space, shape[2]);
+  if (span == 1) return for_cells(label, space, {{}, shape}, tile, OnOneRun<Kernel, 1, 1>{kernel});
   if constexpr (has_device) {
-    if (space.on_device()) return launch_threads(label, device_of(space), {{}, shape}, tile, OnOneCell<Kernel>{kernel});
+    if (space.on_device())
+      return launch_threads(label, device_of(space), {{}, {shape[0], shape[1], round_up(shape[2], span) / device_run}},
+                            tile, OnOneRun<Kernel, device_run, device_step>{kernel});
   }
   // The rows that a tile reads stay in the cache while its planes go by.
   Index3 sides = tile[2] > 0 ? tile : balanced_tile(shape, {64, 16, 1024}, space.workers());
@@ -71,7 +84,7 @@ void for_runs(const char* label, const Space& space, const Index3& shape, const 
   space.for_tiles(label, {{}, shape}, sides, [&](const Box3& part, int /*worker*/) {
     const auto walk = [&] {
       each_row(part, [&](const Index3& row) {
-        for (Index x = row[2]; x < part.end[2]; x += host_run) kernel.template run<host_run>(row[0], row[1], x);
+        for (Index x = row[2]; x < part.end[2]; x += host_run) kernel.template run<host_run, 1>(row[0], row[1], x);
       });
     };
 #ifdef TESSELLA_ALSO_FOR_AVX2

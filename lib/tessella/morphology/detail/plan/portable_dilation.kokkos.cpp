@@ -21,7 +21,7 @@ struct Dilation {
   Array out;      ///< of any type
   T sign;
 
-  template <int Run>
+  template <int Run, int Step>
   KOKKOS_FORCEINLINE_FUNCTION void run(Index z, Index y, Index x) const {
     T best[Run];
     int nans[Run] = {};
@@ -30,13 +30,13 @@ struct Dilation {
       const Member<T> m = members[number];
       keep_loops_apart();
       for (int i = 0; i < Run; ++i) {
-        const T cell = in(z + m.z, y + m.y, x + m.x + i);
+        const T cell = in(z + m.z, y + m.y, x + m.x + i * Step);
         best[i] = greater(best[i], cell + m.height);
         nans[i] += is_nan(cell);
       }
     }
-    for (int i = 0; i < Run && x + i < out.box.end[2]; ++i)
-      store_sum(out, out.offset({z, y, x + i}), nans[i] < nan_limit ? sign * best[i] : not_a_number<T>);
+    for (int i = 0; i < Run && x + i * Step < out.box.end[2]; ++i)
+      store_sum(out, out.offset({z, y, x + i * Step}), nans[i] < nan_limit ? sign * best[i] : not_a_number<T>);
   }
 };
 

@@ -20,15 +20,15 @@ struct Correlation {
   const Tap<T>* taps;
   Index count;
 
-  template <int Run>
+  template <int Run, int Step>
   KOKKOS_FORCEINLINE_FUNCTION void run(Index z, Index y, Index x) const {
     T sums[Run] = {};
     for (Index number = 0; number < count; ++number) {
       const Tap<T> t = taps[number];
       keep_loops_apart();
-      for (int i = 0; i < Run; ++i) sums[i] = std::fma(t.weight, in(z + t.z, y + t.y, x + t.x + i), sums[i]);
+      for (int i = 0; i < Run; ++i) sums[i] = std::fma(t.weight, in(z + t.z, y + t.y, x + t.x + i * Step), sums[i]);
     }
-    for (int i = 0; i < Run && x + i < static_cast<Index>(out.extent(2)); ++i) out(z, y, x + i) = sums[i];
+    for (int i = 0; i < Run && x + i * Step < static_cast<Index>(out.extent(2)); ++i) out(z, y, x + i * Step) = sums[i];
   }
 };
 
