@@ -137,6 +137,48 @@ TEST(Ghosts, DistancesAreExactOrRefused) {
   }
 }
 
+/// Small blocks with narrow ghosts and unequal spacings, where what lies beyond the ghosts often matters.
+TEST(Ghosts, NoDistanceOrThicknessDependsOnCellsBeyondThem) {
+  Random random(7);
+  const Space space = default_space();
+  int accepted = 0;
+  for (int trial = 0; trial < 1500; ++trial) {
+    const Index width = random.between(0, 3);
+    const Index3 beyond{random.between(0, 1) * 3, 3, 0};
+    const Index3 first{beyond[0] > 0 ? 3 + width : 0, 3 + width, 0};
+    Cells cells(3, first + Index3{random.between(1, 3), random.between(1, 3), random.between(1, 4)});
+    const Box3 stored{beyond, cells.box().end}, inner{first, cells.box().end};
+    const double solid = random.unit();
+    each_cell(cells.box(),
+              [&](const Index3& cell) { cells[cell] = !stored.contains(cell) || random.chance(solid) ? 1 : 0; });
+    const auto step = [&] { return std::pow(2.5, static_cast<double>(random.between(-1, 1))); };
+    const double z = step(), y = step(), x = step();
+    const auto computed = [&](const Box3& from, const Box3& to, const Boundary& faces) {
+      const Resident in(space, cells.part(from), Type::float32);
+      const Resident out(space, cells.part(to), Type::float32);
+      if (trial % 3 == 0) {
+        distance(Exec(), strided<float***>(in), strided<float***>(out), {.spacing = {z, y, x}, .boundary = faces});
+      } else {
+        local_thickness(Exec(), strided<float***>(in), strided<float***>(out),
+                        {.spacing = {z, y, x}, .boundary = faces});
+      }
+      return out.read();
+    };
+    const Boundary outer = Boundary::reflect(), ghosts = Boundary::ghosts(width);
+    const Cells expected = computed(cells.box(), cells.box(), outer).part(inner);
+    try {
+      EXPECT_TRUE(
+          agree(computed(stored, inner, outer.with(0, beyond[0] > 0 ? ghosts : outer, outer).with(1, ghosts, outer)),
+                expected, 1e-6))
+          << trial;
+      ++accepted;
+    } catch (const Error& error) {
+      EXPECT_NE(std::string(error.what()).find("may go beyond"), std::string::npos) << error.what();
+    }
+  }
+  EXPECT_GT(accepted, 300);
+}
+
 TEST(Ghosts, ASolveKeepsThemFixed) {
   Random random(6);
   const Space space = default_space();

@@ -1,5 +1,7 @@
 #include "tessella/morphology/detail/distance/ghost_check.hpp"
 
+#include <cmath>
+
 #include "tessella/arrays/detail/copy.hpp"
 #include "tessella/arrays/detail/statistics.hpp"
 #include "tessella/core/detail/text.hpp"
@@ -59,18 +61,15 @@ GhostCheck::GhostCheck(const Job& job, const MakeZone& make_zone) : space_(job.s
 
 GhostCheck GhostCheck::for_distance(const Job& job, const Spacing& spacing) {
   return {job, [&](int axis, int side, Index width) {
-            constexpr double rounding = 1 + 2e-7;  // of a float32 distance
             return std::pair(planes_at(job.ghosts.interior(), axis, side, 1),
-                             static_cast<double>(width + 1) * spacing[axis] * rounding);
+                             static_cast<double>(width + 1) * spacing[axis]);
           }};
 }
 
 GhostCheck GhostCheck::for_thickness(const Job& job, const Spacing& spacing) {
-  double diagonal = 0;
-  for (int axis = 0; axis < 3; ++axis) diagonal = std::hypot(diagonal, job.shape[axis] > 1 ? spacing[axis] : 0);
   return {job, [&](int axis, int side, Index width) {
-            const double radius = (static_cast<double>(width + 1) * spacing[axis] - diagonal) / 2;
-            return std::pair(planes_at(job.in.box, axis, side, greater<Index>(width, 1)), radius * (1 - 2e-7));
+            const double cells = width > 0 ? static_cast<double>(width + 1) / 2 : 0;
+            return std::pair(planes_at(job.in.box, axis, side, greater<Index>(width, 1)), cells * spacing[axis]);
           }};
 }
 
@@ -80,9 +79,11 @@ void GhostCheck::run(const Array& distances, std::byte* workspace) const {
         packed_array(packed_.in(workspace), Type::float32, distances.rank, box, memory_order(distances));
     copy_cells(space_, distances.piece(box), packed);
     const double largest = statistics(space_, packed, nullptr, arena_.scratch(workspace)).most;
-    if (largest > greater(limit, 0.0)) {
-      fail("the reach of this call may go beyond ", ghosts, ": a cell there has no zero cell nearer than ",
-           static_cast<float>(largest), ", and these ghosts allow ", static_cast<float>(greater(limit, 0.0)));
+    constexpr double rounding = 1 + 2e-7;  // of a float32 distance
+    if (largest > limit * rounding) {
+      fail("the reach of this call may go beyond ", ghosts, ": they serve if each cell at that face is within ", limit,
+           " of a zero cell, in the units of the spacing, but ",
+           std::isinf(largest) ? "the View has no zero cell" : text("one is ", largest, " from the nearest"));
     }
   }
 }

@@ -13,8 +13,9 @@ class GhostCheck {
   /// A distance is exact if no cell beyond the ghosts can be nearer. That holds everywhere if it holds in the
   /// interior's outermost cells.
   static GhostCheck for_distance(const Job& job, const Spacing& spacing);
-  /// A thickness is exact if no ball joins the interior to what lies beyond the ghosts. Such a ball would hold one that
-  /// is half as wide as the ghosts, around a ghost cell.
+  /// A thickness is exact if no ball joins the interior to what lies beyond the ghosts. That holds if no ghost's ball
+  /// spans the `width + 1` cells between the two, since a distance grows no faster than one moves. With a width of 0,
+  /// the interior's outermost cells must be zero.
   static GhostCheck for_thickness(const Job& job, const Spacing& spacing);
 
   std::size_t workspace_bytes() const { return arena_.bytes(); }
