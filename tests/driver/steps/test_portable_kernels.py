@@ -64,6 +64,21 @@ def test_morphology(driver, rng):
     assert_portable_equals_default(driver, fields, steps)
 
 
+def test_flat_elements_order_the_zeros_by_sign(driver, rng):
+    """The reciprocal tells -0 from 0."""
+    fields, steps = {}, []
+    for dtype, shape in zip(FLOATS * 2, SHAPES):
+        zeros = f"zeros{len(fields)}"
+        fields[zeros] = driver.array(zeros, rng.choice([0.0, -0.0], shape).astype(dtype))
+        for kind in ("dilate", "erode", "opening"):
+            out = f"{zeros}_{kind}"
+            steps += [
+                {kind: {"input": zeros, "output": out, "element": {"diamond": 1}}},
+                {"update": {out: f"1 / {out} > 0"}},
+            ]
+    assert_portable_equals_default(driver, fields, steps)
+
+
 def test_elements_that_have_tuned_paths(driver, rng):
     fields, steps = {}, []
     flat = [{"box": 3}, {"box": [1, 6, 29]}, {"ball": 1}, {"ball": 4.2}, {"diamond": 2}, {"ball": 0}]

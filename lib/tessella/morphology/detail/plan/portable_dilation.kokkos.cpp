@@ -12,6 +12,15 @@ struct Member {
   T height;
 };
 
+/// IEEE 754's maximumNumber, for a `best` that is not NaN: it passes over a NaN, and takes +0 for more than -0.
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION T maximum_number(T best, T other) {
+#ifdef __CUDA_ARCH__
+  if constexpr (std::is_floating_point_v<T>) return fmax(best, other);
+#endif
+  return greater(best, other) + (other == 0 ? other : -T{});
+}
+
 template <class T>
 struct Dilation {
   PackedVolume<const T> in;
@@ -31,7 +40,7 @@ struct Dilation {
       keep_loops_apart();
       for (int i = 0; i < Run; ++i) {
         const T cell = in(z + m.z, y + m.y, x + m.x + i * Step);
-        best[i] = greater(best[i], cell + m.height);
+        best[i] = maximum_number(best[i], cell + m.height);
         nans[i] += is_nan(cell);
       }
     }
