@@ -142,7 +142,7 @@ TEST(HostOnRanks, BlocksThatDoNotTileAreRefusedOnEveryRank) {
     }
   };
   expect_refusal("the blocks of ranks 2 and 3 overlap, from (3, 8, 9) to (10, 9, 44)", 2, 1);
-  expect_refusal("the blocks leave gaps: they hold 5475 of the 5720 cells", 2, -1);
+  expect_refusal("the blocks leave gaps, the first at (3, 7, 9): they hold 5475 of the 5720 cells", 2, -1);
   expect_refusal("the block of rank 3 runs from (3, 8, 9) to (10, 14, 44), outside the shape (10, 13, 44)", 3, 1);
 }
 

@@ -51,6 +51,20 @@ Index3 stack(std::vector<Claim>& claims, int axis) {
   return end;
 }
 
+/// A cell of `box` that no block holds, by bisection. There must be one, and the blocks must not overlap.
+Index3 gap_in(Box3 box, const std::vector<Claim>& claims) {
+  for (int axis = 0; axis < 3; ++axis) {
+    while (box.extent(axis) > 1) {
+      Box3 half = box;
+      half.end[axis] -= box.extent(axis) / 2;
+      Index held = 0;
+      for (const Claim& claim : claims) held += intersection(claim.box, half).size();
+      (held < half.size() ? box.end : box.begin)[axis] = half.end[axis];
+    }
+  }
+  return box.begin;
+}
+
 /// Each rank compares its own block with the others, so that thousands of ranks take no millions of steps.
 void require_tiling(const Communicator& comm, const std::vector<Claim>& claims, int rank) {
   const Box3 whole{{}, claims[0].shape};
@@ -68,8 +82,9 @@ void require_tiling(const Communicator& comm, const std::vector<Claim>& claims, 
   }
   if (overlap = comm.first(overlap); !overlap.empty()) fail(overlap);
   if (cells < whole.size())
-    fail("the blocks leave gaps: they hold ", cells, " of the ", whole.size(), " cells of the shape ",
-         shape_text(whole.end, rank));
+    fail("the blocks leave gaps, the first at ", shape_text(gap_in(whole, claims), rank), ": they hold ", cells,
+         " of the ", whole.size(), " cells of the shape ", shape_text(whole.end, rank),
+         comm.size() == 1 ? "; this run has one rank, and the option 'ranks' gives it more" : "");
 }
 
 }  // namespace

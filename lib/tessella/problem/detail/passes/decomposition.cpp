@@ -12,7 +12,7 @@ void check_rank_count(const Context& context) {
   if (given && blocks != ranks) {
     given->fail("this decomposition makes ", blocks, blocks == 1 ? " block" : " blocks", ", but there ",
                 ranks == 1 ? "is " : "are ", ranks, ranks == 1 ? " rank" : " ranks",
-                "; give as many ranks, or --decomposition auto");
+                "; launch as many ranks, check with --ranks ", blocks, ", or set the decomposition to auto");
   }
 }
 

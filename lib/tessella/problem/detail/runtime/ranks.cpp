@@ -8,13 +8,13 @@
 namespace tessella::detail {
 namespace {
 
-void require_same(const Communicator& comm, const std::string& description) {
+void require_same(
+    const Communicator& comm, const std::string& description,
+    const char* fault =
+        "have different problems, flags, folders or input files; to run each process by itself, set TESSELLA_MPI=0") {
   const std::vector<std::uint64_t> sums = comm.all_gather(std::vector{checksum(description)});
   const auto other = std::ranges::find_if(sums, [&](std::uint64_t sum) { return sum != sums[0]; });
-  if (other == sums.end()) return;
-  throw InputError(text(
-      "ranks 0 and ", other - sums.begin(),
-      " have different problems, flags, folders or input files; to run each process by itself, set TESSELLA_MPI=0"));
+  if (other != sums.end()) throw InputError(text("ranks 0 and ", other - sums.begin(), ' ', fault));
 }
 
 }  // namespace
@@ -36,7 +36,8 @@ std::map<std::string, Binding> bindings_of(const Communicator& comm, const Bound
   for (const auto& [name, bound] : views)
     kinds +=
         text(name, ' ', type_name(bound.view.type()), ' ', bound.view.rank(), bound.view.access().writable ? '+' : '-');
-  require_same(comm, kinds);
+  require_same(comm, kinds,
+               "bind different fields, or Views of different types; a rank without cells binds an empty View");
   std::map<std::string, Binding> bindings;
   for (const auto& [name, bound] : views) {
     try {
