@@ -67,7 +67,7 @@ def test_morphology(driver, rng):
 def test_flat_elements_order_the_zeros_by_sign(driver, rng):
     """The reciprocal tells -0 from 0."""
     fields, steps = {}, []
-    for dtype, shape in zip(FLOATS * 2, SHAPES):
+    for dtype, shape in zip(FLOATS * 2, SHAPES, strict=True):
         zeros = f"zeros{len(fields)}"
         fields[zeros] = driver.array(zeros, rng.choice([0.0, -0.0], shape).astype(dtype))
         for kind in ("dilate", "erode", "opening"):
