@@ -61,6 +61,12 @@ class Rows {
     portable.is_portable = true;
     return time_step(portable, fields, step).seconds;
   }
+  /// Scaled up from at most that many planes of a random field.
+  double time_portable_on_planes(Index planes, Type type, const Index3& shape, const std::string& step) const {
+    const Index3 part{std::min(planes, shape[0]), shape[1], shape[2]};
+    return time_portable(random_field(type, part), step) * static_cast<double>(shape[0]) / static_cast<double>(part[0]);
+  }
+
   Baseline plain(Plain kernel) {
     return [this, kernel] {
       return plain_.contains(kernel) ? plain_[kernel] : plain_[kernel] = time_plain(bench_, kernel);
@@ -132,13 +138,11 @@ class Rows {
     const auto members = [&] {
       return members_of(Window({kind, static_cast<double>(size)}, shape[0] > 1 ? 3 : 2, type));
     };
-    // The portable kernel visits every member of a ball, so a large one is timed on its first planes, and scaled.
+    // The portable kernel visits every member of a ball, which takes minutes for a large one.
     const auto portable = [&] {
       constexpr Index most_visits = Index{1} << 35;
-      Index3 part = shape;
-      if (!is_box) part[0] = std::min(shape[0], 2 + most_visits / (std::ssize(members()) * shape[1] * shape[2]));
-      return time_portable(random_field(type, part), step) * static_cast<double>(shape[0]) /
-             static_cast<double>(part[0]);
+      const Index planes = is_box ? shape[0] : 2 + most_visits / (std::ssize(members()) * shape[1] * shape[2]);
+      return time_portable_on_planes(planes, type, shape, step);
     };
     add(
         text(shape[0] == 1 && !is_box ? "disk" : element, " ", size, ", ", type_name(type), suffix),
@@ -173,8 +177,11 @@ class Rows {
              random_field(bench_.real, volume_), "white_tophat: {input: a, output: b, element: {box: 15}}");
     add_step("white top-hat by ball 3, uint8", moving(volume_, 2), nullptr, random_field(Type::uint8, volume_),
              "white_tophat: {input: a, output: b, element: {ball: 3}}");
-    add_step("median 3, uint8", moving(volume_, 2), nullptr, random_field(Type::uint8, volume_),
-             "median: {input: a, output: b, element: {box: 3}}");
+    const std::string median = "median: {input: a, output: b, element: {box: 3}}";
+    add(
+        "median 3, uint8", moving(volume_, 2), nullptr,
+        [&] { return time_step(bench_, random_field(Type::uint8, volume_), median); },
+        [&] { return time_portable_on_planes(bench_.space.on_device() ? n : 16, Type::uint8, volume_, median); });
   }
 
   void stencils() {
