@@ -135,18 +135,16 @@ class Rows {
     const bool is_box = kind == ElementSpec::Kind::box;
     const char* element = is_box ? "box" : "ball";
     const std::string step = text("dilate: {input: a, output: b, element: {", element, ": ", size, "}}");
-    const auto members = [&] {
-      return members_of(Window({kind, static_cast<double>(size)}, shape[0] > 1 ? 3 : 2, type));
-    };
+    const Window window({kind, static_cast<double>(size)}, shape[0] > 1 ? 3 : 2, type);
     // The portable kernel visits every member of a ball, which takes minutes for a large one.
     const auto portable = [&] {
       constexpr Index most_visits = Index{1} << 35;
-      const Index planes = is_box ? shape[0] : 2 + most_visits / (std::ssize(members()) * shape[1] * shape[2]);
+      const Index planes = is_box ? shape[0] : 2 + most_visits / (window.count() * shape[1] * shape[2]);
       return time_portable_on_planes(planes, type, shape, step);
     };
     add(
         text(shape[0] == 1 && !is_box ? "disk" : element, " ", size, ", ", type_name(type), suffix),
-        moving(shape, 2 * size_of(type)), [&] { return time_plain_window(bench_, type, shape, members()); },
+        moving(shape, 2 * size_of(type)), [&] { return time_plain_window(bench_, type, shape, members_of(window)); },
         [&] { return time_step(bench_, random_field(type, shape), step); }, portable);
   }
 
