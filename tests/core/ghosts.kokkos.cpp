@@ -79,6 +79,8 @@ TEST(Ghosts, Morphology) {
       white_tophat(exec, in, out, rolling_ball(2, 5), {.boundary = faces});
     });
     expect_reach(1, outer, [&](auto in, auto out, auto faces) { median(exec, in, out, box(3), {.boundary = faces}); });
+    expect_reach(1, outer,
+                 [&](auto in, auto out, auto faces) { percentile(exec, in, out, box(3), 20, {.boundary = faces}); });
   }
 }
 

@@ -60,6 +60,7 @@ void each_plan(const Exec& exec, const Kokkos::View<const float***>& in, const K
     visit([&] { return plan_white_tophat(exec, in, out, element); });
   }
   visit([&] { return plan_median(exec, in, out, box(3)); });
+  visit([&] { return plan_percentile(exec, in, out, ball(4), 20); });
   visit([&] { return plan_distance(exec, in, out); });
   visit([&] { return plan_local_thickness(exec, in, out); });
   visit([&] { return plan_gaussian(exec, in, out, 1.5); });
@@ -143,6 +144,7 @@ TEST(Guest, BuiltInCallsOpenARegionOfTheirName) {
   expect_one_shot("white_tophat", [&] { white_tophat(exec, in, out, box(3)); });
   expect_one_shot("black_tophat", [&] { black_tophat(exec, in, out, box(3)); });
   expect_one_shot("median", [&] { median(exec, in, out, box(3)); });
+  expect_one_shot("percentile", [&] { percentile(exec, in, out, box(3), 20); });
   expect_one_shot("distance", [&] { tessella::distance(exec, in, out); });
   expect_one_shot("local_thickness", [&] { local_thickness(exec, in, out); });
   expect_one_shot("correlate", [&] { correlate(exec, in, out, weights); });

@@ -5,14 +5,6 @@
 namespace tessella::test {
 namespace {
 
-/// Calls `trial(rank, type)` some times for each rank and type.
-template <class Trial>
-void for_ranks_and_types(int times, const Trial& trial) {
-  for (int i = 0; i < 3 * times && !testing::Test::HasFailure(); ++i) {
-    for (const Type type : all_types) trial(1 + i % 3, type);
-  }
-}
-
 TEST(Morphology, Heights) {
   Trials trials(1);
   for_ranks_and_types(6, [&](int rank, Type type) {
@@ -147,19 +139,6 @@ TEST(Morphology, ComposedAndIterated) {
     if (kind == 2)
       what.rules = trials.random.faces(rank, {Rule::reflect, Rule::mirror, Rule::periodic, Rule::constant}, type);
     trials.expect(trials.random.cells(rank, small_sides(trials.random, rank).first, type), type, what);
-  });
-}
-
-TEST(Morphology, Median) {
-  Trials trials(8);
-  for_ranks_and_types(6, [&](int rank, Type type) {
-    auto [shape, sides] = small_sides(trials.random, rank);
-    if (rank == 1 && trials.random.chance(0.4)) sides[2] = 300;  // more than a byte can count
-    const Morphology what{Morph::median,
-                          trials.random.chance(0.5) ? trials.box(sides, rank) : trials.footprint(sides, rank),
-                          trials.random.faces(rank, morphology_rules, type)};
-    trials.expect(trials.random.cells(rank, shape, type, trials.random.chance(0.3)), type, what,
-                  {Kernels::best, Kernels::direct});
   });
 }
 

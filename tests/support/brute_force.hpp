@@ -35,7 +35,7 @@ class BruteForce {
       case Morph::gradient: return difference(repeated(in, false), repeated(in, true));
       case Morph::white_tophat: return difference(in, ordered(in, true));
       case Morph::black_tophat: return difference(ordered(in, false), in);
-      default: return median(in);
+      default: return percentile(in);
     }
   }
 
@@ -84,7 +84,7 @@ class BruteForce {
     return out;
   }
 
-  Cells median(const Cells& in) const {
+  Cells percentile(const Cells& in) const {
     Cells out = in;
     each_cell(in.box(), [&](const Index3& cell) {
       std::vector<long double> window;
@@ -95,9 +95,11 @@ class BruteForce {
         out[cell] = is_float(type_) ? not_a_number<double> : 0;
         return;
       }
-      const auto middle = window.begin() + std::ssize(window) / 2;
-      std::nth_element(window.begin(), middle, window.end());
-      out[cell] = *middle;
+      const double q = what_.percentile < 0 ? what_.percentile + 100 : what_.percentile;
+      const auto rank =
+          q == 100 ? std::ssize(window) - 1 : static_cast<Index>(static_cast<double>(window.size()) * q / 100);
+      std::nth_element(window.begin(), window.begin() + rank, window.end());
+      out[cell] = window[rank];
     });
     return out;
   }

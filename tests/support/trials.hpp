@@ -128,6 +128,14 @@ class Trials {
   std::set<std::string> algorithms;
 };
 
+/// Calls `trial(rank, type)` some times for each rank and type.
+template <class Trial>
+void for_ranks_and_types(int times, const Trial& trial) {
+  for (int i = 0; i < 3 * times && !testing::Test::HasFailure(); ++i) {
+    for (const Type type : all_types) trial(1 + i % 3, type);
+  }
+}
+
 /// Small sides for a rank, as a pair of the array's and the element's.
 inline std::pair<Index3, Index3> small_sides(Random& random, int rank) {
   const Index3 arrays[] = {{1, 1, 700}, {1, 30, 90}, {9, 12, 40}};

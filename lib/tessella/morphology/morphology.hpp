@@ -21,13 +21,14 @@ namespace detail {
 
 template <Morph Kind, class Exec, class In, class Out>
 Plan make_plan(const char* name, const Exec& exec, const In& in, const Out& out, const Element& element,
-               const MorphologyOptions& options) {
+               const MorphologyOptions& options, double percentile = 50) {
   const Job job = make_job(exec, in, out, options.tile);
   static_assert(is_difference(Kind) || std::is_same_v<typename In::non_const_value_type, typename Out::value_type>,
                 "tessella: morphology needs input and output of one type");
   return {name, job,
-          plan_whole_morphology(job, {Kind, spec_of(element), BoundaryAccess::rules(options.boundary, job.in.rank),
-                                      options.iterations, options.nan, options.extent, options.reflect_element})};
+          plan_whole_morphology(
+              job, {Kind, spec_of(element), BoundaryAccess::rules(options.boundary, job.in.rank), options.iterations,
+                    options.nan, options.extent, options.reflect_element, Kernels::best, percentile})};
 }
 
 }  // namespace detail
@@ -156,7 +157,7 @@ template <class Exec, class In, class Out>
 Plan plan_median(const Exec& exec, const In& in, const Out& out, const Element& element,
                  const MorphologyOptions& options = {}) {
   const detail::ProfilingRegion region("tessella::plan_median");
-  return detail::make_plan<detail::Morph::median>("tessella::median", exec, in, out, element, options);
+  return detail::make_plan<detail::Morph::percentile>("tessella::median", exec, in, out, element, options);
 }
 
 /// The median of the cells under the element; of an even number, the upper one. `in` and `out` have one type. Throws
@@ -166,6 +167,23 @@ void median(const Exec& exec, const In& in, const Out& out, const Element& eleme
             const MorphologyOptions& options = {}) {
   const detail::ProfilingRegion region("tessella::median");
   detail::PlanAccess::run(tessella::plan_median(exec, in, out, element, options), in, out);
+}
+
+/// Plans `percentile` for Views like these, without touching their cells. Throws what `percentile` throws.
+template <class Exec, class In, class Out>
+Plan plan_percentile(const Exec& exec, const In& in, const Out& out, const Element& element, double q,
+                     const MorphologyOptions& options = {}) {
+  const detail::ProfilingRegion region("tessella::plan_percentile");
+  return detail::make_plan<detail::Morph::percentile>("tessella::percentile", exec, in, out, element, options, q);
+}
+
+/// Of the n cells under the element, in rising order, the one at index floor(n q / 100); for q = 100, the last. A
+/// negative `q` counts from 100. Throws what `median` throws, and Error if `q` lies beyond -100 or 100.
+template <class Exec, class In, class Out>
+void percentile(const Exec& exec, const In& in, const Out& out, const Element& element, double q,
+                const MorphologyOptions& options = {}) {
+  const detail::ProfilingRegion region("tessella::percentile");
+  detail::PlanAccess::run(tessella::plan_percentile(exec, in, out, element, q, options), in, out);
 }
 
 }  // namespace tessella

@@ -19,7 +19,8 @@ PROBLEM = {
 }
 RESULTS = {"cells": 27, "top": 16}
 STEP_KINDS = (
-    *("dilate", "erode", "opening", "closing", "gradient", "white_tophat", "black_tophat", "median", "distance"),
+    *("dilate", "erode", "opening", "closing", "gradient", "white_tophat", "black_tophat", "median", "percentile"),
+    "distance",
     *("local_thickness", "correlate", "convolve", "gaussian", "update", "compute", "solve", "permute", "crop"),
     *("project", "reduce", "probe", "histogram", "check", "write", "repeat", "for"),
 )

@@ -43,6 +43,8 @@ BAD_STEPS = {
     "element of another rank": ("erode: {input: scan, output: b, element: {footprint: [1, 1]}}", "rank|axes"),
     "fractional heights": ("dilate: {input: scan, output: b, element: {heights: [[0.5, 1]]}}", "float"),
     "no valid window": ("dilate: {input: row, output: b, element: {box: 9}, extent: valid}", "window|valid"),
+    "percentile beyond 100": ("percentile: {input: row, output: b, element: {box: 3}, q: 101}", "100"),
+    "percentile without q": ("percentile: {input: row, output: b, element: {box: 3}}", "'q'"),
     "median with heights": ("median: {input: row, output: b, element: {heights: [1, 2, 1]}}", "flat"),
     "ignore outside morphology": ("gaussian: {input: row, output: b, sigma: 1, boundary: ignore}", "ignore"),
     "unknown name": ('update: {b: "scna + 1"}', "scna"),

@@ -174,6 +174,20 @@ def test_median(batch, rng):
     batch.verify_layouts()
 
 
+def test_percentile(batch, rng):
+    for dtype in TYPES:
+        for shape, radius in [((300,), 20), ((40, 50), 6), ((12, 13, 30), 3)]:
+            data = random_array(rng, shape, dtype)
+            footprint = ((np.indices([2 * radius + 1] * len(shape)) - radius) ** 2).sum(axis=0) <= radius**2
+            q, boundary = pick(rng, [0, 10, 33.3, 50, 99, 100, -20]), pick(rng, [*COPYING_BOUNDARIES, {"constant": 1}])
+            output = batch.step("percentile", data, element={"ball": radius}, q=q, boundary=boundary)
+            expected = ndimage.percentile_filter(
+                widened(data)[None], q, footprint=footprint[None], **scipy_mode(boundary)
+            )
+            batch.expect(output, expected[0].astype(dtype))
+    batch.verify_layouts()
+
+
 def test_distance(batch, rng):
     for dtype in ("bool", "uint8", "int32", "float32"):
         for rank in (1, 2, 3):

@@ -26,6 +26,32 @@ TESSELLA_INLINE bool any_in_warp(bool condition) {
 #endif
 }
 
+/// The sum over a warp of 32 threads, all of which call this.
+TESSELLA_INLINE int sum_in_warp(int number) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  number = __reduce_add_sync(~0U, number);
+#elif defined(__CUDA_ARCH__)
+  for (int distance = 16; distance > 0; distance /= 2) number += __shfl_xor_sync(~0U, number, distance);
+#endif
+  return number;
+}
+
+/// What the thread before or after this one in its warp gives. All of the warp call this, and its ends get their own.
+template <class Word>
+TESSELLA_INLINE Word from_thread_before(Word word) {
+#ifdef __CUDA_ARCH__
+  word = __shfl_up_sync(~0U, word, 1);
+#endif
+  return word;
+}
+template <class Word>
+TESSELLA_INLINE Word from_thread_after(Word word) {
+#ifdef __CUDA_ARCH__
+  word = __shfl_down_sync(~0U, word, 1);
+#endif
+  return word;
+}
+
 /// The place of the lowest set bit.
 TESSELLA_INLINE int lowest_bit(std::uint64_t bits) {
 #ifdef __CUDA_ARCH__
@@ -130,6 +156,14 @@ TESSELLA_ON_HALVES(min_int16s, __vmins2, std::int16_t, lesser)
 TESSELLA_ON_HALVES(max_uint16s, __vmaxu2, std::uint16_t, greater)
 TESSELLA_ON_HALVES(min_uint16s, __vminu2, std::uint16_t, lesser)
 #undef TESSELLA_ON_HALVES
+
+TESSELLA_INLINE std::uint32_t max3_uint16s(std::uint32_t a, std::uint32_t b, std::uint32_t c) {
+#if defined(__CUDA_ARCH__) && __CUDACC_VER_MAJOR__ >= 12
+  return __vimax3_u16x2(a, b, c);
+#else
+  return max_uint16s(a, max_uint16s(b, c));
+#endif
+}
 
 /// max(a + b, c) on two int16 cells. The sum wraps.
 TESSELLA_INLINE std::uint32_t add_max_int16s(std::uint32_t a, std::uint32_t b, std::uint32_t c) {

@@ -20,7 +20,7 @@ class BoxLines final : public HostBox<Key, BoxLines<Key>> {
   explicit BoxLines(const Pass& pass) : Base(pass) {
     const Index3 span = stream_.pass.reach.extents();
     length_ = span[0];
-    widening_ = chord_program(Window(Box3{{}, {1, 1, span[2]}}));
+    widening_ = chord_program({Chord{{}, span[2]}});
     widening_.steps.erase(widening_.steps.begin());  // the staged slice is the running row already
 
     const Index3 shape = order_(pass.out_shape);

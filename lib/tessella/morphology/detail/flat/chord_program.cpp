@@ -20,9 +20,9 @@ void widen(std::vector<ChordStep>& steps, Index cells) {
 
 }  // namespace
 
-ChordProgram chord_program(const Window& window, Index most) {
+std::vector<Chord> chords_of(const Window& window, Index most) {
   const Box3& reach = window.reach();
-  std::map<Index, std::vector<Index3>, std::greater<>> by_length;
+  std::vector<Chord> chords;
   each_row(reach, [&](Index3 cell) {
     while (cell[2] < reach.end[2]) {
       const Index3 first = cell;
@@ -31,18 +31,23 @@ ChordProgram chord_program(const Window& window, Index most) {
       const Index length = lesser(cell[2] - first[2], most);
       // The pieces of a long chord have one length, so the last may overlap its neighbour.
       for (Index x = first[2]; x < cell[2]; x += most)
-        by_length[length].push_back(Index3{first[0], first[1], lesser(x, cell[2] - length)} - reach.begin);
+        chords.push_back({Index3{first[0], first[1], lesser(x, cell[2] - length)} - reach.begin, length});
       ++cell[2];
     }
   });
+  return chords;
+}
 
+ChordProgram chord_program(const std::vector<Chord>& chords) {
+  std::map<Index, std::vector<Index3>, std::greater<>> by_length;
+  for (const Chord& chord : chords) by_length[chord.length].push_back(chord.first);
   ChordProgram program{{ChordStep{}}, {}, by_length.begin()->first};
   Index previous = program.longest;
-  for (const auto& [length, chords] : by_length) {
+  for (const auto& [length, firsts] : by_length) {
     widen(program.steps, previous - length);
     program.steps.back().first_chord = static_cast<int>(program.chords.size());
-    program.steps.back().chord_count = static_cast<int>(chords.size());
-    program.chords.insert(program.chords.end(), chords.begin(), chords.end());
+    program.steps.back().chord_count = static_cast<int>(firsts.size());
+    program.chords.insert(program.chords.end(), firsts.begin(), firsts.end());
     previous = length;
   }
   widen(program.steps, previous - 1);

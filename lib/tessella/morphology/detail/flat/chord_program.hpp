@@ -1,4 +1,5 @@
 #pragma once
+#include <tuple>
 #include <vector>
 
 #include "tessella/morphology/detail/plan/window.hpp"
@@ -8,6 +9,22 @@
 // difference to the next length. So an output costs one read for each chord and a few for each length, and needs no
 // table of widened rows.
 namespace tessella::detail {
+
+struct Chord {
+  Index3 first;  ///< from the corner of the reach
+  Index length;
+
+  Index end() const { return first[2] + length; }
+  /// Along the rows, wherever the two lie on the other axes.
+  bool covers(const Chord& other) const { return first[2] <= other.first[2] && end() >= other.end(); }
+  friend bool operator<(const Chord& a, const Chord& b) {
+    return std::tie(a.first[0], a.first[1], a.first[2], a.length) <
+           std::tie(b.first[0], b.first[1], b.first[2], b.length);
+  }
+};
+
+/// Of a window in memory order, in row-major order. Chords longer than `most` are cut.
+std::vector<Chord> chords_of(const Window& window, Index most = highest<std::int32_t>);
 
 inline constexpr int most_shifts = 4;
 
@@ -25,8 +42,7 @@ struct ChordProgram {
   Index longest;
 };
 
-/// For a window in memory order. Chords longer than `most` are cut.
-ChordProgram chord_program(const Window& window, Index most = highest<std::int32_t>);
+ChordProgram chord_program(const std::vector<Chord>& chords);
 
 /// The members, from the corner of the reach.
 std::vector<Index3> members_of(const Window& window);

@@ -1,5 +1,6 @@
 #include "tessella/morphology/detail/flat/flat.hpp"
 #include "tessella/morphology/detail/flat/plane_ring.hpp"
+#include "tessella/morphology/detail/flat/staircase.hpp"
 
 namespace tessella::detail {
 namespace {
@@ -7,13 +8,16 @@ namespace {
 template <class Key>
 class Chords final : public SubtractingOperation {
   /// With fewer, packing costs more than it saves.
-  static constexpr std::size_t fewest_chords_for_bits = 16;
+  static constexpr Index fewest_accesses_for_bits = 16;
 
  public:
-  explicit Chords(const Pass& pass)
-      : program_(chord_program(pass.window.in_order(pass.order))),
-        bits_(pass.in_type == Type::boolean && program_.chords.size() >= fewest_chords_for_bits),
-        ring_(pass, {key_pass<Key>(pass), pass.in_type}, program_.chords, bits_ ? PlaneRing<Key>::bit_lanes : 1) {}
+  /// Without levels, the chords lie in planes.
+  Chords(const Pass& pass, const SharedChords& chords)
+      : program_(chord_program(chords.chords)),
+        shares_(!chords.levels.empty()),
+        bits_(pass.in_type == Type::boolean && chords.accesses() >= fewest_accesses_for_bits),
+        ring_(pass, {key_pass<Key>(pass), pass.in_type}, program_.chords, bits_ ? PlaneRing<Key>::bit_lanes : 1,
+              chords.levels) {}
 
   void run_subtracting(const Array& in, const Array& out, std::byte* workspace,
                        const Subtraction& subtraction) const override {
@@ -25,14 +29,20 @@ class Chords final : public SubtractingOperation {
         },
         subtraction);
   }
-  std::string algorithm() const override { return chords_name(bits_); }
+  std::string algorithm() const override { return shares_ ? shared_chords_name(bits_) : chords_name(bits_); }
   std::size_t workspace_bytes() const override { return ring_.workspace_bytes(); }
 
  private:
   ChordProgram program_;
+  bool shares_;
   bool bits_;
   PlaneRing<Key> ring_;
 };
+
+OperationPtr plan_on_host(const Pass& pass, const SharedChords& chords) {
+  return visit_size(size_of(pass.in_type),
+                    [&]<class Key>(Key) -> OperationPtr { return std::make_shared<Chords<Key>>(pass, chords); });
+}
 
 }  // namespace
 
@@ -40,8 +50,27 @@ OperationPtr plan_chords(const Pass& pass) {
   if constexpr (has_device) {
     if (pass.space.on_device()) return plan_chords_on_device(pass);
   }
-  return visit_size(size_of(pass.in_type),
-                    [&]<class Key>(Key) -> OperationPtr { return std::make_shared<Chords<Key>>(pass); });
+  return plan_on_host(pass, {{}, chords_of(pass.window.in_order(pass.order))});
+}
+
+OperationPtr plan_shared_chords(const Pass& pass, double rival) {
+  if constexpr (has_device) {
+    if (pass.space.on_device()) {
+      const std::optional<Staircase> staircase = plan_staircase(pass);
+      return staircase && staircase->cost < rival ? plan_staircase_on_device(pass, *staircase) : nullptr;
+    }
+  }
+  const std::optional<SharedChords> shared = share_chords(pass.window.in_order(pass.order));
+  return shared && static_cast<double>(shared->accesses()) < rival ? plan_on_host(pass, *shared) : nullptr;
+}
+
+double cost_of_chords(const Pass& pass) {
+  const ChordProgram program = chord_program(chords_of(pass.window.in_order(pass.order)));
+  const auto chords = static_cast<double>(program.chords.size());
+  if (!pass.space.on_device()) return chords;
+  const double bytes = pass.in_type == Type::boolean ? 0.3 : size_of(pass.in_type);
+  return 0.3 + 0.2 * size_of(pass.in_type) +
+         bytes * (0.0125 * chords + 0.03 * static_cast<double>(program.steps.size()));
 }
 
 }  // namespace tessella::detail

@@ -66,7 +66,7 @@ template <class Words>
 class DeviceChords final : public SubtractingOperation {
  public:
   explicit DeviceChords(const Pass& pass) : space_(pass.space), tiles_(pass, pass.erodes, 2 * strip_words) {
-    const ChordProgram program = chord_program(pass.window.in_order(pass.order), longest_chord);
+    const ChordProgram program = chord_program(chords_of(pass.window.in_order(pass.order), longest_chord));
     step_count_ = static_cast<int>(program.steps.size());
     results_ = (strip_words - (program.longest - 1)) / 32 * 32;
     steps_ = tables_.add(program.steps);

@@ -8,7 +8,13 @@ namespace tessella::detail {
 /// Any flat element, at the cost of its cross-section.
 OperationPtr plan_chords(const Pass& pass);
 OperationPtr plan_chords_on_device(const Pass& pass);
+/// The same from partial maxima that chords share. Null unless that costs less than `rival`.
+OperationPtr plan_shared_chords(const Pass& pass, double rival);
+/// On the host, the rows that a row of results reads. On a device, about the milliseconds that an H100 takes for 512³
+/// cells.
+double cost_of_chords(const Pass& pass);
 inline std::string chords_name(bool bits) { return bits ? "chords on bits" : "chords"; }
+inline std::string shared_chords_name(bool bits) { return "shared " + chords_name(bits); }
 
 // The box kernels need a full window that holds the offset 0. Such a box separates by axis under every boundary.
 
@@ -22,17 +28,6 @@ OperationPtr plan_small_box(const Pass& pass);
 OperationPtr plan_small_box_on_device(const Pass& pass);
 inline constexpr const char* small_box_name = "small box";
 inline constexpr const char* box_lines_name = "running maxima";
-
-OperationPtr plan_median(const Pass& pass);
-/// For at most `network_cells` members, and no ignored face.
-OperationPtr plan_median_network_on_device(const Pass& pass);
-inline constexpr int network_cells = 27;
-/// Selects cell by cell, on any space. `inner`, unless it is null, has been planned for the cells that need no
-/// boundary.
-OperationPtr plan_direct_median(const Pass& pass, OperationPtr inner);
-
-/// The same for a window that is far larger than the grid, or else null. Each cell is read once, and counted often.
-OperationPtr plan_folded_median(const Pass& pass);
 
 /// Runs the steps on a strip. `chords` has a row for each of the program's chords.
 template <class Key>

@@ -127,43 +127,6 @@ void combine(Key* to, KeyRows<Key> some, KeyRows<Key> more, Index count, Lookahe
   given = ahead;
 }
 
-/// Finds the median a bit at a time: it is the greatest key that at most half of the keys lie below.
-template <class Key>
-void median(KeyCode<Key> code, Key* to, KeyRows<Key> rows, Index count) {
-  const Tag<Key> d;
-  const auto half = hn::Set(d, static_cast<Key>(rows.rows.size() / 2));
-  for (Index i = 0; i < count; i += ways * static_cast<Index>(hn::Lanes(d))) {
-    Keys<Key> found[ways];
-    Keys<Key> peaks[ways];
-    for (int way = 0; way < ways; ++way) found[way] = peaks[way] = hn::Zero(d);
-    for (int place = 8 * sizeof(Key) - 1; place >= 0; --place) {
-      Keys<Key> trials[ways];
-      Keys<Key> below[ways];
-      TESSELLA_UNROLL
-      for (int way = 0; way < ways; ++way) {
-        trials[way] = hn::Or(found[way], hn::Set(d, static_cast<Key>(Key{1} << place)));
-        below[way] = hn::Zero(d);
-      }
-      for (const Key* row : rows.rows) {
-        TESSELLA_UNROLL
-        for (int way = 0; way < ways; ++way) {
-          below[way] = hn::Sub(
-              below[way],
-              hn::VecFromMask(d, hn::Lt(hn::LoadU(d, row + rows.offset + i + way * hn::Lanes(d)), trials[way])));
-        }
-      }
-      TESSELLA_UNROLL
-      for (int way = 0; way < ways; ++way)
-        found[way] = hn::IfThenElse(hn::Lt(half, below[way]), found[way], trials[way]);
-    }
-    if (code.magnitude != 0) take_in<false>(peaks, rows, i);
-    for (int way = 0; way < ways; ++way) {
-      const auto nans = hn::Lt(hn::Set(d, code.last_number()), peaks[way]);
-      hn::StoreU(hn::IfThenElse(nans, peaks[way], found[way]), d, to + i + way * hn::Lanes(d));
-    }
-  }
-}
-
 template <class Key>
 void put_bit(const Key* keys, Key* words, Key mask, Index count) {
   const Tag<Key> d;
@@ -201,9 +164,9 @@ void subtract(Subtraction subtraction, Key* results, const Key* others, Index co
 // Highway dispatches plain functions only, so this hands out the templates' addresses.
 template <class Key>
 void fill_table(void* table) {
-  *static_cast<KeyLoops<Key>*>(table) = {&encode<Key>,   &decode<Key>,        &combine<false, Key>, &small_box<Key>,
-                                         &join<Key>,     &combine<true, Key>, &median<Key>,         &put_bit<Key>,
-                                         &take_bit<Key>, &subtract<Key>};
+  *static_cast<KeyLoops<Key>*>(table) = {&encode<Key>,    &decode<Key>,   &combine<false, Key>,
+                                         &small_box<Key>, &join<Key>,     &combine<true, Key>,
+                                         &put_bit<Key>,   &take_bit<Key>, &subtract<Key>};
 }
 
 void fill_key_loops(int bytes, void* table) {

@@ -42,8 +42,6 @@ struct KeyLoops {
                bool streams, Index count, Lookahead& ahead);
   /// Their union, as bits.
   void (*unite)(Key* to, KeyRows<Key> some, KeyRows<Key> more, Index count, Lookahead& ahead);
-  /// Fewer rows than a Key can count. A NaN among them wins.
-  void (*median)(KeyCode<Key> code, Key* to, KeyRows<Key> rows, Index count);
   /// Sets the bits of `mask` where a key is not 0; with the mask 1, clears all others too.
   void (*put_bit)(const Key* keys, Key* words, Key mask, Index count);
   void (*take_bit)(const Key* words, Key* keys, Key mask, Index count);

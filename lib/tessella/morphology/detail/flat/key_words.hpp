@@ -51,6 +51,15 @@ struct KeyWords {
         upper = greater(upper, word);
       }
     }
+    TESSELLA_INLINE void raise(Word one, Word other) {
+      if constexpr (Bits == 8 || Bits == 16) {
+        upper = max3_uint16s(upper, one, other);
+        if constexpr (Bits == 8) lower = max3_uint16s(lower, one << 8, other << 8);
+      } else {
+        raise(one);
+        raise(other);
+      }
+    }
     TESSELLA_INLINE Word word() const { return Bits == 8 ? upper_bytes(upper, lower) : upper; }
   };
 
@@ -63,10 +72,18 @@ struct KeyWords {
 
   /// Joins the upper bytes of the halves of two words.
   TESSELLA_INLINE static Word upper_bytes(Word odd, Word even) {
+#ifdef __CUDA_ARCH__
+    return __byte_perm(odd, even, 0x3715);
+#else
     return (odd & 0xff00ff00U) | (even >> 8 & 0x00ff00ffU);
+#endif
   }
 };
 
 using BitWords = KeyWords<std::uint8_t, 1>;
+
+/// Four bools as the lowest bits of a word, and back.
+TESSELLA_INLINE std::uint32_t bits_of_bools(std::uint32_t bools) { return bools * 0x01020408U >> 24; }
+TESSELLA_INLINE std::uint32_t bools_of_bits(std::uint32_t bits) { return bits * 0x00204081U & 0x01010101U; }
 
 }  // namespace tessella::detail

@@ -2,6 +2,7 @@
 #include "tessella/core/detail/exec/machine.hpp"
 #include "tessella/core/tiles.hpp"
 #include "tessella/morphology/detail/flat/key_loops.hpp"
+#include "tessella/morphology/detail/flat/shared_chords.hpp"
 
 namespace tessella::detail {
 
@@ -14,21 +15,25 @@ class PlaneRing {
   static constexpr int bit_lanes = 8;
 
   /// `taps` count from the corner of the reach. With `lanes` above 1, each bit of a key is a bool of another lane.
-  PlaneRing(const Pass& pass, const KeyStream<Key>& stream, std::vector<Index3> taps, int lanes)
+  /// If there are `levels`, the taps read those in place of planes.
+  PlaneRing(const Pass& pass, const KeyStream<Key>& stream, std::vector<Index3> taps, int lanes,
+            std::vector<Level> levels = {})
       : space_(pass.space),
         order_(pass.order),
         stream_(stream),
         taps_(std::move(taps)),
+        levels_(std::move(levels)),
         lanes_(lanes),
-        span_(stream.pass.reach.extents()) {
+        span_(stream.pass.reach.extents()),
+        planes_(span_[0] + std::ssize(levels_)) {
     const LaneSplit split = split_into_lanes({{}, pass.order(pass.out_shape)}, stream.pass.reach, lanes);
     lane_axis_ = split.axis;
     choose_tile(split.first().extents(), pass.order(pass.tile));
     strip_rows_ = std::clamp<Index>(strip_cells / pitch_, 1, tile_[1]);
     plane_cells_ = padded_length((tile_[1] + span_[1] - 1) * pitch_);
     row_cells_ = padded_length(strip_rows_ * pitch_);
-    worker_bytes_ =
-        aligned((span_[0] * plane_cells_ + 2 * row_cells_) * sizeof(Key)) + aligned(taps_.size() * sizeof(Key*));
+    key_bytes_ = aligned((planes_ * plane_cells_ + 2 * row_cells_) * sizeof(Key));
+    worker_bytes_ = key_bytes_ + aligned((taps_.size() + span_[0]) * sizeof(Key*));
   }
 
   const KeyStream<Key>& stream() const { return stream_; }
@@ -67,12 +72,16 @@ class PlaneRing {
     tile_ = wanted;
     if (wanted[2] == 0) {
       tile_ = {shape[0], 1, even_length(shape[2], greater(strip_cells, 4 * span_[2]))};
-      tile_[1] =
-          greater<Index>(8, cache_bytes() / 2 / Index{sizeof(Key)} / (span_[0] * (tile_[2] + span_[2])) - span_[1]);
+      const auto rows_in = [&](Index bytes) {
+        return bytes / Index{sizeof(Key)} / (planes_ * (tile_[2] + span_[2])) - span_[1];
+      };
+      tile_[1] = greater<Index>(8, rows_in(cache_bytes() / 2));
+      // Levels are made for the halo too, which costs more than spilling to the next cache.
+      if (!levels_.empty()) tile_[1] = greater(tile_[1], lesser(6 * span_[1], rows_in(ring_cache_bytes())));
       tile_ = balanced_tile(shape, tile_, space_.workers(), {4 * span_[0], 1, greater<Index>(1024, span_[2])});
     }
     tile_ = Tiles<3>({{}, shape}, tile_).shape();
-    tile_[1] = lesser(tile_[1], greater<Index>(8, (Index{1} << 22) / (span_[0] * (tile_[2] + span_[2]))));
+    tile_[1] = lesser(tile_[1], greater<Index>(8, (Index{1} << 22) / (planes_ * (tile_[2] + span_[2]))));
     pitch_ = tile_[2] + span_[2] - 1;
     if (pitch_ >= 16 * line) pitch_ = round_up(pitch_, line);
   }
@@ -112,24 +121,45 @@ class PlaneRing {
     }
   }
 
+  Key* plane(Key* planes, Index z) const { return planes + z % span_[0] * plane_cells_; }
+  /// For the results of plane `z`.
+  Key* level(Key* planes, Index z, Index number) const {
+    return levels_[number].is_one_plane() ? plane(planes, z + levels_[number].planes[0])
+                                          : planes + (span_[0] + number) * plane_cells_;
+  }
+
+  /// The rows from `begin` to `end` of each level. `sources` has room for a pointer to each plane.
+  void make_levels(Key* planes, Index z, Index begin, Index end, const Key** sources, Lookahead& ahead) const {
+    const auto combine = lanes_ > 1 ? stream_.loops.unite : stream_.loops.greatest;
+    for (Index number = 0; number < std::ssize(levels_); ++number) {
+      if (levels_[number].is_one_plane()) continue;
+      std::size_t count = 0;
+      if (levels_[number].extends) sources[count++] = level(planes, z, number - 1);
+      for (const Index offset : levels_[number].planes) sources[count++] = plane(planes, z + offset);
+      combine(level(planes, z, number) + begin * pitch_, {{sources, count}, begin * pitch_}, {}, (end - begin) * pitch_,
+              ahead);
+    }
+  }
+
   template <class Compute>
   void march(const Work& work, std::byte* scratch, const Compute& compute) const {
     Key* results = reinterpret_cast<Key*>(scratch);
     Key* spare = results + row_cells_;
-    const auto plane = [&](Index z) { return spare + row_cells_ + z % span_[0] * plane_cells_; };
-    auto* rows = reinterpret_cast<const Key**>(scratch + worker_bytes_ - aligned(taps_.size() * sizeof(Key*)));
+    Key* planes = spare + row_cells_;
+    auto* rows = reinterpret_cast<const Key**>(scratch + key_bytes_);
     const Index3 size = work.tile.extents();
     const Box3 read = reached(work.tile, stream_.pass.reach);
     const Index halo = span_[1] - 1;
 
-    for (Index z = 0; z < span_[0] - 1; ++z) stage(work, z, 0, size[1] + halo, plane(z), spare);
+    for (Index z = 0; z < span_[0] - 1; ++z) stage(work, z, 0, size[1] + halo, plane(planes, z), spare);
     for (Index z = 0; z < size[0]; ++z) {
       const Index newest = z + span_[0] - 1;
       for (std::size_t i = 0; i < taps_.size(); ++i)
-        rows[i] = plane(z + taps_[i][0]) + taps_[i][1] * pitch_ + taps_[i][2];
+        rows[i] = (levels_.empty() ? plane(planes, z + taps_[i][0]) : level(planes, z, taps_[i][0])) +
+                  taps_[i][1] * pitch_ + taps_[i][2];
       for (Index y = 0; y < size[1]; y += strip_rows_) {
         const Index end = lesser(y + strip_rows_, size[1]);
-        stage(work, newest, y == 0 ? 0 : y + halo, end + halo, plane(newest), spare);
+        stage(work, newest, y == 0 ? 0 : y + halo, end + halo, plane(planes, newest), spare);
         const Index3 next = read.begin + (end < size[1] ? Index3{newest, end + halo, 0} : Index3{newest + 1, 0, 0});
         Lookahead ahead(work.in, {next, next + Index3{1, strip_rows_, read.extent(2)}});
         if (size[0] * size[1] == 1)
@@ -137,6 +167,7 @@ class PlaneRing {
         if (lanes_ == 1)
           stream_.foresee(work.target,
                           {work.tile.begin + Index3{z, y, 0}, work.tile.begin + Index3{z + 1, end, size[2]}});
+        make_levels(planes, z, y == 0 ? 0 : y + halo, end + halo, rows + taps_.size(), ahead);
         compute(results, KeyRows<Key>{{rows, taps_.size()}, y * pitch_}, (end - y) * pitch_, ahead);
         emit(work, z, y, end, results, spare);
       }
@@ -147,14 +178,17 @@ class PlaneRing {
   Order order_;
   KeyStream<Key> stream_;
   std::vector<Index3> taps_;
+  std::vector<Level> levels_;
   int lanes_;
   int lane_axis_ = 0;
   Index3 span_;
+  Index planes_;  ///< of the ring and the levels
   Index3 tile_{};
   Index pitch_ = 0;
   Index strip_rows_ = 0;
   Index plane_cells_ = 0;
   Index row_cells_ = 0;
+  std::size_t key_bytes_ = 0;
   std::size_t worker_bytes_ = 0;
 };
 

@@ -1,8 +1,7 @@
 #include "tessella/core/detail/array/views.hpp"
 #include "tessella/core/detail/exec/policy.hpp"
-#include "tessella/core/detail/gpu/packs.hpp"
+#include "tessella/morphology/detail/flat/cell_packs.hpp"
 #include "tessella/morphology/detail/flat/flat.hpp"
-#include "tessella/morphology/detail/flat/key_words.hpp"
 
 // A box of sides up to 3, or a cross, in one pass. A thread marches through the planes with a few rows of one column in
 // registers.
@@ -103,62 +102,18 @@ struct PackColumn : BoxThread<Key> {
   using BoxThread<Key>::subtraction;
   using Words = KeyWords<Key>;
   using Word = typename Words::Word;
-  using Row = Pack<Word>;
-  static constexpr int words = 16 / sizeof(Word);
-  static constexpr int cells = 16 / sizeof(Key);
+  using Packs = CellPacks<Key>;
+  using Row = typename Packs::Row;
+  static constexpr int words = Packs::words;
+  static constexpr int cells = Packs::cells;
 
   KOKKOS_FORCEINLINE_FUNCTION static Word window(Word a, Word b, Word c, Index side) {
     return Words::greatest(a, side > 1 ? b : a, side > 2 ? c : a);
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION static int lane_at(const Key* cell) {
-    return static_cast<int>(reinterpret_cast<std::uintptr_t>(cell) / sizeof(Key) % Words::lanes);
-  }
-
-  KOKKOS_FORCEINLINE_FUNCTION static Row load(const Key* first) {
-    if constexpr (Whole) {
-      return load_pack<words>(reinterpret_cast<const Word*>(first));
-    } else {
-      // Whole words around the cells. None of them lies beyond the word that holds the last cell.
-      const int lane = lane_at(first);
-      const auto* around = reinterpret_cast<const Word*>(first - lane);
-      Word loaded[words + 1];
-      TESSELLA_UNROLL
-      for (int i = 0; i <= words; ++i) loaded[i] = i < words || lane > 0 ? load_constant(around + i) : 0;
-      Row row;
-      TESSELLA_UNROLL
-      for (int i = 0; i < words; ++i) row[i] = Words::straddling(loaded[i], loaded[i + 1], lane);
-      return row;
-    }
-  }
-
   KOKKOS_FORCEINLINE_FUNCTION void store(Key* first, Row row) const {
-    if constexpr (Subtracts) {
-      const Row others = load(first + subtraction.distance);
-      TESSELLA_UNROLL
-      for (int i = 0; i < words; ++i) {
-        Word differences = 0;
-        TESSELLA_UNROLL
-        for (int lane = 0; lane < Words::lanes; ++lane)
-          differences |=
-              Words::in_lane(subtraction(Words::lane_of(row[i], lane), Words::lane_of(others[i], lane)), lane);
-        row[i] = differences;
-      }
-    }
-    if constexpr (Whole) {
-      store_pack(first, row);
-    } else {
-      // Whole words from the first aligned cell on, and single cells before and after them.
-      const int head = (Words::lanes - lane_at(first)) % Words::lanes;
-      auto* whole = reinterpret_cast<Word*>(first + head);
-      TESSELLA_UNROLL
-      for (int i = 0; i + 1 < words; ++i) whole[i] = Words::straddling(row[i], row[i + 1], head);
-      if (head == 0) whole[words - 1] = row[words - 1];
-      TESSELLA_UNROLL
-      for (int lane = 0; lane < Words::lanes && head > 0; ++lane)
-        first[lane < head ? lane : cells - Words::lanes + lane] =
-            Words::lane_of(lane < head ? row[0] : row[words - 1], lane);
-    }
+    if constexpr (Subtracts) Packs::template subtract<Whole>(subtraction, first, row);
+    Packs::template store<Whole>(first, row);
   }
 
   /// The maxima along a row. `before` and `after` are the keys on either side of the pack.
@@ -211,7 +166,7 @@ struct PackColumn : BoxThread<Key> {
       TESSELLA_UNROLL
       for (int i = 0; i < rows + 2; ++i) {
         const Key* row = plane + lines[i];
-        packs[i] = load(row);
+        packs[i] = Packs::template load<Whole>(row);
         if (Cross && (i == 0 || i == rows + 1)) continue;
         peaks[i] = across(packs[i], greater(floor_before, pass.code.encode(load_constant(row + before))),
                           greater(floor_after, pass.code.encode(load_constant(row + after))));
@@ -250,13 +205,6 @@ struct PackColumn : BoxThread<Key> {
   }
 };
 
-bool has_whole_packs(const Array& array, const Box3& box) {
-  const Index cells = 16 / size_of(array.type);
-  const Index3 first{array.box.begin[0], array.box.begin[1], box.begin[2]};
-  return box.extent(2) % cells == 0 && array.stride[1] % cells == 0 && array.stride[0] % cells == 0 &&
-         reinterpret_cast<std::uintptr_t>(array.address(first)) % 16 == 0;
-}
-
 template <class Key>
 class SmallBox final : public SubtractingOperation {
  public:
@@ -276,8 +224,8 @@ class SmallBox final : public SubtractingOperation {
     const bool small_planes =
         thread.in.box.extent(1) * greater(thread.in.stride[1], thread.in.box.extent(2)) < highest<int>;
     if (near && small_planes && box.extent(2) >= cells) {
-      const bool whole =
-          has_whole_packs(thread.in, box) && has_whole_packs(thread.out, box) && subtraction.distance % cells == 0;
+      const bool whole = box.extent(2) % cells == 0 && has_packs_at(thread.in, box.begin[2]) &&
+                         has_packs_at(thread.out, box.begin[2]) && subtraction.distance % cells == 0;
       if (whole) return launch_packs<true>(thread);
       if constexpr (sizeof(Key) <= 4) return launch_packs<false>(thread);
     }

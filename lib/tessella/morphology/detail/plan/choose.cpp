@@ -5,11 +5,12 @@
 #include "tessella/core/detail/simd/rows.hpp"
 #include "tessella/morphology/detail/distance/distance.hpp"
 #include "tessella/morphology/detail/flat/flat.hpp"
+#include "tessella/morphology/detail/rank/rank.hpp"
 
 namespace tessella::detail {
 namespace {
 
-constexpr Index most_median_cells = Index{1} << 24;
+constexpr Index most_ranked_cells = Index{1} << 24;
 /// With more rows than this in a ball, its bits cost more than distances do.
 constexpr Index most_rows_for_bits = 3200;
 
@@ -39,15 +40,6 @@ Box3 useful_reach(const Pass& pass) {
 
 Index longest(const Index3& sides) { return greater(sides[0], greater(sides[1], sides[2])); }
 
-/// A centred box is so many boxes of side 3, under every boundary. On a GPU those run at the speed of memory, while a
-/// pass along one axis costs much the same for every size of cell.
-[[maybe_unused]] bool small_boxes_pay(const Box3& reach, int cell_bytes) {
-  const Index3 width = width_of(reach);
-  const Index axes = 3 - std::count(width.values, width.values + 3, 0);
-  return reach.begin + reach.end == Index3{1, 1, 1} &&
-         longest(width) * (4 + 12 * cell_bytes) < axes * (30 + 4 * cell_bytes);
-}
-
 /// Whether the window is the centre and its nearest neighbours, on the two inner axes or on all three.
 [[maybe_unused]] bool is_cross(const Pass& pass) {
   const Box3 reach = pass.order(pass.window.reach());
@@ -57,6 +49,20 @@ Index longest(const Index3& sides) { return greater(sides[0], greater(sides[1], 
     each_cell(pass.window.reach(),
               [&](const Index3& offset) { fits &= pass.window.has(offset) == (dot(offset, offset) <= 1); });
   return fits;
+}
+
+/// A centred box is so many boxes of side 3, under every boundary.
+[[maybe_unused]] std::vector<Stage> small_box_stages(Pass pass, const Box3& reach) {
+  std::vector<Stage> stages;
+  for (Index done = 0; done < longest(width_of(reach)); ++done) {
+    Box3 box = no_reach;
+    for (int axis = 0; axis < 3; ++axis) {
+      if (done < reach.end[axis] - 1) std::tie(box.begin[axis], box.end[axis]) = std::pair(-1, 2);
+    }
+    pass.window = Window(pass.order.inverse()(box));
+    stages.push_back(stage_of(plan_small_box(pass), pass));
+  }
+  return stages;
 }
 
 std::vector<Stage> box_stages(Pass pass) {
@@ -84,17 +90,16 @@ std::vector<Stage> box_stages(Pass pass) {
   if (longest(sides) <= 3 && !short_rows) return {stage_of(plan_small_box(part({1, 1, 1})), pass)};
   if constexpr (has_device) {
     if (pass.space.on_device()) {
-      if (small_boxes_pay(reach, size_of(pass.in_type))) {
-        for (Index done = 0; done < longest(width_of(reach)); ++done) {
-          Box3 box = no_reach;
-          for (int axis = 0; axis < 3; ++axis) {
-            if (done < reach.end[axis] - 1) std::tie(box.begin[axis], box.end[axis]) = std::pair(-1, 2);
-          }
-          pass.window = Window(pass.order.inverse()(box));
-          add(plan_small_box, pass);
-        }
-        return stages;
-      }
+      // Small boxes run at the speed of memory, while a pass along one axis costs much the same for every size of cell.
+      const double bytes = size_of(pass.in_type);
+      const double by_lines =
+          static_cast<double>(3 - std::count(sides.values, sides.values + 3, 1)) * (0.3 + 0.04 * bytes);
+      const double by_small_boxes = reach.begin + reach.end == Index3{1, 1, 1}
+                                        ? static_cast<double>(longest(width_of(reach))) * (0.04 + 0.11 * bytes)
+                                        : highest<double>;
+      if (OperationPtr staircase = plan_shared_chords(part({1, 1, 1}), lesser(by_lines, by_small_boxes)))
+        return {stage_of(staircase, pass)};
+      if (by_small_boxes < by_lines) return small_box_stages(pass, reach);
       for (const Index3 axis : {Index3{0, 0, 1}, {0, 1, 0}, {1, 0, 0}}) {
         if (dot(axis, sides) > 1) add(plan_box_line_on_device, part(axis));
       }
@@ -142,7 +147,9 @@ std::vector<Stage> choose_stages(const Pass& pass, const Morphology& what) {
   if (what.kernels == Kernels::dense_tiles || !suits_keys(pass)) {
     return {stage_of(suits_height_tiles(pass) ? plan_height_tiles(pass) : plan_direct(pass), pass)};
   }
-  if (what.kernels != Kernels::chords) {
+  if (what.kernels == Kernels::shared_chords) {
+    if (OperationPtr shared = plan_shared_chords(pass, highest<double>)) return {stage_of(shared, pass)};
+  } else if (what.kernels != Kernels::chords) {
     if (pass.window.is_full() && pass.window.holds_centre()) return box_stages(pass);
     if constexpr (has_device) {
       if (pass.space.on_device() && what.kernels != Kernels::distances && is_cross(pass))
@@ -152,22 +159,24 @@ std::vector<Stage> choose_stages(const Pass& pass, const Morphology& what) {
     if (what.kernels == Kernels::distances || sides[0] * sides[1] > most_rows_for_bits) {
       if (OperationPtr ball = plan_ball_by_distance(pass, what.element)) return {stage_of(ball, pass)};
     }
+    if (OperationPtr shared = plan_shared_chords(pass, cost_of_chords(pass))) return {stage_of(shared, pass)};
   }
   return {stage_of(plan_chords(pass), pass)};
 }
 
-Stage median_stage(const Pass& pass, const Morphology& what) {
+Stage rank_stage(const Pass& pass, const Morphology& what) {
   if (!pass.window.is_flat() || what.element.kind == ElementSpec::Kind::paraboloid)
-    fail("a median needs a flat element, without heights");
+    fail("a median or percentile needs a flat element, without heights");
   const Index3 sides = pass.window.reach().extents();
   if ((pass.window.is_full() &&
-       static_cast<double>(sides[0] * sides[1]) * static_cast<double>(sides[2]) > most_median_cells) ||
-      pass.window.count() > most_median_cells) {
-    fail("a median's element has at most ", most_median_cells, " cells");
+       static_cast<double>(sides[0] * sides[1]) * static_cast<double>(sides[2]) > most_ranked_cells) ||
+      pass.window.count() > most_ranked_cells) {
+    fail("the element of a median or percentile has at most ", most_ranked_cells, " cells");
   }
   Pass own = pass;
   own.nan = Nan::propagate;
-  return stage_of(what.kernels == Kernels::direct ? plan_direct_median(own, nullptr) : plan_median(own), own);
+  own.percentile = what.percentile < 0 ? what.percentile + 100 : what.percentile;
+  return stage_of(plan_rank_filter(own, what.kernels), own);
 }
 
 }  // namespace tessella::detail

@@ -8,7 +8,7 @@
 // The kernels of morphology. Each needs unit stride on the innermost axis of `order`, in arrays that do not overlap.
 namespace tessella::detail {
 
-/// One dilation or erosion.
+/// One dilation, erosion or rank filter.
 struct Pass {
   Space space;
   Order order;
@@ -24,6 +24,7 @@ struct Pass {
   Nan nan = Nan::propagate;
   bool prunes = true;
   int rank = 3;
+  double percentile = 50;  ///< from 0 to 100
 
   /// The heights of a part of the window, both in memory order.
   template <class T>

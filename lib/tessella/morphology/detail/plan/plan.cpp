@@ -25,12 +25,13 @@ void check(const Morphology& what, Type type) {
   if (what.extent == Extent::valid && is_paraboloid(what))
     fail("a paraboloid has no bound, so no window lies inside the array");
   check_boundary(what, type);
+  check_percentile(what.percentile);
 }
 
-/// Without the outer cells of a ball that is far larger than the grid. A median counts those too.
+/// Without the outer cells of a ball that is far larger than the grid. A rank filter counts those too.
 Window window_on(const Morphology& what, const Index3& shape, int rank, Type type) {
   if (is_paraboloid(what)) return {};
-  if (what.extent == Extent::valid || what.morph == Morph::median || what.element.height.value_or(0) < 0)
+  if (what.extent == Extent::valid || what.morph == Morph::percentile || what.element.height.value_or(0) < 0)
     return {what.element, rank, type};
   const Edges edges = make_edges(what.rules, shape);
   Index3 useful{};
@@ -88,8 +89,8 @@ class Composer {
       case Morph::erode: return chain(job_, {true});
       case Morph::opening: return ordered(true);
       case Morph::closing: return ordered(false);
-      case Morph::median:
-        return plan_chain(job_, edges(), {median_stage(pass(job_, true, job_.in.type, job_.in.type), what_)});
+      case Morph::percentile:
+        return plan_chain(job_, edges(), {rank_stage(pass(job_, true, job_.in.type, job_.in.type), what_)});
       case Morph::gradient: return plan_difference(job_, between_, term({false}), term({true}));
       case Morph::white_tophat: return plan_difference(job_, between_, nullptr, term({true, false}));
       case Morph::black_tophat: return plan_difference(job_, between_, term({false, true}), nullptr);
@@ -186,6 +187,11 @@ void check_boundary(const Morphology& what, Type type) {
   }
 }
 
+void check_percentile(double q) {
+  if (!(std::abs(q) <= 100))
+    fail("q is a percentile from 0 to 100, or a negative one that counts from 100, but it is ", q);
+}
+
 Box3 result_box(const Morphology& what, const Index3& shape, int rank, Type type) {
   check(what, type);
   return what.extent == Extent::same ? Box3{{}, shape} : valid_box(what, Window(what.element, rank, type), shape, rank);
@@ -205,7 +211,7 @@ Type result_type(const Morphology& what, const Index3& shape, int rank, Type typ
 }
 
 Index3 reading_width(const Morphology& what, const Index3& shape, int rank, Type type) {
-  const bool one_way = is_single(what.morph) || what.morph == Morph::gradient || what.morph == Morph::median;
+  const bool one_way = is_single(what.morph) || what.morph == Morph::gradient || what.morph == Morph::percentile;
   Index3 width = width_of(window_on(what, shape, rank, type).reach());
   for (int axis = 0; axis < 3; ++axis)
     width[axis] = lesser(lesser(width[axis], shape[axis]) * what.iterations * (one_way ? 1 : 2), shape[axis]);

@@ -7,14 +7,14 @@
 
 namespace tessella::detail {
 
-enum class Morph { dilate, erode, opening, closing, gradient, white_tophat, black_tophat, median };
+enum class Morph { dilate, erode, opening, closing, gradient, white_tophat, black_tophat, percentile };
 
 constexpr bool is_difference(Morph morph) {
   return morph == Morph::gradient || morph == Morph::white_tophat || morph == Morph::black_tophat;
 }
 
 /// Which kernels a plan may use. Tests and benchmarks ask for the slower ones; the answer is the same.
-enum class Kernels { best, direct, dense_tiles, chords, distances };
+enum class Kernels { best, direct, dense_tiles, chords, shared_chords, distances, network, bits, sliding, histograms };
 
 inline constexpr Index most_iterations = 1'000'000;
 
@@ -27,10 +27,14 @@ struct Morphology {
   Extent extent = Extent::same;
   bool reflect_element = true;
   Kernels kernels = Kernels::best;
+  double percentile = 50;  ///< a negative one counts from 100
 };
 
 /// Throws unless the operation can have that boundary on cells of this type.
 void check_boundary(const Morphology& what, Type type);
+
+/// Throws unless it lies between -100 and 100.
+void check_percentile(double q);
 
 /// The cells of a grid of this shape that the result has: all of them, unless the extent is `valid`.
 Box3 result_box(const Morphology& what, const Index3& shape, int rank, Type type);

@@ -61,6 +61,10 @@ Morphology morphology_of(StepSetup& setup, Morph morph, const FieldInfo& in) {
   if (setup.has("nan")) what.nan = static_cast<Nan>(setup.choice("nan", {"propagate", "skip"}, "a rule for NaN"));
   if (setup.has("extent")) what.extent = static_cast<Extent>(setup.choice("extent", {"same", "valid"}, "an extent"));
   if (setup.has("reflect_element")) what.reflect_element = setup.flag("reflect_element");
+  if (setup.has("q")) {
+    what.percentile = static_cast<double>(planner.number(keys.at<Formula>("q")).value_or(50));
+    keys.place("q").blame([&] { check_percentile(what.percentile); });
+  }
   keys.place(setup.has("boundary") ? "boundary" : "input").blame([&] { check_boundary(what, in.type); });
   return what;
 }
@@ -114,6 +118,10 @@ StepKinds morphology_steps() {
     const auto end = std::ranges::find(keys, last_key, &StepKey::name) + 1;
     return StepKind{name, summary, {keys.begin(), end}, std::bind_front(plan_window_step, morph, name)};
   };
+  StepKind percentile =
+      kind("percentile", Morph::percentile, "a percentile of the cells under a flat element", "boundary");
+  percentile.keys.insert(percentile.keys.end() - 1,
+                         {"q", "from 0, the least, to 100; a negative one counts from 100", true, KeyType::formula});
   return {
       kind("dilate", Morph::dilate, "the greatest of the cells under an element, plus its heights", "reflect_element"),
       kind("erode", Morph::erode, "the least of the cells under an element, less its heights", "reflect_element"),
@@ -122,7 +130,8 @@ StepKinds morphology_steps() {
       kind("gradient", Morph::gradient, "the dilation less the erosion", "nan"),
       kind("white_tophat", Morph::white_tophat, "the input less its opening", "nan"),
       kind("black_tophat", Morph::black_tophat, "the closing less the input", "nan"),
-      kind("median", Morph::median, "the median of the cells under a flat element", "boundary")};
+      kind("median", Morph::percentile, "the median of the cells under a flat element", "boundary"),
+      percentile};
 }
 
 }  // namespace tessella::detail

@@ -1,8 +1,9 @@
 #include "tessella/core/detail/exec/portable.hpp"
 #include "tessella/core/detail/grid/folding.hpp"
-#include "tessella/morphology/detail/flat/flat.hpp"
+#include "tessella/morphology/detail/flat/chord_program.hpp"
+#include "tessella/morphology/detail/rank/rank.hpp"
 
-// The portable median, which also serves the cells that the tuned ones cannot.
+// The portable rank filter, which also serves the cells that the tuned ones cannot.
 namespace tessella::detail {
 namespace {
 
@@ -13,7 +14,7 @@ struct Members {
 };
 
 template <class Key>
-struct MedianKernel {
+struct RankKernel {
   KeyPass<Key> pass;
   Volume<const Key> in;
   Volume<Key> out;
@@ -22,6 +23,7 @@ struct MedianKernel {
   const Index3* members;
   const Index* repeats;
   Index count;
+  double percentile;
   Key nothing;  ///< the result of an empty window
 
   /// Calls `visit` with the key of each cell that takes part, and how often it does.
@@ -51,6 +53,7 @@ struct MedianKernel {
       high = greater(high, key);
       present += times;
     });
+    const Index rank = rank_among(present, percentile);
     while (low < high && !pass.code.is_nan(high)) {
       const Key middle = low + (high - low) / 2;
       Key below = low;
@@ -61,7 +64,7 @@ struct MedianKernel {
         below = key <= middle ? greater(below, key) : below;
         above = key > middle ? lesser(above, key) : above;
       });
-      if (up_to_middle > present / 2) {
+      if (up_to_middle > rank) {
         high = below;
       } else {
         low = above;
@@ -73,9 +76,9 @@ struct MedianKernel {
 };
 
 template <class Key>
-class DirectMedian final : public UnaryOperation {
+class DirectRank final : public UnaryOperation {
  public:
-  DirectMedian(const Pass& pass, const Members& members, OperationPtr inner)
+  DirectRank(const Pass& pass, const Members& members, OperationPtr inner)
       : pass_(pass),
         keys_(key_pass<Key>(pass, pass.in_type, false)),
         inner_(std::move(inner)),
@@ -89,20 +92,20 @@ class DirectMedian final : public UnaryOperation {
   void apply(const Array& in, const Array& out, std::byte* workspace) const override {
     const Array target = out.in_order(pass_.order);
     const Box3 interior = folded_ ? Box3{} : cells_inside(keys_.surround.edges.box(), keys_.reach);
-    const Key nothing = is_float(in.type) ? highest<Key> : 0;  // NaN, or 0
-    const MedianKernel<Key> kernel{keys_,
-                                   volume_of<const Key>(in.in_order(pass_.order)),
-                                   volume_of<Key>(target),
-                                   pass_.order(in.box.begin),
-                                   target.box.begin,
-                                   interior,
-                                   tables_.at<Index3>(members_),
-                                   folded_ ? tables_.at<Index>(repeats_) : nullptr,
-                                   count_,
-                                   nothing};
+    const RankKernel<Key> kernel{keys_,
+                                 volume_of<const Key>(in.in_order(pass_.order)),
+                                 volume_of<Key>(target),
+                                 pass_.order(in.box.begin),
+                                 target.box.begin,
+                                 interior,
+                                 tables_.at<Index3>(members_),
+                                 folded_ ? tables_.at<Index>(repeats_) : nullptr,
+                                 count_,
+                                 pass_.percentile,
+                                 empty_result<Key>(in.type)};
     if (inner_) run_unary(*inner_, in, out, workspace);
     for (const Box3& part : inner_ ? outside_of(target.box, interior) : std::vector{target.box}) {
-      for_cells("tessella::morphology::median", pass_.space, part, pass_.order(pass_.tile), kernel);
+      for_cells("tessella::morphology::rank", pass_.space, part, pass_.order(pass_.tile), kernel);
     }
   }
   std::string algorithm() const override {
@@ -122,17 +125,17 @@ class DirectMedian final : public UnaryOperation {
 
 OperationPtr plan_members(const Pass& pass, const Members& members, OperationPtr inner) {
   return visit_size(size_of(pass.in_type), [&]<class Key>(Key) -> OperationPtr {
-    return std::make_shared<DirectMedian<Key>>(pass, members, inner);
+    return std::make_shared<DirectRank<Key>>(pass, members, inner);
   });
 }
 
 }  // namespace
 
-OperationPtr plan_direct_median(const Pass& pass, OperationPtr inner) {
+OperationPtr plan_direct_rank(const Pass& pass, OperationPtr inner) {
   return plan_members(pass, {members_of(pass.window.in_order(pass.order))}, std::move(inner));
 }
 
-OperationPtr plan_folded_median(const Pass& pass) {
+OperationPtr plan_folded_rank(const Pass& pass) {
   constexpr Index least_saving = 16;  // about what the host's vector kernel gains over this one
   const Window window = pass.window.in_order(pass.order);
   const Edges edges = make_edges(pass.rules, pass.shape).in_order(pass.order);

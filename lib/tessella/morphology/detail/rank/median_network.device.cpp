@@ -1,15 +1,14 @@
-#include "tessella/morphology/detail/flat/flat.hpp"
+#include "tessella/morphology/detail/rank/median_network.hpp"
+#include "tessella/morphology/detail/flat/chord_program.hpp"
 #include "tessella/morphology/detail/flat/key_tiles.hpp"
 
-// Small medians in registers, by forgetful selection: of more than half of the keys, neither the least nor the greatest
-// can be the median, so both are dropped for the next key.
 namespace tessella::detail {
 namespace {
 
 template <class Words, int Size>
 struct MedianKernel {
   using Word = typename Words::Word;
-  static constexpr int held = Size / 2 + 2;
+  using Network = SortingNetwork<Size>;
 
   KeyTile<Words> tile;
   const Index* members;
@@ -21,30 +20,13 @@ struct MedianKernel {
     a = low;
   }
 
-  /// Moves the least of the keys from `First` on to that place, and the greatest to the last.
-  template <int First>
-  KOKKOS_FORCEINLINE_FUNCTION static Word select(Word (&keys)[held], const Word (&all)[Size]) {
-    constexpr int left = held - First;
+  template <int... Step>
+  KOKKOS_FORCEINLINE_FUNCTION static Word median(const Word (&all)[Size], std::integer_sequence<int, Step...>) {
+    Word keys[Size];
     TESSELLA_UNROLL
-    for (int i = 0; i < left / 2; ++i) order(keys[First + i], keys[held - 1 - i]);
-    TESSELLA_UNROLL
-    for (int i = 1; i < (left + 1) / 2; ++i) {
-      order(keys[First], keys[First + i]);
-      order(keys[held - 1 - i], keys[held - 1]);
-    }
-    if constexpr (left == 3) {
-      return keys[First + 1];
-    } else {
-      keys[held - 1] = all[held + First];
-      return select<First + 1>(keys, all);
-    }
-  }
-
-  KOKKOS_FORCEINLINE_FUNCTION static Word median(const Word (&all)[Size]) {
-    Word keys[held];
-    TESSELLA_UNROLL
-    for (int i = 0; i < held; ++i) keys[i] = all[i];
-    return select<0>(keys, all);
+    for (int i = 0; i < Size; ++i) keys[i] = all[i];
+    (order(keys[Network::template low<Step>], keys[Network::template high<Step>]), ...);
+    return keys[Size / 2];
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& thread) const {
@@ -53,16 +35,15 @@ struct MedianKernel {
     typename Words::Peak peak;
     TESSELLA_UNROLL
     for (int i = 0; i < Size; ++i) {
-      // Spare places take the highest and the lowest key by turns, which leaves the upper median in the middle.
       all[i] =
           i < count ? load_constant(words + load_constant(members + i)) : ((i - count) % 2 == 0 ? highest<Word> : 0);
       if (Words::lanes == 1 && i < count) peak.raise(all[i]);
     }
-    Word result = median(all);
+    Word result = median(all, typename Network::Steps());
     if constexpr (Words::bits == 8) {
       TESSELLA_UNROLL
       for (int i = 0; i < Size; ++i) all[i] <<= 8;
-      result = Words::upper_bytes(result, median(all));
+      result = Words::upper_bytes(result, median(all, typename Network::Steps()));
     } else if constexpr (Words::lanes == 1) {
       if (tile.code.is_nan(peak.word())) result = peak.word();
     }
@@ -81,10 +62,10 @@ class MedianNetwork final : public UnaryOperation {
 
   void apply(const Array& in, const Array& out, std::byte* workspace) const override {
     tiles_.run(in, out, workspace, [&](const KeyTile<Words>& tile, Index planes, Index words) {
-      count_ <= 9 ? launch<9>(tile, {planes, 1, words}) : launch<network_cells>(tile, {planes, 1, words});
+      visit_network(count_, [&](auto size) { launch<size.value>(tile, {planes, 1, words}); });
     });
   }
-  std::string algorithm() const override { return "selection network"; }
+  std::string algorithm() const override { return median_network_name; }
   std::size_t workspace_bytes() const override { return tiles_.workspace_bytes(); }
 
  private:
