@@ -24,6 +24,29 @@ struct EachThread {
   }
 };
 
+/// A thread's cells lie a warp apart in one row. Their distance is a constant, so the compiler can tell that they do
+/// not overlap, and load them all before it stores the first.
+template <int Rank, int Fast, class F>
+struct EachInRows {
+  static constexpr int cells = 4;
+  static constexpr Index warp_cells = 32 * cells;
+  F f;
+  Box3 box;
+
+  Box3 threads() const { return {{}, {box.extent(0), box.extent(1), 32 * ceil_div(box.extent(2), warp_cells)}}; }
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& thread) const {
+    Index3 cell = box.begin + Index3{thread[0], thread[1], thread[2] + (cells - 1) * (thread[2] & -32)};
+    if (cell[2] + warp_cells - 32 < box.end[2]) {
+      TESSELLA_UNROLL
+      for (int i = 0; i < cells; ++i) call_at_cell<Rank, Fast>(f, cell + Index3{0, 0, 32 * i});
+    } else {
+      TESSELLA_NO_UNROLL
+      for (; cell[2] < box.end[2]; cell[2] += 32) call_at_cell<Rank, Fast>(f, cell);
+    }
+  }
+};
+
 template <int Fast, class Exec, int Rank, class F>
 void run_for_each(const std::string& label, const Exec& exec, const Box<Rank>& given, const F& f,
                   const LoopOptions& options) {
@@ -41,6 +64,10 @@ void run_for_each(const std::string& label, const Exec& exec, const Box<Rank>& g
         call_on_rows<Rank, Fast>(own, part);
       });
     });
+  } else if (tile[2] == 0 && box.extent(2) >= 3 * EachInRows<Rank, Fast, F>::warp_cells) {
+    const EachInRows<Rank, Fast, F> kernel{f, box};
+    launch_threads(label, exec, kernel.threads(),
+                   box.extent(1) >= 4 ? Index3{2, box.extent(0) > 1 ? 4 : 8, 32} : Index3{}, kernel);
   } else {
     const EachThread<Rank, Fast, F> kernel{f, ThreadCells<4>(box)};
     launch_threads(label, exec, kernel.mapping.threads, kernel.mapping.block(tile), kernel);
