@@ -17,6 +17,7 @@ void print_machine() {
   fmt::print("processor  {}, {} threads, {} vectors\n", machine::processor(), machine::expected_threads(),
              machine::vector_instructions());
   fmt::print("memory     {} available\n", machine::bytes_text(machine::available_memory()));
+  fmt::print("compiler   {}\n", formula_compiler().empty() ? "none; a CPU interprets formulas" : formula_compiler());
   const auto devices = machine::devices();
   for (const auto& device : devices) fmt::print("device     {}, {}\n", device.name, machine::bytes_text(device.memory));
   if (devices.empty()) fmt::print("device     none\n");

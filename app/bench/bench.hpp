@@ -31,6 +31,10 @@ struct Timing {
 Timing time_step(const Bench& bench, const std::string& fields, const std::string& step, int batch = 1,
                  bool blocks = false);
 
+/// A lattice Boltzmann step with bounce-back, on the fields `solid` and `f0` to `f18`.
+std::string d3q19_step();
+inline constexpr int d3q19_velocities = 19;
+
 /// Calls of the library's templates, on volumes of the bench's type; the copy and the reference dilation on float32.
 enum class Call {
   copy,

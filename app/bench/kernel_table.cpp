@@ -26,7 +26,10 @@ class Rows {
     reference_dilations();
     arrays();
     morphology();
+    medians();
     stencils();
+    wave();
+    lattice();
     one_of_many_ranks();
     return table_;
   }
@@ -175,11 +178,30 @@ class Rows {
              random_field(bench_.real, volume_), "white_tophat: {input: a, output: b, element: {box: 15}}");
     add_step("white top-hat by ball 3, uint8", moving(volume_, 2), nullptr, random_field(Type::uint8, volume_),
              "white_tophat: {input: a, output: b, element: {ball: 3}}");
+  }
+
+  void add_median(const std::string& name, const std::string& element, Type type, const Index3& shape) {
+    const std::string cells =
+        field("a", type, shape, is_float(type) ? "random(1)" : text("floor(", 1 << 8 * size_of(type), " * random(1))"));
+    add_tuned_step(text("median, ", name), moving(shape, 2 * size_of(type)), nullptr, cells,
+                   text("median: {input: a, output: b, element: {", element, "}}"));
+  }
+
+  void medians() {
+    const Index n = bench_.side;
     const std::string median = "median: {input: a, output: b, element: {box: 3}}";
     add(
         "median 3, uint8", moving(volume_, 2), nullptr,
         [&] { return time_step(bench_, random_field(Type::uint8, volume_), median); },
         [&] { return time_portable_on_planes(bench_.space.on_device() ? n : 16, Type::uint8, volume_, median); });
+    const Index3 half{n / 2, n / 2, n / 2};
+    const Index3 image{1, 8 * n, 8 * n};
+    add_median("box 5, uint16, half side", "box: 5", Type::uint16, half);
+    add_median("ball 5, uint16, half side", "ball: 5", Type::uint16, half);
+    add_median(text("ball 5, ", type_name(bench_.real), ", half side"), "ball: 5", bench_.real, half);
+    add_median("box 21, uint8, image", "box: 21", Type::uint8, image);
+    add_median("disk 10, uint16, image", "ball: 10", Type::uint16, image);
+    add_median("disk 40, uint16, image", "ball: 40", Type::uint16, image);
   }
 
   void stencils() {
@@ -201,6 +223,23 @@ class Rows {
     add_tuned_step("Gray-Scott step by formula", 2 * copy, nullptr, both, reaction);
     add_tuned_step("Gray-Scott step, one of 12, blocked in time", 2 * copy, nullptr, both, reaction, 12, true);
     add_call("Gray-Scott step by apply_stencil", 2 * copy, nullptr, Call::gray_scott);
+  }
+
+  void wave() {
+    const std::string fields = field("u", bench_.real, volume_, "random(1)") +
+                               field("before", bench_.real, volume_, "random(1)") +
+                               field("c", bench_.real, volume_, "0.15 + 0.15 * random(2)");
+    add_tuned_step("order-8 wave step", moving(volume_, 4 * size_of(bench_.real)), nullptr, fields,
+                   "update: {u: '2 * u - before + c^2 * laplacian(u, 8)', before: u}");
+  }
+
+  void lattice() {
+    const Index3 half{bench_.side / 2, bench_.side / 2, bench_.side / 2};
+    std::string fields = field("solid", bench_.real, half, "random(1) < 0.3", "periodic");
+    for (int q = 0; q < d3q19_velocities; ++q)
+      fields += field(text("f", q), bench_.real, half, text("0.05 + 0.01 * random(", q + 2, ")"), "periodic");
+    add_tuned_step("D3Q19 step, half side", moving(half, (2 * d3q19_velocities + 1) * size_of(bench_.real)), nullptr,
+                   fields, d3q19_step());
   }
 
   /// A block with six neighbours. What these rows take beyond those of one rank is the cost of working in pieces.

@@ -18,9 +18,9 @@ PROGRAM = Path(os.environ.get("TESSELLA_DRIVER") or CHECKOUT / "build" / "bin" /
 STORED = CHECKOUT / "tests" / "driver" / "stored"
 LAYOUTS = ("right", "left")
 MPIRUN = [CHECKOUT / "tests" / "support" / "mpirun.sh"]
-HAS_MPI = not re.search(
-    "MPI +none", subprocess.run([PROGRAM, "info"], capture_output=True, text=True, check=True).stdout
-)
+_INFO = subprocess.run([PROGRAM, "info"], capture_output=True, text=True, check=True).stdout
+HAS_MPI = not re.search("MPI +none", _INFO)
+needs_compiler = pytest.mark.skipif(bool(re.search("compiler +none", _INFO)), reason="no formula can be compiled here")
 with open(PROGRAM, "rb") as _file, mmap.mmap(_file.fileno(), 0, access=mmap.ACCESS_READ) as _code:
     needs_plain_memory = pytest.mark.skipif(
         os.environ.get("TESSELLA_TEST_SPACE") == "cuda" or _code.find(b"__asan_init") >= 0,

@@ -1,6 +1,7 @@
 #include <mutex>
 
 #include "tessella/formula/detail/generate/generated.hpp"
+#include "tessella/formula/detail/generate/host_kernel.hpp"
 #include "tessella/problem/detail/fields/declarations.hpp"
 #include "tessella/problem/detail/runtime/ranks.hpp"
 #include "tessella/problem/detail/runtime/run.hpp"
@@ -140,6 +141,7 @@ Report Problem::tune(const RunOptions& options) const {
 
 void together(const Ranks& ranks, const std::function<void()>& work) { detail::together(Communicator(ranks), work); }
 
-bool can_generate_kernels() { return RuntimeKernel::available(); }
+bool can_generate_kernels() { return CudaKernel::available(); }
+std::string formula_compiler() { return host_compiler_program(); }
 
 }  // namespace tessella

@@ -126,5 +126,7 @@ void together(const Ranks& ranks, const std::function<void()>& work);
 
 /// Whether a GPU's formulas can be compiled at run time, which takes NVRTC.
 bool can_generate_kernels();
+/// The program that compiles a CPU's formulas at run time. Empty if they are interpreted.
+std::string formula_compiler();
 
 }  // namespace tessella

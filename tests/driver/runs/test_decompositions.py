@@ -1,7 +1,6 @@
 """Ranks cut a field on any of its axes: how that is chosen, what it costs, and that no cell shows the cuts."""
 
 import math
-import os
 import re
 import shutil
 import subprocess
@@ -15,7 +14,7 @@ from files.test_calibration import CELLS, save_imagej, save_map, save_ome
 from files.test_damage import overwrite_in_last_strip
 from files.test_files import save_tiff
 from files.test_formats import new_path, save_hdf5, save_image, save_nrrd
-from harness import HAS_MPI, MPIRUN, assert_same, save_step
+from harness import HAS_MPI, MPIRUN, assert_same, needs_compiler, save_step
 from runs.on_ranks import assert_same_run, commas, compare, on
 from runs.test_checkpoints import CHECKPOINT, DIFFUSE, assert_same_ending, calls, wave
 from runs.test_fusion import assert_same_files, fused, many_loops
@@ -208,6 +207,7 @@ def test_windows_on_blocks_with_an_interior(driver, rng):
             {"gradient": keys | {"element": {"box": [2, 3, 2], "origin": [0, 1, -1]}}},
             {"dilate": keys | {"element": {"box": [3, 2, 4]}, "extent": "valid"}},
             {"median": keys | {"element": {"diamond": 1}}},
+            {"percentile": keys | {"element": {"ball": 3}, "q": 20}},
             {"gaussian": keys | {"sigma": 0.5}},
             {"correlate": keys | {"weights": rng.random((3, 2, 3)), "boundary": FACES[1]}},
         ]
@@ -280,7 +280,7 @@ def test_blocks_on_which_a_gpus_threads_take_packs(driver):
     compare(driver, fields, steps, [((2, 2, 2), "right")])
 
 
-@pytest.mark.skipif(os.environ.get("TESSELLA_TEST_SPACE") != "cuda", reason="only a GPU's kernels are compiled")
+@needs_compiler
 def test_each_kernel_is_compiled_by_one_rank(driver):
     """A rank stores what it compiles in its cache, and here each has its own."""
     driver.environment["TESSELLA_FORMULA_PATH"] = "generated"

@@ -18,7 +18,7 @@ HEAT = {"update": {"u": "u + 0.1 * laplacian(u)"}}
 
 @pytest.fixture(autouse=True)
 def generated_kernels(driver):
-    """A GPU generates kernels for small grids only when asked to."""
+    """A GPU blocks no other kernels, and generates them for small grids only when asked to."""
     driver.environment["TESSELLA_FORMULA_PATH"] = "generated"
 
 
@@ -74,7 +74,13 @@ def test_blocking_changes_no_value(driver, shape, kind, passes, flags):
     # A GPU's shared memory does not hold every formula's planes.
     assert len(fused(blocked)) >= (15 if blocked.report["space"] != "Cuda" else 5)
     assert set(fused(blocked)) == {f"{passes} steps a pass"}
-    assert_same_files(blocked, run_blocked(driver, problem, 1))
+    driver.environment["TESSELLA_FORMULA_PATH"] = "general"
+    plain = run_blocked(driver, problem, 1)
+    assert_same_files(blocked, plain)
+    if plain.report["space"] != "Cuda":
+        interpreted = run_blocked(driver, problem, passes, *flags)
+        assert sum(step.get("algorithm") == "rings of planes" for step in interpreted.report["steps"]) >= 15
+        assert_same_files(interpreted, plain)
 
 
 @pytest.mark.skipif(not HAS_MPI, reason="this build has no MPI")
@@ -88,25 +94,10 @@ def test_blocking_on_many_ranks(driver, shape, ranks):
     assert_same_files(blocked, plain)
 
 
-@pytest.mark.parametrize(
-    ("shape", "kind", "layout", "ranks"),
-    [((9, 45, 152), "float32", "right", 1), ((701, 7, 5), "float64", "left", 1), ((41, 6, 131), "float32", "right", 3)],
-)
-def test_rings_for_a_single_pass_change_no_value(driver, shape, kind, layout, ranks):
-    problem = many_loops(shape, kind)
-    flags = ("--space", "openmp", "--layout", layout)
-    driver.environment["TESSELLA_FORMULA_PATH"] = "general"
-    general = run_blocked(driver, problem, 1, *flags)
-    driver.environment["TESSELLA_FORMULA_PATH"] = ""
-    driver.ranks = ranks if HAS_MPI else 1
-    rings = run_blocked(driver, problem, 1, *flags, "--decomposition", f"{driver.ranks},1,1")
-    assert sum(step.get("algorithm") == "rings of planes" for step in rings.report["steps"]) >= len(FACES)
-    assert_same_files(rings, general)
-
-
 @pytest.mark.parametrize(("shape", "kind"), [((6, 150, 7), "float32"), ((5, 23, 64), "float64"), ((700, 3), "float32")])
 def test_joining_short_rows_changes_no_value(driver, shape, kind):
     """A tile that cuts the rows keeps them apart."""
+    driver.environment["TESSELLA_FORMULA_PATH"] = ""
     problem = many_loops(shape, kind)
     for number in range(len(FACES)):
         problem["steps"] += [{"gaussian": {"input": f"c{number}", "output": f"g{number}", "sigma": 1.2}}]

@@ -1,5 +1,6 @@
 #include "tessella/core/detail/exec/space.hpp"
 
+#include <atomic>
 #include <utility>
 
 #include "tessella/core/detail/array/views.hpp"
@@ -23,17 +24,26 @@ Bytes<Memory> bytes_at(const void* data, std::size_t bytes) {
   return Bytes<Memory>(static_cast<char*>(const_cast<void*>(data)), bytes);
 }
 
+/// Large blocks all begin at the same place in a page. A kernel that walks many fields would then crowd their cells
+/// into a few sets of each cache, so each block skips another number of bytes.
+std::size_t next_stagger(const Space& space, std::size_t bytes) {
+  static std::atomic<std::size_t> blocks = 0;
+  return space.on_device() || bytes < std::size_t{4} << 20 ? 0 : blocks++ % 16 * (4096 + alignment);
+}
+
 /// `where` is an instance, which allocates on its own GPU, or a memory space.
 template <class Memory, class Where>
 Buffer allocate_in(const Space& space, const Where& where, const std::string& label, std::size_t bytes) {
   using Block = Kokkos::View<char*, Memory>;
+  const std::size_t stagger = next_stagger(space, bytes);
   std::unique_ptr<Block> made;
   try {
-    made = std::make_unique<Block>(Kokkos::view_alloc(where, Kokkos::WithoutInitializing, label), bytes + alignment);
+    made = std::make_unique<Block>(Kokkos::view_alloc(where, Kokkos::WithoutInitializing, label),
+                                   bytes + stagger + alignment);
   } catch (const std::exception&) {
     fail("out of memory: ", space.name(), " cannot allocate ", bytes_text(static_cast<double>(bytes)));
   }
-  auto* block = reinterpret_cast<std::byte*>(made->data());
+  auto* block = reinterpret_cast<std::byte*>(made->data()) + stagger;
   if (!space.on_device()) advise_large_pages(block, bytes);
   // Work queued on the instance may still use the block when its last owner goes.
   const std::shared_ptr<Block> owner(made.release(), [space](const Block* freed) {

@@ -49,7 +49,7 @@ std::optional<BlockShape> best_shape(const BlockedWriter& writer, const Index3& 
 class BlockedKernel final : public Operation {
  public:
   BlockedKernel(GridJob job, const Index3& blocks, Index threads, Index at_once, Index idle,
-                std::shared_ptr<const RuntimeKernel> kernel)
+                std::shared_ptr<const CudaKernel> kernel)
       : job_(std::move(job)),
         blocks_(blocks),
         threads_(threads),
@@ -77,7 +77,7 @@ class BlockedKernel final : public Operation {
   Index threads_;
   Index at_once_;
   Index idle_;
-  std::shared_ptr<const RuntimeKernel> kernel_;
+  std::shared_ptr<const CudaKernel> kernel_;
 };
 
 }  // namespace
@@ -88,7 +88,7 @@ OperationPtr plan_blocked_kernel(const GridJob& job, const Program& program, con
   const Index3 cells{1, lesser<Index>(lengths[1], job.inputs.size() == 1 ? 2 : 1), 16 / size_of(job.outputs[0])};
   const auto operations = static_cast<Index>(program.instructions.size() + program.terms.size());
   if (lengths[0] == 1 || lengths[0] > Index{1} << 30 || lengths[1] * lengths[2] > Index{1} << 30 ||
-      operations * volume(cells) * block.passes > most_statements || !RuntimeKernel::available())
+      operations * volume(cells) * block.passes > most_statements || !CudaKernel::available())
     return nullptr;
 
   const BlockedWriter writer(job, program, block, cells);
@@ -101,8 +101,8 @@ OperationPtr plan_blocked_kernel(const GridJob& job, const Program& program, con
   if (!shape) return nullptr;
 
   const Index threads = volume(shape->threads);
-  std::shared_ptr<const RuntimeKernel> kernel;
-  if (job.space.can_run()) kernel = RuntimeKernel::build(job, writer.source(*shape), writer.shared_bytes(*shape));
+  std::shared_ptr<const CudaKernel> kernel;
+  if (job.space.can_run()) kernel = CudaKernel::build(job, writer.source(*shape), writer.shared_bytes(*shape));
   const Index at_once = Index{job.space.workers()} * (kernel ? kernel->blocks_at_once(threads) : 1);
   return std::make_shared<BlockedKernel>(job, blocks_of(*shape, cells, lengths), threads, at_once,
                                          writer.idle_iterations(), kernel);

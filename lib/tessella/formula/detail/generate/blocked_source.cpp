@@ -14,7 +14,7 @@ std::string wrapped(const std::string& index, Index length) {
 }  // namespace
 
 BlockedWriter::BlockedWriter(const GridJob& job, const Program& program, const TimeBlock& block, const Index3& cells)
-    : SourceWriter(job, program, marching_order(job)),
+    : CudaWriter(job, program, marching_order(job)),
       block_(block),
       cells_(cells),
       width_(order_(width_of(reach_of(program.reads)))),

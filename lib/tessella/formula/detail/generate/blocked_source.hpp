@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tessella/formula/detail/generate/source_writer.hpp"
+#include "tessella/formula/detail/generate/cuda_writer.hpp"
 #include "tessella/formula/detail/interpret/time_blocks.hpp"
 
 namespace tessella::detail {
@@ -14,7 +14,7 @@ struct BlockShape {
 /// Writes a kernel that is blocked in time. A thread keeps its own cells of the last few planes of each pass in
 /// registers, and shares them with its neighbours through rings in shared memory. Each pass lags so far behind the one
 /// before that it reads only what earlier iterations have shared, so an iteration needs one barrier.
-class BlockedWriter final : public SourceWriter {
+class BlockedWriter final : public CudaWriter {
  public:
   /// `cells` are those of a thread.
   BlockedWriter(const GridJob& job, const Program& program, const TimeBlock& block, const Index3& cells);

@@ -5,14 +5,11 @@
 #include <utility>
 
 #include "tessella/core/tiles.hpp"
-#include "tessella/formula/detail/generate/source_writer.hpp"
+#include "tessella/formula/detail/generate/cuda_writer.hpp"
 #include "tessella/formula/detail/interpret/evaluator.hpp"
 
 namespace tessella::detail {
 namespace {
-
-/// Beyond this, compiling takes longer than it can save.
-constexpr std::size_t most_operations = 1500;
 
 KernelShape shape_for(const GridJob& job, const Program& program) {
   const Box3 box = job.order(job.box);
@@ -46,7 +43,7 @@ KernelShape shape_for(const GridJob& job, const Program& program) {
 
 class Generated final : public Operation {
  public:
-  Generated(GridJob job, const KernelShape& shape, std::shared_ptr<const RuntimeKernel> kernel, OperationPtr fallback)
+  Generated(GridJob job, const KernelShape& shape, std::shared_ptr<const CudaKernel> kernel, OperationPtr fallback)
       : job_(std::move(job)), shape_(shape), kernel_(std::move(kernel)), fallback_(std::move(fallback)) {}
 
   void run(const Call& call) const override {
@@ -106,7 +103,7 @@ class Generated final : public Operation {
 
   GridJob job_;
   KernelShape shape_;
-  std::shared_ptr<const RuntimeKernel> kernel_;
+  std::shared_ptr<const CudaKernel> kernel_;
   OperationPtr fallback_;
 };
 
@@ -121,11 +118,10 @@ OperationPtr plan_generated(GridJob job, const Program& program, OperationPtr fa
   for (int axis = 0; axis < 3; ++axis) {
     if (std::max(-reach.begin[axis], reach.end[axis] - 1) >= job.shape[axis]) return nullptr;
   }
-  if (program.instructions.size() + program.terms.size() > most_operations || !RuntimeKernel::available())
-    return nullptr;
+  if (!is_short_enough(program) || !CudaKernel::available()) return nullptr;
   const KernelShape shape = shape_for(job, program);
-  std::shared_ptr<const RuntimeKernel> kernel;
-  if (job.space.can_run()) kernel = RuntimeKernel::build(job, kernel_source(job, program, shape));
+  std::shared_ptr<const CudaKernel> kernel;
+  if (job.space.can_run()) kernel = CudaKernel::build(job, kernel_source(job, program, shape));
   return std::make_shared<Generated>(job, shape, kernel, std::move(fallback));
 }
 

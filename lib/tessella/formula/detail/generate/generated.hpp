@@ -3,19 +3,11 @@
 #include <memory>
 #include <string>
 
-#include "tessella/core/error.hpp"
-#include "tessella/distributed/detail/communicator.hpp"
+#include "tessella/formula/detail/generate/compiler.hpp"
 #include "tessella/formula/detail/ir/program.hpp"
 
-// Cuda kernels that are written for one program and compiled at run time. Their source is made of this library's own
-// text and of integers from the program: nothing that a user typed enters it.
+// Cuda kernels that are written for one program and compiled at run time.
 namespace tessella::detail {
-
-/// NVRTC is there, but gave no kernel that runs.
-class GenerationError : public Error {
- public:
-  using Error::Error;
-};
 
 /// Null where NVRTC is missing, or the program does not suit. `fallback` serves arrays that are not packed and aligned.
 OperationPtr plan_generated(GridJob job, const Program& program, OperationPtr fallback);
@@ -36,21 +28,20 @@ struct Launch {
   double* partials = nullptr;  ///< for each block: the sum, squares, least, most, cells and non-zero cells
 };
 
-/// A compiled kernel, loaded in the current context. Its one argument is the struct that SourceWriter declares.
-class RuntimeKernel {
+/// A compiled kernel, loaded in the current context. Its one argument is the struct that CudaWriter declares.
+class CudaKernel {
  public:
   static bool available();
-  /// Collective. Each distinct source is compiled by one rank, and `build` then finds it on all that gave it.
-  static void compile_together(const Communicator& comm, const Space& space, const std::vector<std::string>& sources);
+  /// NVRTC for the space's GPU. Throws a GenerationError if none knows it.
+  static KernelCompiler compiler(const Space& space);
   /// Compiles, or takes the result from a cache. Throws a GenerationError if that fails. Null if the job only collects
   /// sources.
-  static std::shared_ptr<const RuntimeKernel> build(const GridJob& job, const std::string& source,
-                                                    Index shared_bytes = 0);
+  static std::shared_ptr<const CudaKernel> build(const GridJob& job, const std::string& source, Index shared_bytes = 0);
 
-  RuntimeKernel(void* module, void* function, Index shared_bytes)
+  CudaKernel(void* module, void* function, Index shared_bytes)
       : module_(module), function_(function), shared_bytes_(shared_bytes) {}
-  RuntimeKernel(const RuntimeKernel&) = delete;
-  ~RuntimeKernel();
+  CudaKernel(const CudaKernel&) = delete;
+  ~CudaKernel();
 
   /// On one multiprocessor.
   int blocks_at_once(Index threads) const;

@@ -2,8 +2,8 @@
 #include <set>
 
 #include "tessella/core/detail/text.hpp"
+#include "tessella/formula/detail/generate/cuda_writer.hpp"
 #include "tessella/formula/detail/generate/generated.hpp"
-#include "tessella/formula/detail/generate/source_writer.hpp"
 #include "tessella/formula/detail/interpret/evaluator.hpp"
 
 // Writes the kernel for one pass, in which a thread loads all that its cells read.
@@ -33,10 +33,10 @@ for (int kind = own; kind < 6; kind += threads) {
 }
 )";
 
-class Writer final : public SourceWriter {
+class Writer final : public CudaWriter {
  public:
   Writer(const GridJob& job, const Program& program, const KernelShape& shape)
-      : SourceWriter(job, program, job.order),
+      : CudaWriter(job, program, job.order),
         shape_(shape),
         strides_(numbering(lengths_)),
         reach_(job.order(reach_of(program.reads))) {}
@@ -112,7 +112,7 @@ class Writer final : public SourceWriter {
     return value;
   }
 
-  static std::string converted(const std::string& value, Type type) {
+  static std::string stored_as(const std::string& value, Type type) {
     if (type == Type::boolean) return value + " != 0";
     if (is_float(type)) return text(c_type(type), "(", value, ")");
     const long double high = stored_value(type, highest<double>);
@@ -128,7 +128,7 @@ class Writer final : public SourceWriter {
       body_ += text("if (p0 + ", row[0], " < I(a.end[0]) && p1 + ", row[1], " < I(a.end[1])) { ", pack, " r;");
       for (Index x = 0; x < shape_.cells[2]; ++x) {
         const std::string& value = values.at(dot(row, numbering(shape_.cells)) + x);
-        body_ += text(" r.v[", x, "] = ", converted(value, type), "; poison = fma(", value,
+        body_ += text(" r.v[", x, "] = ", stored_as(value, type), "; poison = fma(", value,
                       ", decltype(poison)(0), poison);");
         if (static_cast<int>(output) == job_.reduced_output) body_ += text(" accumulate(r.v[", x, "]);");
       }

@@ -1,10 +1,10 @@
-
 #include <algorithm>
 #include <cstring>
 
 #include "tessella/core/detail/exec/machine.hpp"
 #include "tessella/core/detail/simd/rows.hpp"
 #include "tessella/core/tiles.hpp"
+#include "tessella/formula/detail/generate/row_kernel.hpp"
 #include "tessella/formula/detail/interpret/row_program.hpp"
 #include "tessella/formula/detail/interpret/time_blocks.hpp"
 
@@ -20,24 +20,22 @@ Index wrapped(Index index, Index length) {
 template <class T>
 class BlockedRows final : public Operation {
  public:
-  BlockedRows(const GridJob& job, const Program& program, TimeBlock block)
+  BlockedRows(const GridJob& job, const Program& program, TimeBlock block, std::optional<RowKernel> kernel)
       : space_(job.space),
         order_(marching_order(job)),
         shape_(order_(job.shape)),
         block_(std::move(block)),
         program_(job, program),
+        kernel_(std::move(kernel)),
+        placement_(job.placement),
+        uses_position_(program.uses_position()),
         reads_(program.reads),
         width_(order_(width_of(reach_of(reads_)))) {
     for (Read& read : reads_) read.offset = order_(read.offset);
     for (const GridInput& input : job.inputs) edges_.push_back(input.edges.in_order(order_));
     for (const int successor : block_.successors) {
-      const auto field = static_cast<int>(first_planes_.size());
-      in_place_.push_back(block_.passes == 1 && job.inputs[field].type == type_of<T>() &&
-                          std::none_of(reads_.begin(), reads_.end(), [&](const Read& read) {
-                            return read.field == field && read.offset != Index3{};
-                          }));
       first_planes_.push_back(planes_);
-      if (!in_place_.back()) planes_ += successor < 0 ? depth(true) : block_.passes * depth(false);
+      planes_ += successor < 0 ? depth(true) : block_.passes * depth(false);
     }
     const Index3 computed = order_(job.box.extents());
     choose_tile(computed, order_(job.tile));
@@ -50,15 +48,18 @@ class BlockedRows final : public Operation {
     plane_cells_ = round_up((tile_[1] + 2 * block_.passes * width_[1]) * pitch_, 2 * line) + line;
     shared_ = arena_.take(program_.shared_bytes());
     tables_ = arena_.take_each(space_.workers(), program_.scratch_bytes());
+    kernel_shared_ = arena_.take(kernel_ ? kernel_->shared_bytes() : 0);
+    kernel_scratch_ = arena_.take_each(space_.workers(), kernel_ ? kernel_->scratch_bytes() : 0);
     rings_ = arena_.take_each(space_.workers(), planes_ * plane_cells_ * sizeof(T));
   }
 
   void run(const Call& call) const override {
     program_.prepare(call.uniforms, shared_.in(call.workspace));
+    if (kernel_) kernel_->prepare(call.uniforms, kernel_shared_.in(call.workspace));
     space_.for_tiles("tessella::formula::blocked", order_(call.out[0].box), tile_,
                      [&](const Box3& tile, int worker) { March(*this, call, tile, worker).run(); });
   }
-  std::string algorithm() const override { return "rings of planes"; }
+  std::string algorithm() const override { return kernel_ ? "generated" : "rings of planes"; }
   std::size_t workspace_bytes() const override { return arena_.bytes(); }
 
  private:
@@ -95,9 +96,9 @@ class BlockedRows final : public Operation {
           rings_(plan.rings_.template in<T>(call.workspace, worker)),
           rows_(plan.program_.begin(shared_, scratch_)),
           streams_(worth_streaming(call.out[0].bytes())) {
-      for (const Read& read : plan.reads_)
-        pitches_.push_back(plan.in_place_[read.field] ? call.in[read.field].stride[plan.order_.logical[1]]
-                                                      : plan.pitch_);
+      if (plan.kernel_)
+        run_.emplace(*plan.kernel_, plan.kernel_shared_.in(call.workspace),
+                     plan.kernel_scratch_.in(call.workspace, worker));
     }
 
     void run() {
@@ -110,7 +111,7 @@ class BlockedRows final : public Operation {
           const Box3 cells = region(level);
           if (z >= cells.begin[0] && z < cells.end[0]) level == 0 ? load(z, cells) : compute(level, z, cells);
           for (int field = 0; field < fields() && level < passes && z >= cells.begin[0]; ++field) {
-            if (level == 0 ? !plan_.in_place_[field] : !stays(field)) pad(field, level, z, cells);
+            if (level == 0 || !stays(field)) pad(field, level, z, cells);
           }
         }
       }
@@ -150,7 +151,6 @@ class BlockedRows final : public Operation {
 
     void load(Index z, const Box3& cells) const {
       for (int field = 0; field < fields(); ++field) {
-        if (plan_.in_place_[field]) continue;
         const Array in = call_.in[field].in_order(plan_.order_);
         T* row = at(field, 0, {z, cells.begin[1], 0});
         for (Index y = cells.begin[1]; y < cells.end[1]; ++y, row += plan_.pitch_) {
@@ -164,52 +164,80 @@ class BlockedRows final : public Operation {
 
     /// Aims at the plane that is loaded next, which the levels fetch between their arithmetic.
     void look_ahead(Index z) {
-      for (int field = 0; field < fields(); ++field) {
-        const int level = plan_.in_place_[field] ? 1 : 0;
-        Box3 cells = region(level);
-        cells.end[0] = (cells.begin[0] = source(0, z - level * plan_.width_[0])) + 1;
+      Box3 cells = region(0);
+      cells.end[0] = (cells.begin[0] = source(0, z)) + 1;
+      for (int field = 0; field < fields(); ++field)
         ahead_[field] = Lookahead(call_.in[field].in_order(plan_.order_), cells);
-      }
     }
 
     void compute(int level, Index z, const Box3& cells) {
-      const int passes = plan_.block_.passes;
-      const Order logical = plan_.order_.inverse();
-      const auto outputs = static_cast<int>(call_.out.size());
-      const auto reads = static_cast<int>(plan_.reads_.size());
       for (Index x = cells.begin[2], count = 0; x < cells.end[2]; x += count) {
         count = run_from(x, cells.end[2], plan_.program_.longest());
-        const Index3 first{z, cells.begin[1], x};
-        for (int i = 0; i < reads; ++i) {
-          const auto& [field, offset, wide] = plan_.reads_[i];
-          rows_[i] = plan_.in_place_[field] ? call_.in[field].template at<T>(logical(first))
-                                            : at(field, level - 1, first + offset);
-        }
-        void* targets[most_outputs];
-        for (int output = 0; output < outputs && level == passes; ++output)
-          targets[output] = call_.out[output].at<T>(logical(first));
-        for (int field = 0; field < fields() && level < passes; ++field) {
-          if (!stays(field)) targets[plan_.block_.successors[field]] = at(field, level, first);
-        }
-        const Index target_pitch = level < passes ? plan_.pitch_ : call_.out[0].stride[plan_.order_.logical[1]];
+        const Box3 rows{{z, cells.begin[1], x}, {z + 1, cells.end[1], x + count}};
+        run_&& plan_.kernel_->takes(0, count) ? run_kernel(level, rows) : interpret(level, rows);
+      }
+    }
 
-        RowProgram::Row row{
-            {}, count, targets, streams_ && level == passes, {call_.watch.first, call_.watch.tick + level - 1}, {}};
-        if (plan_.program_.is_one_sum() && fields() == 1) {
-          const RowRun run{cells.extent(1), plan_.pitch_, target_pitch, ahead_[0], 9 / passes + 1};
-          plan_.program_.compute_sums(shared_, scratch_, row, run);
-          continue;
+    /// Points to where each output of a level has the cell, and returns the pitch.
+    Index aim(int level, const Index3& cell, void** targets) const {
+      if (level < plan_.block_.passes) {
+        for (int field = 0; field < fields(); ++field) {
+          if (!stays(field)) targets[plan_.block_.successors[field]] = at(field, level, cell);
         }
-        Index3 cell{wrapped(z, plan_.shape_[0]), 0, wrapped(x, plan_.shape_[2])};
-        for (Index y = cells.begin[1]; y < cells.end[1]; ++y) {
-          cell[1] = wrapped(y, plan_.shape_[1]);
-          row.cell = logical(cell);
-          plan_.program_.compute(shared_, scratch_, row);
-          for (int i = 0; i < reads; ++i) rows_[i] = static_cast<const T*>(rows_[i]) + pitches_[i];
-          for (int i = 0; i < outputs; ++i) targets[i] = static_cast<T*>(targets[i]) + target_pitch;
-          for (int field = 0; field < fields(); ++field)
-            ahead_[field].fetch(static_cast<int>(count / line / passes) + 2);
+        return plan_.pitch_;
+      }
+      for (const Array& out : call_.out) *targets++ = out.at<T>(plan_.order_.inverse()(cell));
+      return call_.out[0].stride[plan_.order_.logical[1]];
+    }
+
+    Watch watch(int level) const { return {call_.watch.first, call_.watch.tick + level - 1}; }
+    /// In logical order.
+    Index3 in_grid(const Index3& cell) const {
+      return plan_.order_.inverse()(Index3{source(0, cell[0]), source(1, cell[1]), source(2, cell[2])});
+    }
+
+    void interpret(int level, const Box3& rows) {
+      const int passes = plan_.block_.passes;
+      const auto reads = static_cast<int>(plan_.reads_.size());
+      for (int i = 0; i < reads; ++i)
+        rows_[i] = at(plan_.reads_[i].field, level - 1, rows.begin + plan_.reads_[i].offset);
+      void* targets[most_outputs];
+      const Index target_pitch = aim(level, rows.begin, targets);
+      RowProgram::Row row{{}, rows.extent(2), targets, streams_ && level == passes, watch(level), {}};
+      if (plan_.program_.is_one_sum() && fields() == 1) {
+        const RowRun run{rows.extent(1), plan_.pitch_, target_pitch, ahead_[0], 9 / passes + 1};
+        return plan_.program_.compute_sums(shared_, scratch_, row, run);
+      }
+      for (Index3 first = rows.begin; first[1] < rows.end[1]; ++first[1]) {
+        row.cell = in_grid(first);
+        plan_.program_.compute(shared_, scratch_, row);
+        for (int i = 0; i < reads; ++i) rows_[i] = static_cast<const T*>(rows_[i]) + plan_.pitch_;
+        for (std::size_t i = 0; i < call_.out.size(); ++i) targets[i] = static_cast<T*>(targets[i]) + target_pitch;
+        for (int field = 0; field < fields(); ++field)
+          ahead_[field].fetch(static_cast<int>(row.count / line / passes) + 2);
+      }
+    }
+
+    /// A formula that uses its position takes a row at a time, since the rows may wrap round the grid.
+    void run_kernel(int level, const Box3& rows) {
+      RowKernel::Run& run = *run_;
+      run.streams = streams_ && level == plan_.block_.passes;
+      run.sharing = plan_.block_.passes;
+      const Index3 extents{1, plan_.uses_position_ ? 1 : rows.extent(1), rows.extent(2)};
+      for (Index3 first = rows.begin; first[1] < rows.end[1]; first[1] += extents[1]) {
+        for (std::size_t i = 0; i < plan_.kernel_->sources().size(); ++i) {
+          const auto [field, plane, row] = plan_.kernel_->sources()[i];
+          run.read(i, at(field, level - 1, first + Index3{plane, row, 0}), plan_.pitch_ * sizeof(T));
         }
+        // Each level fetches its share of the plane that is loaded next.
+        const Index3 next{source(0, first[0] + level * plan_.width_[0] + 1), first[1],
+                          first[2] + (level - 1) * extents[2] / run.sharing};
+        for (int field = 0; field < fields(); ++field) {
+          const Array in = call_.in[field].in_order(plan_.order_);
+          run.fetch(field, in.address(next), in.stride[1] * size_of(in.type));
+        }
+        run.target_pitch = aim(level, first, run.targets);
+        run.compute({{}, extents}, plan_.placement_.global(in_grid(first)), watch(level));
       }
     }
 
@@ -264,8 +292,8 @@ class BlockedRows final : public Operation {
     T* rings_;
     const void** rows_;
     bool streams_;
-    std::vector<Index> pitches_;  ///< from one row of each read to the next
     Lookahead ahead_[most_inputs];
+    std::optional<RowKernel::Run> run_;
   };
 
   Space space_;
@@ -273,25 +301,33 @@ class BlockedRows final : public Operation {
   Index3 shape_;
   TimeBlock block_;
   RowProgram program_;
+  std::optional<RowKernel> kernel_;
+  Placement placement_;
+  bool uses_position_;
   std::vector<Read> reads_;
   Index3 width_;
   std::vector<Edges> edges_;
   std::array<bool, 3> open_{};
-  std::vector<bool> in_place_;  ///< whether a field needs no ring
   std::vector<Index> first_planes_;
   Index planes_ = 0;
   Index3 tile_{};
   Index lead_, pitch_, plane_cells_;
   Arena arena_;
-  Arena::Part shared_;
-  Arena::Parts tables_, rings_;
+  Arena::Part shared_, kernel_shared_;
+  Arena::Parts tables_, kernel_scratch_, rings_;
 };
 
 }  // namespace
 
-OperationPtr plan_blocked_rows(const GridJob& job, const Program& program, const TimeBlock& block) {
-  if (job.outputs[0] == Type::float64) return std::make_shared<BlockedRows<double>>(job, program, block);
-  return std::make_shared<BlockedRows<float>>(job, program, block);
+OperationPtr plan_blocked_rows(const GridJob& job, const Program& program, const TimeBlock& block, bool generates) {
+  std::optional<RowKernel> kernel;
+  if (generates) {
+    kernel =
+        RowKernel::plan(job, program, {marching_order(job), std::vector(job.inputs.size(), job.outputs[0]), false});
+    if (!kernel) return nullptr;
+  }
+  if (job.outputs[0] == Type::float64) return std::make_shared<BlockedRows<double>>(job, program, block, kernel);
+  return std::make_shared<BlockedRows<float>>(job, program, block, kernel);
 }
 
 }  // namespace tessella::detail

@@ -6,6 +6,9 @@
 
 #include "tessella/distributed/detail/executor.hpp"
 #include "tessella/formula/detail/generate/generated.hpp"
+#include "tessella/formula/detail/generate/host_kernel.hpp"
+#include "tessella/formula/detail/generate/row_kernel.hpp"
+#include "tessella/formula/detail/interpret/row_evaluator.hpp"
 
 namespace tessella::detail {
 namespace {
@@ -22,30 +25,41 @@ OperationPtr built_in_kernel(const GridJob& job, const Program& program, Formula
   if constexpr (has_device) {
     if (job.space.on_device()) return plan_pack_evaluator(job, program);
   }
-  return plan_row_evaluator(job, program);
+  return std::make_shared<RowEvaluator>(job, program);
 }
 
 /// Compiling takes a fraction of a second, once for each formula and machine. All ranks decide alike.
 bool pays_to_generate(const GridJob& job, const EvaluatorOptions& options) {
   const auto cells = static_cast<double>(volume(job.placement.whole));
-  const bool pays = cells >= 0x1p26 || options.calls >= 1000 || cells * options.calls >= 0x1p28;
+  const bool pays = job.space.on_device() ? cells >= 0x1p26 || options.calls >= 1000 || cells * options.calls >= 0x1p28
+                                          : cells * options.sure_calls >= 0x1p28;
   return !job.space.is_portable() &&
          (options.path == FormulaPath::generated || (options.path == FormulaPath::automatic && pays));
+}
+
+/// Null if there is no compiler, or the program does not suit.
+OperationPtr generated_kernel(const GridJob& job, const Program& program, const TimeBlock& block,
+                              const OperationPtr& built_in) {
+  if (job.space.on_device())
+    return block.passes > 1 ? plan_blocked_kernel(job, program, block) : plan_generated(job, program, built_in);
+  if (block.passes > 1) return plan_blocked_rows(job, program, block, true);
+  // To reduce in the same pass saves a pointwise formula more than compiling does.
+  return built_in->reduces() && reach_of(program.reads) == no_reach ? nullptr : plan_generated_rows(job, program);
 }
 
 OperationPtr choose_kernel(const GridJob& job, const Program& program, const EvaluatorOptions& options,
                            std::string& warning) {
   const FormulaPath path = job.space.is_portable() ? FormulaPath::general : options.path;
   const TimeBlock& block = options.block;
-  if (block.passes > 1 && !job.space.on_device()) return plan_blocked_rows(job, program, block);
-  if (!job.space.on_device() && path == FormulaPath::automatic && options.calls > 1 &&
-      rings_serve_one_pass(job, program.reads))
-    return plan_blocked_rows(job, program, {1, std::vector(job.inputs.size(), -1)});
-  const OperationPtr built_in = block.passes > 1 ? nullptr : built_in_kernel(job, program, path);
+  OperationPtr built_in;
+  if (!job.space.on_device() && block.passes > 1) {
+    built_in = plan_blocked_rows(job, program, block, false);
+  } else if (block.passes == 1) {
+    built_in = built_in_kernel(job, program, path);
+  }
   OperationPtr generated;
   try {
-    if (job.space.on_device() && pays_to_generate(job, options))
-      generated = block.passes > 1 ? plan_blocked_kernel(job, program, block) : plan_generated(job, program, built_in);
+    if (pays_to_generate(job, options)) generated = generated_kernel(job, program, block, built_in);
   } catch (const GenerationError& error) {
     warning = error.what();
   }
@@ -82,12 +96,13 @@ GridJob on_piece(GridJob job, const Piece& piece) {
 
 std::vector<OperationPtr> Evaluator::plan_pieces(const Communicator& comm, GridJob job, std::span<const Piece> pieces,
                                                  const EvaluatorOptions& options) {
-  if (space_.on_device() && space_.can_run() && !comm.alone() && pays_to_generate(job, options)) {
+  if (space_.can_run() && !comm.alone() && pays_to_generate(job, options)) {
     std::vector<std::string> sources;
     job.sources = &sources;
     for (const Piece& piece : pieces) choose_kernel(on_piece(job, piece), program_, options, warning_);
     job.sources = nullptr;
-    RuntimeKernel::compile_together(comm, space_, sources);
+    compile_together(
+        comm, [&] { return space_.on_device() ? CudaKernel::compiler(space_) : host_compiler(); }, sources);
   }
   std::vector<OperationPtr> kernels;
   for (const Piece& piece : pieces) {

@@ -13,7 +13,8 @@ enum class FormulaPath { automatic, general, linear, generated };
 
 struct EvaluatorOptions {
   FormulaPath path = FormulaPath::automatic;
-  double calls = 1;  ///< how often it is expected to run, which decides whether generating a kernel pays
+  double calls = 1;       ///< how often it is expected to run, which decides whether generating a kernel pays
+  double sure_calls = 1;  ///< the same, with little trust in loops that may end early
   TimeBlock block{};
   /// Whether a call has a sink in place of outputs, as `plan_in_slabs` describes.
   bool in_slabs = false;
@@ -60,10 +61,6 @@ class Evaluator {
 /// the grid's size. If a type is `passed_on`, the call has one more input, whose cells follow the outputs.
 OperationPtr plan_in_slabs(const GridJob& job, OperationPtr kernel, std::optional<Type> passed_on);
 
-/// The strides of the row-major cell numbers that `random` uses.
-inline Index3 numbering(const Index3& shape) { return {shape[1] * shape[2], shape[2], 1}; }
-
-OperationPtr plan_row_evaluator(const GridJob& job, const Program& program);
 OperationPtr plan_pack_evaluator(const GridJob& job, const Program& program);
 
 /// A few uniforms on their way to the device, in a kernel's arguments, which needs no wait.

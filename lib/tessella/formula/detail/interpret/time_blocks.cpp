@@ -1,7 +1,6 @@
 #include "tessella/formula/detail/interpret/time_blocks.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "tessella/core/detail/exec/machine.hpp"
 
@@ -9,10 +8,8 @@ namespace tessella::detail {
 namespace {
 
 constexpr Index widest = 8;
-constexpr Index fewest_rows_for_one_pass = 11;
 /// The host's rings take a row at a time, while its other kernels join short rows.
 constexpr Index shortest_row_for_blocks = 64;
-constexpr Index shortest_row_for_one_pass = 129;
 
 /// Whether the planes between the passes can all have one type, and be padded alike.
 bool fits_rings(const GridJob& job, const std::vector<Read>& reads) {
@@ -36,14 +33,6 @@ bool fits_rings(const GridJob& job, const std::vector<Read>& reads) {
 
 Order marching_order(const GridJob& job) {
   return job.order(job.shape)[0] == 1 ? job.order.outer_swapped() : job.order;
-}
-
-bool rings_serve_one_pass(const GridJob& job, const std::vector<Read>& reads) {
-  std::set<std::array<Index, 3>> rows;
-  for (const Read& read : reads) rows.insert({read.field, job.order(read.offset)[0], job.order(read.offset)[1]});
-  const Index3 shape = job.order(job.shape);
-  return std::ssize(rows) >= fewest_rows_for_one_pass && job.tile == Index3{} && shape[0] > 1 &&
-         shape[2] >= shortest_row_for_one_pass && fits_rings(job, reads);
 }
 
 int passes_at_once(const GridJob& job, const std::vector<Read>& reads, const std::vector<int>& successors, int wanted) {

@@ -19,10 +19,8 @@ Order marching_order(const GridJob& job);
 /// The passes to take at once: `wanted` if that is not 0, else as many as pay. 1 where the formulas allow no more.
 int passes_at_once(const GridJob& job, const std::vector<Read>& reads, const std::vector<int>& successors, int wanted);
 
-/// On the host, rings also pay for a single pass that reads many rows: their boundaries are then written out once.
-bool rings_serve_one_pass(const GridJob& job, const std::vector<Read>& reads);
-
-OperationPtr plan_blocked_rows(const GridJob& job, const Program& program, const TimeBlock& block);
+/// If it `generates`, null where no RowKernel can be had.
+OperationPtr plan_blocked_rows(const GridJob& job, const Program& program, const TimeBlock& block, bool generates);
 /// Null where NVRTC is missing, or the planes do not fit a multiprocessor. Its arrays are packed and aligned.
 OperationPtr plan_blocked_kernel(const GridJob& job, const Program& program, const TimeBlock& block);
 

@@ -84,6 +84,8 @@ class Compiler {
       program_.outputs.push_back({alone ? *sum(root.node) : operand(root.node), root.wide});
     }
     allocate_registers();
+    for (const int node : program_.uniforms)
+      program_.unit_signs.push_back(graph_.is_constant(node, 1) ? 1 : (graph_.is_constant(node, -1) ? -1 : 0));
     return std::move(program_);
   }
 

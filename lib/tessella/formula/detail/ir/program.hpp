@@ -35,7 +35,8 @@ struct Program {
   std::vector<Instruction> instructions;
   std::vector<Operand> terms;
   std::vector<Read> reads;
-  std::vector<int> uniforms;  ///< their nodes in the graph
+  std::vector<int> uniforms;    ///< their nodes in the graph
+  std::vector<int> unit_signs;  ///< for each uniform: 1 or -1 if it is that constant, else 0
   std::vector<Output> outputs;
   int registers = 0;
 
@@ -44,6 +45,9 @@ struct Program {
   /// Whether a value depends on its cell's index.
   bool uses_position() const;
 };
+
+/// The strides of the row-major cell numbers that `random` uses.
+inline Index3 numbering(const Index3& shape) { return {shape[1] * shape[2], shape[2], 1}; }
 
 struct Root {
   int node;

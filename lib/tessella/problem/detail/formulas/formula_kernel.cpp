@@ -31,9 +31,10 @@ std::string signature(const Graph& graph, const GridJob& job) {
   return words;
 }
 
-double expected_calls(const State& state) {
+/// A loop with `until` counts for at most `most_if_open` passes.
+double expected_calls(const State& state, double most_if_open = highest<double>) {
   double calls = 1;
-  for (const Loop& loop : state.loops) calls *= loop.passes;
+  for (const Loop& loop : state.loops) calls *= loop.step->head.until ? lesser(loop.passes, most_if_open) : loop.passes;
   return calls;
 }
 
@@ -110,7 +111,10 @@ FormulaKernel::FormulaKernel(Planner& planner, const std::vector<FieldFormula>& 
     const FieldInfo& info = planner.state.fields[field].now();
     job.inputs.push_back({info.type, make_edges(info.rules, grid.shape, grid.spacing)});
   }
-  EvaluatorOptions options{.path = chosen_path(), .calls = expected_calls(planner.state), .in_slabs = fusion.in_slabs};
+  EvaluatorOptions options{.path = chosen_path(),
+                           .calls = expected_calls(planner.state),
+                           .sure_calls = expected_calls(planner.state, 1000),
+                           .in_slabs = fusion.in_slabs};
   if (fusion.passed_on) {
     planner.read(*fusion.passed_on);
     options.passed_on = planner.state.fields[*fusion.passed_on].now().type;

@@ -3,11 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
-#include <deque>
-#include <map>
-#include <mutex>
 
-#include "tessella/core/detail/exec/cache.hpp"
 #include "tessella/core/detail/gpu/device.hpp"
 #include "tessella/core/detail/text.hpp"
 #include "tessella/formula/detail/generate/generated.hpp"
@@ -67,143 +63,54 @@ std::string compile_source(void* nvrtc, const std::string& source, const std::st
   return image;
 }
 
-/// The latest images that this process has compiled, read or been sent.
-class ImageCache {
- public:
-  static ImageCache& instance() {
-    static ImageCache cache;
-    return cache;
-  }
-
-  std::string find(const std::string& key) {
-    const std::lock_guard lock(mutex_);
-    const auto found = std::ranges::find(images_, key, &Entry::first);
-    return found != images_.end() ? found->second : "";
-  }
-
-  void add(const std::string& key, const std::string& image) {
-    constexpr std::size_t most_images = 256;
-    const std::lock_guard lock(mutex_);
-    if (images_.size() == most_images) images_.pop_back();
-    images_.emplace_front(key, image);
-  }
-
- private:
-  using Entry = std::pair<std::string, std::string>;
-  std::mutex mutex_;
-  std::deque<Entry> images_;
-};
-
-/// NVRTC for one GPU.
-class Compiler {
- public:
-  explicit Compiler(const Space& space)
-      : nvrtc_(nvrtc_for(hardware_of(space).architecture)),
-        architecture_(text("--gpu-architecture=sm_", hardware_of(space).architecture)) {
-    int major = 0;
-    int minor = 0;
-    call(nvrtc_, "nvrtcVersion", &major, &minor);
-    version = text(major, ".", minor);
-  }
-
-  std::string key(const std::string& source) const { return text(version, architecture_, "\n", source); }
-
-  /// From this process's memory, from the cache folder, or compiled.
-  std::string image(const std::string& source) const {
-    if (std::string known = ImageCache::instance().find(key(source)); !known.empty()) return known;
-    std::string made = read_cached("kernels", key(source)).value_or("");
-    if (made.empty()) write_cached("kernels", key(source), made = compile_source(nvrtc_, source, architecture_));
-    ImageCache::instance().add(key(source), made);
-    return made;
-  }
-
-  std::string version;
-
- private:
-  void* nvrtc_;
-  std::string architecture_;
-};
-
-/// What `work` gives, or nothing if it cannot generate. Each rank then tries by itself, and tells why.
-template <class Work>
-std::string unless_refused(const Work& work) {
-  try {
-    return work();
-  } catch (const GenerationError&) {
-    return {};
-  }
-}
-
 }  // namespace
 
-bool RuntimeKernel::available() {
+bool CudaKernel::available() {
   static const bool found = driver() != nullptr && std::ranges::any_of(nvrtc_names(), open_library);
   return found;
 }
 
-void RuntimeKernel::compile_together(const Communicator& comm, const Space& space,
-                                     const std::vector<std::string>& sources) {
-  struct Wanted {
-    std::uint64_t checksum;
-    Index rank;
-  };
-  const std::string prefix = sources.empty() ? "" : unless_refused([&] { return Compiler(space).key(""); });
-  std::map<std::uint64_t, std::string> own;
-  for (const std::string& source : sources) own[checksum(prefix + source)] = source;
-  std::vector<Wanted> wanted;
-  wanted.reserve(own.size());
-  for (const auto& [sum, source] : own) wanted.push_back({sum, comm.rank()});
-
-  // Each goes to the first of the ranks that want it which have the least to compile.
-  std::map<std::uint64_t, std::vector<Index>> wanted_by;
-  for (const auto& [sum, rank] : comm.all_gather(wanted)) wanted_by[sum].push_back(rank);
-  std::erase_if(wanted_by, [](const auto& entry) { return entry.second.size() == 1; });
-  std::map<Index, int> loads;
-  std::map<std::uint64_t, std::string> images;
-  for (const auto& [sum, ranks] : wanted_by) {
-    const Index compiler = std::ranges::min(ranks, {}, [&](Index rank) { return loads[rank]; });
-    ++loads[compiler];
-    if (compiler == comm.rank())
-      images[sum] = unless_refused([&, &source = own[sum]] { return Compiler(space).image(source); });
-  }
-  for (const auto& [sum, ranks] : wanted_by) {
-    const std::string image = comm.all_gather(images[sum]);
-    if (own.contains(sum)) ImageCache::instance().add(prefix + own[sum], image);
-  }
+KernelCompiler CudaKernel::compiler(const Space& space) {
+  void* const nvrtc = nvrtc_for(hardware_of(space).architecture);
+  const std::string architecture = text("--gpu-architecture=sm_", hardware_of(space).architecture);
+  int major = 0;
+  int minor = 0;
+  call(nvrtc, "nvrtcVersion", &major, &minor);
+  return {text("NVRTC ", major, ".", minor, " ", architecture),
+          [=](const std::string& source) { return compile_source(nvrtc, source, architecture); }};
 }
 
-std::shared_ptr<const RuntimeKernel> RuntimeKernel::build(const GridJob& job, const std::string& source,
-                                                          Index shared_bytes) {
+std::shared_ptr<const CudaKernel> CudaKernel::build(const GridJob& job, const std::string& source, Index shared_bytes) {
   if (job.sources != nullptr) {
     job.sources->push_back(source);
     return nullptr;
   }
   const Space& space = job.space;
-  const Compiler compiler(space);
-  const std::string image = compiler.image(source);
+  const KernelCompiler nvrtc = compiler(space);
+  const std::string image = nvrtc.image(source);
   void* module = nullptr;
   void* function = nullptr;
   select_device(space);
   if (!call(driver(), "cuModuleLoadData", &module, image.data()))
-    throw GenerationError(text("the Cuda driver does not load what NVRTC ", compiler.version, " made"));
+    throw GenerationError(text("the Cuda driver does not load what ", nvrtc.target, " made"));
   call(driver(), "cuModuleGetFunction", &function, module, "formula");
-  auto kernel = std::make_shared<const RuntimeKernel>(module, function, shared_bytes);
+  auto kernel = std::make_shared<const CudaKernel>(module, function, shared_bytes);
   constexpr int most_dynamic_shared_bytes = 8;
   if (!call(driver(), "cuFuncSetAttribute", function, most_dynamic_shared_bytes, static_cast<int>(shared_bytes)))
     throw GenerationError(text("this GPU gives no kernel ", shared_bytes, " bytes of shared memory"));
   return kernel;
 }
 
-RuntimeKernel::~RuntimeKernel() { call(driver(), "cuModuleUnload", module_); }
+CudaKernel::~CudaKernel() { call(driver(), "cuModuleUnload", module_); }
 
-int RuntimeKernel::blocks_at_once(Index threads) const {
+int CudaKernel::blocks_at_once(Index threads) const {
   int blocks = 0;
   call(driver(), "cuOccupancyMaxActiveBlocksPerMultiprocessor", &blocks, function_, static_cast<int>(threads),
        static_cast<std::size_t>(shared_bytes_));
   return greater(blocks, 1);
 }
 
-void RuntimeKernel::launch(const GridJob& job, const Order& order, const Call& call, const Launch& launch) const {
+void CudaKernel::launch(const GridJob& job, const Order& order, const Call& call, const Launch& launch) const {
   std::uint64_t words[23 + 7 * most_inputs + most_outputs];
   std::uint64_t* word = words;
   const auto put = [&](auto value) { *word++ = std::bit_cast<std::uint64_t>(value); };

@@ -1,0 +1,196 @@
+#include "tessella/formula/detail/generate/row_source.hpp"
+
+#include <algorithm>
+
+#include "tessella/core/detail/text.hpp"
+#include "tessella/formula/detail/generate/row_prelude.hpp"
+#include "tessella/formula/detail/generate/source_writer.hpp"
+
+// The formula is written up to three times: for a row's first vector, for those within, and for its last. At a face,
+// the ghost cells are shuffled out of the row's first and last vectors, so no row is copied.
+namespace tessella::detail {
+namespace {
+
+class RowWriter final : public SourceWriter {
+ public:
+  RowWriter(const GridJob& job, const Program& program, const RowLayout& layout)
+      : SourceWriter(job, program, layout.order), layout_(layout) {
+    for (const Read& read : program.reads) code_.sources.push_back(source_of(read));
+    std::ranges::sort(code_.sources);
+    code_.sources.erase(std::unique(code_.sources.begin(), code_.sources.end()), code_.sources.end());
+  }
+
+  RowCode write() && {
+    const std::string row = one_row();
+    code_.source =
+        text(TESSELLA_QUOTE(TESSELLA_ROWS_ARGUMENTS), "\nnamespace {\nconstexpr int lanes = ", layout_.lanes, ";",
+             row_prelude, functions(), "}\nextern \"C\" unsigned formula(const RowsArguments& a) {\n", locals(),
+             "for (I y = 0, to = 0; y < a.rows; ++y, to += a.target_pitch) {\n", row_pointers(), row, "}\nreturn 0");
+    for (std::size_t i = 0; i < job_.outputs.size(); ++i) code_.source += text(" | has_nan(poison", i, ") << ", i);
+    code_.source += ";\n}\n";
+    return std::move(code_);
+  }
+
+ private:
+  enum class Part { first, inner, last };
+
+  RowSource source_of(const Read& read) const { return {read.field, order_(read.offset)[0], order_(read.offset)[1]}; }
+  std::string real(bool wide) const override { return wide ? "Doubles" : "Floats"; }
+  static std::string scalar(bool wide) { return wide ? "double" : "float"; }
+  std::string converted(bool wide, const std::string& value) const override {
+    return text("as<", real(wide), ">(", value, ")");
+  }
+
+  /// Where the row is no multiple of a vector, the inner loop runs once more and overlaps what it has done.
+  std::string one_row() {
+    const Box3 reach = layout_.has_faces ? order_(reach_of(program_.reads)) : no_reach;
+    std::string code = "I next = begin, stop = end, latest = end - lanes;\n";
+    if (reach.begin[2] < 0) code += text("if (begin == 0) {\n", lone_vector(Part::first, "0"), "next = lanes; }\n");
+    if (reach.end[2] > 1) code += text("if (end == length) { stop -= lanes; latest -= ", reach.end[2] - 1, "; }\n");
+    code += text("while (next < stop) { I x = next < latest ? next : latest, fetched = x * pace / lanes;\ndo {\n",
+                 vector_at(Part::inner), "fetched += pace; } while ((x += lanes) <= latest);\n",
+                 "next = x - lanes < latest ? x : stop; }\n");
+    if (reach.end[2] > 1) code += text("if (end == length) {\n", lone_vector(Part::last, "length - lanes"), "}\n");
+    return code;
+  }
+
+  std::string lone_vector(Part part, const char* x) {
+    return text("const I x = ", x, ", fetched = x * pace / lanes;\n", vector_at(part));
+  }
+
+  std::string vector_at(Part part) {
+    part_ = part;
+    for (std::size_t i = 0; i < layout_.inputs.size(); ++i)
+      body_ += text("__builtin_prefetch(row", code_.sources.size() + i, " + fetched, 0, 2);\n");
+    const std::vector<std::string> values = outputs_at({});
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      body_ +=
+          text("poison", i, " = fma(", values[i], ", ", real(program_.outputs[i].wide), "{}, poison", i, ");\n",
+               "store(out", i, " + to + x, ", converted(job_.outputs[i] == Type::float64, values[i]), ", streams);\n");
+    }
+    return take_statements();
+  }
+
+  std::string locals() const {
+    std::string code =
+        "const I begin = a.begin, end = a.end, length = a.length, pace = a.pace;\nconst bool streams = a.streams;\n";
+    for (const auto& [number, wide] : used_uniforms_) {
+      code += text("const ", real(wide), " ", uniform_name(number, wide), " = all<", real(wide), ">(a.", scalar(wide),
+                   "s[", number, "]);\n");
+    }
+    for (std::size_t i = 0; i < job_.outputs.size(); ++i) {
+      const std::string type = c_type(job_.outputs[i]);
+      code += text(type, "* const out", i, " = (", type, "*)a.targets[", i, "]; ", real(program_.outputs[i].wide),
+                   " poison", i, "{};\n");
+    }
+    return code;
+  }
+
+  std::string row_pointers() const {
+    std::string code;
+    const std::size_t sources = code_.sources.size();
+    for (std::size_t i = 0; i < sources + layout_.inputs.size(); ++i) {
+      const std::string type =
+          c_type(i < sources ? layout_.inputs[code_.sources[i].field] : job_.inputs[i - sources].type);
+      code += text("const ", type, "* const row", i, " = (const ", type, "*)((const char*)a.sources[", i,
+                   "] + y * a.pitches[", i, "]);\n");
+    }
+    return code;
+  }
+
+  /// Operators work on whole vectors. Functions go lane by lane, and those of the maths library are not inlined.
+  std::string functions() const {
+    std::string code = text(TESSELLA_QUOTE(TESSELLA_RANDOM_FUNCTIONS(INLINE)), "\nconst Doubles lane_numbers = {",
+                            for_lanes([](Index lane) { return text(lane); }), "};\n",
+                            "__attribute__((noinline)) inline Doubles random_cells(double seed, I first, I step) {\n",
+                            "Doubles r; for (int i = 0; i < lanes; ++i) r[i] = random_cell(seed, first + i * step);\n",
+                            "return r; }\n");
+    for (const Op op : used_ops_) {
+      const std::string head = text("V op", static_cast<int>(op), "(V a, V b = V{}, V c = V{}) { ");
+      if (op < Op::abs) {
+        code += text("#define T(value) (V{} + value)\ntemplate <class V> INLINE ", head, "return ", info_of(op).source,
+                     "; }\n#undef T\n");
+      } else {
+        code += text("template <class V> ", op < Op::modulo ? "INLINE " : "__attribute__((noinline)) ", head,
+                     "V r; for (int i = 0; i < lanes; ++i) r[i] = [](auto a, auto b) { return ", info_of(op).source,
+                     "; }(a[i], b[i]); return r; }\n");
+      }
+    }
+    return code;
+  }
+
+  template <class Text>
+  std::string for_lanes(const Text& text_of) const {
+    std::vector<std::string> texts;
+    texts.reserve(layout_.lanes);
+    for (Index lane = 0; lane < layout_.lanes; ++lane) texts.push_back(text_of(lane));
+    return joined(texts);
+  }
+
+  std::string first_index(int logical) const {
+    constexpr const char* steps[] = {"", " + y", " + x"};
+    return text("(a.global[", logical, "]", steps[order_.inverse().logical[logical]], ")");
+  }
+  std::string global_index(int logical, const Index3& /*cell*/) override {
+    return text("all<Doubles>(double", first_index(logical), ")",
+                logical == order_.logical[2] ? " + lane_numbers" : "");
+  }
+  std::string random(const std::string& seed, const Index3& /*cell*/) override {
+    const Index3 numbers = numbering(job_.placement.whole);
+    return text("random_cells(", seed, "[0], ", first_index(0), " * ", numbers[0], " + ", first_index(1), " * ",
+                numbers[1], " + ", first_index(2), ", ", numbers[order_.logical[2]], ")");
+  }
+
+  std::string loaded(const Read& read, const std::string& index) {
+    const auto source = std::ranges::find(code_.sources, source_of(read)) - code_.sources.begin();
+    return named(real(read.wide), converted(read.wide, text("load(row", source, " + ", index, ")")));
+  }
+
+  std::string load(const Read& read, const Index3& /*cell*/) override {
+    const Index offset = order_(read.offset)[2];
+    const bool leaves = part_ == Part::first ? offset < 0 : part_ == Part::last && offset > 0;
+    return leaves ? across_face(read, offset) : loaded(read, text("x + ", offset));
+  }
+
+  /// Lane i of the row's first vector is picked by i, and that of its last by `lanes` + i.
+  std::string across_face(const Read& read, Index offset) {
+    const AxisEdges& axis = edges(read.field, 2);
+    const Index lanes = layout_.lanes;
+    const Index last = axis.length - lanes;
+    const auto ghost_of = [&](Index lane) { return axis.ghost((part_ == Part::first ? 0 : last) + lane + offset); };
+    const std::string picks = for_lanes([&](Index lane) {
+      const Index index = ghost_of(lane).index;
+      return text((part_ == Part::first ? index < lanes : index < last) ? index : lanes + index - last);
+    });
+    const std::string type = real(read.wide);
+    const std::string images =
+        named(type, text("pick<", picks, ">(", loaded(read, "0"), ", ", loaded(read, "length - lanes"), ")"));
+    const Ghost outermost = ghost_of(offset < 0 ? 0 : lanes - 1);
+    if (outermost.plain()) return images;
+    const std::string shifts = for_lanes([&](Index lane) {
+      return ghost_of(lane).plain() ? "0" : text("a.", scalar(read.wide), "s[", shift(ghost_of(lane).shift), "]");
+    });
+    const std::string mapped = outermost.sign == 0 ? "" : (outermost.sign > 0 ? " + " : " - ") + images;
+    return named(
+        type, text("pick<", for_lanes([&](Index lane) { return text(ghost_of(lane).plain() ? lane : lanes + lane); }),
+                   ">(", images, ", ", type, "{", shifts, "}", mapped, ")"));
+  }
+
+  /// Its place among the kernel's numbers.
+  std::size_t shift(double value) {
+    code_.shifts.push_back(value);
+    return program_.uniforms.size() + code_.shifts.size() - 1;
+  }
+
+  const RowLayout& layout_;
+  RowCode code_;
+  Part part_ = Part::inner;
+};
+
+}  // namespace
+
+RowCode row_code(const GridJob& job, const Program& program, const RowLayout& layout) {
+  return RowWriter(job, program, layout).write();
+}
+
+}  // namespace tessella::detail
