@@ -73,6 +73,33 @@ TEST(Filters, SeparableWeightsOnWidePlanes) {
   }
 }
 
+/// A job that names a tile takes a pass for each axis.
+TEST(Filters, OnePassGivesTheCellsOfSeveral) {
+  Random random(24);
+  const Space space = spaces().back();
+  for (int i = 0; i < 24; ++i) {
+    const int rank = 2 + i % 2;
+    const Type to = random.pick<Type>({Type::float32, Type::float64});
+    const Index3 shape{rank == 3 ? random.between(64, 70) : 1, random.between(50, rank == 3 ? 60 : 300),
+                       random.between(64, rank == 3 ? 90 : 1300)};
+    const auto placement = random.placement();
+    const Type from = random.pick<Type>({Type::uint8, to});
+    const Resident in(space, random.cells(rank, shape, from), from, placement);
+    FilterEdges edges{
+        random.faces(rank, {Rule::reflect, Rule::mirror, Rule::nearest, Rule::periodic, Rule::constant}, Type::int8),
+        {1, 1, 1}};
+    for (int face = 0; face < 6; ++face) edges.rules[face / 2][face % 2].value = 0;
+    std::array<double, 3> sigma{};
+    for (int axis = 3 - rank; axis < 3; ++axis) sigma[axis] = random.pick<double>({0, 0.3, 1, 2, 2, 3});
+    const auto blurred = [&](const Index3& tile) {
+      const Resident out(space, Cells(rank, shape), to, placement);
+      run(space, *plan_gaussian({space, in.array(), out.array(), shape, tile}, sigma, edges), in.array(), out.array());
+      return out.read();
+    };
+    EXPECT_TRUE(agree(blurred({}), blurred({16, 16, 128}), 0)) << "trial " << i;
+  }
+}
+
 TEST(Filters, AZeroWeightIgnoresANan) {
   Trials trials(22);
   const Cells in(SmallArray{1, {1, 1, 5}, {1, 2, not_a_number<double>, 4, 5}});

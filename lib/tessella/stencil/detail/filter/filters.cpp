@@ -84,6 +84,10 @@ std::pair<Stage, std::size_t> line_stage(const Job& job, Type from, const Edges&
                                          std::span<const AxisWeights> lines) {
   const AxisWeights& line = lines.front();
   const Box3 reach = reach_of(lines.first(1));
+  if (!job.space.on_device() && !job.space.is_portable()) {
+    if (auto all = plan_ring_filter(job, working_order(job), edges, lines))
+      return {{all, job.out.type, reach_of(lines)}, lines.size()};
+  }
   if constexpr (has_device) {
     if (job.space.on_device() && !job.space.is_portable() && from == job.out.type) {
       if (lines.size() > 1 && from == Type::float32) {

@@ -39,6 +39,10 @@ OperationPtr plan_lines(const Job& job, const std::vector<AxisWeights>& lines, c
 OperationPtr plan_portable_filter(const GridJob& job, const std::vector<Read>& reads,
                                   const std::vector<double>& weights);
 
+/// All the lines in one pass on the host, with the values of a pass for each. Null unless they are short.
+OperationPtr plan_ring_filter(const Job& job, const Order& order, const Edges& edges,
+                              std::span<const AxisWeights> lines);
+
 /// For an input of the output's type, with unit stride on the innermost axis of `order`. Null if the weights are too
 /// many.
 OperationPtr plan_axis_filter_on_device(const Space& space, const Order& order, Type type, const Edges& edges,
