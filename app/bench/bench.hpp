@@ -29,7 +29,7 @@ struct Timing {
 /// A step of a problem with these fields, both in YAML. With `batch` above 1, that many run between two fences,
 /// and with `blocks` they may be blocked in time.
 Timing time_step(const Bench& bench, const std::string& fields, const std::string& step, int batch = 1,
-                 bool blocks = false);
+                 bool blocks = false, const std::vector<std::string>& before = {});
 
 /// A lattice Boltzmann step with bounce-back, on the fields `solid` and `f0` to `f18`.
 std::string d3q19_step();

@@ -174,6 +174,11 @@ class Rows {
              random_field(bench_.real, volume_), "dilate: {input: a, output: b, element: {paraboloid: 0.01}}");
     add_step("distance", moving(volume_, 5), nullptr, field("a", Type::boolean, volume_, "random(1) > 0.001"),
              "distance: {input: a, output: b}");
+    add("local thickness, blobs", moving(volume_, 5), nullptr, [&] {
+      // That is the 40% quantile of the blurred noise.
+      return time_step(bench_, random_field(Type::float32, volume_), "local_thickness: {input: blobs, output: b}", 1,
+                       false, {"gaussian: {input: a, output: a, sigma: 4}", "update: {blobs: a < 0.49863}"});
+    });
     add_step("white top-hat by box 15, " + type_name(bench_.real), moving(volume_, 2 * size_of(bench_.real)), nullptr,
              random_field(bench_.real, volume_), "white_tophat: {input: a, output: b, element: {box: 15}}");
     add_step("white top-hat by ball 3, uint8", moving(volume_, 2), nullptr, random_field(Type::uint8, volume_),

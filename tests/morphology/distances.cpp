@@ -76,6 +76,21 @@ TEST(Distance, IsExact) {
   }
 }
 
+/// A device stages such lines in its workspace, and the host takes the narrow ones singly.
+TEST(Distance, AlongLongColumns) {
+  Trials trials(14);
+  for (const Index3& shape : {Index3{1, 1100, 21}, {2100, 2, 9}, {1, 4200, 3}, {1, 9, 8300}}) {
+    Cells in(3, shape);
+    std::ranges::fill(in.values, 1);
+    for (int i = 0; i < 12; ++i) in[trials.random.piece(in.box()).begin] = 0;
+    for (const Spacing& spacing : {Spacing{1, 1, 1}, {0.7, 1.9, 1.1}}) {
+      trials.expect(
+          in, Type::boolean, Type::float32, roots(squared_distances(in, spacing, {})),
+          [&](const Job& job) { return plan_distance(job, spacing, {}); }, 2e-7);
+    }
+  }
+}
+
 TEST(Distance, LocalThickness) {
   Trials trials(12);
   for (int i = 0; i < 45; ++i) {

@@ -36,6 +36,23 @@ TESSELLA_INLINE int sum_in_warp(int number) {
   return number;
 }
 
+/// A bit for each thread of a warp, all of which call this.
+TESSELLA_INLINE std::uint32_t votes_in_warp(bool vote) {
+#ifdef __CUDA_ARCH__
+  return __ballot_sync(~0U, vote);
+#else
+  return vote ? 1 : 0;
+#endif
+}
+
+/// The least over a warp, all of whose threads call this.
+TESSELLA_INLINE float least_in_warp(float number) {
+#ifdef __CUDA_ARCH__
+  for (int distance = 16; distance > 0; distance /= 2) number = fminf(number, __shfl_xor_sync(~0U, number, distance));
+#endif
+  return number;
+}
+
 /// What the thread before or after this one in its warp gives. All of the warp call this, and its ends get their own.
 template <class Word>
 TESSELLA_INLINE Word from_thread_before(Word word) {

@@ -1,6 +1,7 @@
 #include "tessella/morphology/detail/distance/envelope.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "tessella/core/detail/exec/machine.hpp"
 #include "tessella/core/detail/simd/rows.hpp"
@@ -22,8 +23,10 @@ struct Block {
   static constexpr int lanes = hn::MaxLanes(Tag());
   static constexpr int vectors = block_cells / lanes;
   hn::Vec<Tag> best[vectors];
+  T highest_output = highest<T>;
 
-  T lower(const T* f, Index /*stride*/, T weight, T offset) {
+  bool may_lower(const T* node, T rise) const { return *node + rise < highest_output; }
+  void lower(const T* f, Index /*stride*/, T weight, T offset) {
     const Tag d;
     auto worst = hn::Set(d, lowest<T>);
     TESSELLA_UNROLL
@@ -38,7 +41,7 @@ struct Block {
       best[v] = hn::Min(parts[0], parts[1]);
       worst = hn::Max(worst, best[v]);
     }
-    return hn::GetLane(hn::MaxOfLanes(d, worst));
+    highest_output = hn::GetLane(hn::MaxOfLanes(d, worst));
   }
 };
 
@@ -95,9 +98,66 @@ void lower_line(const EnvelopeRule rule, T* HWY_RESTRICT cells, Index length, T*
   for (Index i = 0; i < length; ++i) results[i] = rule.finished(results[i]);
 }
 
+/// For each pattern of seeds in eight cells: how far each cell is from the nearest.
+template <class T>
+constexpr auto gaps_in_byte = [] {
+  std::array<std::array<T, 8>, 256> gaps{};
+  for (int seeds = 0; seeds < 256; ++seeds) {
+    for (int cell = 0; cell < 8; ++cell) {
+      gaps[seeds][cell] = highest<T>;
+      for (int seed = 0; seed < 8; ++seed) {
+        if ((seeds >> seed & 1) != 0)
+          gaps[seeds][cell] = lesser<T>(gaps[seeds][cell], greater(seed - cell, cell - seed));
+      }
+    }
+  }
+  return gaps;
+}();
+
+/// Where each cell is a seed or none, the envelope is the parabola of the nearest seed. A sweep each way finds it.
+template <class T>
+void reach_seeds(const EnvelopeRule rule, T* HWY_RESTRICT cells, Index length, T* HWY_RESTRICT results) {
+  const hn::CappedTag<T, 8> d;
+  constexpr int lanes = hn::MaxLanes(d);
+  const Index bytes = ceil_div(length, 8);
+  const bool at_zeros = rule.seed == EnvelopeRule::Seed::at_zeros;
+  std::fill(cells + length, cells + 8 * bytes, at_zeros ? 1 : 0);
+  auto* const patterns = reinterpret_cast<std::uint8_t*>(cells + 8 * bytes);
+  T gap = highest<T>;
+  for (Index byte = 0; byte < bytes; ++byte) {
+    unsigned zeros = 0;
+    for (int i = 0; i < 8; i += lanes) {
+      std::uint8_t bits[8];
+      hn::StoreMaskBits(d, hn::Eq(hn::LoadU(d, cells + 8 * byte + i), hn::Zero(d)), bits);
+      zeros |= bits[0] << i;
+    }
+    const T* const within = gaps_in_byte<T>[patterns[byte] = at_zeros ? zeros : ~zeros].data();
+    for (int i = 0; i < 8; i += lanes)
+      hn::StoreU(hn::Min(hn::LoadU(d, within + i), hn::Add(hn::Set(d, gap), hn::Iota(d, i))), d,
+                 results + 8 * byte + i);
+    gap = least(gap + 8, within[7] + 1);
+  }
+  gap = highest<T>;
+  for (Index byte = bytes - 1; byte >= 0; --byte) {
+    for (int i = 0; i < 8; i += lanes) {
+      T* const own = results + 8 * byte + i;
+      const auto nearest = hn::Min(hn::LoadU(d, own), hn::Sub(hn::Set(d, gap + 7), hn::Iota(d, i)));
+      const auto rise = hn::Mul(hn::Set(d, static_cast<T>(rule.weight)), hn::Mul(nearest, nearest));
+      hn::StoreU(hn::Min(rise, hn::Set(d, static_cast<T>(rule.cap))), d, own);
+    }
+    gap = least(gap + 8, gaps_in_byte<T>[patterns[byte]][0] + 1);
+  }
+  for (Index i = 0; i < length; ++i) results[i] = rule.finished(results[i]);
+}
+
+template <class T>
+void lower_cells(const EnvelopeRule& rule, void* cells, Index length, void* results) {
+  const auto lower = rule.seed == EnvelopeRule::Seed::signed_cell ? lower_line<T> : reach_seeds<T>;
+  lower(rule, static_cast<T*>(cells), length, static_cast<T*>(results));
+}
+
 void lower_any(const EnvelopeRule& rule, Type real, void* cells, Index length, void* results) {
-  if (real == Type::float32) return lower_line(rule, static_cast<float*>(cells), length, static_cast<float*>(results));
-  lower_line(rule, static_cast<double*>(cells), length, static_cast<double*>(results));
+  (real == Type::float32 ? lower_cells<float> : lower_cells<double>)(rule, cells, length, results);
 }
 
 }  // namespace tessella::detail::HWY_NAMESPACE
@@ -109,49 +169,37 @@ namespace {
 
 HWY_EXPORT(lower_any);
 
-/// A worker's scratch: a bundle of lines that are neighbours in memory, each with its tree's buffer, and their results.
+/// Lines that lie side by side go together, unless they are too few to fill half a vector.
 struct Bundling {
-  static constexpr Index widest = 64;
-  Index lines, pitch;
+  bool as_columns;
+  Index lines, line_cells;
 
   Bundling(const Index3& shape, int axis)
-      : lines(axis == 2 ? 1 : lesser(shape[2], std::clamp<Index>(32768 / greater<Index>(shape[axis], 1), 8, widest))),
-        pitch(round_up(round_up(shape[axis], block_cells) + tree_nodes(ceil_div(shape[axis], block_cells)), 32) + 16) {}
-  std::size_t bytes(Type real) const { return aligned((lines + 1) * pitch * size_of(real)); }
+      : as_columns(axis < 2 && shape[2] >= block_cells / 2),
+        lines(as_columns ? lesser(shape[2], block_cells * std::clamp<Index>(4096 / (shape[axis] + 1), 1, 8)) : 1),
+        line_cells(round_up(shape[axis], block_cells) + block_cells + tree_nodes(ceil_div(shape[axis], block_cells))) {}
+  /// A single line has its results beside it.
+  std::size_t bytes(Type real) const {
+    return aligned((as_columns ? round_up(lines, block_cells) : 2) * line_cells * size_of(real));
+  }
 };
 
-/// Axis 1 is the pass's own, unless that is the rows'.
-template <class T>
-void lower_bundle(const EnvelopePass& pass, const Box3& tile, Index pitch, T* scratch) {
+void lower_lines(const EnvelopePass& pass, const Box3& tile, Index line_cells, std::byte* scratch) {
   const Array& in = pass.in;
   const Array& out = pass.out;
   const int axis = pass.axis;
-  const Index length = in.box.extent(axis);
-  const Index skipped = out.box.begin[axis] - in.box.begin[axis];
-  // Each line's results take the place of the line before it.
-  T* staged = scratch + pitch;
-  if (axis == 2) {
-    return each_row(tile, [&](const Index3& first) {
-      load_row(in, {first[0], first[1], in.box.begin[2]}, length, staged);
-      HWY_DYNAMIC_DISPATCH(lower_any)(pass.rule, pass.real, staged, length, scratch);
-      store_row(out, first, tile.extent(2), scratch + skipped);
-    });
-  }
-  constexpr Index lead = 8;
-  const Index lines = tile.extent(2);
-  T row[Bundling::widest];
-  for (Index i = 0; i < length; ++i) {
-    const Index3 first{tile.begin[0], in.box.begin[1] + i, tile.begin[2]};
-    if (i + lead < length) prefetch_bytes(in.address(first + Index3{0, lead, 0}), lines * size_of(in.type));
-    load_row(in, first, lines, row);
-    for (Index line = 0; line < lines; ++line) staged[line * pitch + i] = row[line];
-  }
-  for (Index line = 0; line < lines; ++line)
-    HWY_DYNAMIC_DISPATCH(lower_any)(pass.rule, pass.real, staged + line * pitch, length, scratch + line * pitch);
-  for (Index i = 0; i < tile.extent(1); ++i) {
-    for (Index line = 0; line < lines; ++line) row[line] = scratch[line * pitch + skipped + i];
-    store_row(out, tile.begin + Index3{0, i, 0}, lines, row);
-  }
+  const Index size = size_of(pass.real);
+  std::byte* const results = scratch + line_cells * size;
+  Box3 face = tile;
+  face.end[axis] = face.begin[axis] + 1;
+  each_cell(face, [&](const Index3& first) {
+    Index3 start = first;
+    start[axis] = in.box.begin[axis];
+    convert_row(in.address(start), in.type, in.stride[axis], scratch, pass.real, 1, in.box.extent(axis));
+    HWY_DYNAMIC_DISPATCH(lower_any)(pass.rule, pass.real, scratch, in.box.extent(axis), results);
+    convert_row(results + (first[axis] - start[axis]) * size, pass.real, 1, out.address(first), out.type,
+                out.stride[axis], tile.extent(axis));
+  });
 }
 
 }  // namespace
@@ -184,15 +232,14 @@ void run_envelope(const Space& space, const EnvelopePass& given, std::byte* work
   const Index lines = volume(shape) / shape[pass.axis];
   // Scratch belongs to a worker, or to a line where those are fewer.
   const bool few = lines < space.workers();
-  const Index3 tile = pass.axis == 2
-                          ? Index3{1, few ? 1 : even_length(shape[1], ceil_div(lines, 8 * space.workers())), shape[2]}
-                          : Index3{1, shape[1], bundling.lines};
+  const Index share = few ? 1 : ceil_div(lines, 8 * space.workers());
+  const Index3 tile = pass.axis == 2 ? Index3{1, even_length(shape[1], share), shape[2]}
+                                     : Index3{1, shape[1], bundling.as_columns ? bundling.lines : share};
   space.for_tiles("tessella::morphology::envelope", pass.out.box, tile, [&](const Box3& part, int worker) {
     const Index3 first = part.begin - pass.out.box.begin;
     const Index place = few ? first[0] * shape[3 - pass.axis] + first[3 - pass.axis] : worker;
-    visit_real(pass.real, [&]<class T>(T) {
-      lower_bundle(pass, part, bundling.pitch, reinterpret_cast<T*>(workspace + place * bundling.bytes(pass.real)));
-    });
+    std::byte* const scratch = workspace + place * bundling.bytes(pass.real);
+    bundling.as_columns ? lower_columns(pass, part, scratch) : lower_lines(pass, part, bundling.line_cells, scratch);
   });
 }
 

@@ -56,65 +56,65 @@ TESSELLA_INLINE Index tree_nodes(Index blocks) {
 template <class T>
 TESSELLA_INLINE T least(T a, T b) {
 #ifdef __CUDA_ARCH__
-  return std::fmin(a, b);
-#else
-  return a < b ? a : b;
+  if constexpr (sizeof(T) == 4) return std::fmin(a, b);  // one instruction
 #endif
+  return a < b ? a : b;
 }
 
 /// One staged line. It holds no NaN, and infinity after its end.
 template <class T>
 struct StagedLine {
-  const T* cells;
-  const T* tree;
+  T* cells;
+  T* tree;
   Index block_stride, cell_stride, node_stride;
   Index blocks, nodes;
 
-  /// `Block` holds a block of outputs: `lower(f, stride, weight, offset)` takes in a block whose first cell lies
-  /// `offset` before its own, and returns its highest output.
+  TESSELLA_INLINE const T* root() const { return tree + (nodes - 1) * node_stride; }
+
+  /// `Block` holds a block of outputs. `lower(f, stride, weight, offset)` takes in a block whose first cell lies
+  /// `offset` before its own, and `may_lower(node, rise)` tells whether their sum is below its highest output.
   template <class Block>
   TESSELLA_INLINE void envelope(Index own, T weight, Block& best) const {
-    const T floor = tree[(nodes - 1) * node_stride];
-    T worst = highest<T>;
     Index next[2] = {own, own + 1};
     for (bool searching = true; searching;) {
       searching = false;
       TESSELLA_UNROLL
       for (int side = 0; side < 2; ++side) {
         // Finding a block is a loop of its own, so that the threads of a warp take theirs in together.
-        const Index block = next_useful(own, side, next[side], floor, weight, worst);
+        const Index block = next_useful(own, side, next[side], weight, best);
         next[side] = block < 0 ? block : block + (side == 0 ? -1 : 1);
         if (block < 0) continue;
         searching = true;
-        worst =
-            best.lower(cells + block * block_stride, cell_stride, weight, static_cast<T>((own - block) * block_cells));
+        best.lower(cells + block * block_stride, cell_stride, weight, static_cast<T>((own - block) * block_cells));
       }
     }
   }
 
  private:
-  /// The nearest block on that side, from `block` on, that may lower `worst`; or -1.
-  TESSELLA_INLINE Index next_useful(Index own, int side, Index block, T floor, T weight, T worst) const {
+  /// The nearest block on that side, from `block` on, that may lower an output; or -1.
+  template <class Block>
+  TESSELLA_INLINE Index next_useful(Index own, int side, Index block, T weight, const Block& best) const {
     while (block >= 0 && block < blocks) {
       if (block == own) return block;
       const auto gap = static_cast<T>(((side == 0 ? own - block : block - own) - 1) * block_cells + 1);
       const T rise = weight * (gap * gap);
-      if (!(floor + rise < worst)) break;
-      if (tree[block * node_stride] + rise < worst) return block;
-      block += (side == 0 ? -1 : 1) * skippable(block, side == 0 ? block + 1 : block, rise, worst);
+      if (!best.may_lower(root(), rise)) break;
+      if (best.may_lower(tree + block * node_stride, rise)) return block;
+      block += (side == 0 ? -1 : 1) * skippable(block, side == 0 ? block + 1 : block, rise, best);
     }
     return -1;
   }
 
-  /// The blocks of the largest subtree that begins at `block`, seen from the output, and cannot lower `worst`.
-  TESSELLA_INLINE Index skippable(Index block, Index border, T rise, T worst) const {
+  /// The blocks of the largest subtree that begins at `block`, seen from the output, and cannot lower an output.
+  template <class Block>
+  TESSELLA_INLINE Index skippable(Index block, Index border, T rise, const Block& best) const {
     Index passed = 1;
     for (Index level = 0, count = blocks; count > 1 && (border & ((passed << block_bits) - 1)) == 0;
          passed <<= block_bits) {
       level += count;
       count = (count + block_cells - 1) >> block_bits;
       block >>= block_bits;
-      if (tree[(level + block) * node_stride] + rise < worst) break;
+      if (best.may_lower(tree + (level + block) * node_stride, rise)) break;
     }
     return passed;
   }
@@ -131,6 +131,9 @@ struct EnvelopePass {
 
 std::size_t envelope_workspace(const Space& space, const Index3& shape, int axis, Type real);
 void run_envelope(const Space& space, const EnvelopePass& given, std::byte* workspace);
+/// On the host, the lines along axis 1 through a tile of one plane. With their number rounded up to `block_cells`, each
+/// takes scratch for its whole blocks, one more block and its tree.
+void lower_columns(const EnvelopePass& pass, const Box3& tile, void* scratch);
 std::size_t portable_envelope_workspace(const Index3& shape, int axis, Type real);
 void run_portable_envelope(const Space& space, const EnvelopePass& pass, std::byte* workspace);
 std::size_t envelope_workspace_on_device(const Index3& shape, int axis, Type real);
