@@ -19,7 +19,7 @@ void RowEvaluator::run(const Call& call) const {
   prepare(call);
   const int reducers = reduces() ? job_.space.workers() : 0;
   for (int worker = 0; worker < reducers; ++worker) new (statistics_.in(call.workspace, worker)) Statistics();
-  job_.space.for_tiles("tessella::formula::rows", job_.order(call.out[0].box), tile(),
+  job_.space.for_tiles("tessella::formula::rows", job_.order(call.out[0].box), reader_.tile(),
                        [&](const Box3& cells, int worker) { compute(call, cells, worker); });
   for (int worker = 0; worker < reducers; ++worker)
     call.statistics->merge(*statistics_.in<Statistics>(call.workspace, worker));

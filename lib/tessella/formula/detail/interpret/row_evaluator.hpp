@@ -16,7 +16,6 @@ class RowEvaluator final : public Operation {
   bool reduces() const override { return job_.reduced_output >= 0; }
 
   // The parts of `run`, for an operation that leaves it some of the cells. Boxes are in memory order.
-  const Index3& tile() const { return reader_.tile(); }
   void prepare(const Call& call) const { program_.prepare(call.uniforms, shared_.in(call.workspace)); }
   void compute(const Call& call, const Box3& cells, int worker) const;
 

@@ -44,17 +44,6 @@ void shift_rows(const std::byte* cells, Type type, const AxisEdges& axis, Index 
   }
 }
 
-template <class T>
-void apply_ghost(const Ghost& ghost, T* cells, Index count) {
-  const auto shift = static_cast<T>(ghost.shift);
-  if (ghost.sign == 0) {
-    std::fill_n(cells, count, shift);
-  } else if (!ghost.plain()) {
-    const auto sign = static_cast<T>(ghost.sign);
-    for (Index i = 0; i < count; ++i) cells[i] = shift + sign * cells[i];
-  }
-}
-
 Index3 cache_tile(const GridJob& job, const Box3& reach) {
   Index cell_bytes = 0;
   for (const GridInput& input : job.inputs) cell_bytes += size_of(input.type);
@@ -150,11 +139,7 @@ __attribute__((always_inline)) inline const void* RowReader::fetch(const Source&
     convert_row(at.row + at.low * size_of(at.type), at.type, 1, row + (at.low - at.begin), type_of<T>(), 1,
                 at.high - at.low);
   }
-  if (!plain) {
-    const bool z_first = edges.order.logical[0] < edges.order.logical[1];
-    for (const Ghost& ghost : {z_first ? z : y, z_first ? y : z})
-      apply_ghost(ghost, row + (at.low - at.begin), at.high - at.low);
-  }
+  if (!plain) apply_ghosts(edges, z, y, row + (at.low - at.begin), at.high - at.low);
   for (const auto& [from, to] : {std::pair(at.begin, at.low), {at.high, at.end}}) {
     for (Index index = from; index < to; ++index) {
       const Ghost x = edges.axes[2].ghost(index);

@@ -1,11 +1,27 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <vector>
 
 #include "tessella/stencil/detail/linear/grid_kernel.hpp"
 
 namespace tessella::detail {
+
+/// `Edges::apply` for cells of the row that the ghosts lead to. Behind a constant face, they need not have been read.
+template <class T>
+void apply_ghosts(const Edges& edges, const Ghost& z, const Ghost& y, T* cells, Index count) {
+  const bool z_first = edges.order.logical[0] < edges.order.logical[1];
+  for (const Ghost& ghost : {z_first ? z : y, z_first ? y : z}) {
+    const auto shift = static_cast<T>(ghost.shift);
+    const auto sign = static_cast<T>(ghost.sign);
+    if (ghost.sign == 0) {
+      std::fill_n(cells, count, shift);
+    } else if (!ghost.plain()) {
+      for (Index i = 0; i < count; ++i) cells[i] = shift + sign * cells[i];
+    }
+  }
+}
 
 /// Serves a host kernel's reads a part of a row at a time: straight from the field where it can, and from a buffer
 /// where a boundary or a conversion is needed. Cells are given in memory order.
