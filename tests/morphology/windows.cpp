@@ -109,6 +109,19 @@ TEST(Morphology, LongLinesOnEachAxis) {
   }
 }
 
+TEST(Morphology, LongBoxesAcrossRowsOfWholeWords) {
+  Trials trials(17);
+  for (int i = 0; i < 24; ++i) {
+    const Type type = trials.random.pick<Type>({Type::boolean, Type::int8, Type::uint8, Type::int16});
+    Index3 shape{2, 3, 4 * trials.random.between(1, 40)};
+    Index3 sides{1, 1, 1};
+    sides[i % 2] = trials.random.pick<Index>({40, 150, 230});
+    shape[i % 2] = sides[i % 2] + trials.random.between(1, 90);
+    trials.expect(trials.random.cells(3, shape, type), type, trials.single(trials.box(sides, 3), 3, type));
+  }
+  EXPECT_TRUE(trials.used("running maxima"));
+}
+
 TEST(Morphology, BallsOfBool) {
   Trials trials(6);
   for (int i = 0; i < 90; ++i) {

@@ -88,6 +88,7 @@ struct HeightKernel {
   LaneCode<Real> code;
   Tiles<3> tiles;
   int row_threads, rows, planes;  ///< the team's shape; it may have spare threads to fill its last warp
+  int threads;
   int pitch, plane, words;
   int chunk_count;
   const DeviceChunk<Real>* chunks;
@@ -102,12 +103,38 @@ struct HeightKernel {
     unsigned seen = 0;
   };
 
+  KOKKOS_FORCEINLINE_FUNCTION Cell lane_of(Real value, Range& range) const {
+    const Real lane = greater<Real>(code.encode(value, range.seen), lowest<Cell>);
+    range.top = greater(range.top, lane);
+    range.bottom = lesser(range.bottom, lane);
+    return static_cast<Cell>(lane);
+  }
+
+  /// A part of one row that needs no boundary, which is most of what a long element on a signal reads.
+  template <class From>
+  KOKKOS_FORCEINLINE_FUNCTION void stage_row(const From* cells, int first, int count, Cell* staged,
+                                             Range& range) const {
+    constexpr int batch = 8;
+    for (; first < count; first += batch * threads) {
+      From loaded[batch];
+      TESSELLA_UNROLL
+      for (int i = 0; i < batch; ++i) loaded[i] = load_constant(cells + lesser(first + i * threads, count - 1));
+      TESSELLA_UNROLL
+      for (int i = 0; i < batch; ++i) {
+        const Cell lane = lane_of(static_cast<Real>(loaded[i]), range);
+        if (first + i * threads < count) staged[(first + i * threads) * Lanes::tiles] = lane;
+      }
+    }
+  }
+
   template <class From>
   KOKKOS_FORCEINLINE_FUNCTION void stage_cells(const Box3& cells, TeamWalk walk, Cell* staged, Range& range) const {
     constexpr int batch = 4;
     const Box3 inside = intersection(cells, direct.surround.edges.box());
     const bool all_inside = inside == cells;
     const From* corner = static_cast<const From*>(direct.in.data) + direct.in.offset(cells.begin);
+    if (all_inside && cells.extent(0) * cells.extent(1) == 1 && cells.extent(2) >= threads)
+      return stage_row(corner, walk.x, static_cast<int>(cells.extent(2)), staged, range);
     while (walk.valid()) {
       From loaded[batch];
       int faces[batch];
@@ -127,10 +154,7 @@ struct HeightKernel {
       for (int i = 0; i < batch; ++i) {
         if (places[i] < 0) continue;
         const Real value = faces[i] < 0 ? static_cast<Real>(loaded[i]) : direct.surround.face_value(faces[i]);
-        const Real lane = greater<Real>(code.encode(value, range.seen), lowest<Cell>);
-        range.top = greater(range.top, lane);
-        range.bottom = lesser(range.bottom, lane);
-        staged[places[i] * Lanes::tiles] = static_cast<Cell>(lane);
+        staged[places[i] * Lanes::tiles] = lane_of(value, range);
       }
     }
   }

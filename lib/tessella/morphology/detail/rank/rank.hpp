@@ -30,12 +30,14 @@ OperationPtr plan_direct_rank(const Pass& pass, OperationPtr inner);
 /// The same for a window that is far larger than the grid, or else null. Each cell is read once, and counted often.
 OperationPtr plan_folded_rank(const Pass& pass);
 
-/// At the cost of the window's cross-section, for a reach of at most `most_sliding_reach` cells.
-OperationPtr plan_sliding_ranks(const Pass& pass);
-OperationPtr plan_sliding_ranks_on_device(const Pass& pass);
+// The rest take a reach of at most this many cells.
 inline constexpr Index most_sliding_reach = Index{1} << 25;
 
-// The rest take an ignored cell for the key 0, and count in 16 bits.
+/// At the cost of the window's cross-section.
+OperationPtr plan_sliding_ranks(const Pass& pass);
+OperationPtr plan_sliding_ranks_on_device(const Pass& pass);
+
+// These take an ignored cell for the key 0, and count in 16 bits.
 inline constexpr Index most_counted_members = 65535;
 
 OperationPtr plan_bit_selection(const Pass& pass);

@@ -2,7 +2,7 @@
 #include "tessella/morphology/detail/rank/sliding_plan.hpp"
 
 // Chooses a rank filter's kernel by its cost for each cell. The constants are fitted to times in nanoseconds, on two
-// cores of an EPYC and on an H100; only their ratios on one space matter.
+// cores of an EPYC and on an H200; only their ratios on one space matter.
 namespace tessella::detail {
 namespace {
 
@@ -14,18 +14,20 @@ double network_cost(const Pass& pass) {
 }
 
 double bit_selection_cost(const Pass& pass) {
-  if (pass.window.count() > most_counted_members) return unfit;
-  const auto compared_bytes = static_cast<double>(pass.window.count() * key_bits(pass.in_type) * size_of(pass.in_type));
-  return compared_bytes * (pass.space.on_device() ? 5e-5 : 6.3e-3);
+  if (pass.window.count() > most_counted_members || pass.window.reach().size() > most_sliding_reach) return unfit;
+  const auto comparisons = static_cast<double>(pass.window.count() * key_bits(pass.in_type));
+  const double key_bytes = size_of(pass.in_type);
+  return comparisons * (pass.space.on_device() ? 1e-4 + 4e-5 * key_bytes : 6.3e-3 * key_bytes);
 }
 
 double sliding_cost(const Pass& pass) {
   if (pass.window.reach().size() > most_sliding_reach) return unfit;
   const Slide slide = plan_slide(pass);
-  const double sorted = static_cast<double>(volume(slide.padded)) / static_cast<double>(volume(slide.tile));
+  const auto padded = static_cast<double>(volume(slide.padded));
+  const double sorted = padded / static_cast<double>(volume(slide.tile));
   const auto chords = static_cast<double>(slide.chords[0].size());
   const double key_bytes = size_of(pass.in_type);
-  return pass.space.on_device() ? 0.5 + 0.002 * chords + 0.05 * key_bytes * sorted
+  return pass.space.on_device() ? 0.1 + 0.0095 * chords + (0.02 + 2.5e-6 * padded) * key_bytes * sorted
                                 : 3 + 1.2 * chords + (1 + 2 * key_bytes) * sorted;
 }
 
