@@ -74,6 +74,10 @@ def draw(panels: list[Panel]) -> str:
     for panel in panels:
         parts, height = draw_panel(panel, height)
         body += ['<g class="panel">', *parts, "</g>"]
+    return document(heading, height, body)
+
+
+def document(heading: str, height: int, body: list[str]) -> str:
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" viewBox="0 0 {WIDTH} {height}"'
         ' font-family="sans-serif" font-size="13" fill="#222">',

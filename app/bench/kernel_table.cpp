@@ -196,7 +196,7 @@ class Rows {
     const Index n = bench_.side;
     const std::string median = "median: {input: a, output: b, element: {box: 3}}";
     add(
-        "median 3, uint8", moving(volume_, 2), nullptr,
+        "median, box 3, uint8", moving(volume_, 2), nullptr,
         [&] { return time_step(bench_, random_field(Type::uint8, volume_), median); },
         [&] { return time_portable_on_planes(bench_.space.on_device() ? n : 16, Type::uint8, volume_, median); });
     const Index3 half{n / 2, n / 2, n / 2};

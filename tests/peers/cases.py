@@ -1,6 +1,7 @@
 """The work to compare: random inputs, and the steps that tessella runs on them."""
 
 import functools
+import itertools
 import os
 import time
 from collections.abc import Callable
@@ -13,6 +14,9 @@ CHECKED_STEPS = 3
 DIFFUSION = 0.1
 WAVE_DT = 0.1
 WAVE_ORDER = 8
+RELAXATION = 1.07
+# A CPU compiles a formula for a loop of this many cells times calls.
+COMPILED_WORK = 2**28
 ROUNDING = 1e-5
 
 
@@ -35,6 +39,8 @@ class Case:
     output: str = "out"
     tolerance: float = 0  # relative to the peer's largest value; 0 means equal
     field_keys: dict = field(default_factory=dict)
+    bench_row: str = ""  # the row of `tessella bench` that does such work
+    fewest_calls: int = 1  # of a timed loop
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,10 @@ class Input:
     def size(self):
         return f"{self.side}^{self.rank}"
 
+    @property
+    def cells(self):
+        return {"skewed": "uint8", "sparse": "bool"}.get(self.kind, self.kind)
+
     def array(self):
         return random_array(self.kind, (self.side,) * self.rank)
 
@@ -63,6 +73,10 @@ def random_array(kind, shape):
         return np.random.default_rng(1).random(shape, np.float32)
     if kind == "uint8":
         return np.random.default_rng(2).integers(0, 256, shape, np.uint8)
+    if kind == "uint16":
+        return np.random.default_rng(5).integers(0, 65536, shape, np.uint16)
+    if kind == "solid":
+        return (np.random.default_rng(6).random(shape) < 0.3).astype(np.float32)
     if kind == "skewed":
         # Under thousands of taps, uniform bytes dilate to 255 everywhere, and any element would pass the check.
         return np.minimum(15 * np.random.default_rng(3).standard_exponential(shape, np.float32), 255).astype(np.uint8)
@@ -104,9 +118,9 @@ def clocked(call, wait=lambda: None):
     return seconds
 
 
-def array_case(title, kind, source, peers, tolerance=0, **keys):
+def array_case(title, bench_row, kind, source, peers, tolerance=0, **keys):
     step = {kind: {"input": source.name, "output": "out", **keys}}
-    return Case(f"{title}, {source.size}", {source.name: source}, step, peers, tolerance=tolerance)
+    return Case(f"{title}, {source.size}", {source.name: source}, step, peers, tolerance=tolerance, bench_row=bench_row)
 
 
 def dilation(shape, size, source, peers):
@@ -115,38 +129,55 @@ def dilation(shape, size, source, peers):
     Libraries differ in their default boundary. For boxes and balls that changes nothing: a reflected cell is nearer
     the centre than its image, so it is under the element already.
     """
-    element = f"box {size}" if shape == "box" else f"{'ball' if source.rank == 3 else 'disk'} r={size}"
-    cells = {"skewed": "uint8", "sparse": "bool"}.get(source.kind, source.kind)
+    title = f"{element_name(shape, size, source)}, {source.cells}"
     peers = {name: functools.partial(peer, size) for name, peer in peers.items()}
-    return array_case(f"{element}, {cells}", "dilate", source, peers, element={shape: size})
+    return array_case(
+        title, title + (", image" if source.rank == 2 else ""), "dilate", source, peers, element={shape: size}
+    )
+
+
+def element_name(shape, size, source):
+    return f"{'disk' if shape == 'ball' and source.rank == 2 else shape} {size}"
 
 
 def permute(side, peers):
-    return array_case("permute (2, 1, 0), float32", "permute", Input("float32", side), peers, axes=[2, 1, 0])
+    source = Input("float32", side)
+    return array_case("permute (2, 1, 0), float32", "permute (2, 1, 0)", "permute", source, peers, axes=[2, 1, 0])
 
 
 def distance(side, peers):
-    return array_case("distance, bool", "distance", Input("dense", side), peers, tolerance=1e-6)
+    return array_case("distance, bool", "distance", "distance", Input("dense", side), peers, tolerance=1e-6)
 
 
-def median(side, peers):
-    return array_case("median 3, uint8", "median", Input("uint8", side), peers, element={"box": 3})
+def median(shape, size, source, peers, boundary="reflect"):
+    """Each peer takes the footprint before the array."""
+    title = f"median, {element_name(shape, size, source)}, {source.cells}"
+    footprint = np.ones([size] * source.rank, bool) if shape == "box" else ball(size, source.rank)
+    peers = {name: functools.partial(peer, footprint) for name, peer in peers.items()}
+    row = title + (", image" if source.rank == 2 else ("" if size == 3 else ", half side"))
+    return array_case(title, row, "median", source, peers, element={shape: size}, boundary=boundary)
 
 
 def gaussian(side, peers):
-    return array_case("gaussian sigma 2, float32", "gaussian", Input("float32", side), peers, ROUNDING, sigma=2)
+    source = Input("float32", side)
+    return array_case("gaussian sigma 2, float32", "gaussian, sigma 2", "gaussian", source, peers, ROUNDING, sigma=2)
 
 
-def stencil_case(title, fields, formulas, peers):
+def stencil_case(title, bench_row, fields, formulas, peers):
     """Zeros lie outside, as they do in the peers' halos."""
     output = next(iter(formulas))
     name = f"{title}, float32, {fields[output].size}"
-    return Case(name, fields, {"update": formulas}, peers, output, ROUNDING, {"boundary": {"constant": 0}})
+    calls = 1 + COMPILED_WORK // fields[output].side ** 3
+    return Case(
+        name, fields, {"update": formulas}, peers, output, ROUNDING, {"boundary": {"constant": 0}}, bench_row, calls
+    )
 
 
 def heat(side, peers):
     formulas = {"heat": f"heat + {DIFFUSION} * laplacian(heat)"}
-    return stencil_case("7-point heat step", {"heat": Input("float32", side)}, formulas, peers)
+    return stencil_case(
+        "7-point heat step", "7-point step by formula", {"heat": Input("float32", side)}, formulas, peers
+    )
 
 
 def wave(side, peers):
@@ -156,4 +187,27 @@ def wave(side, peers):
         "wave": f"2 * wave - before + (velocity * {WAVE_DT})^2 * laplacian(wave, {WAVE_ORDER})",
         "before": "wave",
     }
-    return stencil_case(f"order-{WAVE_ORDER} wave step", fields, formulas, peers)
+    return stencil_case(f"order-{WAVE_ORDER} wave step", "order-8 wave step", fields, formulas, peers)
+
+
+def lattice(side, peers):
+    """D3Q19: pull streaming with halfway bounce-back, and a BGK collision towards the equilibrium of Stokes flow."""
+    velocities = [c for c in itertools.product((-1, 0, 1), repeat=3) if np.dot(c, c) < 3]
+    arriving = [
+        f"where(solid{[-d for d in c]}, f{len(velocities) - 1 - q}, f{q}{[-d for d in c]})"
+        for q, c in enumerate(velocities)
+    ]
+
+    def signed_sum(signs, terms):
+        return (
+            "(0" + "".join(f" {'-+'[sign > 0]} {term}" for sign, term in zip(signs, terms, strict=True) if sign) + ")"
+        )
+
+    density = signed_sum([1] * len(arriving), arriving)
+    momentum = [signed_sum(signs, arriving) for signs in zip(*velocities, strict=True)]
+    formulas = {
+        f"f{q}": f"{own} + {RELAXATION} * (({density} + 3 * {signed_sum(c, momentum)}) / {(3, 18, 36)[np.dot(c, c)]} - {own})"
+        for q, (c, own) in enumerate(zip(velocities, arriving, strict=True))
+    }
+    fields = {"solid": Input("solid", side)} | {name: Input("float32", side) for name in formulas}
+    return stencil_case("D3Q19 step", "D3Q19 step, half side", fields, formulas, peers)

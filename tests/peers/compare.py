@@ -30,6 +30,7 @@ COLUMNS = "{:38}{:>12}  {:14}{:>10}{:>10}  {:24}{}"
 @dataclass
 class Row:
     case: str
+    bench_row: str
     peer: str
     algorithm: str | None
     tessella_seconds: float | None
@@ -70,7 +71,7 @@ def peer_seconds(trial):
 
 
 def compare(case, timing, peer):
-    row = Row(case.name, peer, timing.algorithm, timing.seconds)
+    row = Row(case.name, case.bench_row, peer, timing.algorithm, timing.seconds)
     if timing.error:
         row.check, row.error = "TESSELLA FAILED", f"tessella: {timing.error}"
         return row
@@ -137,10 +138,10 @@ def main():
         os.environ.pop(name, None)
     if options.machine == "gpu":
         # Starting the driver on a GPU takes a second or two.
-        space, calls, launches = "cuda", 11, [cases]
+        space, calls, launches = "cuda", 10, [cases]
     else:
         # A CPU's speed drifts, so each case is timed just before its peers.
-        space, calls, launches = "openmp", 6, [[case] for case in cases]
+        space, calls, launches = "openmp", 5, [[case] for case in cases]
 
     rows = []
     print(COLUMNS.format("work", "tessella, ms", "peer", "peer, ms", "speed-up", "answers", "algorithm"), flush=True)

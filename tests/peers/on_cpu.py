@@ -1,6 +1,7 @@
 """The CPU's cases, and its peers among array libraries. A peer that accepts an output array is given one."""
 
 import cases
+import compiled_loops as loops
 import numpy as np
 import stencil_compilers as stencils
 from cases import Input, Trial, ball, clocked
@@ -35,8 +36,8 @@ def scipy_ball(radius, cells):
     return scipy_filter("grey_dilation", cells, footprint=ball(radius))
 
 
-def scipy_median(cells):
-    return scipy_filter("median_filter", cells, size=3)
+def scipy_median(footprint, cells):
+    return scipy_filter("median_filter", cells, footprint=footprint)
 
 
 def scipy_gaussian(cells):
@@ -71,6 +72,15 @@ def opencv_disk(radius, cells):
     return opencv_dilation(ball(radius, rank=2), cells)
 
 
+def opencv_median(footprint, cells):
+    """Of a box, with the nearest cell beyond a face."""
+    import cv2
+
+    cv2.setNumThreads(cases.threads())
+    out = np.empty_like(cells)
+    return filling(out, lambda: cv2.medianBlur(cells, len(footprint), out))
+
+
 def diplib_ball(radius, cells):
     import diplib
 
@@ -100,8 +110,14 @@ def all_cases(shrunk):
         cases.dilation("ball", 25, skewed, {"OpenCV": opencv_disk}),
         cases.dilation("ball", 3, Input("uint8", side), {"SciPy": scipy_ball, "DIPlib": diplib_ball}),
         cases.distance(side, {"SciPy": scipy_distance, "edt": edt_distance}),
-        cases.median(side, {"SciPy": scipy_median}),
+        cases.median("box", 3, Input("uint8", side), {"SciPy": scipy_median}),
+        cases.median("box", 5, Input("uint16", shrunk(128)), {"SciPy": scipy_median}),
+        cases.median("ball", 10, Input("uint16", shrunk(1024), rank=2), {"SciPy": scipy_median}),
+        *(cases.median("box", size, picture, {"OpenCV": opencv_median}, "nearest") for size in (3, 5, 7, 21)),
         cases.gaussian(side, {"SciPy": scipy_gaussian}),
-        cases.heat(shrunk(512), {"Devito": stencils.devito_heat, "pystencils": stencils.pystencils_heat}),
-        cases.wave(side, {"Devito": stencils.devito_wave, "pystencils": stencils.pystencils_wave}),
+        cases.heat(
+            shrunk(512), {"Devito": stencils.devito_heat, "pystencils": stencils.pystencils_heat, "loops": loops.heat}
+        ),
+        cases.wave(side, {"Devito": stencils.devito_wave, "pystencils": stencils.pystencils_wave, "loops": loops.wave}),
+        cases.lattice(shrunk(128), {"loops": loops.lattice}),
     ]

@@ -49,8 +49,11 @@ def cupy_ball(radius, cells):
     return cupy_filter("grey_dilation", cells, footprint=footprint)
 
 
-def cupy_median(cells):
-    return cupy_filter("median_filter", cells, size=3)
+def cupy_median(footprint, cells):
+    import cupy
+
+    element = {"size": footprint.shape} if footprint.all() else {"footprint": cupy.asarray(footprint)}
+    return cupy_filter("median_filter", cells, **element)
 
 
 def cupy_gaussian(cells):
@@ -110,7 +113,9 @@ def all_cases(shrunk):
         cases.dilation("ball", 10, Input("skewed", side), {"CuPy": cupy_ball}),
         cases.dilation("ball", 10, Input("sparse", side), {"CuPy": cupy_ball}),
         cases.distance(side, {"CuPy": cupy_distance}),
-        cases.median(side, {"CuPy": cupy_median}),
+        cases.median("box", 3, Input("uint8", side), {"CuPy": cupy_median}),
+        *(cases.median(shape, 5, Input("uint16", shrunk(256)), {"CuPy": cupy_median}) for shape in ("box", "ball")),
+        cases.median("ball", 10, Input("uint16", shrunk(4096), rank=2), {"CuPy": cupy_median}),
         cases.gaussian(side, {"CuPy": cupy_gaussian}),
         cases.heat(side, {"CuPy": cupy_heat, "torch.compile": torch_heat}),
     ]

@@ -47,15 +47,15 @@ def repeat(times, step):
 
 
 def seconds_per_call(records):
-    """`records` alternate between loops of one call and of many. Each loop plans once, so planning cancels."""
+    """`records` alternate between short loops and long ones. Each loop plans once, so planning cancels."""
     short, long = (statistics.median(record["seconds"] for record in records[i::2]) for i in (0, 1))
     calls = records[1]["calls"]
     # Noise can swamp the difference on a tiny array. The mean, which includes planning, is then the better figure.
-    return (long - short) / (calls - 1) if long > short else long / calls
+    return (long - short) / (calls - records[0]["calls"]) if long > short else long / calls
 
 
 class Driver:
-    """Runs cases in `folder`, with `calls` calls to a timed loop."""
+    """Runs cases in `folder`, with `calls` more calls in a long timed loop than in a short one."""
 
     def __init__(self, program, folder, space, layout, calls):
         self.program = program
@@ -82,8 +82,10 @@ class Driver:
             answers.append(self.folder / f"answer{self.answers}.npy")
             # The loop that gives the answer also allocates and touches the buffers that the timed loops reuse.
             steps += [repeat(CHECKED_STEPS, case.step), {"write": {"field": case.output, "file": answers[-1].name}}]
-            steps += [repeat(1, case.step), repeat(self.calls, case.step)] * SAMPLES
-        report = self.run({"fields": fields, "steps": steps})
+            longer = case.fewest_calls + max(self.calls, case.fewest_calls)
+            steps += [repeat(case.fewest_calls, case.step), repeat(longer, case.step)] * SAMPLES
+        # The peers take one step a pass.
+        report = self.run({"execution": {"block_steps": 1}, "fields": fields, "steps": steps})
         self.facts = {key: report[key] for key in ("space", "device", "threads") if key in report}
 
         records = [record for record in report["steps"] if record["kind"] not in ("repeat", "write")]

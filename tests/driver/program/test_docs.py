@@ -214,6 +214,26 @@ def plot(folder, *tables):
     return subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", timeout=60, check=False)
 
 
+def test_plot_of_kernels_places_the_best_peer(tmp_path):
+    rows = [{"name": name, "seconds": 20, "ceiling_seconds": 2} for name in ("<ball>", "alone")]
+    peers = [
+        {"bench_row": "<ball>", "peer": name, "speedup": gain}
+        for name, gain in [("slow", 50), ("best", 10), ("absent", None)]
+    ]
+    (tmp_path / "bench.json").write_text(json.dumps({"space": "OpenMP", "device": "a CPU", "rows": rows}))
+    (tmp_path / "peers.json").write_text(json.dumps({"rows": peers}))
+    command = [sys.executable, "-B", DOCS / "plot_kernels.py", "bench.json", "peers.json", "--output", "kernels.svg"]
+    subprocess.run(command, cwd=tmp_path, timeout=60, check=True)
+    chart = ElementTree.parse(tmp_path / "kernels.svg").getroot()
+    places = {label.text: float(label.get("x")) for label in chart.findall(f"{SVG}text")}
+    assert [float(dot.get("cx")) for dot in chart.findall(f"{SVG}circle")] == [
+        places["10"],
+        places["100"],
+        places["10"],
+    ]
+    assert {"<ball>", "best", "slow"} & set(places) == {"<ball>", "best"}
+
+
 def test_plot_has_a_panel_for_each_file(driver):
     bench = driver.call("bench", "launch", "--size", 16, "--json", "measured.json", status=None)
     if "this build has no benchmarks" in bench.stderr:
