@@ -205,9 +205,9 @@ def lattice(side, peers):
 
     density = signed_sum([1] * len(arriving), arriving)
     momentum = [signed_sum(signs, arriving) for signs in zip(*velocities, strict=True)]
-    formulas = {
-        f"f{q}": f"{own} + {RELAXATION} * (({density} + 3 * {signed_sum(c, momentum)}) / {(3, 18, 36)[np.dot(c, c)]} - {own})"
-        for q, (c, own) in enumerate(zip(velocities, arriving, strict=True))
-    }
+    formulas = {}
+    for q, (c, own) in enumerate(zip(velocities, arriving, strict=True)):
+        equilibrium = f"({density} + 3 * {signed_sum(c, momentum)}) / {(3, 18, 36)[np.dot(c, c)]}"
+        formulas[f"f{q}"] = f"{own} + {RELAXATION} * ({equilibrium} - {own})"
     fields = {"solid": Input("solid", side)} | {name: Input("float32", side) for name in formulas}
     return stencil_case("D3Q19 step", "D3Q19 step, half side", fields, formulas, peers)

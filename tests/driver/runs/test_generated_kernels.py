@@ -1,6 +1,7 @@
 """Formulas that are compiled at run time give the interpreter's values, and a run survives its compiler."""
 
 import os
+import shutil
 import stat
 
 import numpy as np
@@ -93,6 +94,13 @@ def test_outputs_that_go_past_the_caches(driver, row):
         on_both_paths(driver, {"fields": fields, "steps": steps}, *ON_HOST, *flags)
 
 
+@pytest.mark.skipif(not shutil.which("clang++"), reason="Clang is not installed")
+@pytest.mark.parametrize("kind", ["float32", "float64"])
+def test_clang_compiles_the_kernels_too(driver, kind):
+    driver.environment["TESSELLA_CXX"] = "clang++"
+    on_both_paths(driver, many_loops((7, 40), kind), *ON_HOST, "--set", "execution.block_steps=1")
+
+
 def heat(side=40, passes=2, name="u"):
     step = {"update": {name: f"{name} + 0.1 * laplacian({name}) * {name}"}}
     fields = {name: {"shape": [side, side], "type": "float32", "init": "random(1)"}}
@@ -120,6 +128,27 @@ def test_only_long_work_waits_for_a_compiler_and_only_once(driver):
         assert not path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO)
 
 
+def test_rare_steps_and_open_loops_do_not_count_as_long_work(driver):
+    calls = use_compiler(driver, 'exec c++ "$@"')
+    problem = heat(128)
+    step = problem["steps"][0]["repeat"]["steps"][0]
+    rare = {"repeat": {"times": 20000, "steps": [{"reduce": {"name": "top", "max": "u * d_dx(u)", "every": 20000}}]}}
+    inner = {"repeat": {"times": 5000, "until": "top < inf", "steps": [step]}}
+    problem["steps"] = [rare, {"repeat": {"times": 5000, "until": "top < inf", "steps": [inner]}}]
+    driver.run(problem, *ON_HOST)
+    assert not calls.read_text()
+
+
+def test_a_failed_kernel_is_not_tried_again(driver):
+    driver.environment["TESSELLA_FORMULA_PATH"] = "generated"
+    calls = use_compiler(driver, "exit 1")
+    problem = heat()
+    problem["fields"]["u"] = driver.array("u", np.ones((40, 40), np.float32))
+    problem["steps"] = problem["steps"][:1] * 3
+    driver.run(problem, *ON_HOST)
+    assert len(calls.read_text().splitlines()) == 1
+
+
 def test_no_name_or_number_of_the_users_reaches_the_compiler(driver):
     driver.environment["TESSELLA_FORMULA_PATH"] = "generated"
     calls = use_compiler(driver, 'for word; do case $word in *.cpp) cp "$word" source;; esac; done; exec c++ "$@"')
@@ -137,6 +166,7 @@ def test_no_name_or_number_of_the_users_reaches_the_compiler(driver):
     [
         ("echo 'error: no licence' >&2; exit 1", "no licence"),
         ("exit 0", "made no library"),
+        ("kill -9 $$", "killed by signal 9"),
         ('for word; do case $word in *.so) echo junk > "$word";; esac; done', "does not load"),
         (None, "does not start"),
     ],

@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <mutex>
+#include <optional>
 
 #include "tessella/core/box.hpp"
 #include "tessella/core/detail/exec/cache.hpp"
@@ -11,7 +12,12 @@
 namespace tessella::detail {
 namespace {
 
-/// The latest images that this process has compiled, read or been sent.
+/// An image, or why none could be made.
+struct Outcome {
+  std::string image, failure;
+};
+
+/// The latest images that this process has compiled, read or been sent. A compiler that failed is not asked again.
 class ImageCache {
  public:
   static ImageCache& instance() {
@@ -19,21 +25,21 @@ class ImageCache {
     return cache;
   }
 
-  std::string find(const std::string& key) {
+  std::optional<Outcome> find(const std::string& key) {
     const std::lock_guard lock(mutex_);
     const auto found = std::ranges::find(images_, key, &Entry::first);
-    return found != images_.end() ? found->second : "";
+    return found != images_.end() ? std::optional(found->second) : std::nullopt;
   }
 
-  void add(const std::string& key, const std::string& image) {
+  void add(const std::string& key, const Outcome& outcome) {
     constexpr std::size_t most_images = 256;
     const std::lock_guard lock(mutex_);
     if (images_.size() == most_images) images_.pop_back();
-    images_.emplace_front(key, image);
+    images_.emplace_front(key, outcome);
   }
 
  private:
-  using Entry = std::pair<std::string, std::string>;
+  using Entry = std::pair<std::string, Outcome>;
   std::mutex mutex_;
   std::deque<Entry> images_;
 };
@@ -52,11 +58,18 @@ std::string unless_refused(const Work& work) {
 
 std::string KernelCompiler::image(const std::string& source) const {
   const std::string key = target + "\n" + source;
-  if (std::string known = ImageCache::instance().find(key); !known.empty()) return known;
-  std::string made = read_cached("kernels", key).value_or("");
-  if (made.empty()) write_cached("kernels", key, made = compile(source));
-  ImageCache::instance().add(key, made);
-  return made;
+  std::optional<Outcome> outcome = ImageCache::instance().find(key);
+  if (!outcome) {
+    outcome = {read_cached("kernels", key).value_or(""), ""};
+    try {
+      if (outcome->image.empty()) write_cached("kernels", key, outcome->image = compile(source));
+    } catch (const GenerationError& error) {
+      outcome->failure = error.what();
+    }
+    ImageCache::instance().add(key, *outcome);
+  }
+  if (outcome->image.empty()) throw GenerationError(outcome->failure);
+  return outcome->image;
 }
 
 void compile_together(const Communicator& comm, const std::function<KernelCompiler()>& find_compiler,
@@ -86,7 +99,7 @@ void compile_together(const Communicator& comm, const std::function<KernelCompil
   }
   for (const auto& [sum, ranks] : wanted_by) {
     const std::string image = comm.all_gather(images[sum]);
-    if (own.contains(sum)) ImageCache::instance().add(prefix + own[sum], image);
+    if (own.contains(sum) && !image.empty()) ImageCache::instance().add(prefix + own[sum], {image, ""});
   }
 }
 

@@ -53,6 +53,20 @@ bool can_write_ghost_rows(const GridJob& job, const Program& program) {
   });
 }
 
+struct Prefetching {
+  Index3 ahead;      ///< from a cell to the one that is fetched meanwhile
+  Index same_until;  ///< the row from which that changes
+};
+
+/// A tile's last rows of a plane fetch its first of the next.
+Prefetching prefetching(const Box3& tile, const Index3& row) {
+  if (tile.extent(1) == 1) return {{0, 0, cells_ahead}, tile.end[1]};
+  const Index lead = ceil_div(cells_ahead, tile.extent(2));
+  if (row[0] + 1 == tile.end[0] || lead >= tile.extent(1)) return {{0, lead, 0}, tile.end[1]};
+  if (row[1] < tile.end[1] - lead) return {{0, lead, 0}, tile.end[1] - lead};
+  return {{1, lead - tile.extent(1), 0}, tile.end[1]};
+}
+
 class GeneratedRows final : public Operation {
  public:
   GeneratedRows(const GridJob& job, const Program& program, RowKernel kernel)
@@ -90,17 +104,12 @@ class GeneratedRows final : public Operation {
     RowKernel::Run run(kernel_, shared_.in(call.workspace), scratch_.in(call.workspace, worker));
     run.streams = worth_streaming(call.out[0].bytes() * call.out.size());
     run.target_pitch = call.out[0].stride[job_.order.logical[1]];
-    const Index lead = ceil_div(cells_ahead, tile.extent(2));
     for (Box3 rows = tile; rows.begin[0] < tile.end[0]; ++rows.begin[0]) {
       rows.end[0] = rows.begin[0] + 1;
-      // The last rows of a plane fetch the first of the next.
-      const Index turn = rows.end[0] < tile.end[0] && lead < tile.extent(1) ? tile.end[1] - lead : tile.end[1];
       for (rows.begin[1] = tile.begin[1]; rows.begin[1] < tile.end[1]; rows.begin[1] = rows.end[1]) {
+        const auto [ahead, same_until] = prefetching(tile, rows.begin);
         const bool steady = rows.begin[1] >= steady_.first && rows.begin[1] < steady_.second;
-        const bool turned = rows.begin[1] >= turn;
-        rows.end[1] = steady ? lesser(turned ? tile.end[1] : turn, steady_.second) : rows.begin[1] + 1;
-        const Index3 ahead = tile.extent(1) == 1 ? Index3{0, 0, cells_ahead}
-                                                 : (turned ? Index3{1, lead - tile.extent(1), 0} : Index3{0, lead, 0});
+        rows.end[1] = steady ? lesser(same_until, steady_.second) : rows.begin[1] + 1;
         if (aim(run, arrays, rows, ahead, ghost_rows_.in(call.workspace, worker))) {
           run.compute(rows, job_.placement.global(job_.order.inverse()(rows.begin)), call.watch);
         } else {

@@ -8,10 +8,13 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <chrono>
+#include <csignal>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
+#include <thread>
 
 #include "tessella/core/detail/exec/machine.hpp"
 #include "tessella/core/detail/simd/rows.hpp"
@@ -56,7 +59,8 @@ class PrivateFolder {
     std::error_code missing;
     std::string name = (fs::temp_directory_path(missing) / "tessella-XXXXXX").string();
     if (missing || mkdtemp(name.data()) == nullptr)
-      refuse("no temporary folder can be made; TMPDIR can name another place", missing ? missing.value() : errno);
+      refuse("no temporary folder can be made where TMPDIR leads, or without it in /tmp",
+             missing ? missing.value() : errno);
     path_ = fs::absolute(name);
   }
   PrivateFolder(const PrivateFolder&) = delete;
@@ -78,8 +82,25 @@ std::string contents(const std::string& path) {
   return bytes.str();
 }
 
-/// Returns whether the command succeeded. What it prints goes to the file `log`.
-bool run_command(std::vector<std::string> words, const std::string& log) {
+/// Returns why the process failed, or nothing.
+std::string wait_for(pid_t child) {
+  constexpr std::chrono::seconds patience(60);
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  int status = 0;
+  while (waitpid(child, &status, WNOHANG) == 0) {
+    if (std::chrono::steady_clock::now() > deadline) {
+      kill(child, SIGKILL);
+      waitpid(child, &status, 0);
+      return text("it did not end within ", patience.count(), " s");
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+  if (WIFSIGNALED(status)) return text("it was killed by signal ", WTERMSIG(status));
+  return status == 0 ? "" : text("its status was ", WEXITSTATUS(status));
+}
+
+/// Returns why the command failed, or nothing. What it prints goes to the file `log`.
+std::string run_command(std::vector<std::string> words, const std::string& log) {
   std::vector<char*> arguments(words.size() + 1);
   for (std::size_t i = 0; i < words.size(); ++i) arguments[i] = words[i].data();
   posix_spawn_file_actions_t files;
@@ -91,17 +112,14 @@ bool run_command(std::vector<std::string> words, const std::string& log) {
   const int error = posix_spawnp(&child, arguments[0], &files, nullptr, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&files);
   if (error != 0) refuse(text("the compiler '", words[0], "' does not start"), error);
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
-  return status == 0;
+  return wait_for(child);
 }
 
 /// The first line that names an error, or else the first.
 std::string complaint(const std::string& log) {
   const std::size_t error = log.find("error");
   const std::size_t begin = error == std::string::npos ? 0 : log.rfind('\n', error) + 1;
-  return log.empty() ? "it made no library"
-                     : log.substr(begin, lesser<std::size_t>(log.find('\n', begin) - begin, 300));
+  return log.empty() ? "" : ": " + log.substr(begin, lesser<std::size_t>(log.find('\n', begin) - begin, 300));
 }
 
 /// Loaded from memory, since a temporary folder may forbid code. The loader knows a library by its name, so the
@@ -137,9 +155,12 @@ std::string compile_library(const std::string& source) {
   std::vector<std::string> command = compiler_flags();
   command.insert(command.begin(), host_compiler_program());
   command.insert(command.end(), {"-o", folder / "formula.so", folder / "formula.cpp", "-lm", "-lc"});
-  std::string image = run_command(command, folder / "log") ? contents(folder / "formula.so") : "";
-  if (image.empty())
-    throw GenerationError(text("the compiler '", command[0], "' failed: ", complaint(contents(folder / "log"))));
+  const std::string failure = run_command(command, folder / "log");
+  std::string image = contents(folder / "formula.so");
+  if (!failure.empty() || image.empty()) {
+    throw GenerationError(text("the compiler '", command[0], "' failed; ",
+                               failure.empty() ? "it made no library" : failure, complaint(contents(folder / "log"))));
+  }
   Library().load(image);  // so that the cache holds only what loads
   return image;
 }

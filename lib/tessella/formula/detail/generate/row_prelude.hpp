@@ -31,8 +31,11 @@ template <int... Lane, class V> INLINE V pick(V a, V b) { return __builtin_shuff
 template <int... Lane, class V> INLINE V pick(V a, V b) { return __builtin_shuffle(a, b, decltype(a < b){Lane...}); }
 #define FACTOR "vm"
 #endif
-INLINE Floats fma(Floats a, Floats b, Floats c) { asm("vfmadd231ps %2, %1, %0" : "+v"(c) : "v"(a), FACTOR(b)); return c; }
-INLINE Doubles fma(Doubles a, Doubles b, Doubles c) { asm("vfmadd231pd %2, %1, %0" : "+v"(c) : "v"(a), FACTOR(b)); return c; }
+template <class V> INLINE V fma(V a, V b, V c) {
+  if constexpr (sizeof c[0] == 4) asm("vfmadd231ps %2, %1, %0" : "+v"(c) : "v"(a), FACTOR(b));
+  else asm("vfmadd231pd %2, %1, %0" : "+v"(c) : "v"(a), FACTOR(b));
+  return c;
+}
 template <class V> INLINE bool has_nan(V v) {
   auto nans = v != v;
   for (int lane = 1; lane < lanes; ++lane) nans[0] |= nans[lane];

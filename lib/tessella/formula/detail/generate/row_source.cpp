@@ -41,7 +41,8 @@ class RowWriter final : public SourceWriter {
     return text("as<", real(wide), ">(", value, ")");
   }
 
-  /// Where the row is no multiple of a vector, the inner loop runs once more and overlaps what it has done.
+  /// Inner vectors cover the cells from `next` to `stop`, and the last that reads no ghost begins at `latest`. Where
+  /// the row is no multiple of a vector, their loop runs once more from there, and overlaps what it has done.
   std::string one_row() {
     const Box3 reach = layout_.has_faces ? order_(reach_of(program_.reads)) : no_reach;
     std::string code = "I next = begin, stop = end, latest = end - lanes;\n";
@@ -163,7 +164,7 @@ class RowWriter final : public SourceWriter {
       return text((part_ == Part::first ? index < lanes : index < last) ? index : lanes + index - last);
     });
     const std::string type = real(read.wide);
-    const std::string images =
+    std::string images =
         named(type, text("pick<", picks, ">(", loaded(read, "0"), ", ", loaded(read, "length - lanes"), ")"));
     const Ghost outermost = ghost_of(offset < 0 ? 0 : lanes - 1);
     if (outermost.plain()) return images;

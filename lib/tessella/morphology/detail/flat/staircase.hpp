@@ -19,7 +19,7 @@ inline constexpr Index staircase_table_packs = Index{44} * 1024 / 16;
 /// In the padded slab.
 struct alignas(16) PlanePair {
   unsigned one, other;
-  int ends_level;
+  int ends_level;  ///< 1 if the maximum so far is a level, which takes the next table; else 0
 };
 
 /// In a team's tables. The running rows are then widened by so many cells on each side.

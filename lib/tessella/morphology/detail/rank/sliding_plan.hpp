@@ -13,8 +13,8 @@ struct alignas(8) ChordEnds {
   std::int32_t end;
 };
 
-/// How a window slides through a tile, in memory order. It goes to and fro along `axes[0]`, where it has the fewest
-/// chords, turns along `axes[1]`, and begins anew at each index of `axes[2]`.
+/// How a window slides through a tile, in memory order. It goes to and fro along `axes[0]`, where a line costs
+/// least, turns along `axes[1]`, and begins anew at each index of `axes[2]`.
 struct Slide {
   Index3 axes;
   Index3 tile;

@@ -31,11 +31,16 @@ std::string signature(const Graph& graph, const GridJob& job) {
   return words;
 }
 
-/// A loop with `until` counts for at most `most_if_open` passes.
-double expected_calls(const State& state, double most_if_open = highest<double>) {
+/// The loops with `until` together count for at most `most_if_open` passes.
+double expected_calls(const Planner& planner, double most_if_open = highest<double>) {
   double calls = 1;
-  for (const Loop& loop : state.loops) calls *= loop.step->head.until ? lesser(loop.passes, most_if_open) : loop.passes;
-  return calls;
+  double open = 1;
+  for (const Loop& loop : planner.state.loops) (loop.step->head.until ? open : calls) *= loop.passes;
+  if (planner.every != nullptr)
+    calls /= greater(
+        1.0,
+        ScalarFormula(planner.state, *planner.every, &planner.context.model.grid).estimate(planner.state).value_or(1));
+  return greater(1.0, calls * lesser(open, most_if_open));
 }
 
 /// `read` and `assigned` are the fields of the job's inputs and outputs.
@@ -112,8 +117,8 @@ FormulaKernel::FormulaKernel(Planner& planner, const std::vector<FieldFormula>& 
     job.inputs.push_back({info.type, make_edges(info.rules, grid.shape, grid.spacing)});
   }
   EvaluatorOptions options{.path = chosen_path(),
-                           .calls = expected_calls(planner.state),
-                           .sure_calls = expected_calls(planner.state, 1000),
+                           .calls = expected_calls(planner),
+                           .sure_calls = expected_calls(planner, 1000),
                            .in_slabs = fusion.in_slabs};
   if (fusion.passed_on) {
     planner.read(*fusion.passed_on);

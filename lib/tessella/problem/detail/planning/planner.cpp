@@ -169,6 +169,7 @@ StepPlan plan_step(const Context& context, State& state, const Step& step, const
   if (!step.kind->on_shares && !context.comm().alone())
     fail("this step of the host program runs on one rank only, as its kind does not set on_shares");
   Planner planner(context, state, step.keys, request);
+  if (step.every) planner.every = &*step.every;
   StepSetup setup(planner);
   const double planned_before = context.channel.bytes_planned();
   StepWork work = step.kind->plan(setup);

@@ -42,7 +42,7 @@ class RingFilter final : public UnaryOperation {
           .run();
     });
   }
-  std::string algorithm() const override { return "ring"; }
+  std::string algorithm() const override { return "separable"; }
   std::size_t workspace_bytes() const override { return arena_.bytes(); }
 
  private:
@@ -50,7 +50,7 @@ class RingFilter final : public UnaryOperation {
 
   struct Line {
     int axis;
-    std::vector<T> weights;  ///< as a WeightedSum takes them
+    std::vector<T> weights;  ///< then a WeightedSum's factor 1 and constant 0
 
     int length() const { return static_cast<int>(weights.size()) - 2; }
   };
