@@ -109,7 +109,7 @@ TEST(Morphology, LongLinesOnEachAxis) {
   }
 }
 
-TEST(Morphology, LongBoxesAcrossRowsOfWholeWords) {
+TEST(Morphology, LongBoxesOfNarrowCells) {
   Trials trials(17);
   for (int i = 0; i < 24; ++i) {
     const Type type = trials.random.pick<Type>({Type::boolean, Type::int8, Type::uint8, Type::int16});

@@ -1,5 +1,3 @@
-#include <optional>
-
 #include "tessella/core/detail/gpu/line_teams.hpp"
 #include "tessella/morphology/detail/flat/flat.hpp"
 #include "tessella/morphology/detail/flat/key_words.hpp"
@@ -73,40 +71,6 @@ struct SubtractingMaximum : RunningMaximum<Key> {
   Subtraction subtraction;
 };
 
-/// The same for lines that lie side by side in the words of an array, so that no cell is moved by itself.
-template <class Key>
-struct WordMaximum : RunningMaximum<Key> {
-  using Words = KeyWords<Key>;
-  using Word = typename Words::Word;
-  using Cell = Word;
-  using Staged = Word;
-  static constexpr int lanes = 1;
-
-  KOKKOS_FORCEINLINE_FUNCTION Word staged(Word cells) const { return Words::encode(this->code, cells); }
-  KOKKOS_FORCEINLINE_FUNCTION Word outside(const Word* cells, Index stride, Index at) const {
-    const Folded folded = this->edges.fold(at);
-    return folded.side < 0 ? staged(load_constant(cells + folded.index * stride))
-                           : Words::in_all_lanes(folded.side == 0 ? this->low_face : this->high_face);
-  }
-  KOKKOS_FORCEINLINE_FUNCTION Word merged(Word a, Word b) const { return Words::greatest(a, b, b); }
-  KOKKOS_FORCEINLINE_FUNCTION Word cell(Word word, int /*lane*/) const { return Words::decode(this->code, word); }
-};
-
-/// The array's cells in the columns of `box`, as words. Nothing if those are not whole and aligned.
-std::optional<Array> as_words(const Array& array, const Box3& box) {
-  const Index lanes = 4 / size_of(array.type);
-  Array words = array.piece(
-      {{array.box.begin[0], array.box.begin[1], box.begin[2]}, {array.box.end[0], array.box.end[1], box.end[2]}});
-  if ((box.extent(2) | words.stride[0] | words.stride[1]) % lanes != 0 ||
-      reinterpret_cast<std::uintptr_t>(words.data) % 4 != 0)
-    return std::nullopt;
-  words.type = Type::uint32;
-  words.box.begin[2] = 0;
-  words.box.end[2] = box.extent(2) / lanes;
-  words.stride = {words.stride[0] / lanes, words.stride[1] / lanes, 1};
-  return words;
-}
-
 template <class Key, bool InRows>
 class BoxLine final : public SubtractingOperation {
   using Shape = LineShape<InRows, typename KeyWords<Key>::Word>;
@@ -127,18 +91,11 @@ class BoxLine final : public SubtractingOperation {
   }
   void run_subtracting(const Array& in, const Array& out, std::byte* /*workspace*/,
                        const Subtraction& subtraction) const override {
-    const Array source = in.in_order(order_);
-    const Array target = out.in_order(order_);
-    const auto launch = [&](const Array& from, const Array& to, const auto& filter) {
-      filter_lines<InRows>("tessella::morphology::box", space_, from, to, filter.edges.length, filter);
+    const auto launch = [&](const auto& filter) {
+      filter_lines<InRows>("tessella::morphology::box", space_, in.in_order(order_), out.in_order(order_),
+                           filter.edges.length, filter);
     };
-    if (subtraction) return launch(source, target, SubtractingMaximum<Key>{filter_, subtraction});
-    if constexpr (!InRows && sizeof(Key) < 4) {
-      const std::optional<Array> from = as_words(source, target.box);
-      const std::optional<Array> to = as_words(target, target.box);
-      if (from && to) return launch(*from, *to, WordMaximum<Key>{filter_});
-    }
-    launch(source, target, filter_);
+    subtraction ? launch(SubtractingMaximum<Key>{filter_, subtraction}) : launch(filter_);
   }
   std::string algorithm() const override { return box_lines_name; }
 

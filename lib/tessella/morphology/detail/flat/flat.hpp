@@ -10,8 +10,8 @@ OperationPtr plan_chords(const Pass& pass);
 OperationPtr plan_chords_on_device(const Pass& pass);
 /// The same from partial maxima that chords share. Null unless that costs less than `rival`.
 OperationPtr plan_shared_chords(const Pass& pass, double rival);
-/// On the host, the rows that a row of results reads. On a device, about the milliseconds that an H100 takes for 512³
-/// cells.
+/// On the host, the rows that a row of results reads. On a device, about the milliseconds that an H100 or H200 takes
+/// for 512³ cells.
 double cost_of_chords(const Pass& pass);
 inline std::string chords_name(bool bits) { return bits ? "chords on bits" : "chords"; }
 inline std::string shared_chords_name(bool bits) { return "shared " + chords_name(bits); }

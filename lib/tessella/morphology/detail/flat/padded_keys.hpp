@@ -71,7 +71,7 @@ struct OuterColumns {
 };
 
 template <class Packed, class Columns>
-struct PadThread {
+struct PadKernel {
   using Key = typename Packed::Key;
   using Words = KeyWords<Key>;
   using Word = typename Words::Word;
@@ -79,7 +79,9 @@ struct PadThread {
   static constexpr int cells = words * Words::lanes;
   using Row = Pack<Word, words>;
 
-  const Padding<Key>& padding;
+  Padding<Key> padding;
+  Index begin;               ///< the first thread's cell
+  Index gap_begin, gap_end;  ///< cells that no thread takes
 
   struct Peaks {
     typename Words::Peak peaks[words];
@@ -134,12 +136,14 @@ struct PadThread {
     }
   }
 
-  /// The plane and the row count from the first that is needed.
-  KOKKOS_FORCEINLINE_FUNCTION void pad(Index first_plane, Index own_row, Index x) const {
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& thread) const {
     const Box3& needed = padding.needed;
     const AxisEdges(&axes)[3] = padding.pass.surround.edges.axes;
+    Index x = begin + thread[2] * cells;
+    if (x >= gap_begin) x += gap_end - gap_begin;
+    const Index first_plane = thread[0] * padded_planes;
     const Columns columns(padding, x);
-    const Folded y = axes[1].fold(needed.begin[1] + own_row);
+    const Folded y = axes[1].fold(needed.begin[1] + thread[1]);
     const auto fetch = [&](int z) {
       return columns.fetch(padding, axes[0].fold(lesser(needed.begin[0] + first_plane + z, needed.end[0] - 1)), y);
     };
@@ -154,8 +158,8 @@ struct PadThread {
     for (Row& row : rows) row = encoded(row);
     if (padding.run > 1) merge_runs(rows, fetch);
 
-    std::byte* to =
-        padding.keys + first_plane * padding.plane + own_row * padding.pitch + (x - padding.first_x) * Packed::bits / 8;
+    std::byte* to = padding.keys + first_plane * padding.plane + thread[1] * padding.pitch +
+                    (x - padding.first_x) * Packed::bits / 8;
     TESSELLA_UNROLL
     for (int z = 0; z < padded_planes; ++z) {
       if (z + padding.run <= planes) store(to + z * padding.plane, rows[z]);
@@ -163,65 +167,35 @@ struct PadThread {
   }
 };
 
-/// The first teams take the ends of the rows, whose slow loads then overlap the rest.
-template <class Packed, bool Whole>
-struct PadKernel {
-  using Key = typename Packed::Key;
-  using Inner = PadThread<Packed, InnerColumns<Key, Whole>>;
-  using Outer = PadThread<Packed, OuterColumns<Key, Packed::bits == 1 ? 2 : 1>>;
+/// Takes the cells of each row from `begin` to `end`, less a gap.
+template <class Packed, class Columns>
+void launch_padding(const Space& space, const PadKernel<Packed, Columns>& kernel, Index end) {
+  const Box3& needed = kernel.padding.needed;
+  const Index columns = ceil_div(end - kernel.begin - (kernel.gap_end - kernel.gap_begin), kernel.cells);
+  if (columns <= 0) return;
+  const Index3 threads{ceil_div(needed.extent(0) - kernel.padding.run + 1, padded_planes), needed.extent(1), columns};
+  launch_threads<3>("tessella::morphology::pad", device_of(space), {{}, threads}, {}, kernel);
+}
 
-  Padding<Key> padding;
-  Index begin, low, high;  ///< of a row: its first cell, and its inner packs
-  unsigned rows, marches;  ///< a thread has one row, and one march through `padded_planes` planes
-  unsigned inner_columns, outer_columns;
-
-  KOKKOS_FORCEINLINE_FUNCTION unsigned teams_for(unsigned columns) const {
-    return (marches * rows * columns + block_threads - 1) / block_threads;
-  }
-
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(const TeamMember<DeviceExec>& team) const {
-    const unsigned outer_teams = teams_for(outer_columns);
-    const bool is_outer = static_cast<unsigned>(team.league_rank()) < outer_teams;
-    const unsigned columns = is_outer ? outer_columns : inner_columns;
-    const unsigned thread = (team.league_rank() - (is_outer ? 0 : outer_teams)) * block_threads + team.team_rank();
-    const unsigned line = thread / columns;
-    if (line >= marches * rows) return;
-    const Index plane = line / rows * padded_planes;
-    if (is_outer) {
-      const Index x = begin + thread % columns * Outer::cells;
-      Outer{padding}.pad(plane, line % rows, x < low ? x : x + high - low);
-    } else {
-      Inner{padding}.pad(plane, line % rows, low + thread % columns * Inner::cells);
-    }
-  }
-};
-
-/// Keys beyond those that are needed stay as they are, or take any value. If the input has `Whole` packs at `first_x`,
-/// it is read faster.
-template <class Packed, bool Whole, class Key>
+/// Keys beyond those that are needed stay as they are, or take any value.
+template <class Packed, class Key>
 void pad_keys(const Space& space, const Padding<Key>& padding) {
-  using Kernel = PadKernel<Packed, Whole>;
-  constexpr Index cells = Kernel::Inner::cells;
+  using Outer = PadKernel<Packed, OuterColumns<Key, Packed::bits == 1 ? 2 : 1>>;
+  constexpr Index cells = CellPacks<Key>::cells;
   const auto down = [&](Index x, Index unit) { return x - (x - padding.first_x) % unit; };
-  const Index begin = down(padding.needed.begin[2], Kernel::Outer::cells);
+  const Index begin = down(padding.needed.begin[2], Outer::cells);
   const Index end = padding.needed.end[2];
   const Box3 held = intersection(padding.in.box, padding.pass.surround.edges.box());
   Index low = down(greater(begin, held.begin[2]) + cells - 1, cells);
   Index high = down(greater(low, lesser(end, held.end[2])), cells);
   if (low == high) low = high = begin;
 
-  const Index3 size = padding.needed.extents();
-  const Kernel kernel{padding,
-                      begin,
-                      low,
-                      high,
-                      static_cast<unsigned>(size[1]),
-                      static_cast<unsigned>(ceil_div(size[0] - padding.run + 1, padded_planes)),
-                      static_cast<unsigned>((high - low) / cells),
-                      static_cast<unsigned>(ceil_div(end - begin - (high - low), Kernel::Outer::cells))};
-  launch_teams<block_threads, 3>("tessella::morphology::pad", device_of(space),
-                                 kernel.teams_for(kernel.outer_columns) + kernel.teams_for(kernel.inner_columns),
-                                 block_threads, 0, kernel);
+  if (has_packs_at(padding.in, low)) {
+    launch_padding(space, PadKernel<Packed, InnerColumns<Key, true>>{padding, low, high, high}, high);
+  } else {
+    launch_padding(space, PadKernel<Packed, InnerColumns<Key, false>>{padding, low, high, high}, high);
+  }
+  launch_padding(space, Outer{padding, begin, low, high}, end);
 }
 
 }  // namespace tessella::detail

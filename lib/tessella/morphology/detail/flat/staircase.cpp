@@ -36,10 +36,6 @@ class StaircasePlanner {
     StaircaseTile tile{packs_of(-reach_.begin[2]), packs_of(reach_.end[2] - 1), width, 0, 0, 0};
     if (tile.results() < 1) return std::nullopt;
     tile.rows = staircase_warps * staircase_thread_rows * tile.warp_rows();
-    // If a few rows less let each thread make its packs of a level at once, the team waits for memory half as often.
-    const Index in_one_go = 32 * staircase_warps * staircase_thread_rows / width - (reach_.extent(1) - 1);
-    if (8 * in_one_go >= (getenv("KV") ? atoi(getenv("KV")) : 7) * tile.rows)
-      tile.rows = static_cast<int>(lesser<Index>(tile.rows, in_one_go));
     const Index table_packs = (tile.rows + reach_.extent(1) - 1) * width;
     if (table_packs > staircase_table_packs) return std::nullopt;
     tile.table_packs = static_cast<int>(table_packs);
@@ -136,7 +132,6 @@ std::optional<Staircase> plan_staircase(const Pass& pass) {
   const StaircasePlanner planner(pass, std::move(*shared));
   std::optional<Staircase> best;
   for (const int width : {1, 2, 3, 4, 5, 6, 8, 10, 16, 32}) {
-    if (const char* forced = std::getenv("KW"); forced && std::atoi(forced) != width) continue;
     std::optional<Staircase> plan = planner.with_width(width);
     if (plan && (!best || plan->cost < best->cost)) best = std::move(plan);
   }

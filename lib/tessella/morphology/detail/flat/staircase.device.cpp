@@ -7,8 +7,8 @@ namespace tessella::detail {
 namespace {
 
 constexpr int thread_rows = staircase_thread_rows;
-/// A warp's spare threads and rows read this far beyond the tables.
-constexpr int spare_packs = 32 * thread_rows;
+/// A warp's spare threads read this far beyond the tables.
+constexpr int spare_packs = 32;
 static_assert(32 * staircase_warps == block_threads && 16 * staircase_table_packs <= team_scratch_bytes);
 
 /// A thread's pack of a running row. The next thread of the warp has the next pack.
@@ -197,7 +197,7 @@ struct StaircaseKernel {
     const unsigned lane = team.team_rank() % 32;
     const int warp_rows = tile.warp_rows();
     const int first_row = team.team_rank() / 32 * thread_rows * warp_rows;
-    const Index rows_left = lesser<Index>(tile.rows, out.box.extent(1) - top);
+    const Index rows_left = out.box.extent(1) - top;
 
     Keys results[thread_rows]{};
     for (int number = 0; number < batch_count; ++number) {
@@ -244,16 +244,9 @@ class DeviceStaircase final : public SubtractingOperation {
     const Array target = out.in_order(order_);
     const Index pitch = 16 * plan_.packs[2];
     for (const Box3 slab : Tiles<3>(target.box, plan_.slab)) {
-      const Padding<Key> padding{keys_,
-                                 in.in_order(order_),
-                                 reached(slab, keys_.reach),
-                                 plan_.run,
-                                 workspace,
-                                 slab.begin[2] - plan_.tile.before * Kernel::pack_cells,
-                                 plan_.packs[1] * pitch,
-                                 pitch};
-      has_packs_at(padding.in, slab.begin[2]) ? pad_keys<Words, true>(space_, padding)
-                                              : pad_keys<Words, false>(space_, padding);
+      pad_keys<Words>(
+          space_, Padding<Key>{keys_, in.in_order(order_), reached(slab, keys_.reach), plan_.run, workspace,
+                               slab.begin[2] - plan_.tile.before * Kernel::pack_cells, plan_.packs[1] * pitch, pitch});
       launch(target.piece(slab), workspace, subtraction);
     }
   }

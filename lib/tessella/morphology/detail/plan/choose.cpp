@@ -90,12 +90,10 @@ std::vector<Stage> box_stages(Pass pass) {
   if (longest(sides) <= 3 && !short_rows) return {stage_of(plan_small_box(part({1, 1, 1})), pass)};
   if constexpr (has_device) {
     if (pass.space.on_device()) {
-      // Small boxes run at the speed of memory. A pass along the rows costs much the same for every size of cell, and
-      // so does any pass where the rows are no whole words.
+      // Small boxes run at the speed of memory, while a pass along one axis costs much the same for every size of cell.
       const double bytes = size_of(pass.in_type);
-      const double by_cells = 0.3 + 0.04 * bytes;
-      const double across = shape[2] * size_of(pass.in_type) % 4 == 0 ? 0.03 + 0.11 * bytes : by_cells;
-      const double by_lines = (sides[0] > 1 ? across : 0) + (sides[1] > 1 ? across : 0) + (sides[2] > 1 ? by_cells : 0);
+      const double by_lines =
+          static_cast<double>(3 - std::count(sides.values, sides.values + 3, 1)) * (0.3 + 0.04 * bytes);
       const double by_small_boxes = reach.begin + reach.end == Index3{1, 1, 1}
                                         ? static_cast<double>(longest(width_of(reach))) * (0.04 + 0.11 * bytes)
                                         : highest<double>;

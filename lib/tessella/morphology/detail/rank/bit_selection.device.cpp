@@ -70,7 +70,7 @@ struct BitSelectionKernel {
 
   KeyTile<Words> tile;
   ThreadCells<thread_words> mapping;
-  const int* members;  ///< in 32 bits, so that an address takes one instruction
+  const Index* members;
   int count;
   unsigned needed;
   int bits;
@@ -107,7 +107,7 @@ struct BitSelectionKernel {
   template <class Visit>
   KOKKOS_FORCEINLINE_FUNCTION void each_word(const Word* const (&words)[thread_words], const Visit& visit) const {
     for (int member = 0; member < count; ++member) {
-      const int offset = load_constant(members + member);
+      const Index offset = load_constant(members + member);
       TESSELLA_UNROLL
       for (int i = 0; i < thread_words; ++i) visit(i, load_constant(words[i] + offset));
     }
@@ -123,8 +123,7 @@ class DeviceBitSelection final : public UnaryOperation {
         count_(static_cast<int>(pass.window.count())),
         needed_(static_cast<unsigned>(count_ - rank_among(count_, pass.percentile))),
         bits_(key_bits(pass.in_type)) {
-    const std::vector<Index> offsets = tiles_.offsets(members_of(pass.window.in_order(pass.order)));
-    members_ = tables_.add(std::vector<int>(offsets.begin(), offsets.end()));
+    members_ = tables_.add(tiles_.offsets(members_of(pass.window.in_order(pass.order))));
     tables_.send(space_);
   }
 
@@ -134,7 +133,7 @@ class DeviceBitSelection final : public UnaryOperation {
       // A compact block reads its windows from the first-level cache.
       const Index3 block = mapping.threads.extent(1) >= 8 ? Index3{1, 8, 32} : Index3{};
       launch_threads<3>("tessella::morphology::bit_selection", device_of(space_), mapping.threads, block,
-                        BitSelectionKernel<Words>{tile, mapping, tables_.at<int>(members_), count_, needed_, bits_});
+                        BitSelectionKernel<Words>{tile, mapping, tables_.at<Index>(members_), count_, needed_, bits_});
     });
   }
   std::string algorithm() const override { return bit_selection_name; }
