@@ -30,6 +30,15 @@ TEST(Morphology, HeightsInSeveralChunks) {
   }
 }
 
+/// Most tiles then read no boundary.
+TEST(Morphology, HeightsOnALongSignal) {
+  Trials trials(18);
+  for (const Type type : {Type::float32, Type::uint16, Type::int8, Type::float64}) {
+    trials.expect(trials.random.cells(1, {1, 1, 9000}, type, is_float(type)), type,
+                  trials.single(trials.heights({1, 1, 1300}, 1, type), 1, type), {Kernels::best, Kernels::dense_tiles});
+  }
+}
+
 TEST(Morphology, Footprints) {
   Trials trials(3);
   for_ranks_and_types(10, [&](int rank, Type type) {
