@@ -22,7 +22,7 @@ TEST(Loops, KeepTheLogicalOrderInAnyLayoutAndTile) {
   Random random(51);
   for (int i = 0; i < 28; ++i) {
     // The default tile gets long rows, for which a GPU has a mapping of its own.
-    const Index3 long_rows = i == 0 ? Index3{481, 5, 131} : Index3{random.between(384, 520), 2, 450};
+    const Index3 long_rows = i == 0 ? Index3{481, 5, 3} : Index3{random.between(1, 9), 5, random.between(384, 520)};
     Cells cells(3, i % odd_tiles.size() == 0 ? long_rows : random.shape(3, {70, 9, 70}));
     const Resident x(default_space(), cells, Type::float64, i % 4 == 0 ? left_placement : random.placement());
     const Tile& tile = odd_tiles[i % odd_tiles.size()];
