@@ -9,8 +9,8 @@ from pathlib import Path
 
 from plot_launch import COLOURS, LINE, MARGIN, document, text
 
-AXIS_X = 400
-AXIS_LENGTH = 300
+AXIS_X = 440
+AXIS_LENGTH = 270
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def draw(machine: str, rows: list[Row]) -> str:
     for decade in range(low, high + 1):
         x, colour = place(10.0**decade), "#222" if decade == 0 else "#ddd"
         body.append(f'<path d="M{x:.1f} {top}V{bottom}" stroke="{colour}"/>')
-        body.append(text(x, top - 4, f"{10.0**decade:g}", anchor="middle"))
+        body.append(text(x, top - 4, f"{10.0**decade:g}" if decade < 4 else f"1e{decade}", anchor="middle"))
     for number, row in enumerate(rows):
         y = top + LINE * number + LINE / 2
         body.append(text(AXIS_X - 8, y + 4, row.name, anchor="end"))
