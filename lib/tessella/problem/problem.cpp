@@ -1,7 +1,7 @@
 #include <mutex>
 
 #include "tessella/formula/detail/generate/generated.hpp"
-#include "tessella/formula/detail/generate/host_kernel.hpp"
+#include "tessella/formula/detail/generate/host/host_kernel.hpp"
 #include "tessella/problem/detail/fields/declarations.hpp"
 #include "tessella/problem/detail/runtime/ranks.hpp"
 #include "tessella/problem/detail/runtime/run.hpp"

@@ -4,7 +4,7 @@
 #include "tessella/core/detail/exec/machine.hpp"
 #include "tessella/core/detail/simd/rows.hpp"
 #include "tessella/core/tiles.hpp"
-#include "tessella/formula/detail/generate/row_kernel.hpp"
+#include "tessella/formula/detail/generate/host/row_kernel.hpp"
 #include "tessella/formula/detail/interpret/row_program.hpp"
 #include "tessella/formula/detail/interpret/time_blocks.hpp"
 

@@ -6,8 +6,8 @@
 
 #include "tessella/distributed/detail/executor.hpp"
 #include "tessella/formula/detail/generate/generated.hpp"
-#include "tessella/formula/detail/generate/host_kernel.hpp"
-#include "tessella/formula/detail/generate/row_kernel.hpp"
+#include "tessella/formula/detail/generate/host/host_kernel.hpp"
+#include "tessella/formula/detail/generate/host/row_kernel.hpp"
 #include "tessella/formula/detail/interpret/row_evaluator.hpp"
 
 namespace tessella::detail {

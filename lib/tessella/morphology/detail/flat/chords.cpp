@@ -1,6 +1,6 @@
 #include "tessella/morphology/detail/flat/flat.hpp"
 #include "tessella/morphology/detail/flat/plane_ring.hpp"
-#include "tessella/morphology/detail/flat/staircase.hpp"
+#include "tessella/morphology/detail/staircase/staircase.hpp"
 
 namespace tessella::detail {
 namespace {

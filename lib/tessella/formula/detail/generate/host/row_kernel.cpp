@@ -1,8 +1,8 @@
-#include "tessella/formula/detail/generate/row_kernel.hpp"
+#include "tessella/formula/detail/generate/host/row_kernel.hpp"
 
 #include <algorithm>
 
-#include "tessella/formula/detail/generate/host_kernel.hpp"
+#include "tessella/formula/detail/generate/host/host_kernel.hpp"
 #include "tessella/formula/detail/generate/source_writer.hpp"
 #include "tessella/stencil/detail/linear/row_reader.hpp"
 

@@ -1,7 +1,7 @@
-#include "tessella/morphology/detail/flat/staircase.hpp"
+#include "tessella/morphology/detail/staircase/staircase.hpp"
 
 #include "tessella/morphology/detail/flat/flat.hpp"
-#include "tessella/morphology/detail/flat/padded_keys.hpp"
+#include "tessella/morphology/detail/staircase/padded_keys.hpp"
 
 namespace tessella::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "tessella/formula/detail/generate/host_kernel.hpp"
+#include "tessella/formula/detail/generate/host/host_kernel.hpp"
 
 #include <dlfcn.h>
 #include <fcntl.h>

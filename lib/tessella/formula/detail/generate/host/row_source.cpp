@@ -1,9 +1,9 @@
-#include "tessella/formula/detail/generate/row_source.hpp"
+#include "tessella/formula/detail/generate/host/row_source.hpp"
 
 #include <algorithm>
 
 #include "tessella/core/detail/text.hpp"
-#include "tessella/formula/detail/generate/row_prelude.hpp"
+#include "tessella/formula/detail/generate/host/row_prelude.hpp"
 #include "tessella/formula/detail/generate/source_writer.hpp"
 
 // The formula is written up to three times: for a row's first vector, for those within, and for its last. At a face,

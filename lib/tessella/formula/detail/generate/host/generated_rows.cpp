@@ -2,7 +2,7 @@
 
 #include "tessella/core/detail/exec/machine.hpp"
 #include "tessella/core/detail/simd/rows.hpp"
-#include "tessella/formula/detail/generate/row_kernel.hpp"
+#include "tessella/formula/detail/generate/host/row_kernel.hpp"
 #include "tessella/formula/detail/interpret/row_evaluator.hpp"
 
 // One pass of a generated kernel on the host, which reads the fields where they lie. A row beyond a face that does more

@@ -2,7 +2,7 @@
 #include "tessella/core/detail/array/views.hpp"
 #include "tessella/core/detail/exec/policy.hpp"
 #include "tessella/morphology/detail/flat/cell_packs.hpp"
-#include "tessella/morphology/detail/flat/staircase.hpp"
+#include "tessella/morphology/detail/staircase/staircase.hpp"
 
 // A device's copy of a part of the input with its halo, as keys in rows of aligned packs. Bools become bits. On the
 // way, each plane can become the maximum of a run of planes.

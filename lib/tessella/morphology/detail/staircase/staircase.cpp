@@ -1,4 +1,4 @@
-#include "tessella/morphology/detail/flat/staircase.hpp"
+#include "tessella/morphology/detail/staircase/staircase.hpp"
 
 #include <algorithm>
 #include <functional>

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "tessella/formula/detail/generate/row_source.hpp"
+#include "tessella/formula/detail/generate/host/row_source.hpp"
 
 namespace tessella::detail {
 
