@@ -174,7 +174,11 @@ class BlockedRows final : public Operation {
       for (Index x = cells.begin[2], count = 0; x < cells.end[2]; x += count) {
         count = run_from(x, cells.end[2], plan_.program_.longest());
         const Box3 rows{{z, cells.begin[1], x}, {z + 1, cells.end[1], x + count}};
-        run_&& plan_.kernel_->takes(0, count) ? run_kernel(level, rows) : interpret(level, rows);
+        if (run_ && plan_.kernel_->takes(0, count)) {
+          run_kernel(level, rows);
+        } else {
+          interpret(level, rows);
+        }
       }
     }
 

@@ -21,19 +21,11 @@ void widen(std::vector<ChordStep>& steps, Index cells) {
 }  // namespace
 
 std::vector<Chord> chords_of(const Window& window, Index most) {
-  const Box3& reach = window.reach();
   std::vector<Chord> chords;
-  each_row(reach, [&](Index3 cell) {
-    while (cell[2] < reach.end[2]) {
-      const Index3 first = cell;
-      if (window.is_full()) cell[2] = reach.end[2];
-      while (cell[2] < reach.end[2] && window.has(cell)) ++cell[2];
-      const Index length = lesser(cell[2] - first[2], most);
-      // The pieces of a long chord have one length, so the last may overlap its neighbour.
-      for (Index x = first[2]; x < cell[2]; x += most)
-        chords.push_back({Index3{first[0], first[1], lesser(x, cell[2] - length)} - reach.begin, length});
-      ++cell[2];
-    }
+  each_chord(window, 2, [&](const Index3& first, Index whole) {
+    const Index length = lesser(whole, most);
+    // The pieces of a long chord have one length, so the last may overlap its neighbour.
+    for (Index x = 0; x < whole; x += most) chords.push_back({first + Index3{0, 0, lesser(x, whole - length)}, length});
   });
   return chords;
 }

@@ -23,6 +23,22 @@ struct Chord {
   }
 };
 
+/// Calls `visit(first, length)` for each run of members along an axis. `first` counts from the corner of the reach.
+template <class Visit>
+void each_chord(const Window& window, int axis, const Visit& visit) {
+  const Box3& reach = window.reach();
+  Box3 face = reach;
+  face.end[axis] = face.begin[axis] + 1;
+  each_cell(face, [&](Index3 cell) {
+    for (; cell[axis] < reach.end[axis]; ++cell[axis]) {
+      const Index3 first = cell;
+      if (window.is_full()) cell[axis] = reach.end[axis];
+      while (cell[axis] < reach.end[axis] && window.has(cell)) ++cell[axis];
+      if (cell != first) visit(first - reach.begin, cell[axis] - first[axis]);
+    }
+  });
+}
+
 /// Of a window in memory order, in row-major order. Chords longer than `most` are cut.
 std::vector<Chord> chords_of(const Window& window, Index most = highest<std::int32_t>);
 

@@ -65,12 +65,12 @@ OperationPtr plan_shared_chords(const Pass& pass, double rival) {
 }
 
 double cost_of_chords(const Pass& pass) {
-  const ChordProgram program = chord_program(chords_of(pass.window.in_order(pass.order)));
-  const auto chords = static_cast<double>(program.chords.size());
-  if (!pass.space.on_device()) return chords;
+  const std::vector<Chord> chords = chords_of(pass.window.in_order(pass.order));
+  const auto reads = static_cast<double>(chords.size());
+  if (!pass.space.on_device()) return reads;
+  const auto steps = static_cast<double>(chord_program(chords).steps.size());
   const double bytes = pass.in_type == Type::boolean ? 0.3 : size_of(pass.in_type);
-  return 0.3 + 0.2 * size_of(pass.in_type) +
-         bytes * (0.0125 * chords + 0.03 * static_cast<double>(program.steps.size()));
+  return 0.3 + 0.2 * size_of(pass.in_type) + bytes * (0.0125 * reads + 0.03 * steps);
 }
 
 }  // namespace tessella::detail

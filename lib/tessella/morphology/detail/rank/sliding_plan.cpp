@@ -3,25 +3,10 @@
 #include <algorithm>
 
 #include "tessella/core/detail/exec/machine.hpp"
+#include "tessella/morphology/detail/flat/chord_program.hpp"
 
 namespace tessella::detail {
 namespace {
-
-/// Calls `visit(first, length)` for each run of members along an axis.
-template <class Visit>
-void each_chord(const Window& window, int axis, const Visit& visit) {
-  const Box3& reach = window.reach();
-  Box3 face = reach;
-  face.end[axis] = face.begin[axis] + 1;
-  each_cell(face, [&](Index3 cell) {
-    for (; cell[axis] < reach.end[axis]; ++cell[axis]) {
-      const Index3 first = cell;
-      if (window.is_full()) cell[axis] = reach.end[axis];
-      while (cell[axis] < reach.end[axis] && window.has(cell)) ++cell[axis];
-      if (cell != first) visit(first - reach.begin, cell[axis] - first[axis]);
-    }
-  });
-}
 
 /// By the work of a line: its first window, and a step for each of its cells.
 Index3 axes_by_cost(const Window& window, const Index3& shape) {

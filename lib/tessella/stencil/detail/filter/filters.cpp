@@ -70,15 +70,6 @@ Stage weighted_stage(const Job& job, Type from, const Edges& edges, Taps taps) {
   return {std::make_shared<WeightedStage>(pass, std::move(taps)), job.out.type, reach};
 }
 
-Box3 reach_of(std::span<const AxisWeights> lines) {
-  Box3 reach = no_reach;
-  for (const AxisWeights& line : lines) {
-    reach.begin[line.axis] = line.first;
-    reach.end[line.axis] = line.first + std::ssize(line.weights);
-  }
-  return reach;
-}
-
 /// A stage for the leading lines, and how many of them it takes.
 std::pair<Stage, std::size_t> line_stage(const Job& job, Type from, const Edges& edges,
                                          std::span<const AxisWeights> lines) {

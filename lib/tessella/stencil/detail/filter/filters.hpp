@@ -31,6 +31,15 @@ struct AxisWeights {
   bool has_zero() const { return std::find(weights.begin(), weights.end(), 0.0) != weights.end(); }
 };
 
+inline Box3 reach_of(std::span<const AxisWeights> lines) {
+  Box3 reach = no_reach;
+  for (const AxisWeights& line : lines) {
+    reach.begin[line.axis] = line.first;
+    reach.end[line.axis] = line.first + std::ssize(line.weights);
+  }
+  return reach;
+}
+
 /// A line for each axis that is blurred, at most four lengths of the axis long. Throws unless sigma is valid.
 std::vector<AxisWeights> gaussian_lines(const std::array<double, 3>& sigma, const Edges& edges);
 OperationPtr plan_lines(const Job& job, const std::vector<AxisWeights>& lines, const FilterEdges& edges);

@@ -19,13 +19,11 @@ template <class T>
 class RingFilter final : public UnaryOperation {
  public:
   RingFilter(const Job& job, const Order& order, const Edges& edges, std::span<const AxisWeights> lines)
-      : space_(job.space), order_(order), surround_{edges.in_order(order), {}} {
+      : space_(job.space), order_(order), surround_{edges.in_order(order), {}}, reach_(order(reach_of(lines))) {
     for (const AxisWeights& given : lines) {
       Line& line =
           lines_.emplace_back(Line{order.inverse().logical[given.axis], {given.weights.begin(), given.weights.end()}});
       line.weights.insert(line.weights.end(), {1, 0});
-      reach_.begin[line.axis] = given.first;
-      reach_.end[line.axis] = given.first + std::ssize(given.weights);
     }
     outermost_ = std::ranges::find(lines_, 0, &Line::axis) - lines_.begin();
     depth_ = outermost_ < lines_.size() ? reach_.extent(0) + rows_at_once - 1 : 0;
@@ -181,10 +179,10 @@ class RingFilter final : public UnaryOperation {
   Space space_;
   Order order_;
   Surround<T> surround_;
+  Box3 reach_;
   std::vector<Line> lines_;
   std::size_t outermost_;  ///< the line on axis 0, or their end
   Index depth_;            ///< of the ring
-  Box3 reach_ = no_reach;
   Index3 tile_{};
   Index pitch_ = 0, plane_cells_ = 0;
   Arena arena_;
