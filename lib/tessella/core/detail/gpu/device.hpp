@@ -32,6 +32,9 @@ void select_device(const Space& space);
 /// Whether MPI may be given the memory that Kokkos allocates on a GPU. That of cudaMallocAsync can crash it.
 bool device_memory_suits_mpi();
 
+/// The major version of the Cuda toolkit that compiled the library, or 0.
+int cuda_release();
+
 /// Charges a space's time to accounts, without waiting for a Cuda device.
 class Stopwatch {
  public:

@@ -65,6 +65,14 @@ bool device_memory_suits_mpi() {
 #endif
 }
 
+int cuda_release() {
+#ifdef KOKKOS_ENABLE_CUDA
+  return CUDART_VERSION / 1000;
+#else
+  return 0;
+#endif
+}
+
 std::size_t available_memory(const Space& space) {
   if (!space.on_device()) return available_host_memory();
   std::size_t free = std::numeric_limits<std::size_t>::max();

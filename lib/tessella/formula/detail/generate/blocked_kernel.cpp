@@ -102,7 +102,7 @@ OperationPtr plan_blocked_kernel(const GridJob& job, const Program& program, con
 
   const Index threads = volume(shape->threads);
   std::shared_ptr<const CudaKernel> kernel;
-  if (job.space.can_run()) kernel = CudaKernel::build(job, writer.source(*shape), writer.shared_bytes(*shape));
+  if (job.space.can_run()) kernel = CudaKernel::build(job, program, writer.source(*shape), writer.shared_bytes(*shape));
   const Index at_once = Index{job.space.workers()} * (kernel ? kernel->blocks_at_once(threads) : 1);
   return std::make_shared<BlockedKernel>(job, blocks_of(*shape, cells, lengths), threads, at_once,
                                          writer.idle_iterations(), kernel);

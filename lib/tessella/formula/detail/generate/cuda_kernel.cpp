@@ -12,11 +12,11 @@
 namespace tessella::detail {
 namespace {
 
-void* open_library(const char* name) { return dlopen(name, RTLD_NOW | RTLD_LOCAL); }
+void* open_library(const std::string& name) { return dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL); }
 
-std::vector<const char*> nvrtc_names() {
+std::vector<std::string> nvrtc_names() {
   if (const char* chosen = std::getenv("TESSELLA_NVRTC")) return {chosen};
-  return {"libnvrtc.so.12", "libnvrtc.so.13", "libnvrtc.so"};
+  return {text("libnvrtc.so.", cuda_release()), "libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so"};
 }
 
 void* driver() {
@@ -33,7 +33,7 @@ bool call(void* library, const char* name, Arguments... arguments) {
 
 /// The first NVRTC that can compile for this architecture.
 void* nvrtc_for(int architecture) {
-  for (const char* name : nvrtc_names()) {
+  for (const std::string& name : nvrtc_names()) {
     void* library = open_library(name);
     int count = 0;
     if (library == nullptr || !call(library, "nvrtcGetNumSupportedArchs", &count)) continue;
@@ -42,6 +42,23 @@ void* nvrtc_for(int architecture) {
     if (std::count(known.begin(), known.end(), architecture) > 0) return library;
   }
   throw GenerationError(text("no NVRTC here knows sm_", architecture, "; TESSELLA_NVRTC can name one that does"));
+}
+
+std::pair<int, int> version_of(void* nvrtc) {
+  std::pair<int, int> version;
+  call(nvrtc, "nvrtcVersion", &version.first, &version.second);
+  return version;
+}
+
+/// Releases of Cuda differ in their maths library: 13 rounds asinh and several others unlike 12.
+void require_same_maths(const Space& space, const Program& program) {
+  const int release = version_of(nvrtc_for(hardware_of(space).architecture)).first;
+  for (const Instruction& instruction : program.instructions) {
+    if (release == cuda_release() || !is_approximated(instruction.op)) continue;
+    throw GenerationError(text("NVRTC ", release, " may round functions such as exp and sin unlike Cuda ",
+                               cuda_release(), ", which built tessella; TESSELLA_NVRTC can name libnvrtc.so.",
+                               cuda_release()));
+  }
 }
 
 std::string compile_source(void* nvrtc, const std::string& source, const std::string& architecture) {
@@ -73,14 +90,14 @@ bool CudaKernel::available() {
 KernelCompiler CudaKernel::compiler(const Space& space) {
   void* const nvrtc = nvrtc_for(hardware_of(space).architecture);
   const std::string architecture = text("--gpu-architecture=sm_", hardware_of(space).architecture);
-  int major = 0;
-  int minor = 0;
-  call(nvrtc, "nvrtcVersion", &major, &minor);
+  const auto [major, minor] = version_of(nvrtc);
   return {text("NVRTC ", major, ".", minor, " ", architecture),
           [=](const std::string& source) { return compile_source(nvrtc, source, architecture); }};
 }
 
-std::shared_ptr<const CudaKernel> CudaKernel::build(const GridJob& job, const std::string& source, Index shared_bytes) {
+std::shared_ptr<const CudaKernel> CudaKernel::build(const GridJob& job, const Program& program,
+                                                    const std::string& source, Index shared_bytes) {
+  require_same_maths(job.space, program);
   if (job.sources != nullptr) {
     job.sources->push_back(source);
     return nullptr;

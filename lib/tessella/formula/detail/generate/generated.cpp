@@ -121,7 +121,7 @@ OperationPtr plan_generated(GridJob job, const Program& program, OperationPtr fa
   if (!is_short_enough(program) || !CudaKernel::available()) return nullptr;
   const KernelShape shape = shape_for(job, program);
   std::shared_ptr<const CudaKernel> kernel;
-  if (job.space.can_run()) kernel = CudaKernel::build(job, kernel_source(job, program, shape));
+  if (job.space.can_run()) kernel = CudaKernel::build(job, program, kernel_source(job, program, shape));
   return std::make_shared<Generated>(job, shape, kernel, std::move(fallback));
 }
 

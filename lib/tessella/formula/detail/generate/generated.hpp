@@ -36,7 +36,8 @@ class CudaKernel {
   static KernelCompiler compiler(const Space& space);
   /// Compiles, or takes the result from a cache. Throws a GenerationError if that fails. Null if the job only collects
   /// sources.
-  static std::shared_ptr<const CudaKernel> build(const GridJob& job, const std::string& source, Index shared_bytes = 0);
+  static std::shared_ptr<const CudaKernel> build(const GridJob& job, const Program& program, const std::string& source,
+                                                 Index shared_bytes = 0);
 
   CudaKernel(void* module, void* function, Index shared_bytes)
       : module_(module), function_(function), shared_bytes_(shared_bytes) {}

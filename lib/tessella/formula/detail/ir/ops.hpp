@@ -82,6 +82,8 @@ inline constexpr OpInfo op_infos[] = {
 };
 
 TESSELLA_INLINE constexpr bool is_pure(Op op) { return op < Op::constant; }
+/// Whether its last bits depend on the maths library.
+constexpr bool is_approximated(Op op) { return op >= Op::power && is_pure(op); }
 inline const OpInfo& info_of(Op op) { return op_infos[static_cast<int>(op)]; }
 
 /// For a pure operation.
