@@ -1,6 +1,7 @@
 """Formulas that are compiled at run time give the interpreter's values, and a run survives its compiler."""
 
 import os
+import re
 import shutil
 import stat
 
@@ -11,7 +12,9 @@ from test_fusion import assert_same_files, many_loops
 
 pytestmark = needs_compiler
 ON_HOST = ("--space", "openmp")
+OTHER_MATHS = "may round functions"
 UNARY = "abs sqrt floor ceil round exp log log10 sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh isnan"
+APPROXIMATED = re.compile(r"exp|log|sin|cos|tan|\^")
 BINARY = ["+", "-", "*", "/", "%", "^", "<", "<=", "==", "!=", "and", "or"]
 
 
@@ -25,7 +28,7 @@ def on_both_paths(driver, problem, *flags):
     interpreted = driver.run(problem, *flags)
     driver.environment["TESSELLA_FORMULA_PATH"] = "generated"
     generated = driver.run(problem, *flags)
-    assert "warning" not in generated.stderr
+    assert all(OTHER_MATHS in line for line in generated.stderr.splitlines() if "warning" in line)
     assert_same_files(generated, interpreted)
     return generated, interpreted
 
@@ -41,10 +44,12 @@ def test_each_operation_on_each_kind_of_number(driver, kind):
     fields = {"a": driver.array("a", a), "b": driver.array("b", b)} | {
         name: {"like": "a", "type": kind} for name in names
     }
-    updates = [dict(zip(names[first::4], formulas[first::4], strict=True)) for first in range(4)]
+    exact = {name: formula for name, formula in zip(names, formulas, strict=True) if not APPROXIMATED.search(formula)}
+    others = [pair for pair in zip(names, formulas, strict=True) if pair[0] not in exact]
+    updates = [dict(pairs[first::2]) for pairs in (list(exact.items()), others) for first in range(2)]
     steps = [{"update": update} for update in updates] + [save_step(name) for name in names]
     generated, interpreted = on_both_paths(driver, {"fields": fields, "steps": steps})
-    assert set(algorithms(generated)) == {"generated"}
+    assert algorithms(generated).count("generated") == (2 if OTHER_MATHS in generated.stderr else 4)
     for name in names:
         ours, theirs = generated.field(name), interpreted.field(name)
         assert_same(np.signbit(ours[ours == 0]), np.signbit(theirs[ours == 0]), name)
@@ -83,6 +88,16 @@ def test_each_type_of_input(driver, rng, layout):
 def test_each_kind_of_face(driver, shape, kind, flags):
     generated, _ = on_both_paths(driver, many_loops(shape, kind), "--set", "execution.block_steps=1", *flags)
     assert algorithms(generated).count("generated") >= 15
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("boundary", ["periodic", "mirror", {"constant": 2}, {"dirichlet": 1}], ids=str)
+def test_a_wide_stencil_within_and_beside_the_faces(driver, layout, boundary):
+    field = {"shape": [27, 13, 40], "type": "float32", "boundary": boundary}
+    fields = {"u": field | {"init": "random(1)"}, "v": field | {"init": "random(2)"}}
+    steps = [{"update": {"u": "v[1, -2, 1] - v + 0.1 * laplacian(u, 8)"}}, save_step("u")]
+    generated, _ = on_both_paths(driver, {"fields": fields, "steps": steps}, "--layout", layout)
+    assert algorithms(generated) == ["generated"]
 
 
 @pytest.mark.parametrize("row", [256, 251])

@@ -120,7 +120,8 @@ class GeneratedRows final : public Operation {
     if (run.streams) finish_streaming();
   }
 
-  /// Cuts `rows` down to the first if that has ghost rows. Returns false if it needs some that cannot be written.
+  /// Cuts `rows` down to the first if that has ghost rows of its own. Returns false if it needs some that cannot be
+  /// written.
   bool aim(RowKernel::Run& run, const RowStarts* arrays, Box3& rows, const Index3& ahead, std::byte* ghost_rows) const {
     const Index3& first = rows.begin;
     for (std::size_t i = 0; i < kernel_.sources().size(); ++i) {
@@ -128,12 +129,14 @@ class GeneratedRows final : public Operation {
       const Ghost z = edges_[field].axes[0].ghost(first[0] + plane);
       const Ghost y = edges_[field].axes[1].ghost(first[1] + row);
       const std::byte* cells = arrays[field].at(z.index, y.index);
+      Index pitch = arrays[field].pitch;
       if (!z.plain() || !y.plain()) {
         if (ghost_row_bytes_ == 0 || rows.extent(2) < tile_[2]) return false;
         cells = ghost_row(field, z, y, cells, ghost_rows + i * ghost_row_bytes_);
-        rows.end[1] = first[1] + 1;
+        pitch = 0;
+        if (z.sign != 0) rows.end[1] = first[1] + 1;
       }
-      run.read(i, cells, arrays[field].pitch);
+      run.read(i, cells, pitch);
       run.fetch(field, arrays[field].at(z.index + ahead[0], y.index + ahead[1]) + ahead[2] * arrays[field].size,
                 arrays[field].pitch);  // a field's last source leads
     }

@@ -11,6 +11,10 @@
 namespace tessella::detail {
 namespace {
 
+/// A second form of the kernel pays where it saves this many addresses, and the rest then fit the registers.
+constexpr std::size_t fewest_rows_to_pack = 8;
+constexpr std::size_t most_packed_inputs = 6;
+
 class RowWriter final : public SourceWriter {
  public:
   RowWriter(const GridJob& job, const Program& program, const RowLayout& layout)
@@ -22,12 +26,13 @@ class RowWriter final : public SourceWriter {
 
   RowCode write() && {
     const std::string row = one_row();
-    code_.source =
-        text(TESSELLA_QUOTE(TESSELLA_ROWS_ARGUMENTS), "\nnamespace {\nconstexpr int lanes = ", layout_.lanes, ";",
-             row_prelude, functions(), "}\nextern \"C\" unsigned formula(const RowsArguments& a) {\n", locals(),
-             "for (I y = 0, to = 0; y < a.rows; ++y, to += a.target_pitch) {\n", row_pointers(), row, "}\nreturn 0");
+    code_.source = text(
+        TESSELLA_QUOTE(TESSELLA_ROWS_ARGUMENTS), "\nnamespace {\nconstexpr int lanes = ", layout_.lanes, ";",
+        row_prelude, functions(), "template <bool packed> INLINE unsigned rows(const RowsArguments& a) {\n", locals(),
+        "for (I y = 0, to = 0; y < a.rows; ++y, to += a.target_pitch) {\n", row_pointers(), row, "}\nreturn 0");
     for (std::size_t i = 0; i < job_.outputs.size(); ++i) code_.source += text(" | has_nan(poison", i, ") << ", i);
-    code_.source += ";\n}\n";
+    code_.source += text(";\n}\n}\nextern \"C\" unsigned formula(const RowsArguments& a) {\n", packed_call(),
+                         "return rows<false>(a);\n}\n");
     return std::move(code_);
   }
 
@@ -93,10 +98,36 @@ class RowWriter final : public SourceWriter {
     for (std::size_t i = 0; i < sources + layout_.inputs.size(); ++i) {
       const std::string type =
           c_type(i < sources ? layout_.inputs[code_.sources[i].field] : job_.inputs[i - sources].type);
-      code += text("const ", type, "* const row", i, " = (const ", type, "*)((const char*)a.sources[", i,
-                   "] + y * a.pitches[", i, "]);\n");
+      code += text("const ", type, "* const row", i, " = ");
+      if (i < sources && first_of(i) != i) code += text("packed ? row", first_of(i), " + ", packed_distance(i), " : ");
+      code += text("(const ", type, "*)((const char*)a.sources[", i, "] + y * a.pitches[", i, "]);\n");
     }
     return code;
+  }
+
+  /// The first source of the same field.
+  std::size_t first_of(std::size_t source) const {
+    return std::ranges::find(code_.sources, code_.sources[source].field, &RowSource::field) - code_.sources.begin();
+  }
+  /// From that one, in the cells of a packed array.
+  Index packed_distance(std::size_t source) const {
+    const RowSource& from = code_.sources[first_of(source)];
+    const RowSource& to = code_.sources[source];
+    return dot({to.plane - from.plane, to.row - from.row, 0}, numbering(order_(job_.shape)));
+  }
+
+  /// A wide stencil has more rows than the processor has registers. Away from the faces, one serves for each field.
+  std::string packed_call() const {
+    std::vector<std::string> conditions;
+    for (std::size_t i = 0; i < code_.sources.size(); ++i) {
+      if (first_of(i) == i) continue;
+      conditions.push_back(text("(const char*)a.sources[", i, "] - (const char*)a.sources[", first_of(i),
+                                "] == ", packed_distance(i) * size_of(layout_.inputs[code_.sources[i].field]),
+                                " && a.pitches[", i, "] == a.pitches[", first_of(i), "]"));
+    }
+    if (!layout_.has_faces || conditions.size() < fewest_rows_to_pack || layout_.inputs.size() > most_packed_inputs)
+      return {};
+    return text("if (", joined(conditions, " && "), ") return rows<true>(a);\n");
   }
 
   /// Operators work on whole vectors. Functions go lane by lane, and those of the maths library are not inlined.
