@@ -10,10 +10,13 @@
 
 #if defined(__CUDA_ARCH__) || defined(__clang__)
 #define TESSELLA_UNROLL _Pragma("unroll")
+#define TESSELLA_UNROLL_BY_4 _Pragma("unroll 4")
 #elif defined(__CUDACC__)
 #define TESSELLA_UNROLL
+#define TESSELLA_UNROLL_BY_4
 #else
 #define TESSELLA_UNROLL _Pragma("GCC unroll 32")
+#define TESSELLA_UNROLL_BY_4 _Pragma("GCC unroll 4")
 #endif
 
 #ifdef __CUDA_ARCH__

@@ -128,8 +128,15 @@ KOKKOS_FORCEINLINE_FUNCTION void call_on_rows(const F& f, const Box3& box) {
   const auto end = static_cast<Int>(box.end[2]);
   for (auto z = static_cast<Int>(box.begin[0]); z < box.end[0]; ++z) {
     for (auto y = static_cast<Int>(box.begin[1]); y < box.end[1]; ++y) {
-      TESSELLA_INDEPENDENT
-      for (Int x = begin; x < end; ++x) call_at<Rank, Fast>(f, z, y, x);
+      if constexpr (Rank == 3 && std::is_same_v<Int, int>) {  // NOLINT(bugprone-branch-clone): the pragmas differ
+        // A 3-D View's offsets may then wrap round in 32 bits, so the loop stays scalar.
+        TESSELLA_INDEPENDENT
+        TESSELLA_UNROLL_BY_4
+        for (Int x = begin; x < end; ++x) call_at<Rank, Fast>(f, z, y, x);
+      } else {
+        TESSELLA_INDEPENDENT
+        for (Int x = begin; x < end; ++x) call_at<Rank, Fast>(f, z, y, x);
+      }
     }
   }
 }
