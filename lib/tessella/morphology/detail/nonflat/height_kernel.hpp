@@ -287,10 +287,15 @@ struct HeightKernel {
   }
 
   template <bool Saturates>
-  KOKKOS_FORCEINLINE_FUNCTION void raise(Best& best, const Word* mine, const DeviceChunk<Real>& chunk, Real top,
-                                         bool& went_dense) const {
+  KOKKOS_FORCEINLINE_FUNCTION void raise(volatile Best& parked, const Word* mine, const DeviceChunk<Real>& chunk,
+                                         Real top, bool& went_dense) const {
+    Best best;
+    TESSELLA_UNROLL
+    for (int i = 0; i < thread_outputs; ++i) best[i] = parked[i];
     went_dense = chunk.batches == 0 || !prune<Saturates>(best, mine, chunk, top, went_dense ? 0 : chunk.probe);
     if (went_dense) dense<Saturates>(best, mine, chunk);
+    TESSELLA_UNROLL
+    for (int i = 0; i < thread_outputs; ++i) parked[i] = best[i];
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const TeamMember<DeviceExec>& team) const {
@@ -304,7 +309,8 @@ struct HeightKernel {
     Word* mine = staged + (z < planes ? z * plane + y * pitch + x : 0);
 
     // Outputs beyond the tile start out highest, so that whatever they read never holds pruning back.
-    Best best;
+    // Staging needs their registers. Left to itself, the compiler would then spill them within the sums' loops too.
+    volatile Best best;
     const Box3 used{{}, tiles[first_tile].extents()};
     const Box3 second{{}, halves == 2 ? tiles[first_tile + 1].extents() : Index3{}};
     TESSELLA_UNROLL

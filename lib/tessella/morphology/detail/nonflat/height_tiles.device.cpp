@@ -7,8 +7,18 @@
 namespace tessella::detail {
 namespace {
 
+/// For one long row. A larger team stages fewer cells for each output, but all multiprocessors should have as much to
+/// do.
+Index threads_along(Index row, Index tiles_at_once) {
+  Index best = 128;
+  const auto busiest = [&](Index threads) { return ceil_div(ceil_div(row, threads), tiles_at_once) * threads; };
+  for (Index threads = best; threads <= block_threads; threads += 32)
+    best = busiest(threads) <= busiest(best) ? threads : best;
+  return best;
+}
+
 /// Threads on each axis of a team.
-Index3 team_shape(Index3 shape, const Index3& element, Index3 tile) {
+Index3 team_shape(Index3 shape, const Index3& element, Index3 tile, Index tiles_at_once) {
   for (Index& length : shape.values) length = greater<Index>(length, 1);
   const Index row = ceil_div(shape[2], thread_outputs);
   if (tile[2] > 0) {
@@ -16,7 +26,8 @@ Index3 team_shape(Index3 shape, const Index3& element, Index3 tile) {
     return launchable_block(shape, tile);
   }
   const Index other_rows = shape[0] * shape[1];
-  if (other_rows == 1 || (element[0] * element[1] == 1 && row >= 128)) return {1, 1, even_length(row, 128)};
+  if (other_rows == 1) return {1, 1, even_length(row, threads_along(row, tiles_at_once))};
+  if (element[0] * element[1] == 1 && row >= 128) return {1, 1, even_length(row, 128)};
   Index3 team{1, 1, even_length(row, element[0] > 1 && shape[0] > 1 ? 8 : 16)};
   team[1] = std::min(shape[1], element[0] > 1 ? std::max<Index>(8, block_threads / team[2] / shape[0]) : block_threads);
   team[0] = block_threads;
@@ -32,7 +43,8 @@ class DeviceHeightTiles final : public UnaryOperation {
  public:
   explicit DeviceHeightTiles(const Pass& pass) : pass_(pass), direct_(pass, tables_, is_float(pass.in_type)) {
     Index3 chunk = pass.order(pass.window.reach()).extents();
-    team_ = team_shape(pass.order(pass.out_shape), chunk, pass.order(pass.tile));
+    team_ = team_shape(pass.order(pass.out_shape), chunk, pass.order(pass.tile),
+                       Index{pass.space.workers()} * Lanes::tiles);
     // A small team takes less, so that a multiprocessor still has enough warps.
     const Index budget =
         std::clamp<Index>(volume(team_) * 224, Index{24} * 1024, team_scratch_bytes) / Index{sizeof(Word)};
