@@ -118,8 +118,12 @@ StepKinds morphology_steps() {
     const auto end = std::ranges::find(keys, last_key, &StepKey::name) + 1;
     return StepKind{name, summary, {keys.begin(), end}, std::bind_front(plan_window_step, morph, name)};
   };
+  StepKind median = kind("median", Morph::percentile, "the median of the cells under a flat element", "boundary");
   StepKind percentile =
       kind("percentile", Morph::percentile, "a percentile of the cells under a flat element", "boundary");
+  for (StepKind* filter : {&median, &percentile})
+    std::ranges::find(filter->keys, "element", &StepKey::name)->help =
+        "{box: n}, {ball: r}, {diamond: r} or {footprint: ...}";
   percentile.keys.insert(percentile.keys.end() - 1,
                          {"q", "from 0, the least, to 100; a negative one counts from 100", true, KeyType::formula});
   return {
@@ -130,7 +134,7 @@ StepKinds morphology_steps() {
       kind("gradient", Morph::gradient, "the dilation less the erosion", "nan"),
       kind("white_tophat", Morph::white_tophat, "the input less its opening", "nan"),
       kind("black_tophat", Morph::black_tophat, "the closing less the input", "nan"),
-      kind("median", Morph::percentile, "the median of the cells under a flat element", "boundary"),
+      median,
       percentile};
 }
 
