@@ -5,17 +5,6 @@
 namespace tessella::test {
 namespace {
 
-/// Mostly one value, so that each member of a large window decides some result.
-Cells with_spikes(Random& random, int rank, const Index3& shape, Type type, const Morphology& what) {
-  Cells cells = random.cells(rank, shape, type, random.chance(0.3));
-  const double share = 1.5 / static_cast<double>(Window(what.element, rank, type).count());
-  const auto [least, most] = range_of(type);
-  for (long double& value : cells.values) {
-    if (!random.chance(share)) value = what.morph == Morph::erode ? most : least;
-  }
-  return cells;
-}
-
 void expect_shared(Trials& trials, const ElementSpec& element, int rank, const Index3& shape, Type type) {
   const Morphology what = trials.single(element, rank, type);
   trials.expect(with_spikes(trials.random, rank, shape, type, what), type, what, {Kernels::shared_chords});
@@ -57,6 +46,15 @@ TEST(SharedChords, SeveralTilesAndBatchesOfLevels) {
     expect_shared(trials, {ElementSpec::Kind::ball, std::vector{10.0, 7.0, 3.0}}, 3, {14, 20, 130}, type);
     expect_shared(trials, {ElementSpec::Kind::ball, std::vector{3.0, 19.0}}, 2, {1, 120, 400}, type);
   }
+}
+
+TEST(SharedChords, ShallowBallsThroughManyPlanes) {
+  Trials trials(19);
+  trials.most_portable_cells = 0;
+  for_ranks_and_types(1, [&](int turn, Type type) {
+    const Index row = trials.random.chance(0.5) ? 48 : 45;
+    expect_shared(trials, {ElementSpec::Kind::ball, std::vector{turn + 1.0, 1.0, 2.0}}, 3, {600, 3, row}, type);
+  });
 }
 
 TEST(SharedChords, FootprintsWithRepeatedPlanes) {

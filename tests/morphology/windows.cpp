@@ -131,6 +131,23 @@ TEST(Morphology, LongBoxesOfNarrowCells) {
   EXPECT_TRUE(trials.used("running maxima"));
 }
 
+TEST(Morphology, WideBoxesOnSeveralTiles) {
+  Trials trials(18);
+  trials.most_portable_cells = 0;
+  for_ranks_and_types(1, [&](int turn, Type type) {
+    const Index row = (turn == 1 ? 2400 : 300) / size_of(type);
+    const Index3 shape{2, turn == 1 ? 11 : 75, trials.random.chance(0.5) ? round_up(row, 16) : row - 3};
+    const Index3 sides{1, trials.random.pick<Index>({2, 5, 8, 13}), trials.random.between(12, 62)};
+    Morphology what = trials.single(trials.box(sides, 3), 3, type);
+    if (turn == 3) {
+      what.morph = Morph::white_tophat;
+      what.reflect_element = true;
+    }
+    trials.expect(with_spikes(trials.random, 3, shape, type, what), type, what);
+  });
+  EXPECT_TRUE(trials.used("running maxima"));
+}
+
 TEST(Morphology, BallsOfBool) {
   Trials trials(6);
   for (int i = 0; i < 90; ++i) {

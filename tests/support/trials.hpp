@@ -128,6 +128,17 @@ class Trials {
   std::set<std::string> algorithms;
 };
 
+/// Mostly one value, so that each member of a large window decides some result.
+inline Cells with_spikes(Random& random, int rank, const Index3& shape, Type type, const Morphology& what) {
+  Cells cells = random.cells(rank, shape, type, random.chance(0.3));
+  const double share = 1.5 / static_cast<double>(Window(what.element, rank, type).count());
+  const auto [least, most] = range_of(type);
+  for (long double& value : cells.values) {
+    if (!random.chance(share)) value = what.morph == Morph::erode ? most : least;
+  }
+  return cells;
+}
+
 /// Calls `trial(rank, type)` some times for each rank and type.
 template <class Trial>
 void for_ranks_and_types(int times, const Trial& trial) {

@@ -1,6 +1,6 @@
 #include "tessella/core/detail/gpu/line_teams.hpp"
 #include "tessella/morphology/detail/flat/flat.hpp"
-#include "tessella/morphology/detail/flat/key_words.hpp"
+#include "tessella/morphology/detail/flat/key_packs.hpp"
 
 namespace tessella::detail {
 namespace {
@@ -29,39 +29,13 @@ struct RunningMaximum {
   KOKKOS_FORCEINLINE_FUNCTION Key merged(Key a, Key b) const { return greater(a, b); }
   KOKKOS_FORCEINLINE_FUNCTION Key cell(Word word, int lane) const { return code.decode(Words::lane_of(word, lane)); }
 
-  /// The windows of `Group` neighbours are a suffix of their own cells, a part that all share, and a prefix of the
-  /// cells behind that.
-  template <int Step, int Group>
-  KOKKOS_FORCEINLINE_FUNCTION void run_groups(const Word* words, Word (&results)[run_cells]) const {
-    TESSELLA_UNROLL
-    for (int begin = 0; begin < run_cells; begin += Group) {
-      const int count = lesser(Group, run_cells - begin);
-      typename Words::Peak peak;
-      for (int i = count - 1; i < length; ++i) peak.raise(words[(begin + i) * Step]);
-      typename Words::Peak suffix = peak;
-      results[begin + count - 1] = suffix.word();
-      TESSELLA_UNROLL
-      for (int i = Group - 2; i >= 0; --i) {
-        if (i > count - 2) continue;
-        suffix.raise(words[(begin + i) * Step]);
-        results[begin + i] = suffix.word();
-      }
-      TESSELLA_UNROLL
-      for (int i = 1; i < Group; ++i) {
-        if (i >= count) continue;
-        peak.raise(words[(begin + length - 1 + i) * Step]);
-        typename Words::Peak whole = peak;
-        whole.raise(results[begin + i]);
-        results[begin + i] = whole.word();
-      }
-    }
-  }
-
   template <int Step>
   KOKKOS_FORCEINLINE_FUNCTION void run(const Word* words, Word (&results)[run_cells]) const {
-    if (length >= run_cells) return run_groups<Step, run_cells>(words, results);
-    if (length >= 9) return run_groups<Step, 9>(words, results);
-    length >= 5 ? run_groups<Step, 5>(words, results) : run_groups<Step, 2>(words, results);
+    using Peak = typename Words::Peak;
+    const auto fetch = [&](int i) { return words[i * Step]; };
+    if (length >= run_cells) return running_maxima<Peak, run_cells>(fetch, length, results);
+    if (length >= 9) return running_maxima<Peak, 9>(fetch, length, results);
+    length >= 5 ? running_maxima<Peak, 5>(fetch, length, results) : running_maxima<Peak, 2>(fetch, length, results);
   }
 };
 

@@ -57,7 +57,8 @@ OperationPtr plan_shared_chords(const Pass& pass, double rival) {
   if constexpr (has_device) {
     if (pass.space.on_device()) {
       const std::optional<Staircase> staircase = plan_staircase(pass);
-      return staircase && staircase->cost < rival ? plan_staircase_on_device(pass, *staircase) : nullptr;
+      if (!staircase || staircase->cost >= rival) return nullptr;
+      return (staircase->marching_levels != 0 ? plan_marching_staircase : plan_staircase_on_device)(pass, *staircase);
     }
   }
   const std::optional<SharedChords> shared = share_chords(pass.window.in_order(pass.order));

@@ -32,7 +32,7 @@ struct ChordKernel {
       if (const int shifts = step.shift_count; shifts > 1) {
         team.team_barrier();
         TESSELLA_UNROLL
-        for (int i = 0; i < thread_words; ++i) mine[i * block_threads] = peaks[i].word();
+        for (int i = 0; i < thread_words; ++i) mine[i * block_threads] = peaks[i].keys();
         team.team_barrier();
         for (int shift = 1; shift < shifts; ++shift) {
           const Word* shifted = mine + step.shifts[shift];
@@ -55,7 +55,7 @@ struct ChordKernel {
       TESSELLA_UNROLL
       for (int i = 0; i < thread_words; ++i) {
         if (static_cast<unsigned>(team.team_rank() + i * block_threads) < results)
-          tile.template store<subtracts.value>(z, first + i * block_threads, peaks[i].word(), subtraction);
+          tile.template store<subtracts.value>(z, first + i * block_threads, peaks[i].keys(), subtraction);
       }
     };
     subtraction ? store(std::true_type()) : store(std::false_type());

@@ -10,8 +10,8 @@ OperationPtr plan_chords(const Pass& pass);
 OperationPtr plan_chords_on_device(const Pass& pass);
 /// The same from partial maxima that chords share. Null unless that costs less than `rival`.
 OperationPtr plan_shared_chords(const Pass& pass, double rival);
-/// On the host, the rows that a row of results reads. On a device, about the milliseconds that an H100 or H200 takes
-/// for 512³ cells.
+/// On the host, the rows that a row of results reads. On a device, about the milliseconds that an H100 takes for
+/// 512³ cells.
 double cost_of_chords(const Pass& pass);
 inline std::string chords_name(bool bits) { return bits ? "chords on bits" : "chords"; }
 inline std::string shared_chords_name(bool bits) { return "shared " + chords_name(bits); }
@@ -22,6 +22,10 @@ inline std::string shared_chords_name(bool bits) { return "shared " + chords_nam
 OperationPtr plan_box_lines(const Pass& pass);
 /// A box with an extent on one axis only.
 OperationPtr plan_box_line_on_device(const Pass& pass);
+/// A box with no extent on one of the two outer axes. Its cost is in the unit of `cost_of_chords`, and the highest
+/// number if it is too large.
+OperationPtr plan_rectangle_on_device(const Pass& pass);
+double cost_of_rectangle(const Pass& pass);
 /// A box whose sides are at most 3.
 OperationPtr plan_small_box(const Pass& pass);
 /// The same, or a cross of radius 1 on the two inner axes or on all three.

@@ -123,6 +123,9 @@ class KeyTiles {
 
   std::size_t workspace_bytes() const { return (volume(padded_) + margin_) * sizeof(Word); }
 
+  /// The shape of the largest tile's results.
+  Index3 words() const { return padded_ - keys_.reach.extents() + Index3{1, 1, 1}; }
+
   /// From the corner of the reach, in words.
   std::vector<Index> offsets(const std::vector<Index3>& taps) const {
     std::vector<Index> result;

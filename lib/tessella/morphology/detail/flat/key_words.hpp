@@ -60,14 +60,14 @@ struct KeyWords {
         raise(other);
       }
     }
-    TESSELLA_INLINE Word word() const { return Bits == 8 ? upper_bytes(upper, lower) : upper; }
+    TESSELLA_INLINE Word keys() const { return Bits == 8 ? upper_bytes(upper, lower) : upper; }
   };
 
   TESSELLA_INLINE static Word greatest(Word a, Word b, Word c) {
     Peak peak{a, static_cast<Word>(a << 8)};
     peak.raise(b);
     peak.raise(c);
-    return peak.word();
+    return peak.keys();
   }
 
   /// Joins the upper bytes of the halves of two words.

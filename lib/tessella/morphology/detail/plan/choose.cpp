@@ -14,10 +14,6 @@ constexpr Index most_ranked_cells = Index{1} << 24;
 /// With more rows than this in a ball, its bits cost more than distances do.
 constexpr Index most_rows_for_bits = 3200;
 
-Stage stage_of(OperationPtr kernel, const Pass& pass) {
-  return {std::move(kernel), pass.out_type, pass.window.reach()};
-}
-
 /// Where NaNs lose, kernels take an absent cell for one; so then no window may be empty.
 bool may_mistake_empty_windows(const Pass& pass) {
   return has_rule(pass.rules, Rule::ignore) && !pass.window.holds_centre() && is_float(pass.in_type) &&
@@ -34,6 +30,9 @@ Box3 useful_reach(const Pass& pass) {
   for (int axis = 0; axis < 3; ++axis) {
     reach.begin[axis] = greater(reach.begin[axis], -2 * pass.shape[axis]);
     reach.end[axis] = lesser(reach.end[axis], 2 * pass.shape[axis] + 1);
+    const auto& [low, high] = pass.rules[axis];
+    if (pass.shape[axis] == 1 && low.rule != Rule::constant && high.rule != Rule::constant)
+      std::tie(reach.begin[axis], reach.end[axis]) = std::pair(0, 1);
   }
   return reach;
 }
@@ -51,74 +50,26 @@ Index longest(const Index3& sides) { return greater(sides[0], greater(sides[1], 
   return fits;
 }
 
-/// A centred box is so many boxes of side 3, under every boundary.
-[[maybe_unused]] std::vector<Stage> small_box_stages(Pass pass, const Box3& reach) {
-  std::vector<Stage> stages;
-  for (Index done = 0; done < longest(width_of(reach)); ++done) {
-    Box3 box = no_reach;
-    for (int axis = 0; axis < 3; ++axis) {
-      if (done < reach.end[axis] - 1) std::tie(box.begin[axis], box.end[axis]) = std::pair(-1, 2);
-    }
-    pass.window = Window(pass.order.inverse()(box));
-    stages.push_back(stage_of(plan_small_box(pass), pass));
-  }
-  return stages;
-}
-
-std::vector<Stage> box_stages(Pass pass) {
+std::vector<Stage> box_stages(const Pass& pass) {
   const Box3 reach = pass.order(useful_reach(pass));
   const Index3 sides = reach.extents();
-  // A part of the box, on the axes that are marked in memory order.
-  const auto part = [&](const Index3& axes) {
-    Box3 box = no_reach;
-    for (int axis = 0; axis < 3; ++axis) {
-      if (axes[axis] == 0) continue;
-      box.begin[axis] = reach.begin[axis];
-      box.end[axis] = reach.end[axis];
-    }
-    pass.window = Window(pass.order.inverse()(box));
-    return pass;
-  };
-
-  std::vector<Stage> stages;
-  const auto add = [&](OperationPtr (*plan)(const Pass&), const Pass& own) {
-    stages.push_back(stage_of(plan(own), own));
+  const auto stage = [&](OperationPtr (*plan)(const Pass&), const Index3& axes) {
+    const Pass own = part_of_box(pass, reach, axes);
+    return stage_of(plan(own), own);
   };
   // The host's small box takes one row at a time.
   const Index3 shape = pass.order(pass.out_shape);
   const bool short_rows = !pass.space.on_device() && shape[1] > 1 && shape[2] * size_of(pass.in_type) < short_row_bytes;
-  if (longest(sides) <= 3 && !short_rows) return {stage_of(plan_small_box(part({1, 1, 1})), pass)};
+  if (longest(sides) <= 3 && !short_rows) return {stage(plan_small_box, {1, 1, 1})};
   if constexpr (has_device) {
-    if (pass.space.on_device()) {
-      // Small boxes run at the speed of memory, while a pass along one axis costs much the same for every size of cell.
-      const double bytes = size_of(pass.in_type);
-      const double by_lines =
-          static_cast<double>(3 - std::count(sides.values, sides.values + 3, 1)) * (0.3 + 0.04 * bytes);
-      const double by_small_boxes = reach.begin + reach.end == Index3{1, 1, 1}
-                                        ? static_cast<double>(longest(width_of(reach))) * (0.04 + 0.11 * bytes)
-                                        : highest<double>;
-      if (OperationPtr staircase = plan_shared_chords(part({1, 1, 1}), lesser(by_lines, by_small_boxes)))
-        return {stage_of(staircase, pass)};
-      if (by_small_boxes < by_lines) return small_box_stages(pass, reach);
-      for (const Index3 axis : {Index3{0, 0, 1}, {0, 1, 0}, {1, 0, 0}}) {
-        if (dot(axis, sides) > 1) add(plan_box_line_on_device, part(axis));
-      }
-
-      return stages;
-    }
+    if (pass.space.on_device()) return device_box_stages(pass, reach);
   }
   // Running maxima down a plane take each of its short rows by itself, and chords take many at once.
   const auto in_plane =
       short_rows && sides[1] * shape[2] * size_of(pass.in_type) <= 2048 ? plan_chords : plan_box_lines;
-  if (sides[0] * sides[1] <= 9) {
-    add(plan_chords, part({1, 1, 1}));
-  } else if (sides[0] == 1 || sides[1] == 1) {
-    add(sides[0] == 1 ? in_plane : plan_box_lines, part({1, 1, 1}));
-  } else {
-    add(in_plane, part({0, 1, 1}));
-    add(plan_box_lines, part({1, 0, 0}));
-  }
-  return stages;
+  if (sides[0] * sides[1] <= 9) return {stage(plan_chords, {1, 1, 1})};
+  if (sides[0] == 1 || sides[1] == 1) return {stage(sides[0] == 1 ? in_plane : plan_box_lines, {1, 1, 1})};
+  return {stage(in_plane, {0, 1, 1}), stage(plan_box_lines, {1, 0, 0})};
 }
 
 /// A large box goes axis by axis, as its cells may be far more than the grid's.
@@ -140,6 +91,17 @@ std::vector<Stage> portable_stages(Pass pass) {
 }
 
 }  // namespace
+
+Pass part_of_box(Pass pass, const Box3& reach, const Index3& axes) {
+  Box3 box = no_reach;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (axes[axis] == 0) continue;
+    box.begin[axis] = reach.begin[axis];
+    box.end[axis] = reach.end[axis];
+  }
+  pass.window = Window(pass.order.inverse()(box));
+  return pass;
+}
 
 std::vector<Stage> choose_stages(const Pass& pass, const Morphology& what) {
   if (pass.space.is_portable()) return portable_stages(pass);

@@ -16,4 +16,12 @@ Stage rank_stage(const Pass& pass, const Morphology& what);
 /// For each entry of `erosions`, `what.iterations` erosions or dilations by the paraboloid.
 OperationPtr plan_paraboloid(const Job& job, const Morphology& what, const std::vector<bool>& erosions);
 
+inline Stage stage_of(OperationPtr kernel, const Pass& pass) {
+  return {std::move(kernel), pass.out_type, pass.window.reach()};
+}
+
+/// The pass with a part of a box, on the axes that are marked. Both are in memory order.
+Pass part_of_box(Pass pass, const Box3& reach, const Index3& axes);
+std::vector<Stage> device_box_stages(const Pass& pass, const Box3& reach);
+
 }  // namespace tessella::detail

@@ -1,3 +1,5 @@
+#include <set>
+
 #include "tessella/morphology/detail/flat/chord_program.hpp"
 #include "tessella/morphology/detail/flat/key_tiles.hpp"
 #include "tessella/morphology/detail/rank/rank.hpp"
@@ -62,6 +64,24 @@ struct BytesSearch {
   }
 };
 
+/// Members that follow each other on the axis along which a thread's words lie. Those then share their loads.
+struct alignas(8) MemberRun {
+  int offset, length;
+};
+
+/// `step` leads from one word of a thread to the next.
+std::vector<MemberRun> member_runs(const std::vector<Index>& offsets, Index step) {
+  const std::set<Index> members(offsets.begin(), offsets.end());
+  std::vector<MemberRun> runs;
+  for (const Index first : members) {
+    if (members.contains(first - step)) continue;
+    int length = 1;
+    while (members.contains(first + length * step)) ++length;
+    runs.push_back({static_cast<int>(first), length});
+  }
+  return runs;
+}
+
 template <class Words>
 struct BitSelectionKernel {
   using Word = typename Words::Word;
@@ -69,19 +89,18 @@ struct BitSelectionKernel {
                                     std::conditional_t<Words::lanes == 2, HalvesSearch, BytesSearch>>;
 
   KeyTile<Words> tile;
-  ThreadCells<thread_words> mapping;
-  const Index* members;
-  int count;
+  Index3 along;  ///< from one word of a thread to the next
+  int step;      ///< the same in memory
+  Index last;    ///< on that axis, where the last thread begins; it repeats some of its neighbour's words
+  const MemberRun* runs;
+  int run_count;
   unsigned needed;
   int bits;
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& thread) const {
-    const Word* words[thread_words];
-    TESSELLA_UNROLL
-    for (int i = 0; i < thread_words; ++i) {
-      const Index3 cell = mapping.cell(thread, mapping.holds(mapping.cell(thread, i)) ? i : 0);
-      words[i] = tile.words + dot(cell, {tile.plane, tile.pitch, 1});
-    }
+    const Index own = dot(thread, along);
+    const Index3 first = thread + scaled(lesser(own * thread_words, last) - own);
+    const Word* const words = tile.words + dot(first, {tile.plane, tile.pitch, 1});
     Search searches[thread_words];
     for (int bit = bits - 1; bit >= 0; --bit) {
       TESSELLA_UNROLL
@@ -99,17 +118,42 @@ struct BitSelectionKernel {
     }
     TESSELLA_UNROLL
     for (int i = 0; i < thread_words; ++i) {
-      if (const Index3 cell = mapping.cell(thread, i); mapping.holds(cell))
+      if (const Index3 cell = first + scaled(i); Box3{{}, tile.split.first().extents()}.contains(cell))
         tile.store(cell[0], static_cast<unsigned>(cell[1] * tile.pitch + cell[2]), searches[i].found);
     }
   }
 
+  KOKKOS_FORCEINLINE_FUNCTION Index3 scaled(Index words) const {
+    return {words * along[0], words * along[1], words * along[2]};
+  }
+
+  /// Calls `visit(i, keys)` for each member of the window of each of the thread's words.
   template <class Visit>
-  KOKKOS_FORCEINLINE_FUNCTION void each_word(const Word* const (&words)[thread_words], const Visit& visit) const {
-    for (int member = 0; member < count; ++member) {
-      const Index offset = load_constant(members + member);
+  KOKKOS_FORCEINLINE_FUNCTION void each_word(const Word* words, const Visit& visit) const {
+    TESSELLA_NO_UNROLL
+    for (int number = 0; number < run_count; ++number) {
+      const MemberRun run = runs[number];
+      const Word* next = words + run.offset;
+      Word ring[thread_words];
       TESSELLA_UNROLL
-      for (int i = 0; i < thread_words; ++i) visit(i, load_constant(words[i] + offset));
+      for (int i = 0; i + 1 < thread_words; ++i, next += step) ring[i] = load_constant(next);
+      const auto slide = [&](int turn) {
+        ring[(turn + thread_words - 1) % thread_words] = load_constant(next);
+        next += step;
+        TESSELLA_UNROLL
+        for (int i = 0; i < thread_words; ++i) visit(i, ring[(turn + i) % thread_words]);
+      };
+      int left = run.length;
+      TESSELLA_NO_UNROLL
+      for (; left >= thread_words; left -= thread_words) {
+        TESSELLA_UNROLL
+        for (int turn = 0; turn < thread_words; ++turn) slide(turn);
+      }
+      TESSELLA_UNROLL
+      for (int turn = 0; turn + 1 < thread_words; ++turn) {
+        if (turn >= left) break;
+        slide(turn);
+      }
     }
   }
 };
@@ -119,21 +163,37 @@ class DeviceBitSelection final : public UnaryOperation {
  public:
   explicit DeviceBitSelection(const Pass& pass)
       : space_(pass.space),
-        tiles_(pass, false, 0),
-        count_(static_cast<int>(pass.window.count())),
-        needed_(static_cast<unsigned>(count_ - rank_among(count_, pass.percentile))),
+        tiles_(pass, false, thread_words),
+        needed_(static_cast<unsigned>(pass.window.count() - rank_among(pass.window.count(), pass.percentile))),
         bits_(key_bits(pass.in_type)) {
-    members_ = tables_.add(tiles_.offsets(members_of(pass.window.in_order(pass.order))));
+    const std::vector<Index> offsets = tiles_.offsets(members_of(pass.window.in_order(pass.order)));
+    std::vector<MemberRun> runs;
+    Index fewest_loads = highest<Index>;
+    for (const Index3 along : {Index3{0, 0, 1}, {0, 1, 0}, {1, 0, 0}}) {
+      if (along[2] == 0 && dot(along, tiles_.words()) < thread_words) continue;
+      const Index step = tiles_.offsets({along})[0];
+      std::vector<MemberRun> own = member_runs(offsets, step);
+      // Along the rows, the loads of a warp are spread out.
+      const Index loads = (std::ssize(offsets) + (thread_words - 1) * std::ssize(own)) * (along[2] != 0 ? 3 : 1);
+      if (loads > fewest_loads) continue;
+      std::tie(fewest_loads, along_, step_, runs) = std::tuple(loads, along, static_cast<int>(step), std::move(own));
+    }
+    run_count_ = static_cast<int>(runs.size());
+    runs_ = tables_.add(runs);
     tables_.send(space_);
   }
 
   void apply(const Array& in, const Array& out, std::byte* workspace) const override {
     tiles_.run(in, out, workspace, [&](const KeyTile<Words>& tile, Index /*planes*/, Index /*words*/) {
-      const ThreadCells<thread_words> mapping({{}, tile.split.first().extents()});
+      Index3 threads = tile.split.first().extents();
+      const Index last = greater<Index>(0, dot(threads, along_) - thread_words);
+      for (int axis = 0; axis < 3; ++axis)
+        threads[axis] = ceil_div(threads[axis], along_[axis] != 0 ? thread_words : 1);
       // A compact block reads its windows from the first-level cache.
-      const Index3 block = mapping.threads.extent(1) >= 8 ? Index3{1, 8, 32} : Index3{};
-      launch_threads<3>("tessella::morphology::bit_selection", device_of(space_), mapping.threads, block,
-                        BitSelectionKernel<Words>{tile, mapping, tables_.at<Index>(members_), count_, needed_, bits_});
+      const Index3 block = threads[1] >= 8 ? Index3{1, 8, 32} : Index3{};
+      launch_threads<4>("tessella::morphology::bit_selection", device_of(space_), {{}, threads}, block,
+                        BitSelectionKernel<Words>{tile, along_, step_, last, tables_.at<MemberRun>(runs_), run_count_,
+                                                  needed_, bits_});
     });
   }
   std::string algorithm() const override { return bit_selection_name; }
@@ -142,11 +202,13 @@ class DeviceBitSelection final : public UnaryOperation {
  private:
   Space space_;
   KeyTiles<Words> tiles_;
-  int count_;
   unsigned needed_;
   int bits_;
   Tables tables_;
-  std::size_t members_;
+  Index3 along_{};
+  int step_ = 0;
+  int run_count_ = 0;
+  std::size_t runs_ = 0;
 };
 
 }  // namespace

@@ -45,7 +45,7 @@ struct MedianKernel {
       for (int i = 0; i < Size; ++i) all[i] <<= 8;
       result = Words::upper_bytes(result, median(all, typename Network::Steps()));
     } else if constexpr (Words::lanes == 1) {
-      if (tile.code.is_nan(peak.word())) result = peak.word();
+      if (tile.code.is_nan(peak.keys())) result = peak.keys();
     }
     tile.store(thread[0], static_cast<unsigned>(thread[2]), result);
   }

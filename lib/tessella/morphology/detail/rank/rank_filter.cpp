@@ -17,7 +17,7 @@ double bit_selection_cost(const Pass& pass) {
   if (pass.window.count() > most_counted_members || pass.window.reach().size() > most_sliding_reach) return unfit;
   const auto comparisons = static_cast<double>(pass.window.count() * key_bits(pass.in_type));
   const double key_bytes = size_of(pass.in_type);
-  return comparisons * (pass.space.on_device() ? 1.3e-4 + 5e-5 * key_bytes : 6.3e-3 * key_bytes);
+  return comparisons * (pass.space.on_device() ? 1e-4 + 2.5e-5 * key_bytes : 6.3e-3 * key_bytes);
 }
 
 double sliding_cost(const Pass& pass) {

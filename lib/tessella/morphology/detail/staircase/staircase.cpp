@@ -23,27 +23,25 @@ class StaircasePlanner {
         reach_(pass.order(pass.window.reach())),
         shape_(pass.order(pass.out_shape)),
         type_(pass.in_type),
-        pack_cells_(type_ == Type::boolean ? 128 : 16 / size_of(type_)) {
-    if (shared_.levels.size() == 1 && std::ssize(shared_.levels[0].planes) == reach_.extent(0) &&
-        reach_.extent(0) >= padded_planes) {
-      run_ = static_cast<int>(reach_.extent(0));
-      shared_.levels[0].planes = {0};
-    }
-  }
+        pack_cells_(type_ == Type::boolean ? 128 : 16 / size_of(type_)) {}
 
   /// Nothing if a level of that tile does not fit.
-  std::optional<Staircase> with_width(int width) const {
+  std::optional<Staircase> with_width(int width, bool marches) const {
     StaircaseTile tile{packs_of(-reach_.begin[2]), packs_of(reach_.end[2] - 1), width, 0, 0, 0};
     if (tile.results() < 1) return std::nullopt;
     tile.rows = staircase_warps * staircase_thread_rows * tile.warp_rows();
+    if (marches) {
+      tile.rows = static_cast<int>(lesser<Index>(tile.rows, staircase_team_packs / width - (reach_.extent(1) - 1)));
+      if (tile.rows < 1 || marching_levels() == 0) return std::nullopt;
+    }
     const Index table_packs = (tile.rows + reach_.extent(1) - 1) * width;
     if (table_packs > staircase_table_packs) return std::nullopt;
     tile.table_packs = static_cast<int>(table_packs);
     tile.levels_at_once =
         static_cast<int>(even_length(std::ssize(shared_.levels), staircase_table_packs / table_packs));
 
-    Staircase plan{tile, run_, shape_, {}, {}, {}, {{0, 0}}, 0};
-    for (int axis = 0; axis < 3; ++axis) {
+    Staircase plan{tile, marches ? marching_levels() : 0, shape_, {}, {}, {}, {{0, 0}}, 0};
+    for (int axis = 0; axis < (marches ? 2 : 3); ++axis) {
       while (volume(padded(plan)) > most_slab_packs && plan.slab[axis] > 4 * reach_.extent(axis))
         plan.slab[axis] = ceil_div(plan.slab[axis], 2);
     }
@@ -61,11 +59,29 @@ class StaircasePlanner {
  private:
   int packs_of(Index cells) const { return static_cast<int>(lesser<Index>(ceil_div(cells, pack_cells_), 32)); }
 
-  /// Rows consist of whole tiles, and of whole 32-byte sectors.
+  /// 0 if the levels do not suit a march. Bits gain little, as their time goes to packing them.
+  unsigned marching_levels() const {
+    const Index middle = reach_.extent(0) / 2;
+    if (type_ == Type::boolean || middle < shallowest_march || middle > deepest_march) return 0;
+    unsigned levels = 0;
+    Index planes = 0;
+    Index distance = 0;
+    for (const Level& level : shared_.levels) {
+      planes += std::ssize(level.planes);
+      for (const Index plane : level.planes) distance = greater(distance, std::abs(plane - middle));
+      if (planes != 2 * distance + 1) return 0;
+      levels |= 1U << distance;
+    }
+    return distance == middle ? levels : 0;
+  }
+
+  /// Rows consist of whole tiles, and of whole 32-byte sectors. A march needs only their ends: the halos, and a pack
+  /// or two that the input holds in part.
   Index3 padded(const Staircase& plan) const {
     const StaircaseTile& tile = plan.tile;
-    const Index row = round_up(ceil_div(plan.slab[2], pack_cells_), tile.results()) + tile.before + tile.after;
-    return {plan.slab[0] + reach_.extent(0) - run_, plan.slab[1] + reach_.extent(1) - 1, round_up(row, 2)};
+    const Index results = plan.marching_levels != 0 ? 2 : round_up(ceil_div(plan.slab[2], pack_cells_), tile.results());
+    const Index row = results + tile.before + tile.after;
+    return {plan.slab[0] + reach_.extent(0) - 1, plan.slab[1] + reach_.extent(1) - 1, round_up(row, 2)};
   }
 
   /// For the batch that begins with level `first`.
@@ -105,11 +121,12 @@ class StaircasePlanner {
     for (const ChordPair& pair : plan.chords) widenings += greater(pair.before, pair.after);
     const auto chords = static_cast<double>(2 * plan.chords.size());
     const auto planes = static_cast<double>(2 * plan.planes.size() - 1);
-    const double running_packs = 32.0 * staircase_warps * staircase_thread_rows;
     const double bytes_padded = static_cast<double>(volume(plan.packs) * pack_cells_ * size_of(type_));
-    const double of_team = 16 * (0.025 * planes * tile.table_packs +
-                                 0.0047 * running_packs * (12 + chords + (pack_cells_ == 16 ? 2 : 1) * widenings));
-    const double padding = type_ == Type::boolean ? 0.05 : 0.11 + 0.003 * run_;
+    const bool marches = plan.marching_levels != 0;
+    const double of_team =
+        16 * ((marches ? 0.007 : 0.025) * planes * tile.table_packs +
+              0.0047 * staircase_team_packs * (12 + chords + (pack_cells_ == 16 ? 2 : 1) * widenings));
+    const double padding = marches ? 0.3 : (type_ == Type::boolean ? 0.05 : 0.11);
     return (padding * bytes_padded + teams * of_team) / static_cast<double>(volume(plan.slab));
   }
 
@@ -118,7 +135,6 @@ class StaircasePlanner {
   Index3 shape_;
   Type type_;
   Index pack_cells_;
-  int run_ = 1;
 };
 
 }  // namespace
@@ -132,8 +148,10 @@ std::optional<Staircase> plan_staircase(const Pass& pass) {
   const StaircasePlanner planner(pass, std::move(*shared));
   std::optional<Staircase> best;
   for (const int width : {1, 2, 3, 4, 5, 6, 8, 10, 16, 32}) {
-    std::optional<Staircase> plan = planner.with_width(width);
-    if (plan && (!best || plan->cost < best->cost)) best = std::move(plan);
+    for (const bool marches : {false, true}) {
+      std::optional<Staircase> plan = planner.with_width(width, marches);
+      if (plan && (!best || plan->cost < best->cost)) best = std::move(plan);
+    }
   }
   return best;
 }

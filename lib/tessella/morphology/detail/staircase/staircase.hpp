@@ -5,13 +5,16 @@
 // The device's plan for a staircase: an element whose chords hold the offset 0 and nest, and whose levels nest, as
 // those of a ball, a diamond or a box do. A team makes levels for a tile of one plane in its fast memory, as many at a
 // time as fit. It takes their chords by Horner's rule, with the running rows in registers: a chord is one aligned load,
-// and only the widening moves cells sideways.
+// and only the widening moves cells sideways. For a shallow element that is its own mirror image, the team marches
+// through the planes and keeps those in reach in registers, so that it reads each once.
 namespace tessella::detail {
 
-/// The planes of a thread that pads, and the shortest run that it can merge.
-inline constexpr int padded_planes = 8;
 inline constexpr int staircase_warps = 8;
 inline constexpr int staircase_thread_rows = 2;
+inline constexpr int staircase_team_packs = 32 * staircase_warps * staircase_thread_rows;
+/// A marching team keeps so many planes on each side of its own.
+inline constexpr int shallowest_march = 2;
+inline constexpr int deepest_march = 4;
 inline constexpr Index staircase_table_packs = Index{44} * 1024 / 16;
 
 // Planes and chords come in pairs, which share an instruction; an odd one is read twice. Offsets count bytes.
@@ -47,7 +50,8 @@ struct StaircaseTile {
 
 struct Staircase {
   StaircaseTile tile;
-  int run;       ///< the planes that padding merges
+  /// 0 unless teams march. Bit d is set if the planes up to a distance of d from the middle one are a level.
+  unsigned marching_levels;
   Index3 slab;   ///< the cells whose keys are padded at a time
   Index3 packs;  ///< of a padded slab
   std::vector<PlanePair> planes;
@@ -59,5 +63,6 @@ struct Staircase {
 /// Nothing if the element is no staircase, or too large for a team.
 std::optional<Staircase> plan_staircase(const Pass& pass);
 OperationPtr plan_staircase_on_device(const Pass& pass, const Staircase& staircase);
+OperationPtr plan_marching_staircase(const Pass& pass, const Staircase& staircase);
 
 }  // namespace tessella::detail
