@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tessella/distributed/detail/transport.hpp"
+#include "tessella/distributed/detail/messages/transport.hpp"
 #include "tessella/distributed/ranks.hpp"
 
 namespace tessella::app {

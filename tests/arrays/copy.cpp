@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "tessella/arrays/detail/copy.hpp"
+#include "tessella/arrays/detail/copy/copy.hpp"
 
 #include "trials.hpp"
 

@@ -1,5 +1,5 @@
-#include "tessella/arrays/detail/copy.hpp"
-#include "tessella/arrays/detail/statistics.hpp"
+#include "tessella/arrays/detail/copy/copy.hpp"
+#include "tessella/arrays/detail/reduce/statistics.hpp"
 #include "tessella/core/detail/gpu/device.hpp"
 #include "trials.hpp"
 

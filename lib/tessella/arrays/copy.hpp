@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tessella/arrays/detail/copy.hpp"
+#include "tessella/arrays/detail/copy/copy.hpp"
 #include "tessella/core/loop_options.hpp"
 #include "tessella/core/plan.hpp"
 

@@ -1,6 +1,6 @@
 #include "tessella/distributed/ranks.hpp"
 
-#include "tessella/distributed/detail/communicator.hpp"
+#include "tessella/distributed/detail/messages/communicator.hpp"
 
 namespace tessella {
 

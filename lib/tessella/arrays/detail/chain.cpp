@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "tessella/arrays/detail/copy.hpp"
+#include "tessella/arrays/detail/copy/copy.hpp"
 #include "tessella/arrays/detail/subtraction.hpp"
 #include "tessella/core/detail/text.hpp"
 

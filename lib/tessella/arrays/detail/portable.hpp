@@ -1,8 +1,8 @@
 #pragma once
 
-#include "tessella/arrays/detail/histogram.hpp"
-#include "tessella/arrays/detail/project.hpp"
-#include "tessella/arrays/detail/statistics.hpp"
+#include "tessella/arrays/detail/reduce/histogram.hpp"
+#include "tessella/arrays/detail/reduce/project.hpp"
+#include "tessella/arrays/detail/reduce/statistics.hpp"
 
 // The portable array kernels. They take what their twins for a device take.
 namespace tessella::detail {

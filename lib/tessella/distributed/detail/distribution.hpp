@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tessella/arrays/detail/statistics.hpp"
+#include "tessella/arrays/detail/reduce/statistics.hpp"
 #include "tessella/distributed/detail/decomposition.hpp"
 #include "tessella/distributed/detail/exchange.hpp"
 

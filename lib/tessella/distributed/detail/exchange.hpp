@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tessella/arrays/detail/copy.hpp"
-#include "tessella/distributed/detail/channel.hpp"
+#include "tessella/arrays/detail/copy/copy.hpp"
+#include "tessella/distributed/detail/messages/channel.hpp"
 
 namespace tessella::detail {
 

@@ -4,7 +4,7 @@
 
 #include "tessella/core/any_array.hpp"
 #include "tessella/distributed/block.hpp"
-#include "tessella/distributed/detail/communicator.hpp"
+#include "tessella/distributed/detail/messages/communicator.hpp"
 
 namespace tessella::detail {
 

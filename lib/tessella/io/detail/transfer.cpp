@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "tessella/arrays/detail/copy.hpp"
+#include "tessella/arrays/detail/copy/copy.hpp"
 
 namespace tessella::detail {
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "tessella/arrays/detail/copy.hpp"
+#include "tessella/arrays/detail/copy/copy.hpp"
 #include "tessella/core/detail/text.hpp"
 #include "tessella/solve/detail/blas.hpp"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "tessella/arrays/detail/copy.hpp"
-#include "tessella/arrays/detail/statistics.hpp"
+#include "tessella/arrays/detail/copy/copy.hpp"
+#include "tessella/arrays/detail/reduce/statistics.hpp"
 #include "tessella/core/detail/text.hpp"
 #include "tessella/distributed/detail/halos.hpp"
 #include "tessella/solve/detail/conjugate_gradients.hpp"

@@ -1,5 +1,5 @@
 #pragma once
-#include "tessella/arrays/detail/statistics.hpp"
+#include "tessella/arrays/detail/reduce/statistics.hpp"
 #include "tessella/solve/detail/diffusion.hpp"
 
 // The finite-volume system A u = b of a diffusion problem, without a matrix. It is scaled to S A S y = S b, u = S y,

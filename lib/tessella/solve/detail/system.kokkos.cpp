@@ -1,6 +1,6 @@
 #include "tessella/solve/detail/system.hpp"
 
-#include "tessella/arrays/detail/copy.hpp"
+#include "tessella/arrays/detail/copy/copy.hpp"
 #include "tessella/core/detail/text.hpp"
 #include "tessella/solve/detail/cells.hpp"
 #include "tessella/solve/detail/seams.hpp"

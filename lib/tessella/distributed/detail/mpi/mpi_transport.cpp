@@ -1,4 +1,4 @@
-#include "tessella/distributed/detail/transport.hpp"
+#include "tessella/distributed/detail/messages/transport.hpp"
 #include "tessella/distributed/ranks.hpp"
 
 #ifdef TESSELLA_HAS_MPI

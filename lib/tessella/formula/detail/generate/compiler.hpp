@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "tessella/core/error.hpp"
-#include "tessella/distributed/detail/communicator.hpp"
+#include "tessella/distributed/detail/messages/communicator.hpp"
 
 // Compiling at run time, for either space. A kernel's source is made of this library's own text and of integers from
 // the program: nothing that a user typed enters it.

@@ -1,6 +1,6 @@
 #include <utility>
 
-#include "tessella/arrays/detail/copy.hpp"
+#include "tessella/arrays/detail/copy/copy.hpp"
 #include "tessella/core/tiles.hpp"
 #include "tessella/formula/detail/interpret/evaluator.hpp"
 

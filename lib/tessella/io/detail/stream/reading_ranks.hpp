@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tessella/distributed/detail/communicator.hpp"
+#include "tessella/distributed/detail/messages/communicator.hpp"
 #include "tessella/io/detail/format.hpp"
 
 namespace tessella::detail {

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "tessella/arrays/detail/copy.hpp"
-#include "tessella/arrays/detail/statistics.hpp"
+#include "tessella/arrays/detail/copy/copy.hpp"
+#include "tessella/arrays/detail/reduce/statistics.hpp"
 #include "tessella/core/detail/text.hpp"
 #include "tessella/morphology/detail/distance/distance.hpp"
 

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "tessella/arrays/detail/chain.hpp"
-#include "tessella/arrays/detail/copy.hpp"
+#include "tessella/arrays/detail/copy/copy.hpp"
 #include "tessella/core/detail/text.hpp"
 #include "tessella/distributed/detail/distribution.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "tessella/arrays/detail/copy.hpp"
+#include "tessella/arrays/detail/copy/copy.hpp"
 #include "tessella/arrays/detail/subtraction.hpp"
 #include "tessella/core/detail/exec/machine.hpp"
 #include "tessella/core/detail/simd/rows.hpp"

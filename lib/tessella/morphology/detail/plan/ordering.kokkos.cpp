@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "tessella/arrays/detail/copy.hpp"
+#include "tessella/arrays/detail/copy/copy.hpp"
 #include "tessella/core/detail/exec/cells.hpp"
 
 namespace tessella::detail {

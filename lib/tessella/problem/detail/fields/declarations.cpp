@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tessella/arrays/detail/copy.hpp"
+#include "tessella/arrays/detail/copy/copy.hpp"
 #include "tessella/core/detail/array/whole.hpp"
 #include "tessella/io/detail/stream/shared_files.hpp"
 #include "tessella/problem/detail/fields/field_files.hpp"

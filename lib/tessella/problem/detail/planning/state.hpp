@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "tessella/arrays/detail/statistics.hpp"
+#include "tessella/arrays/detail/reduce/statistics.hpp"
 #include "tessella/core/detail/array/small_array.hpp"
 #include "tessella/distributed/detail/host_blocks.hpp"
 #include "tessella/problem/detail/model/model.hpp"

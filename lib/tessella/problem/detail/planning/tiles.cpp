@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "tessella/arrays/detail/copy.hpp"
+#include "tessella/arrays/detail/copy/copy.hpp"
 #include "tessella/core/detail/exec/cache.hpp"
 #include "tessella/core/detail/exec/timing.hpp"
 #include "tessella/core/detail/gpu/device.hpp"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tessella/arrays/detail/histogram.hpp"
+#include "tessella/arrays/detail/reduce/histogram.hpp"
 
 namespace tessella::detail {
 namespace {

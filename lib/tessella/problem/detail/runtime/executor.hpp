@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tessella/core/detail/gpu/device.hpp"
-#include "tessella/distributed/detail/poll.hpp"
+#include "tessella/distributed/detail/messages/poll.hpp"
 #include "tessella/problem/detail/fields/declarations.hpp"
 #include "tessella/problem/detail/passes/outputs.hpp"
 #include "tessella/problem/detail/runtime/divergence.hpp"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tessella/arrays/detail/copy.hpp"
+#include "tessella/arrays/detail/copy/copy.hpp"
 
 namespace tessella::detail {
 

@@ -1,4 +1,4 @@
-#include "tessella/arrays/detail/histogram.hpp"
+#include "tessella/arrays/detail/reduce/histogram.hpp"
 
 #include <algorithm>
 #include <cstring>

@@ -1,4 +1,4 @@
-#include "tessella/arrays/detail/project.hpp"
+#include "tessella/arrays/detail/reduce/project.hpp"
 
 #include "tessella/problem/detail/planning/grids.hpp"
 #include "tessella/problem/detail/steps/built_in.hpp"

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "tessella/arrays/detail/copy.hpp"
+#include "tessella/arrays/detail/copy/copy.hpp"
 #include "tessella/problem/detail/formulas/formula_kernel.hpp"
 #include "tessella/problem/detail/planning/grids.hpp"
 #include "tessella/problem/detail/steps/built_in.hpp"

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "tessella/arrays/detail/chain.hpp"
-#include "tessella/arrays/detail/copy.hpp"
+#include "tessella/arrays/detail/copy/copy.hpp"
 #include "tessella/core/detail/grid/folding.hpp"
 #include "tessella/core/detail/text.hpp"
 #include "tessella/stencil/detail/linear/grid_kernel.hpp"

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "tessella/arrays/detail/statistics.hpp"
+#include "tessella/arrays/detail/reduce/statistics.hpp"
 #include "tessella/core/detail/exec/operation.hpp"
 #include "tessella/core/detail/grid/edges.hpp"
 #include "tessella/core/detail/grid/placement.hpp"

@@ -1,6 +1,6 @@
 #include <array>
 
-#include "tessella/arrays/detail/copy.hpp"
+#include "tessella/arrays/detail/copy/copy.hpp"
 
 // The faces, edges and corners of a halo are many and thin, so a launch or a call for each row would cost more than
 // their cells do.

@@ -1,10 +1,10 @@
-#include "tessella/arrays/detail/copy.hpp"
+#include "tessella/arrays/detail/copy/copy.hpp"
 #include "tessella/core/detail/exec/machine.hpp"
 #include "tessella/core/detail/simd/rows.hpp"
 #include "tessella/core/detail/simd/vector_targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "tessella/arrays/detail/transpose.cpp"
+#define HWY_TARGET_INCLUDE "tessella/arrays/detail/copy/transpose.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h comes first.
 #include <hwy/highway.h>

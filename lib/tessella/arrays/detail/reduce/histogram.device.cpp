@@ -1,4 +1,4 @@
-#include "tessella/arrays/detail/histogram.hpp"
+#include "tessella/arrays/detail/reduce/histogram.hpp"
 
 #include "tessella/core/detail/array/views.hpp"
 #include "tessella/core/detail/exec/policy.hpp"

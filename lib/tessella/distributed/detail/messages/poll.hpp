@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "tessella/core/box.hpp"
-#include "tessella/distributed/detail/communicator.hpp"
+#include "tessella/distributed/detail/messages/communicator.hpp"
 
 namespace tessella::detail {
 

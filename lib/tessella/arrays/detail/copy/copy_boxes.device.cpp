@@ -1,6 +1,6 @@
 #include <bit>
 
-#include "tessella/arrays/detail/copy.hpp"
+#include "tessella/arrays/detail/copy/copy.hpp"
 #include "tessella/core/detail/array/views.hpp"
 #include "tessella/core/detail/exec/policy.hpp"
 

@@ -1,4 +1,4 @@
-#include "tessella/distributed/detail/communicator.hpp"
+#include "tessella/distributed/detail/messages/communicator.hpp"
 
 #include <algorithm>
 

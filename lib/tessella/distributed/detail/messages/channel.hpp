@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tessella/core/detail/exec/space.hpp"
-#include "tessella/distributed/detail/communicator.hpp"
+#include "tessella/distributed/detail/messages/communicator.hpp"
 
 namespace tessella::detail {
 

@@ -1,4 +1,4 @@
-#include "tessella/arrays/detail/statistics.hpp"
+#include "tessella/arrays/detail/reduce/statistics.hpp"
 
 #include "tessella/core/detail/array/views.hpp"
 #include "tessella/core/detail/exec/policy.hpp"

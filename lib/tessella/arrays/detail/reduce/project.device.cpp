@@ -1,4 +1,4 @@
-#include "tessella/arrays/detail/project.hpp"
+#include "tessella/arrays/detail/reduce/project.hpp"
 
 #include "tessella/core/detail/array/views.hpp"
 #include "tessella/core/detail/exec/policy.hpp"

@@ -1,4 +1,4 @@
-#include "tessella/arrays/detail/statistics.hpp"
+#include "tessella/arrays/detail/reduce/statistics.hpp"
 
 #include "tessella/arrays/detail/portable.hpp"
 #include "tessella/core/detail/exec/machine.hpp"
@@ -6,7 +6,7 @@
 #include "tessella/core/detail/simd/vector_targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "tessella/arrays/detail/statistics.cpp"
+#define HWY_TARGET_INCLUDE "tessella/arrays/detail/reduce/statistics.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h comes first.
 #include <hwy/highway.h>

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "tessella/distributed/detail/transport.hpp"
+#include "tessella/distributed/detail/messages/transport.hpp"
 #include "tessella/distributed/ranks.hpp"
 
 namespace tessella::detail {

@@ -1,4 +1,4 @@
-#include "tessella/arrays/detail/project.hpp"
+#include "tessella/arrays/detail/reduce/project.hpp"
 
 #include <algorithm>
 

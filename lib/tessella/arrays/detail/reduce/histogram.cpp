@@ -1,6 +1,6 @@
-#include "tessella/arrays/detail/histogram.hpp"
+#include "tessella/arrays/detail/reduce/histogram.hpp"
 
-#include "tessella/arrays/detail/copy.hpp"
+#include "tessella/arrays/detail/copy/copy.hpp"
 #include "tessella/arrays/detail/portable.hpp"
 #include "tessella/core/detail/exec/machine.hpp"
 #include "tessella/core/detail/simd/rows.hpp"

@@ -1,4 +1,4 @@
-#include "tessella/arrays/detail/copy.hpp"
+#include "tessella/arrays/detail/copy/copy.hpp"
 
 #include <utility>
 
