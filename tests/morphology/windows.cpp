@@ -148,6 +148,27 @@ TEST(Morphology, WideBoxesOnSeveralTiles) {
   EXPECT_TRUE(trials.used("running maxima"));
 }
 
+TEST(Morphology, BoxesReachAConstantByWayOfTheOppositeFace) {
+  Trials trials(20);
+  trials.most_portable_cells = 0;
+  for (int i = 0; i < 16; ++i) {
+    const int axis = i % 2;
+    Index3 shape{1, 1, 4096};
+    Index3 sides{1, 1, 9};
+    shape[axis] = 4;
+    sides[axis] = 6;
+    std::vector<Index> origin(3);
+    origin[axis] = (i & 2) != 0 ? 2 : -3;
+    Morphology what{Morph::erode, {ElementSpec::Kind::box, Trials::per_axis(sides, 3)}};
+    what.element.origin = origin;
+    what.rules[axis][i / 4 % 2] = {Rule::constant, 0};
+    what.rules[axis][1 - i / 4 % 2] = {i < 8 ? Rule::reflect : Rule::mirror};
+    Cells cells(3, shape);
+    std::ranges::fill(cells.values, 9);
+    trials.expect(cells, Type::uint8, what);
+  }
+}
+
 TEST(Morphology, BallsOfBool) {
   Trials trials(6);
   for (int i = 0; i < 90; ++i) {

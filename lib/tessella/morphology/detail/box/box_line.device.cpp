@@ -1,5 +1,5 @@
 #include "tessella/core/detail/gpu/line_teams.hpp"
-#include "tessella/morphology/detail/flat/flat.hpp"
+#include "tessella/morphology/detail/box/box.hpp"
 #include "tessella/morphology/detail/flat/key_packs.hpp"
 
 namespace tessella::detail {

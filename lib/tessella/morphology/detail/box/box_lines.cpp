@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "tessella/core/tiles.hpp"
+#include "tessella/morphology/detail/box/box.hpp"
 #include "tessella/morphology/detail/box/host_box.hpp"
-#include "tessella/morphology/detail/flat/flat.hpp"
 
 // The host's pass for a box that spans the rows and one outer axis, which is axis 0 here. A worker marches along it, a
 // slice of rows at a time. Each slice is widened in the first-level cache, and then meets van Herk's recurrence: slices

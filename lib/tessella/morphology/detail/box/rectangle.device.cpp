@@ -1,6 +1,6 @@
 #include "tessella/core/detail/array/views.hpp"
 #include "tessella/core/detail/exec/policy.hpp"
-#include "tessella/morphology/detail/flat/flat.hpp"
+#include "tessella/morphology/detail/box/box.hpp"
 #include "tessella/morphology/detail/flat/key_packs.hpp"
 
 // A box on the two inner axes, in one pass. Threads take running maxima down columns of packs, from the input into the
@@ -17,7 +17,7 @@ constexpr Index longest_side = 256;
 /// Lengths along the rows count 16-byte packs.
 struct RectangleTile {
   int before;   ///< the halo at the start of a row
-  int results;  ///< of a row
+  int results;  ///< of a row; each has a thread
   int width;    ///< with the halo
   int rows;
 };
@@ -30,7 +30,7 @@ RectangleTile rectangle_tile(const Index3& shape, const Box3& reach, Index pack_
   const Index all_groups = ceil_div(shape[1], thread_rows);
   const Index narrowest = greater<Index>(greater<Index>(halo < 4 ? 32 : 64, 4 * halo), block_threads / all_groups);
   const Index widest = row <= 128 && reach.extent(2) > 1 ? 128 : narrowest - halo;
-  const Index results = even_length(row, lesser(widest, tile_packs / thread_rows - halo));
+  const Index results = even_length(row, std::min<Index>({widest, tile_packs / thread_rows - halo, block_threads}));
   const Index loaded = results == row ? row : results + halo;
   Index groups =
       std::clamp<Index>(block_threads / greater<Index>(loaded, 8), 1, tile_packs / thread_rows / (results + halo));
@@ -42,7 +42,7 @@ RectangleTile rectangle_tile(const Index3& shape, const Box3& reach, Index pack_
 }
 
 /// A row that a team reads. Beyond a constant or ignored face it is the last one, which each window that reaches so far
-/// holds anyway.
+/// holds anyway; the constant joins the results as they are stored.
 using RowOffset = Index;
 
 template <class Key, bool Whole>
@@ -74,8 +74,11 @@ struct RectangleKernel {
     Keys* staged;
   };
 
+  /// A pack holds two RowOffsets.
+  TESSELLA_INLINE int scratch_packs() const { return staged_packs + (tile.rows + height) / 2; }
+
   KOKKOS_FORCEINLINE_FUNCTION Team place(const TeamMember<DeviceExec>& member) const {
-    Keys* const staged = team_scratch<Keys>(member, staged_packs + (tile.rows + height) / 2);
+    Keys* const staged = team_scratch<Keys>(member, scratch_packs());
     const unsigned line = member.league_rank() / tiles_across;
     const Index3 corner =
         store.out.box.begin + Index3{line / tiles_down, Index{line % tiles_down} * tile.rows,
@@ -198,6 +201,15 @@ struct RectangleKernel {
     return result;
   }
 
+  /// The greatest constant that the window of row `y` reaches, also by way of the opposite face; or 0.
+  KOKKOS_FORCEINLINE_FUNCTION Key constant_in_reach(Index y) const {
+    const auto constant_at = [&](Index end) {
+      const int side = pass.surround.edges.axes[1].fold(end).side;
+      return side < 0 ? Key{} : pass.surround.face_value(2 + side);
+    };
+    return greater(constant_at(y + pass.reach.begin[1]), constant_at(y + pass.reach.end[1] - 1));
+  }
+
   KOKKOS_FORCEINLINE_FUNCTION void store_results(const Team& team, int lane, int span) const {
     const Array& out = store.out;
     const auto rows = static_cast<int>(lesser<Index>(tile.rows, out.box.end[1] - team.corner[1]));
@@ -205,22 +217,16 @@ struct RectangleKernel {
     const int column = team.thread % tile.results;
     const int step = block_threads / tile.results;
     if (column * cells >= room || team.thread >= static_cast<unsigned>(step * tile.results)) return;
-    // The windows of the rows before `top` and from `bottom` on reach a constant face.
     const AxisEdges& edges = pass.surround.edges.axes[1];
-    const auto within = [&](Index y) { return static_cast<int>(greater<Index>(0, lesser<Index>(rows, y))); };
-    const int top = edges.low == Rule::constant ? within(-team.corner[1] - pass.reach.begin[1]) : 0;
-    const int bottom =
-        edges.high == Rule::constant ? within(edges.length - team.corner[1] - pass.reach.end[1] + 1) : rows;
+    const bool has_constant = edges.low == Rule::constant || edges.high == Rule::constant;
     Key* const first = out.template at<Key>(team.corner) + column * cells;
     TESSELLA_NO_UNROLL
     for (int row = team.thread / tile.results; row < rows; row += step) {
       Keys keys = within_words(team.staged + row * tile.width + column, lane, span);
-      if (row < top || row >= bottom) {
+      if (has_constant) {
+        const Word floor = Words::in_all_lanes(constant_in_reach(team.corner[1] + row));
         TESSELLA_UNROLL
-        for (int i = 0; i < words; ++i) {
-          keys[i] = Words::greatest(keys[i], row < top ? Words::in_all_lanes(pass.surround.outside[2]) : 0,
-                                    row >= bottom ? Words::in_all_lanes(pass.surround.outside[3]) : 0);
-        }
+        for (int i = 0; i < words; ++i) keys[i] = Words::greatest(keys[i], floor, floor);
       }
       store(first + row * out.stride[1], keys, room - column * cells);
     }
@@ -276,9 +282,8 @@ class Rectangle final : public SubtractingOperation {
                         static_cast<unsigned>(teams[2]),
                         static_cast<int>(keys_.reach.extent(1)),
                         static_cast<int>(keys_.reach.extent(2))};
-    launch_teams<block_threads, sizeof(Key) < 4 ? 4 : 3>(
-        "tessella::morphology::box", device_of(space_), volume(teams), block_threads,
-        16 * Index{Kernel::staged_packs + (tile.rows + kernel.height) / 2}, kernel);
+    launch_teams<block_threads, sizeof(Key) < 4 ? 4 : 3>("tessella::morphology::box", device_of(space_), volume(teams),
+                                                         block_threads, 16 * Index{kernel.scratch_packs()}, kernel);
   }
 
   Space space_;

@@ -1,6 +1,6 @@
 #include "tessella/core/tiles.hpp"
+#include "tessella/morphology/detail/box/box.hpp"
 #include "tessella/morphology/detail/box/host_box.hpp"
-#include "tessella/morphology/detail/flat/flat.hpp"
 
 // The host's pass for a box of sides up to 3. One loop takes a new row through all three axes: it meets the rows before
 // it in the first-level cache, and the planes before it in the second.

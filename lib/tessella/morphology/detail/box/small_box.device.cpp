@@ -1,7 +1,7 @@
 #include "tessella/core/detail/array/views.hpp"
 #include "tessella/core/detail/exec/policy.hpp"
+#include "tessella/morphology/detail/box/box.hpp"
 #include "tessella/morphology/detail/flat/cell_packs.hpp"
-#include "tessella/morphology/detail/flat/flat.hpp"
 
 // A box of sides up to 3, or a cross, in one pass. A thread marches through the planes with a few rows of one column in
 // registers.

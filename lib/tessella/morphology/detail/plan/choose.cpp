@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "tessella/core/detail/simd/rows.hpp"
+#include "tessella/morphology/detail/box/box.hpp"
 #include "tessella/morphology/detail/distance/distance.hpp"
-#include "tessella/morphology/detail/flat/flat.hpp"
 #include "tessella/morphology/detail/rank/rank.hpp"
 
 namespace tessella::detail {
@@ -85,7 +85,8 @@ std::vector<Stage> portable_stages(Pass pass) {
     line.begin[axis] = reach.begin[axis];
     line.end[axis] = reach.end[axis];
     pass.window = Window(line);
-    if (line != no_reach) stages.push_back(stage_of(plan_portable_dilation(pass), pass));
+    if (line != no_reach || (axis == 2 && stages.empty()))
+      stages.push_back(stage_of(plan_portable_dilation(pass), pass));
   }
   return stages;
 }

@@ -1,6 +1,6 @@
 #include "tessella/morphology/detail/plan/choose.hpp"
 
-#include "tessella/morphology/detail/flat/flat.hpp"
+#include "tessella/morphology/detail/box/box.hpp"
 
 // Chooses a device's kernels for a box. Costs are in the unit of `cost_of_chords`.
 namespace tessella::detail {

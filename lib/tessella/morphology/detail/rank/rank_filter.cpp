@@ -17,7 +17,7 @@ double bit_selection_cost(const Pass& pass) {
   if (pass.window.count() > most_counted_members || pass.window.reach().size() > most_sliding_reach) return unfit;
   const auto comparisons = static_cast<double>(pass.window.count() * key_bits(pass.in_type));
   const double key_bytes = size_of(pass.in_type);
-  return comparisons * (pass.space.on_device() ? 1e-4 + 2.5e-5 * key_bytes : 6.3e-3 * key_bytes);
+  return comparisons * (pass.space.on_device() ? 9e-5 + 3.7e-5 * key_bytes : 6.3e-3 * key_bytes);
 }
 
 double sliding_cost(const Pass& pass) {
@@ -27,7 +27,9 @@ double sliding_cost(const Pass& pass) {
   const double sorted = padded / static_cast<double>(volume(slide.tile));
   const auto chords = static_cast<double>(slide.chords[0].size());
   const double key_bytes = size_of(pass.in_type);
-  return pass.space.on_device() ? 0.1 + 0.0095 * chords + (0.02 + 2.5e-6 * padded) * key_bytes * sorted
+  // On a device, sorting slows down as the tiles in work outgrow the cache.
+  const double sorting = lesser(0.2, 0.01 + 2e-6 * padded * key_bytes);
+  return pass.space.on_device() ? 0.1 + 0.0095 * chords + sorting * key_bytes * sorted
                                 : 3 + 1.2 * chords + (1 + 2 * key_bytes) * sorted;
 }
 

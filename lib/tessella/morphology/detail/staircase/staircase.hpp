@@ -16,6 +16,7 @@ inline constexpr int staircase_team_packs = 32 * staircase_warps * staircase_thr
 inline constexpr int shallowest_march = 2;
 inline constexpr int deepest_march = 4;
 inline constexpr Index staircase_table_packs = Index{44} * 1024 / 16;
+static_assert((deepest_march + 1) * staircase_team_packs <= staircase_table_packs, "a march has one batch of levels");
 
 // Planes and chords come in pairs, which share an instruction; an odd one is read twice. Offsets count bytes.
 

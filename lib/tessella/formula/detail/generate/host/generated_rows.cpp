@@ -120,8 +120,8 @@ class GeneratedRows final : public Operation {
     if (run.streams) finish_streaming();
   }
 
-  /// Cuts `rows` down to the first if that has ghost rows of its own. Returns false if it needs some that cannot be
-  /// written.
+  /// Cuts `rows` down to the first if its ghost rows differ from the next's. Returns false if it needs some that cannot
+  /// be written.
   bool aim(RowKernel::Run& run, const RowStarts* arrays, Box3& rows, const Index3& ahead, std::byte* ghost_rows) const {
     const Index3& first = rows.begin;
     for (std::size_t i = 0; i < kernel_.sources().size(); ++i) {
