@@ -11,33 +11,43 @@
 namespace tessella::detail {
 namespace {
 
-KernelShape shape_for(const GridJob& job, const Program& program) {
-  const Box3 box = job.order(job.box);
-  const Index3 lengths = box.extents();
+/// A longer program leaves a thread registers for one cell only.
+bool is_light(const Program& program) { return program.instructions.size() + program.terms.size() <= 200; }
+bool is_wide(const Program& program) { return program.reads.size() > 12; }
+/// Such a stencil has too many loads for a thread to take a second plane.
+bool is_deep(const GridJob& job, const Program& program) {
+  return is_wide(program) && job.order(reach_of(program.reads)).extent(0) > 3;
+}
+
+/// A thread takes a pack and a few planes, fewer the more it has to keep in registers.
+Index3 cells_of_thread(const GridJob& job, const Program& program) {
+  const Index3 lengths = job.order(job.box).extents();
+  if (volume(lengths) < Index{4096} * job.space.workers() || !is_light(program)) return {1, 1, 1};
   int widest = 1;
   for (const GridInput& input : job.inputs) widest = std::max(widest, size_of(input.type));
   for (const Type type : job.outputs) widest = std::max(widest, size_of(type));
   const Index pack = widest == 8 ? 2 : 4;
+  const bool has_packs = has_whole_packs(job, job.order, pack);
+  if (has_packs && is_deep(job, program)) return {1, 1, pack};
 
-  // A thread takes a pack and a few planes, fewer the more it has to keep in registers.
-  KernelShape shape{{1, 1, 1}, {1, 1, 1}};
   const std::size_t work = program.instructions.size() + program.terms.size();
-  if (volume(lengths) >= Index{4096} * job.space.workers() && work <= 200) {
-    if (has_whole_packs(job, job.order, pack)) shape.cells[2] = pack;
-    const Index rows = (program.reads.size() > 12 || work > 40 || reach_of(program.reads) == no_reach ? 2 : 4) *
-                       (shape.cells[2] == 1 ? 2 : 1);
-    shape.cells[0] = std::min<Index>({rows, lengths[0], 4});
-    shape.cells[1] = std::min(rows / shape.cells[0], lengths[1]);
-  }
-  const Index3 threads = Tiles<3>({{}, lengths}, shape.cells).counts();
+  const Index rows =
+      (is_wide(program) || work > 40 || reach_of(program.reads) == no_reach ? 2 : 4) * (has_packs ? 1 : 2);
+  const Index planes = std::min<Index>({rows, lengths[0], 4});
+  return {planes, std::min(rows / planes, lengths[1]), has_packs ? pack : 1};
+}
+
+KernelShape shape_for(const GridJob& job, const Program& program) {
+  KernelShape shape{};
+  shape.cells = cells_of_thread(job, program);
+  const Index3 threads = Tiles<3>({{}, job.order(job.box).extents()}, shape.cells).counts();
   const Index3 tile = job.order(job.tile);
-  shape.threads[2] =
-      tile[2] > 0 ? ceil_div(tile[2], shape.cells[2]) : (threads[1] == 1 ? 256 : (program.reads.size() > 12 ? 32 : 64));
-  shape.threads[2] = std::min<Index>({shape.threads[2], threads[2], 256});
-  shape.threads[1] =
-      std::min({tile[2] > 0 ? ceil_div(tile[1], shape.cells[1]) : 256, threads[1], 256 / shape.threads[2]});
-  shape.threads[0] = std::min<Index>(
-      {tile[2] > 0 ? ceil_div(tile[0], shape.cells[0]) : 64, threads[0], 256 / volume(shape.threads), 64});
+  Index3 wanted{64, is_deep(job, program) && shape.cells[0] == 1 ? 4 : 256,
+                threads[1] == 1 ? 256 : (is_wide(program) && is_light(program) ? 32 : 64)};
+  for (int axis = 0; axis < 3 && tile[2] > 0; ++axis) wanted[axis] = ceil_div(tile[axis], shape.cells[axis]);
+  shape.threads[2] = std::min<Index>({wanted[2], threads[2], 256});
+  shape.threads[1] = std::min({wanted[1], threads[1], 256 / shape.threads[2]});
+  shape.threads[0] = std::min<Index>({wanted[0], threads[0], 256 / (shape.threads[1] * shape.threads[2]), 64});
   return shape;
 }
 

@@ -303,13 +303,17 @@ double cost_of_rectangle(const Pass& pass) {
   const Index3 sides = order(pass.window.reach()).extents();
   if (greater(sides[1], sides[2]) > longest_side) return highest<double>;
   const Index3 shape = order(pass.out_shape);
+  if (volume(shape) == 0) return highest<double>;
   const double down = 0.095 + 0.001 * static_cast<double>(sides[1]);
   const double along = sides[2] > 1 ? 0.02 + 0.0006 * static_cast<double>(sides[2]) : 0;
   const Index row_bytes = shape[2] * size_of(pass.in_type);
   // A team has less to do than it could, if a plane is small or has few rows.
   const Index plane_bytes = greater<Index>(round_up(shape[1], thread_rows) * round_up(row_bytes, 16), 8 * tile_packs);
-  const double idling = static_cast<double>(plane_bytes) / static_cast<double>(greater<Index>(1, shape[1] * row_bytes));
-  return idling * (size_of(pass.in_type) * (down + along) + (row_bytes % 16 == 0 ? 0 : 0.11));
+  const double idling = static_cast<double>(plane_bytes) / static_cast<double>(shape[1] * row_bytes);
+  const Index pack_cells = 16 / size_of(pass.in_type);
+  const RectangleTile tile = rectangle_tile(shape, order(pass.window.reach()), pack_cells, 0);
+  const double with_halos = tile.results * pack_cells >= shape[2] ? 1 : static_cast<double>(tile.width) / tile.results;
+  return idling * with_halos * (size_of(pass.in_type) * (down + along) + (row_bytes % 16 == 0 ? 0 : 0.11));
 }
 
 OperationPtr plan_rectangle_on_device(const Pass& pass) {
