@@ -124,21 +124,26 @@ class GeneratedRows final : public Operation {
   /// be written.
   bool aim(RowKernel::Run& run, const RowStarts* arrays, Box3& rows, const Index3& ahead, std::byte* ghost_rows) const {
     const Index3& first = rows.begin;
-    for (std::size_t i = 0; i < kernel_.sources().size(); ++i) {
-      const auto [field, plane, row] = kernel_.sources()[i];
-      const Ghost z = edges_[field].axes[0].ghost(first[0] + plane);
-      const Ghost y = edges_[field].axes[1].ghost(first[1] + row);
-      const std::byte* cells = arrays[field].at(z.index, y.index);
-      Index pitch = arrays[field].pitch;
-      if (!z.plain() || !y.plain()) {
+    const std::span<const RowSource> sources = kernel_.sources();
+    for (std::size_t i = 0; i < sources.size(); ++i) {
+      const auto [field, plane, row] = sources[i];
+      const RowStarts& array = arrays[field];
+      Ghost z{first[0] + plane, 1, 0};
+      Ghost y{first[1] + row, 1, 0};
+      const bool is_inside = grid_.contains({z.index, y.index, 0});
+      if (!is_inside) {
+        z = edges_[field].axes[0].ghost(z.index);
+        y = edges_[field].axes[1].ghost(y.index);
+      }
+      if (is_inside || (z.plain() && y.plain())) {
+        run.read(i, array.at(z.index, y.index), array.pitch);
+      } else {
         if (ghost_row_bytes_ == 0 || rows.extent(2) < tile_[2]) return false;
-        cells = ghost_row(field, z, y, cells, ghost_rows + i * ghost_row_bytes_);
-        pitch = 0;
+        run.read(i, ghost_row(field, z, y, array.at(z.index, y.index), ghost_rows + i * ghost_row_bytes_), 0);
         if (z.sign != 0) rows.end[1] = first[1] + 1;
       }
-      run.read(i, cells, pitch);
-      run.fetch(field, arrays[field].at(z.index + ahead[0], y.index + ahead[1]) + ahead[2] * arrays[field].size,
-                arrays[field].pitch);  // a field's last source leads
+      if (i + 1 == sources.size() || sources[i + 1].field != field)  // a field's last source leads
+        run.fetch(field, array.at(z.index + ahead[0], y.index + ahead[1]) + ahead[2] * array.size, array.pitch);
     }
     for (std::size_t i = 0; i < job_.outputs.size(); ++i)
       run.targets[i] = arrays[edges_.size() + i].at(first[0], first[1]);
@@ -157,6 +162,7 @@ class GeneratedRows final : public Operation {
   RowKernel kernel_;
   RowEvaluator interpreter_;
   std::vector<Edges> edges_;
+  Box3 grid_{{}, job_.order(job_.shape)};
   Index3 tile_{};
   std::pair<Index, Index> steady_;  ///< the rows whose reads need no boundary on axis 1
   Arena arena_;
