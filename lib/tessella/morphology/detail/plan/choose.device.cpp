@@ -6,14 +6,15 @@
 namespace tessella::detail {
 namespace {
 
-/// A pass along one axis takes any window, and costs much the same for every size of cell. But threads idle if its
-/// lines are short, or if few lie side by side.
+/// A pass along one axis takes any window, and costs much the same for every size of cell until memory limits it. But
+/// threads idle if its lines are short, or if few lie side by side.
 double cost_of_line(const Pass& pass, const Index3& axis) {
   const Index3 shape = pass.order(pass.out_shape);
   const auto idling = [](double enough, Index cells) {
     return greater(1.0, enough / static_cast<double>(greater<Index>(1, cells)));
   };
-  return (0.3 + 0.04 * size_of(pass.in_type)) *
+  const double bytes = size_of(pass.in_type);
+  return greater(0.3 + 0.04 * bytes, 0.098 * bytes) *
          (axis[2] != 0 ? idling(300, shape[2]) : idling(80, dot(axis, shape)) * idling(24, shape[2]));
 }
 
