@@ -48,6 +48,7 @@ std::vector<Stage> device_box_stages(const Pass& pass, const Box3& reach) {
   const Pass whole = part_of_box(pass, reach, {1, 1, 1});
   if (OperationPtr staircase = plan_shared_chords(whole, running.cost)) return {stage_of(staircase, whole)};
   std::vector<Stage> stages;
+  stages.reserve(running.passes.size());
   for (const auto& [plan, own] : running.passes) stages.push_back(stage_of(plan(own), own));
   return stages;
 }

@@ -66,6 +66,7 @@ struct MarchingKernel {
       const bool is_padded = columns[i].side == Column::padded;
       const auto* cells = reinterpret_cast<const Key*>(columns[i].first + (is_padded ? z.in_slab : z.in_input));
       if (is_padded || (z.side & columns[i].side) < 0) {
+        // NOLINTNEXTLINE(misc-redundant-expression): the template arguments differ
         packs[i] = whole ? Packs::template load<true>(cells) : Packs::template load<false>(cells);
       } else {
         packs[i] = padding.face_pack(edges.deciding_face(Folded{0, z.side}, Folded{0, columns[i].side}, Folded{0, -1}));
