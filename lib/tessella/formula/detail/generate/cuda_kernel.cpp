@@ -52,13 +52,11 @@ std::pair<int, int> version_of(void* nvrtc) {
 
 /// Releases of Cuda differ in their maths library: 13 rounds asinh and several others unlike 12.
 void require_same_maths(const Space& space, const Program& program) {
+  if (std::ranges::none_of(program.instructions, is_approximated, &Instruction::op)) return;
   const int release = version_of(nvrtc_for(hardware_of(space).architecture)).first;
-  for (const Instruction& instruction : program.instructions) {
-    if (release == cuda_release() || !is_approximated(instruction.op)) continue;
-    throw GenerationError(text("NVRTC ", release, " may round functions such as exp and sin unlike Cuda ",
-                               cuda_release(), ", which built tessella; TESSELLA_NVRTC can name libnvrtc.so.",
-                               cuda_release()));
-  }
+  if (release == cuda_release()) return;
+  throw GenerationError(text("NVRTC ", release, " may round functions such as exp and sin unlike Cuda ", cuda_release(),
+                             ", which built tessella; TESSELLA_NVRTC can name libnvrtc.so.", cuda_release()));
 }
 
 std::string compile_source(void* nvrtc, const std::string& source, const std::string& architecture) {

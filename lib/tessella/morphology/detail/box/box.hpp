@@ -4,6 +4,11 @@
 // The box kernels need a full window that holds the offset 0. Such a box separates by axis under every boundary.
 namespace tessella::detail {
 
+/// The order in which a box that has no extent on one of the two outer axes lies on the two inner ones.
+inline Order order_with_box_inside(const Pass& pass) {
+  return pass.order(pass.window.reach()).extent(0) > 1 ? pass.order.outer_swapped() : pass.order;
+}
+
 /// A box with no extent on one of the two outer axes.
 OperationPtr plan_box_lines(const Pass& pass);
 /// A box with an extent on one axis only.

@@ -84,7 +84,7 @@ class BoxLine final : public SubtractingOperation {
 OperationPtr plan_box_line_on_device(const Pass& pass) {
   const Index3 sides = pass.order(pass.window.reach()).extents();
   Pass turned = pass;
-  if (sides[0] > 1) turned.order = pass.order.outer_swapped();
+  turned.order = order_with_box_inside(pass);
   return visit_size(size_of(pass.in_type), [&]<class Key>(Key) -> OperationPtr {
     if (sides[2] > 1) return std::make_shared<BoxLine<Key, true>>(turned);
     return std::make_shared<BoxLine<Key, false>>(turned);

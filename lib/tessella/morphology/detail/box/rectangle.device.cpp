@@ -291,15 +291,10 @@ class Rectangle final : public SubtractingOperation {
   KeyPass<Key> keys_;
 };
 
-/// That in which the box lies on the two inner axes.
-Order rectangle_order(const Pass& pass) {
-  return pass.order(pass.window.reach()).extent(0) > 1 ? pass.order.outer_swapped() : pass.order;
-}
-
 }  // namespace
 
 double cost_of_rectangle(const Pass& pass) {
-  const Order order = rectangle_order(pass);
+  const Order order = order_with_box_inside(pass);
   const Index3 sides = order(pass.window.reach()).extents();
   if (greater(sides[1], sides[2]) > longest_side) return highest<double>;
   const Index3 shape = order(pass.out_shape);
@@ -318,7 +313,7 @@ double cost_of_rectangle(const Pass& pass) {
 
 OperationPtr plan_rectangle_on_device(const Pass& pass) {
   Pass turned = pass;
-  turned.order = rectangle_order(pass);
+  turned.order = order_with_box_inside(pass);
   return visit_size(size_of(pass.in_type),
                     [&]<class Key>(Key) -> OperationPtr { return std::make_shared<Rectangle<Key>>(turned); });
 }

@@ -125,12 +125,13 @@ class KeyTiles {
 
   /// The shape of the largest tile's results.
   Index3 words() const { return padded_ - keys_.reach.extents() + Index3{1, 1, 1}; }
+  Index3 stride() const { return {padded_[1] * padded_[2], padded_[2], 1}; }
 
   /// From the corner of the reach, in words.
   std::vector<Index> offsets(const std::vector<Index3>& taps) const {
     std::vector<Index> result;
     result.reserve(taps.size());
-    for (const Index3& tap : taps) result.push_back(dot(tap, {padded_[1] * padded_[2], padded_[2], 1}));
+    for (const Index3& tap : taps) result.push_back(dot(tap, stride()));
     return result;
   }
 

@@ -73,20 +73,17 @@ std::vector<Stage> box_stages(const Pass& pass) {
 }
 
 /// A large box goes axis by axis, as its cells may be far more than the grid's.
-std::vector<Stage> portable_stages(Pass pass) {
+std::vector<Stage> portable_stages(const Pass& pass) {
   if (may_mistake_empty_windows(pass)) return {stage_of(plan_direct(pass), pass)};
   if (!suits_keys(pass) || !pass.window.is_full() || !pass.window.holds_centre() ||
       longest(pass.window.reach().extents()) <= 3)
     return {stage_of(plan_portable_dilation(pass), pass)};
-  const Box3 reach = useful_reach(pass);
+  const Box3 reach = pass.order(useful_reach(pass));
   std::vector<Stage> stages;
-  for (int axis = 0; axis < 3; ++axis) {
-    Box3 line = no_reach;
-    line.begin[axis] = reach.begin[axis];
-    line.end[axis] = reach.end[axis];
-    pass.window = Window(line);
-    if (line != no_reach || (axis == 2 && stages.empty()))
-      stages.push_back(stage_of(plan_portable_dilation(pass), pass));
+  for (const Index3 axis : {Index3{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}) {
+    const Pass line = part_of_box(pass, reach, pass.order(axis));
+    if (line.window.reach() != no_reach || (axis[2] != 0 && stages.empty()))
+      stages.push_back(stage_of(plan_portable_dilation(line), line));
   }
   return stages;
 }

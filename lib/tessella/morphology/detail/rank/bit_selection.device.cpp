@@ -1,4 +1,4 @@
-#include <set>
+#include <algorithm>
 
 #include "tessella/morphology/detail/flat/chord_program.hpp"
 #include "tessella/morphology/detail/flat/key_tiles.hpp"
@@ -69,16 +69,13 @@ struct alignas(8) MemberRun {
   int offset, length;
 };
 
-/// `step` leads from one word of a thread to the next.
-std::vector<MemberRun> member_runs(const std::vector<Index>& offsets, Index step) {
-  const std::set<Index> members(offsets.begin(), offsets.end());
+/// In the order of memory. `stride` is that of the words.
+std::vector<MemberRun> member_runs(const Window& window, int axis, const Index3& stride) {
   std::vector<MemberRun> runs;
-  for (const Index first : members) {
-    if (members.contains(first - step)) continue;
-    int length = 1;
-    while (members.contains(first + length * step)) ++length;
-    runs.push_back({static_cast<int>(first), length});
-  }
+  each_chord(window, axis, [&](const Index3& first, Index length) {
+    runs.push_back({static_cast<int>(dot(first, stride)), static_cast<int>(length)});
+  });
+  std::ranges::sort(runs, {}, &MemberRun::offset);
   return runs;
 }
 
@@ -166,18 +163,22 @@ class DeviceBitSelection final : public UnaryOperation {
         tiles_(pass, false, thread_words),
         needed_(static_cast<unsigned>(pass.window.count() - rank_among(pass.window.count(), pass.percentile))),
         bits_(key_bits(pass.in_type)) {
-    const std::vector<Index> offsets = tiles_.offsets(members_of(pass.window.in_order(pass.order)));
+    const Window window = pass.window.in_order(pass.order);
+    const Index3 stride = tiles_.stride();
     std::vector<MemberRun> runs;
     Index fewest_loads = highest<Index>;
-    for (const Index3 along : {Index3{0, 0, 1}, {0, 1, 0}, {1, 0, 0}}) {
-      if (along[2] == 0 && dot(along, tiles_.words()) < thread_words) continue;
-      const Index step = tiles_.offsets({along})[0];
-      std::vector<MemberRun> own = member_runs(offsets, step);
+    for (const int axis : {2, 1, 0}) {
+      if (axis < 2 && tiles_.words()[axis] < thread_words) continue;
+      std::vector<MemberRun> own = member_runs(window, axis, stride);
       // Along the rows, the loads of a warp are spread out.
-      const Index loads = (std::ssize(offsets) + (thread_words - 1) * std::ssize(own)) * (along[2] != 0 ? 3 : 1);
+      const Index loads = (window.count() + (thread_words - 1) * std::ssize(own)) * (axis == 2 ? 3 : 1);
       if (loads > fewest_loads) continue;
-      std::tie(fewest_loads, along_, step_, runs) = std::tuple(loads, along, static_cast<int>(step), std::move(own));
+      fewest_loads = loads;
+      runs = std::move(own);
+      along_ = {};
+      along_[axis] = 1;
     }
+    step_ = static_cast<int>(dot(along_, stride));
     run_count_ = static_cast<int>(runs.size());
     runs_ = tables_.add(runs);
     tables_.send(space_);
