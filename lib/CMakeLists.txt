@@ -1,6 +1,6 @@
 # Only tessella::problem links MPI, so the one file that calls it is built there.
 tessella_add_library(tessella FOLDERS tessella/core tessella/arrays tessella/distributed tessella/morphology
-                                      tessella/stencil
+                                      tessella/regions tessella/stencil
                      EXCEPT /mpi/ USES hwy::hwy)
 set_target_properties(tessella_tessella PROPERTIES OUTPUT_NAME tessella)
 target_link_libraries(tessella_tessella PUBLIC Kokkos::kokkos)

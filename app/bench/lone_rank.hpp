@@ -18,6 +18,7 @@ class LoneRank final : public detail::Transport {
 
   void all_reduce(std::span<double> /*numbers*/) override {}
   std::string all_gather(std::string_view bytes) override { return std::string(bytes); }
+  void all_to_all(std::span<std::int64_t> /*numbers*/) override {}
   void send(int /*peer*/, const void* /*data*/, std::size_t /*bytes*/) override {}
   void receive(int /*peer*/, void* /*data*/, std::size_t /*bytes*/) override {}
   bool wait() override { return true; }

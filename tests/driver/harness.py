@@ -232,3 +232,15 @@ class Batch:
         if HAS_MPI:
             self.driver.ranks, self.driver.environment["OMP_NUM_THREADS"] = 3, "1"
         return [first, self.verify("--layout", "left")]
+
+    def verify_everywhere(self):
+        """In both layouts and, with MPI, on ranks that between them cut every axis."""
+        self.expect(self.field(shape=[2, 2, 2]), np.zeros((2, 2, 2)))  # a decomposition needs a field of its rank
+        outcomes = self.verify_layouts()
+        self.driver.environment["OMP_NUM_THREADS"] = "1"
+        for ranks, layout, cuts in (
+            [(3, "left", "auto"), (4, "right", "2,2,1"), (4, "left", "2,1,2")] if HAS_MPI else []
+        ):
+            self.driver.ranks = ranks
+            outcomes.append(self.verify("--layout", layout, "--decomposition", cuts))
+        return outcomes

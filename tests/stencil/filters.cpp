@@ -93,7 +93,8 @@ TEST(Filters, OnePassGivesTheCellsOfSeveral) {
     for (int axis = 3 - rank; axis < 3; ++axis) sigma[axis] = random.pick<double>({0, 0.3, 1, 2, 2, 3});
     const auto blurred = [&](const Index3& tile) {
       const Resident out(space, Cells(rank, shape), to, placement);
-      run(space, *plan_gaussian({space, in.array(), out.array(), shape, tile}, sigma, edges), in.array(), out.array());
+      run(space, *plan_gaussian({space, in.array(), out.array(), shape, tile}, {sigma}, edges), in.array(),
+          out.array());
       return out.read();
     };
     EXPECT_TRUE(agree(blurred({}), blurred({16, 16, 128}), 0)) << "trial " << i;

@@ -23,16 +23,24 @@ Report::Report(detail::RunRecord record) : record_(std::make_shared<const detail
 double Report::result(const std::string& name) const {
   const detail::Value value = history_of(*record_, name).last();
   if (value.histogram) detail::fail("'", name, "' is a histogram, not one number");
+  if (value.table) detail::fail("'", name, "' is a table, not one number");
   return value.number;
 }
 
 std::vector<double> Report::values(const std::string& name) const {
   const auto& history = history_of(*record_, name);
   if (const auto histogram = history.last().histogram) return {histogram->counts.begin(), histogram->counts.end()};
+  if (history.holds_tables()) detail::fail("'", name, "' is a table, which Report::table gives");
   std::vector<double> numbers;
   numbers.reserve(history.size());
   for (std::size_t i = 0; i < history.size(); ++i) numbers.push_back(history.value(i).number);
   return numbers;
+}
+
+RegionTable Report::table(const std::string& name) const {
+  const auto stored = history_of(*record_, name).last().table;
+  if (!stored) detail::fail("'", name, "' is no table");
+  return stored->copy();
 }
 
 AnyArray Report::field(const std::string& name) const {

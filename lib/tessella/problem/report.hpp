@@ -8,6 +8,7 @@
 
 #include "tessella/core/error.hpp"
 #include "tessella/io/array_info.hpp"
+#include "tessella/regions/table.hpp"
 
 namespace tessella {
 namespace detail {
@@ -39,7 +40,7 @@ struct StepSummary {
 
 struct ResultSummary {
   std::string name;
-  std::string latest;  ///< a number with all its digits, or "a histogram of 10 bins"
+  std::string latest;  ///< a number with all its digits, "a histogram of 10 bins" or "a table of 3 regions"
   std::size_t count = 0;
 };
 
@@ -89,6 +90,8 @@ class Report {
   double result(const std::string& name) const;
   /// Each value that a loop made, or a histogram's latest counts.
   std::vector<double> values(const std::string& name) const;
+  /// The latest table that a `measure` made. On many ranks, only the first has its rows.
+  RegionTable table(const std::string& name) const;
   /// This rank's cells of a field in RunOptions::keep, as the run left them.
   AnyArray field(const std::string& name) const;
   const Summary& summary() const;

@@ -8,6 +8,10 @@
 namespace tessella {
 namespace detail {
 
+inline void require_no_gaussian_options(const FilterOptions& options) {
+  if (!options.order.empty() || options.physical) fail("only gaussian takes the options order and physical");
+}
+
 template <class Exec, class In, class Out, class Planner>
 Plan make_filter_plan(const char* name, const Exec& exec, const In& in, const Out& out, const FilterOptions& options,
                       const Planner& planner) {
@@ -27,6 +31,7 @@ Plan plan_correlate(const Exec& exec, const In& in, const Out& out, const Weight
                     const FilterOptions& options = {}) {
   const detail::ProfilingRegion region("tessella::plan_correlate");
   const auto planner = [&](const detail::Job& job, const detail::FilterEdges& edges) {
+    detail::require_no_gaussian_options(options);
     return plan_correlation(job, *detail::copy_small_view(weights), edges);
   };
   return detail::make_filter_plan("tessella::correlate", exec, in, out, options, planner);
@@ -47,6 +52,7 @@ Plan plan_convolve(const Exec& exec, const In& in, const Out& out, const Weights
                    const FilterOptions& options = {}) {
   const detail::ProfilingRegion region("tessella::plan_convolve");
   const auto planner = [&](const detail::Job& job, const detail::FilterEdges& edges) {
+    detail::require_no_gaussian_options(options);
     return plan_convolution(job, *detail::copy_small_view(weights), edges);
   };
   return detail::make_filter_plan("tessella::convolve", exec, in, out, options, planner);
@@ -67,13 +73,17 @@ Plan plan_gaussian(const Exec& exec, const In& in, const Out& out, const PerAxis
                    const FilterOptions& options = {}) {
   const detail::ProfilingRegion region("tessella::plan_gaussian");
   const auto planner = [&](const detail::Job& job, const detail::FilterEdges& edges) {
-    return detail::plan_gaussian(job, sigma.padded(job.in.rank, 0, "sigma"), edges);
+    const int rank = job.in.rank;
+    const detail::Gaussian blur{sigma.padded(rank, 0, "sigma"), options.order.padded(rank, 0, "the order"),
+                                options.physical ? edges.spacing : detail::Spacing{1, 1, 1}};
+    return detail::plan_gaussian(job, blur, edges);
   };
   return detail::make_filter_plan("tessella::gaussian", exec, in, out, options, planner);
 }
 
-/// Smooths with a Gaussian. `sigma` counts cells, and the weights end at 4 sigma. `in` has any type, and `out` is float
-/// or double. Throws Error if the shapes differ, if a sigma is negative or too large, or if the boundary is `ignore`.
+/// Smooths with a Gaussian, or with its derivative of `options.order`. `sigma` counts cells, and the weights end at 4
+/// sigma. `in` has any type, and `out` is float or double. Throws Error if the shapes differ, if a sigma or an order is
+/// negative or too large, if a derivative has a sigma below 1/8, or if the boundary is `ignore`.
 template <class Exec, class In, class Out>
 void gaussian(const Exec& exec, const In& in, const Out& out, const PerAxis<double>& sigma,
               const FilterOptions& options = {}) {

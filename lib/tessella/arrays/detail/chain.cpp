@@ -36,13 +36,12 @@ class Chain final : public SubtractingOperation {
     for (const Stage& stage : stages_) reach = reached(reach, stage.reach);
     job.ghosts.require_reach(reach);
 
-    const auto copy = std::make_shared<CopyStage>(job.space);
-    if (!has_rows(job.in, order_)) stages_.insert(stages_.begin(), {copy, job.in.type, no_reach});
+    if (!has_rows(job.in, order_)) stages_.insert(stages_.begin(), copy_stage(job.space, job.in.type));
     if (!has_rows(job.out, order_) || stages_.back().type != job.out.type)
-      stages_.push_back({copy, job.out.type, no_reach});
+      stages_.push_back(copy_stage(job.space, job.out.type));
     place(job, edges);
     if (job.overlaps && targets_.front().slot == in_output) {
-      stages_.insert(stages_.begin(), {copy, job.in.type, no_reach});
+      stages_.insert(stages_.begin(), copy_stage(job.space, job.in.type));
       place(job, edges);
     }
   }
@@ -106,6 +105,8 @@ class Chain final : public SubtractingOperation {
 };
 
 }  // namespace
+
+Stage copy_stage(const Space& space, Type type) { return {std::make_shared<CopyStage>(space), type, no_reach}; }
 
 OperationPtr plan_chain(const Job& job, const Edges& edges, std::vector<Stage> stages, const std::string& name) {
   return std::make_shared<Chain>(job, edges, std::move(stages), name);

@@ -14,6 +14,9 @@ struct Stage {
   Box3 reach;  ///< the offsets that it reads
 };
 
+/// Converts the cells to `type`.
+Stage copy_stage(const Space& space, Type type);
+
 /// The order in which a job's kernels work.
 inline Order working_order(const Job& job) { return memory_order(job.out); }
 

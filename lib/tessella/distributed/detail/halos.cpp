@@ -5,16 +5,6 @@
 namespace tessella::detail {
 namespace {
 
-/// Requests a box, which reaches less than a period beyond the grid.
-void request_images(const Box3& box, const Halo& halo, const Index3& shape, BoxRequests& requests) {
-  const Index3 turns{halo.periodic[0] ? 1 : 0, halo.periodic[1] ? 1 : 0, halo.periodic[2] ? 1 : 0};
-  each_cell(widened(no_reach, turns), [&](const Index3& turn) {
-    const Index3 shift{turn[0] * shape[0], turn[1] * shape[1], turn[2] * shape[2]};
-    const Box3 part = intersection(box, shifted({{}, shape}, Index3{} - shift));
-    if (!part.empty()) requests.push_back({part, shift});
-  });
-}
-
 /// The cells beside the faces of `box` that lie in `outer`.
 void request_faces(const Box3& box, const Box3& outer, const Halo& halo, const Index3& shape, BoxRequests& requests) {
   for (int axis = 0; axis < 3; ++axis) {
@@ -31,6 +21,15 @@ Halo halo_of(const Index3& width, const Edges& edges, bool corners) {
   Halo halo{width, {}, corners};
   for (int axis = 0; axis < 3; ++axis) halo.periodic[axis] = width[axis] > 0 && edges.axes[axis].low == Rule::periodic;
   return halo;
+}
+
+void request_images(const Box3& box, const Halo& halo, const Index3& shape, BoxRequests& requests) {
+  const Index3 turns{halo.periodic[0] ? 1 : 0, halo.periodic[1] ? 1 : 0, halo.periodic[2] ? 1 : 0};
+  each_cell(widened(no_reach, turns), [&](const Index3& turn) {
+    const Index3 shift{turn[0] * shape[0], turn[1] * shape[1], turn[2] * shape[2]};
+    const Box3 part = intersection(box, shifted({{}, shape}, Index3{} - shift));
+    if (!part.empty()) requests.push_back({part, shift});
+  });
 }
 
 void request_with_halo(const Box3& box, const Halo& halo, const Index3& shape, BoxRequests& requests) {

@@ -16,6 +16,9 @@ struct Halo {
 
 Halo halo_of(const Index3& width, const Edges& edges, bool corners = true);
 
+/// Requests a box, which reaches less than a period beyond the grid. Its parts beyond other faces are left out.
+void request_images(const Box3& box, const Halo& halo, const Index3& shape, BoxRequests& requests);
+
 /// Requests the cells of a grid that `box` reads, its own among them. Those beyond a periodic face keep their indices,
 /// and come from the other end.
 void request_with_halo(const Box3& box, const Halo& halo, const Index3& shape, BoxRequests& requests);

@@ -160,17 +160,28 @@ void Calibration::require_true_position(int axis) const {
        along == 0 ? "easting" : "northing", ", or 'i", name, " * h", name, "' for the distance along the array");
 }
 
-void Calibration::start_at(const Index3& cell) {
-  if (cell == Index3{}) return;
-  for (int axis = 0; axis < 3; ++axis) origin[axis] += static_cast<double>(cell[axis]) * spacing[axis];
+void Calibration::start_at(const Spacing& cell) {
+  if (cell == Spacing{}) return;
+  for (int axis = 0; axis < 3; ++axis) origin[axis] += cell[axis] * spacing[axis];
   change(orientation, [&](Orientation& world) {
     for (int axis = 0; axis < 3; ++axis) {
-      for (int i = 0; i < 3; ++i) world.corner[i] += static_cast<double>(cell[axis]) * world.steps[axis][i];
+      for (int i = 0; i < 3; ++i) world.corner[i] += cell[axis] * world.steps[axis][i];
     }
     for (int axis = 0; axis < 3 && world.map; ++axis) {
       if (length_of(world.steps[axis]) > 0) origin[axis] = world.corner[nearest_world_axis(world.steps[axis])];
     }
   });
+}
+
+void Calibration::stretch(const Spacing& factors, int rank) {
+  if (factors == Spacing{1, 1, 1}) return;
+  start_at({(factors[0] - 1) / 2, (factors[1] - 1) / 2, (factors[2] - 1) / 2});
+  for (int axis = 3 - rank; axis < 3; ++axis) {
+    if (known[axis] != Known::unknown) state(axis, spacing[axis] * factors[axis]);
+    change(orientation, [&](Orientation& world) {
+      for (double& part : world.steps[axis]) part *= factors[axis];
+    });
+  }
 }
 
 void Calibration::reorder(const Order& order) {

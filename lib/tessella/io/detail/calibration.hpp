@@ -74,8 +74,10 @@ struct Calibration {
   /// Whether an axis of the two runs in opposite directions.
   bool mirrors(const Calibration& other) const;
 
-  /// For a part of the array that begins at this cell.
-  void start_at(const Index3& cell);
+  /// For a part of the array that begins at these indices.
+  void start_at(const Spacing& cell);
+  /// For cells that are so many times as long, with the first one's low faces where they were.
+  void stretch(const Spacing& factors, int rank);
   void reorder(const Order& order);
 
   /// "(?, 0.5, 0.5) um"

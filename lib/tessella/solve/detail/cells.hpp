@@ -93,16 +93,6 @@ struct Cells : System {
     return across > 0 ? across * ((solution[i] - solution[j]) + (scale[i] * correction[i] - scale[j] * correction[j]))
                       : 0;
   }
-
-  KOKKOS_FORCEINLINE_FUNCTION Index root(Index cell) const {
-    volatile Index* parents = regions;
-    for (Index parent = parents[cell]; parent != cell; parent = parents[cell]) {
-      const Index above = parents[parent];
-      if (above != parent) parents[cell] = above;  // a race only shortens the path less
-      cell = above;
-    }
-    return cell;
-  }
 };
 
 template <class Kernel>

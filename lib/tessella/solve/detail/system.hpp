@@ -91,12 +91,4 @@ double face_flux(const Space& space, const System& system, int axis, int side);
 /// Makes `solution` hold u, with the means that the regions began with.
 void finish(const Space& space, const System& system, const Seams& seams);
 
-struct Picks {
-  double* values;
-  const Index* places;
-  double* picked;
-};
-/// Copies the values at `count` places to `picked`, or `back`.
-void pick(const Space& space, const Picks& picks, Index count, bool back);
-
 }  // namespace tessella::detail

@@ -2,6 +2,7 @@
 
 #include "tessella/arrays/detail/copy/copy.hpp"
 #include "tessella/core/detail/text.hpp"
+#include "tessella/regions/detail/components/union_find.hpp"
 #include "tessella/solve/detail/cells.hpp"
 #include "tessella/solve/detail/seams.hpp"
 
@@ -33,21 +34,22 @@ struct Equations : Cells {
 };
 
 struct Unite : Cells {
+  UnionFind<Index> sets;
+
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& cell) const {
     for (int axis = 0; axis < 3; ++axis) {
-      if (links[axis][place(cell)] == 0 || !own.contains(beside(cell, axis, 1))) continue;
-      for (Index a = root(place(cell)), b = root(place(beside(cell, axis, 1))); a != b; a = root(a), b = root(b)) {
-        if (Kokkos::atomic_compare_exchange(regions + greater(a, b), greater(a, b), lesser(a, b)) == greater(a, b))
-          break;
-      }
+      if (links[axis][place(cell)] != 0 && own.contains(beside(cell, axis, 1)))
+        sets.unite(place(cell), place(beside(cell, axis, 1)));
     }
   }
 };
 
 /// Leaves each cell's root in `solution`, which no search reads.
 struct FindAnchors : Cells {
+  UnionFind<Index> sets;
+
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& cell) const {
-    const Index top = root(place(cell));
+    const Index top = sets.find(place(cell));
     solution[place(cell)] = static_cast<double>(top);
     if (work[0][place(cell)] > 0) work[0][top] = 1;
   }
@@ -164,22 +166,13 @@ struct RestoreMeans : Cells {
   }
 };
 
-struct Pick : Picks {
-  bool back;
-
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& thread) const {
-    double& value = values[places[thread[2]]];
-    (back ? value : picked[thread[2]]) = back ? picked[thread[2]] : value;
-  }
-};
-
 void sum_regions(const Space& space, const System& system, const Seams& seams) {
   const Index count = system.span();
   fill_cells(space, vector_of(system.work[0], count), 0);
   fill_cells(space, vector_of(system.work[1], count), 0);
   for_cells("tessella::solve", space, {{}, {1, 1, ceil_div(count, SumRegions::run)}}, {}, SumRegions{{system}, count});
-  seams.all_reduce(system.work[0]);
-  seams.all_reduce(system.work[1]);
+  seams.all_reduce(system.work[0], std::plus());
+  seams.all_reduce(system.work[1], std::plus());
 }
 
 void sum_sources(const Space& space, const System& system, const Seams& seams) {
@@ -260,10 +253,11 @@ Seams assemble(const Space& space, System& system, const Diffusion& problem) {
   if (system.is_own != nullptr)
     fill_cells(space, packed_array(system.regions, Type::int64, 1, {{}, {1, 1, system.span()}}), System::anchored);
   on_grid(space, Equations{{system}});
-  on_grid(space, Unite{{system}});
-  on_grid(space, FindAnchors{{system}});
-  Seams seams(space, system);
-  seams.all_reduce(system.work[0]);
+  const UnionFind<Index> sets{Line<Index>(system.regions, system.span())};
+  on_grid(space, Unite{{system}, sets});
+  on_grid(space, FindAnchors{{system}, sets});
+  Seams seams = seams_of(space, system);
+  seams.all_reduce(system.work[0], std::plus());
   on_grid(space, NameRegions{{system}});
   balance_sources(space, system, seams, problem);
   system.fill_ghosts(system.scale);
@@ -287,10 +281,6 @@ void finish(const Space& space, const System& system, const Seams& seams) {
   on_grid(space, Shortfall{{system}});
   sum_regions(space, system, seams);
   on_grid(space, RestoreMeans{{system}});
-}
-
-void pick(const Space& space, const Picks& picks, Index count, bool back) {
-  for_cells("tessella::solve", space, {{}, {1, 1, count}}, {}, Pick{picks, back});
 }
 
 }  // namespace tessella::detail

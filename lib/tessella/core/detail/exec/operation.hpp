@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "tessella/core/detail/exec/arena.hpp"
 #include "tessella/core/detail/grid/ghost_cells.hpp"
@@ -30,8 +31,9 @@ struct Call {
   std::byte* workspace = nullptr;
   const double* uniforms = nullptr;  ///< numbers that are the same in every cell, in the space's memory
   Watch watch{};
-  Statistics* statistics = nullptr;  ///< that a reducing operation adds to, on the host
-  const Sink* sink = nullptr;        ///< for an operation that was planned without output arrays
+  Statistics* statistics = nullptr;        ///< that a reducing operation adds to, on the host
+  const Sink* sink = nullptr;              ///< for an operation that was planned without output arrays
+  std::vector<double>* results = nullptr;  ///< that it finds beside its outputs, such as a count
 };
 
 /// Planned work from some arrays to others. It owns its tables but no array-sized memory, so that the steps of a

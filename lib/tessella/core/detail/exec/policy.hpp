@@ -108,6 +108,14 @@ void launch_reduction(const std::string& label, const Exec& exec, Index count, c
                           reducer);
 }
 
+/// A prefix sum of `work(number, sum, is_final)` over the numbers below `count`. Waits for the total.
+template <class Sum, class Exec, class Work>
+Sum launch_scan(const std::string& label, const Exec& exec, Index count, const Work& work) {
+  Sum total{};
+  Kokkos::parallel_scan(label, Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>>(exec, 0, count), work, total);
+  return total;
+}
+
 /// Gives each GPU thread `Cells` cells of a box, one behind the other on the outermost axis that is long enough, so
 /// that a warp always touches neighbouring cells.
 template <int Cells>

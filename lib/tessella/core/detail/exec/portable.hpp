@@ -59,6 +59,26 @@ __attribute__((target("avx2,fma"), flatten)) void call_with_fma(const Work& work
 }
 #endif
 
+/// On the host: calls `work`, compiled with AVX2 where the processor has it.
+template <class Work>
+void call_vectorised(const Work& work) {
+#ifdef TESSELLA_ALSO_FOR_AVX2
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return call_with_fma(work);
+#endif
+  work();
+}
+
+/// As `for_cells`, for work that counts bits or has loops to vectorise. A host's tile has about `batch` cells.
+template <class Work>
+void for_cells_vectorised(const char* label, const Space& space, const Box3& box, Index batch, const Work& work) {
+  if constexpr (has_device) {
+    if (space.on_device()) return launch_threads(label, device_of(space), box, {}, work);
+  }
+  space.for_tiles(label, box, row_tile(box.extents(), {}, space.workers(), batch), [&](const Box3& part, int) {
+    call_vectorised([&] { each_cell(Box3(part), Work(work)); });  // copies, which no store can change
+  });
+}
+
 template <class Kernel, int Run, int Step>
 struct OnOneRun {
   Kernel kernel;
@@ -82,15 +102,11 @@ void for_runs(const char* label, const Space& space, const Index3& shape, const 
   Index3 sides = tile[2] > 0 ? tile : balanced_tile(shape, {64, 16, 1024}, space.workers());
   sides[2] = round_up(sides[2], host_run);
   space.for_tiles(label, {{}, shape}, sides, [&](const Box3& part, int /*worker*/) {
-    const auto walk = [&] {
+    call_vectorised([&] {
       each_row(part, [&](const Index3& row) {
         for (Index x = row[2]; x < part.end[2]; x += host_run) kernel.template run<host_run, 1>(row[0], row[1], x);
       });
-    };
-#ifdef TESSELLA_ALSO_FOR_AVX2
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return call_with_fma(walk);
-#endif
-    walk();
+    });
   });
 }
 

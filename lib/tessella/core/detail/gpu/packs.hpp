@@ -69,10 +69,20 @@ TESSELLA_INLINE Word from_thread_after(Word word) {
   return word;
 }
 
-/// The place of the lowest set bit.
-TESSELLA_INLINE int lowest_bit(std::uint64_t bits) {
+template <class Word>
+TESSELLA_INLINE int count_ones(Word word) {
 #ifdef __CUDA_ARCH__
-  return __ffsll(static_cast<long long>(bits)) - 1;
+  return sizeof word == 8 ? __popcll(word) : __popc(word);
+#else
+  return __builtin_popcountll(word);
+#endif
+}
+
+/// The place of the lowest set bit.
+template <class Word>
+TESSELLA_INLINE int lowest_bit(Word bits) {
+#ifdef __CUDA_ARCH__
+  return (sizeof bits == 8 ? __ffsll(static_cast<long long>(bits)) : __ffs(static_cast<int>(bits))) - 1;
 #else
   return __builtin_ctzll(bits);
 #endif

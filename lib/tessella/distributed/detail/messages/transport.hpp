@@ -16,6 +16,8 @@ class Transport {
   virtual void all_reduce(std::span<double> numbers) = 0;
   /// The bytes of all ranks, one after the other.
   virtual std::string all_gather(std::string_view bytes) = 0;
+  /// Sends each rank its number, and replaces that by the one which the rank sends here.
+  virtual void all_to_all(std::span<std::int64_t> numbers) = 0;
   /// These two only begin. Messages between two ranks keep their order.
   virtual void send(int peer, const void* data, std::size_t bytes) = 0;
   virtual void receive(int peer, void* data, std::size_t bytes) = 0;

@@ -84,6 +84,12 @@ class MpiTransport final : public Transport {
     return all;
   }
 
+  void all_to_all(std::span<std::int64_t> numbers) override {
+    ++collective_calls;
+    const std::vector<std::int64_t> own(numbers.begin(), numbers.end());
+    MPI_Alltoall(own.data(), 1, MPI_INT64_T, numbers.data(), 1, MPI_INT64_T, all_);
+  }
+
   void send(int peer, const void* data, std::size_t bytes) override {
     ++sent_[peer];
     MPI_Isend(data, static_cast<int>(bytes), MPI_BYTE, peer, cells_tag, all_, &sends_.emplace_back());

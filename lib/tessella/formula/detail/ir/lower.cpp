@@ -235,6 +235,8 @@ class Lowering {
 }  // namespace
 
 std::string not_found(const std::string& kind, const std::string& name, const std::vector<std::string>& all) {
+  if (const std::size_t dot = name.find('.'); kind == "name" && dot != std::string::npos)
+    return text("'", name, "' would be a table's column, and only reduce and histogram take those");
   if (std::find(all.begin(), all.end(), name) == all.end())
     return text("unknown ", kind, " '", name, "'", suggestion(name, all));
   return text("'", name, "' has no value yet: the step that makes it has not run");

@@ -189,6 +189,11 @@ class Parser {
     if (!is_name(word())) unexpected("a number, a name or '('");
     Expression expression{.kind = Kind::name, .position = at_, .name = std::string(word())};
     at_ += expression.name.size();
+    if (at_ + 1 < text_.size() && text_[at_] == '.' && is_letter(text_[at_ + 1])) {  // a table's column
+      ++at_;
+      expression.name += text('.', word());
+      at_ = expression.position + expression.name.size();
+    }
     if (take("(")) {
       expression.kind = Kind::call;
       expression.operands = list(")");

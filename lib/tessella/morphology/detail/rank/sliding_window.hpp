@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tessella/core/detail/gpu/packs.hpp"
 #include "tessella/morphology/detail/rank/ranked_tile.hpp"
 #include "tessella/morphology/detail/rank/sliding_plan.hpp"
 
@@ -9,15 +10,6 @@
 //
 // Beyond what sorting needs, `Lanes` has a `Word` of marks, `flip(word, bits)`, and `sum(number)` over the lanes.
 namespace tessella::detail {
-
-template <class Word>
-TESSELLA_INLINE int count_ones(Word word) {
-#ifdef __CUDA_ARCH__
-  return sizeof word == 8 ? __popcll(word) : __popc(word);
-#else
-  return __builtin_popcountll(word);
-#endif
-}
 
 /// The place of the set bit that has so many others below it.
 template <class Word>

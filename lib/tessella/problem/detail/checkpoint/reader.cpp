@@ -17,7 +17,7 @@ Checkpoint::Checkpoint(const Communicator& comm, const Path& path, const Identit
   if (version[0] != 1 && version[0] != format_version)
     fail("has checkpoint version ", version[0], ", but this tessella reads up to version ", format_version);
   try {
-    parse(static_cast<int>(version[0]), identity, trace);
+    parse(comm, static_cast<int>(version[0]), identity, trace);
   } catch (const Json::exception& error) {
     fail("is damaged: its state cannot be read: ", error.what());
   }
@@ -27,6 +27,22 @@ Words Checkpoint::words_at(const std::string& path) const {
   return readers_.shared([&] { return file_->is_dataset(path) ? file_->list<std::uint64_t>(path) : Words(); });
 }
 
+History Checkpoint::history_of(const Communicator& comm, const std::string& result) const {
+  History history{words_at("records/" + result), {}};
+  if (!history.holds_tables()) return {history.records, words_at("tables/" + result)};
+  // Only the first rank keeps the rows.
+  Words header;
+  if (comm.is_root()) {
+    history.tables = file_->list<std::uint64_t>("tables/" + result);
+    const auto last = history.is_sound(passes_) ? history.last().table : std::nullopt;
+    if (!last) damaged("a table that is not whole");
+    header = StoredTable::words_of(last->header());
+  }
+  header = comm.all_gather(header);
+  if (!comm.is_root()) history.replace_tables(header);
+  return history;
+}
+
 FileInfo Checkpoint::cells_of(const std::string& field) const {
   const auto dataset = [&] { return file_->dataset("fields/" + field); };
   FileInfo cells{readers_.shared([&] { return std::vector{dataset().type()}; })[0]};
@@ -34,7 +50,7 @@ FileInfo Checkpoint::cells_of(const std::string& field) const {
   return cells;
 }
 
-void Checkpoint::parse(int version, const Identity& identity, const Trace& trace) {
+void Checkpoint::parse(const Communicator& comm, int version, const Identity& identity, const Trace& trace) {
   const Json json = Json::parse(readers_.shared([&] { return file_->list<std::uint8_t>("state"); }));
   resume_.position = json.at("position");
   Identity then;
@@ -63,7 +79,7 @@ void Checkpoint::parse(int version, const Identity& identity, const Trace& trace
     json.at("earlier_passes").get_to(earlier_passes_);
     resume_.outside_row = json.at("outside_row");
     for (const std::string& name : json.at("results").get<std::vector<std::string>>())
-      results_.push_back({.name = name, .history = {words_at("records/" + name), words_at("tables/" + name)}});
+      results_.push_back({.name = name, .history = history_of(comm, name)});
   }
   const auto is_row = [&](Index row) { return row >= Passes::none && row < passes_.size(); };
   if (!passes_.is_sound() || !is_row(resume_.outside_row) ||
@@ -78,11 +94,13 @@ void Checkpoint::read_field(const std::string& name, const Distribution& grid, c
 }
 
 Resume Checkpoint::restore(State& state) {
-  for (Scalar& result : results_) {
-    const Value last = result.history.last();
-    const int number = state.claim_scalar(result.name, last.histogram ? Scalar::Kind::histogram : Scalar::Kind::result);
+  for (Scalar& saved : results_) {
+    const Value last = saved.history.last();
+    using enum Scalar::Kind;
+    const int number = state.claim_scalar(saved.name, last.table ? table : (last.histogram ? histogram : result));
+    if (last.table) state.scalars[number].header = last.table->header();
     state.set_result(number, {last.number, last.whole});
-    state.scalars[number].history = std::move(result.history);
+    state.scalars[number].history = std::move(saved.history);
   }
   for (Field& field : state.fields) {
     if (gaps_.contains(field.name)) field.finiteness.allowed = gaps_.at(field.name);

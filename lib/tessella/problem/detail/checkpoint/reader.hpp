@@ -18,7 +18,8 @@ class Checkpoint {
   Resume restore(State& state);
 
  private:
-  void parse(int version, const Identity& identity, const Trace& trace);
+  void parse(const Communicator& comm, int version, const Identity& identity, const Trace& trace);
+  History history_of(const Communicator& comm, const std::string& result) const;
   FileInfo cells_of(const std::string& field) const;
   Words words_at(const std::string& path) const;
 

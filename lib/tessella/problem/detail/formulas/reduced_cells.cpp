@@ -4,7 +4,14 @@
 
 namespace tessella::detail {
 
-ReducedCells::ReducedCells(Planner& planner, const Formula& values, As as) {
+ReducedCells::ReducedCells(Planner& planner, const Formula& values, As as) : rows_(ReducedRows::of(planner, values)) {
+  if (rows_) {
+    type_ = rows_->type();
+    const Context& context = planner.context;
+    grid_ = std::make_shared<const Distribution>(context.channel,
+                                                 Decomposition::slabs({1, 1, 1}, {}, context.comm().size(), 2));
+    return;
+  }
   FieldFormula formula = bind_formula(planner, values);
   std::vector<FieldFormula> formulas;
   if (const auto* where = planner.keys.find<Formula>("where")) {
@@ -39,12 +46,17 @@ std::size_t ReducedCells::workspace_bytes(std::size_t scratch) const {
   return all.bytes();
 }
 
-void ReducedCells::each(const StepArguments& call, const std::function<void(const Array&, const bool*)>& visit) const {
+void ReducedCells::each(const StepArguments& call, const Sample::Visit& visit) const {
+  if (rows_) return rows_->each(call, visit);
   if (!kernel_) return call.in[input_].box.empty() ? void() : visit(call.in[input_], nullptr);
   const Sink sink = [&](std::span<const Array> slab) {
     visit(slab.back(), masked_ ? static_cast<const bool*>(slab[0].data) : nullptr);
   };
   kernel_->run(call, {.workspace = for_kernel_.in(call.workspace), .sink = &sink});
+}
+
+Sample ReducedCells::sample(const StepArguments& call) const {
+  return {*grid_, type_, [this, &call](const Sample::Visit& visit) { each(call, visit); }, scratch(call)};
 }
 
 Statistics ReducedCells::statistics(const StepArguments& call) const {

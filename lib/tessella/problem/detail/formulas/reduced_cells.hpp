@@ -1,11 +1,12 @@
 #pragma once
 
 #include "tessella/problem/detail/formulas/formula_kernel.hpp"
+#include "tessella/problem/detail/formulas/reduced_rows.hpp"
 
 namespace tessella::detail {
 
-/// The cells that a reduction sees: a field or a formula, under the step's `where`. Formulas are evaluated a slab at a
-/// time, so they take no array of the grid's size.
+/// The cells that a reduction sees: a field, a formula or the rows of a table, under the step's `where`. Formulas are
+/// evaluated a slab at a time, so they take no array of the grid's size.
 class ReducedCells {
  public:
   /// The type of a formula's cells.
@@ -14,6 +15,7 @@ class ReducedCells {
   ReducedCells(Planner& planner, const Formula& values, As as);
 
   Type type() const { return type_; }
+  bool has_rows() const { return rows_.has_value(); }
   std::string algorithm() const { return kernel_ ? kernel_->algorithm() + " formula, one pass" : "one pass"; }
   const Distribution& grid() const { return *grid_; }
   /// For a step that needs `scratch` bytes beside it, which are at least those of `statistics`.
@@ -21,13 +23,16 @@ class ReducedCells {
   std::byte* scratch(const StepArguments& call) const { return arena_.scratch(call.workspace); }
 
   /// Calls `visit(values, mask)` with packed cells of this rank's block. The mask is null without a `where`.
-  void each(const StepArguments& call, const std::function<void(const Array&, const bool*)>& visit) const;
+  void each(const StepArguments& call, const Sample::Visit& visit) const;
+  /// For this call.
+  Sample sample(const StepArguments& call) const;
   /// Of all ranks' cells.
   Statistics statistics(const StepArguments& call) const;
   /// The sum of the float64 cells and of their squares, each cell first multiplied by `factor`. It is slow.
   std::array<double, 2> scaled_sums(const StepArguments& call, double factor) const;
 
  private:
+  std::optional<ReducedRows> rows_;
   DistributionPtr grid_;
   Type type_;
   std::optional<int> field_;

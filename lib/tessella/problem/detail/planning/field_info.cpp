@@ -26,7 +26,8 @@ FieldInfo FieldInfo::as(Type other) const {
 FieldInfo FieldInfo::part(const Box3& box) const {
   FieldInfo result = *this;
   result.grid.shape = box.extents();
-  result.grid.start_at(box.begin);
+  result.grid.start_at(
+      {static_cast<double>(box.begin[0]), static_cast<double>(box.begin[1]), static_cast<double>(box.begin[2])});
   return result;
 }
 

@@ -13,7 +13,7 @@ FileName::FileName(const State& state, const FilePattern& pattern, Path folder)
     const auto found = state.find(part.name);
     if (!found && part.name == "step") pattern.fail("{step} has a value only inside a repeat");
     if (!found) pattern.fail("in the file's name: ", not_found("name", part.name, state.all_names()));
-    if (found->is_field || state.scalars[found->number].kind == Scalar::Kind::histogram)
+    if (found->is_field || !state.scalars[found->number].is_number())
       pattern.fail("'", part.name, "' is ", state.describe(*found), ", so it cannot stand in a file's name");
     scalars_.push_back(found->number);
   }

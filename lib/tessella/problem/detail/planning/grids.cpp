@@ -121,6 +121,21 @@ FaceRules step_boundary(Planner& planner, FieldInfo info) {
   return info.rules;
 }
 
+FilterEdges filter_edges(Planner& planner, const FieldInfo& in, const Index3& width) {
+  const FilterEdges edges{step_boundary(planner, in), in.grid.spacing};
+  planner.keys.place(planner.keys.has("boundary") ? "boundary" : "input").blame([&] {
+    check_filter_boundary(edges.rules);
+  });
+  for (int axis = 0; axis < 3; ++axis) {
+    if (width[axis] > 0) require_slope_spacing(edges.rules, in.grid, axis);
+  }
+  return edges;
+}
+
+Type filtered_type(const Planner& planner, Type in) {
+  return planner.declared_type("output") == Type::float64 ? Type::float64 : computed_type(in);
+}
+
 void require_slope_spacing(const FaceRules& rules, const Grid& grid, int axis) {
   for (const FaceRule& face : rules[axis]) {
     if (face.rule == Rule::neumann && face.value != 0) grid.require_spacing(axis, grid.rank, "a neumann face");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tessella/problem/detail/planning/planner.hpp"
+#include "tessella/stencil/detail/filter/filters.hpp"
 
 // Values that are given axis by axis: shapes, spacings, origins and boundaries.
 namespace tessella::detail {
@@ -27,6 +28,10 @@ void check_grid(Planner& planner);
 
 /// The step's own boundary, or else the field's.
 FaceRules step_boundary(Planner& planner, FieldInfo info);
+/// That boundary for a filter that reads so far. Throws if it gives no values there.
+FilterEdges filter_edges(Planner& planner, const FieldInfo& in, const Index3& width);
+/// The type of a filter's output: float64 if the input needs it, or the field is declared so.
+Type filtered_type(const Planner& planner, Type in);
 /// Throws if a face on that axis gives a slope, and the spacing is unknown.
 void require_slope_spacing(const FaceRules& rules, const Grid& grid, int axis);
 /// Throws unless the field's rules give the cells beyond its faces on that axis a value.

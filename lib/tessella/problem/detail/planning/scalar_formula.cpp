@@ -59,6 +59,8 @@ class ScalarNames final : public Names {
 Symbol scalar_symbol(const State& state, int scalar) {
   const Scalar& named = state.scalars[scalar];
   if (named.kind == Scalar::Kind::histogram) fail("'", named.name, "' is a histogram, not one number");
+  if (named.kind == Scalar::Kind::table)
+    fail("'", named.name, "' is a table, not one number; reduce one of its columns, such as ", named.name, ".label");
   if (named.kind == Scalar::Kind::parameter) return {Symbol::Kind::constant, state.scalar_value(scalar)};
   return {Symbol::Kind::scalar, 0, scalar};
 }

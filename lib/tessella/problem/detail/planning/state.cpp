@@ -39,7 +39,7 @@ std::vector<std::string> State::all_names() const {
 }
 
 std::string State::describe(const Name& name) const {
-  constexpr const char* kinds[] = {"a parameter", "a loop variable", "a result", "a histogram"};
+  constexpr const char* kinds[] = {"a parameter", "a loop variable", "a result", "a histogram", "a table"};
   return name.is_field ? "a field" : kinds[static_cast<int>(scalars[name.number].kind)];
 }
 

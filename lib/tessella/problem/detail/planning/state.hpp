@@ -64,14 +64,16 @@ struct Field {
 };
 
 struct Scalar {
-  enum class Kind { parameter, loop, result, histogram };
+  enum class Kind { parameter, loop, result, histogram, table };
 
   std::string name;
   Kind kind = Kind::parameter;
   std::optional<long double> value{};  ///< empty for a result that no step has made yet
   History history{};
   std::optional<double> estimate{};  ///< of a result that parameters and a `for` alone decide, before the run
+  RegionTable header{};              ///< a table's columns. Only the first rank has its rows.
 
+  bool is_number() const { return kind <= Kind::result; }
   std::optional<long double> foreseen() const { return value ? value : std::optional<long double>(estimate); }
 };
 

@@ -8,6 +8,7 @@
 #include "tessella/core/box.hpp"
 #include "tessella/core/detail/array/type.hpp"
 #include "tessella/core/detail/text.hpp"
+#include "tessella/problem/detail/report/stored_table.hpp"
 
 // The values that results have had, and the passes that made them. A run may make millions, so they are kept as 64-bit
 // words that are only added to. A checkpoint holds the same words.
@@ -29,8 +30,11 @@ struct Value {
   double number = 0;
   std::optional<Int128> whole{};  ///< the exact value of an integer
   std::optional<Histogram> histogram{};
+  std::optional<StoredTable> table{};
 
   static Value of_whole(Int128 value) { return {static_cast<double>(value), value}; }
+  /// Of a table's column.
+  static Value of_bits(Type type, std::uint64_t bits);
   std::string text() const { return whole ? whole_text(*whole) : number_text(number); }
 };
 
@@ -63,11 +67,15 @@ class History {
   Index pass(std::size_t number) const { return static_cast<Index>(records[3 * number] / 4) - 1; }
   /// If not, it has only its latest value.
   bool from_loop() const { return !empty() && pass(0) != Passes::none; }
+  bool holds_tables() const;
+  /// Replaces every table by this one, as on the ranks that hold no rows.
+  void replace_tables(Words words);
   /// For words from a file.
   bool is_sound(const Passes& passes) const;
 
   /// Three for a value: (pass + 1) × 4 + its kind, and two that hold it. For kind 0 the first has a double's bits, for
-  /// kind 1 they are an integer's low and high half, and for kind 2 the places in `tables` of edges and counts.
+  /// kind 1 they are an integer's low and high half, for kind 2 the places in `tables` of edges and counts, and for
+  /// kind 3 the place and the length there of a StoredTable.
   Words records;
   /// Edges are the number of bins and the edges' bits, and histograms in a row share them. Counts end with those of the
   /// cells below, above and NaN.

@@ -44,8 +44,18 @@ class ResultsWriter {
     }
     put("]");
   }
+  void put_number(const Value& value) { put(value.whole ? whole_text(*value.whole) : number_json(value.number)); }
+  void put_table(const StoredTable& table) {
+    for (std::size_t column = 0; column < table.columns(); ++column) {
+      put(text(column == 0 ? "{" : ", ", Json(table.name(column)).dump(), ": "));
+      put_list(table.rows(),
+               [&](std::size_t row) { put_number(Value::of_bits(table.type(column), table.bits(column)[row])); });
+    }
+    put("}");
+  }
   void put_value(const Value& value) {
-    if (!value.histogram) return put(value.whole ? whole_text(*value.whole) : number_json(value.number));
+    if (value.table) return put_table(*value.table);
+    if (!value.histogram) return put_number(value);
     const Histogram& histogram = *value.histogram;
     put(R"({"counts": )");
     put_list(histogram.counts.size(), [&](std::size_t bin) { put(std::to_string(histogram.counts[bin])); });

@@ -1,6 +1,7 @@
 #include "tessella/problem/detail/report/results_table.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "tessella/core/detail/text.hpp"
 
@@ -23,16 +24,21 @@ std::vector<std::pair<std::string, double>> columns_of(const Passes& passes, Ind
   return columns;
 }
 
+std::string titles_of(const Scalar& result) {
+  if (result.kind == Scalar::Kind::histogram) return "low,high,count,fraction,cumulative";
+  return result.kind == Scalar::Kind::table ? joined(result.header.names(), ",") : result.name;
+}
+
 class Writer {
  public:
   Writer(OutputFile& output, const State& state, const std::vector<std::string>& names)
-      : output_(output), state_(state), names_(names) {
+      : output_(output), state_(state) {
     static const History unmade;
     for (const std::string& name : names) {
       const auto found = state.find(name);
       const Scalar* result = found && !found->is_field ? &state.scalars[found->number] : nullptr;
       const History& history = *results_.emplace_back(result != nullptr ? &result->history : &unmade);
-      is_histogram_ = result != nullptr && result->kind == Scalar::Kind::histogram;
+      titles_.push_back(result != nullptr ? titles_of(*result) : name);
       now_.constants.push_back(history.empty() || history.from_loop() ? "" : history.last().text());
     }
   }
@@ -89,7 +95,7 @@ class Writer {
     start_ = {Passes::none, 0, std::vector<std::size_t>(results_.size())};
     gather();
     std::vector<std::string> header = now_.variables;
-    for (const std::string& name : names_) header.push_back(is_histogram_ ? "low,high,count" : name);
+    header.insert(header.end(), titles_.begin(), titles_.end());
     lines_ = joined(header, ",") + (now_.has_outliers ? ",below,above,nan\n" : "\n");
   }
 
@@ -137,17 +143,36 @@ class Writer {
     Value value;
     for (; cell != cells_.end() && cell->row == row; ++cell)
       values[cell->result] = (value = results_[cell->result]->value(cell->place)).text();
-    if (!value.histogram) {
+    if (value.histogram) {
+      add_bins(start, *value.histogram);
+    } else if (value.table) {
+      add_regions(start, *value.table);
+    } else {
       add_line(start + joined(values, ","));
-      return cell;
     }
+    return cell;
+  }
 
-    const Histogram& histogram = *value.histogram;
+  void add_bins(const std::string& start, const Histogram& histogram) {
     const std::string outliers =
         now_.has_outliers ? text(',', histogram.below, ',', histogram.above, ',', histogram.nan) : "";
-    for (std::size_t bin = 0; bin < histogram.counts.size(); ++bin)
-      add_line(text(start, histogram.edge(bin), ',', histogram.edge(bin + 1), ',', histogram.counts[bin], outliers));
-    return cell;
+    const double total = greater(1.0, std::accumulate(histogram.counts.begin(), histogram.counts.end(), 0.0));
+    double so_far = 0;
+    for (std::size_t bin = 0; bin < histogram.counts.size(); ++bin) {
+      const auto count = static_cast<double>(histogram.counts[bin]);
+      so_far += count;
+      add_line(text(start, histogram.edge(bin), ',', histogram.edge(bin + 1), ',', histogram.counts[bin], ',',
+                    count / total, ',', so_far / total, outliers));
+    }
+  }
+
+  void add_regions(const std::string& start, const StoredTable& table) {
+    for (std::size_t row = 0; row < table.rows(); ++row) {
+      std::string line = start;
+      for (std::size_t column = 0; column < table.columns(); ++column)
+        line.append(column > 0 ? "," : "").append(Value::of_bits(table.type(column), table.bits(column)[row]).text());
+      add_line(line);
+    }
   }
 
   void add_line(const std::string& line) {
@@ -157,9 +182,8 @@ class Writer {
 
   OutputFile& output_;
   const State& state_;
-  const std::vector<std::string>& names_;
   std::vector<const History*> results_;
-  bool is_histogram_ = false;
+  std::vector<std::string> titles_;
   Version now_;
   Mark start_;
   std::vector<Cell> cells_;

@@ -9,7 +9,8 @@
 namespace tessella::detail {
 
 /// Results as CSV with a header. It has a row for each pass that made one of them, with that pass's loop variables; a
-/// histogram has a row for each bin. Writing it again costs only the rows that have changed.
+/// histogram has a row for each bin, and a table for each region. Writing it again costs only the rows that have
+/// changed.
 class ResultsTable {
  public:
   explicit ResultsTable(std::vector<std::string> names) : names_(std::move(names)) {}

@@ -8,6 +8,7 @@ namespace tessella::detail {
 namespace {
 
 std::string value_text(const Value& value) {
+  if (value.table) return text("a table of ", value.table->rows(), value.table->rows() == 1 ? " region" : " regions");
   if (!value.histogram) return value.text();
   const Histogram& bins = *value.histogram;
   return text(

@@ -2,15 +2,21 @@
 
 #include "tessella/problem/step_kind.hpp"
 
-// The built-in kinds of step. A new one is a file in this folder, and its line here.
+// The built-in kinds of step. A new one is a file in this folder or below it, and its line here.
 #define TESSELLA_STEP_FILES(FILE) \
   FILE(morphology)                \
   FILE(distances)                 \
   FILE(filters)                   \
+  FILE(local)                     \
+  FILE(label)                     \
+  FILE(measure)                   \
+  FILE(reconstruct)               \
+  FILE(threshold)                 \
   FILE(update)                    \
   FILE(solve)                     \
   FILE(permute)                   \
   FILE(crop)                      \
+  FILE(resize)                    \
   FILE(project)                   \
   FILE(reduce)                    \
   FILE(probe)                     \

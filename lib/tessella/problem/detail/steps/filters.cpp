@@ -14,16 +14,8 @@ constexpr std::size_t most_analysed_weights = 1000;
 template <class PlanOperation>
 StepWork plan_filter(Planner& planner, const FieldInfo& in, const std::string& operation, const Place& blamed,
                      const Index3& width, const PlanOperation& plan) {
-  const bool wide = computed_type(in.type) == Type::float64 ||
-                    planner.declared_type("output").value_or(Type::float32) == Type::float64;
-  const FieldInfo out = in.as(wide ? Type::float64 : Type::float32);
-  const FilterEdges edges{step_boundary(planner, in), in.grid.spacing};
-  planner.keys.place(planner.keys.has("boundary") ? "boundary" : "input").blame([&] {
-    check_filter_boundary(edges.rules);
-  });
-  for (int axis = 0; axis < 3; ++axis) {
-    if (width[axis] > 0) require_slope_spacing(edges.rules, in.grid, axis);
-  }
+  const FieldInfo out = in.as(filtered_type(planner, in.type));
+  const FilterEdges edges = filter_edges(planner, in, width);
   planner.output(out);
   Job job = planner.job(in, out, operation);
   job.space = planner.arithmetic_space();
@@ -60,18 +52,55 @@ StepWork plan_weights(decltype(&plan_correlation) plan, StepSetup& setup) {
   return work;
 }
 
+Gaussian gaussian_of(StepSetup& setup, const Grid& grid) {
+  Planner& planner = setup.planner();
+  Gaussian blur{per_axis(planner.keys.at<NumberList>("sigma"), grid.rank, 0,
+                         [&](const Formula& number) { return planner.fixed_number(number); })};
+  if (const auto* order = planner.keys.find<NumberList>("order")) {
+    const auto whole = [&](const Formula& number) { return planner.fixed_whole(number, 0, highest_order); };
+    std::ranges::copy(per_axis(*order, grid.rank, 0, whole), blur.order.begin());
+  }
+  if (setup.has("units") && setup.choice("units", {"cells", "physical"}, "a unit") == 1) {
+    for (int axis = 0; axis < 3; ++axis) {
+      if (blur.sigma[axis] != 0 && grid.shape[axis] > 1)
+        planner.keys.place("units").blame([&] { grid.require_spacing(axis, grid.rank, "a physical size"); });
+    }
+    blur.cell = grid.spacing;
+  }
+  return blur;
+}
+
+/// A derivative does not have its field's boundary. A central difference of that order stands for it.
+void settle_derivative(Planner& planner, const Gaussian& blur, const FieldInfo& in) {
+  LinearRule difference{.terms = {{0, {}, 1, 0}}};
+  for (int axis = 0; axis < 3; ++axis) {
+    for (Index taken = 0; taken < lesser<Index>(blur.order[axis], 2 + blur.order[axis] % 2); ++taken) {
+      for (LinearTerm before : std::exchange(difference.terms, {})) {
+        LinearTerm after = before;
+        ++after.offset[axis];
+        --before.offset[axis];
+        before.fixed = -before.fixed;
+        difference.terms.insert(difference.terms.end(), {before, after});
+      }
+    }
+  }
+  Contract::Write& write = planner.contract.writes[0];
+  settle_boundary(difference, in, write.info, planner.state.fields[write.field]);
+}
+
 StepWork plan_blur(StepSetup& setup) {
   Planner& planner = setup.planner();
   const FieldInfo in = planner.input();
-  const auto& given = planner.keys.at<NumberList>("sigma");
-  const auto sigma =
-      per_axis(given, in.grid.rank, 0, [&](const Formula& number) { return planner.fixed_number(number); });
+  const Place& given = planner.keys.place("sigma");
+  const Gaussian blur = gaussian_of(setup, in.grid);
   const auto lines =
-      given.blame([&] { return gaussian_lines(sigma, make_edges(step_boundary(planner, in), in.grid.shape)); });
+      given.blame([&] { return gaussian_lines(blur, make_edges(step_boundary(planner, in), in.grid.shape)); });
   Index3 radii{};
   for (const AxisWeights& line : lines) radii[line.axis] = -line.first;
-  return plan_filter(planner, in, "gaussian of sigma " + numbers_text(sigma, in.grid.rank), given, radii,
-                     [&](const Job& job, const FilterEdges& edges) { return plan_lines(job, lines, edges); });
+  StepWork work = plan_filter(planner, in, "gaussian of sigma " + numbers_text(blur.sigma, in.grid.rank), given, radii,
+                              [&](const Job& job, const FilterEdges& edges) { return plan_lines(job, lines, edges); });
+  settle_derivative(planner, blur, in);
+  return work;
 }
 
 }  // namespace
@@ -80,12 +109,14 @@ StepKinds filters_steps() {
   const std::vector<StepKey> keys{
       input_key, output_key, {"weights", "nested lists, or a field", true, KeyType::cells}, boundary_key};
   const StepKey sigma{"sigma", "in cells: one number, or one for each axis", true, KeyType::numbers};
+  const StepKey order{"order", "of the derivative, likewise; default 0", false, KeyType::numbers};
+  const StepKey units{"units", "of sigma and the derivatives: cells (default) or physical", false, KeyType::word};
   return {
       {"correlate", "a weighted sum of each cell's neighbours", keys, std::bind_front(plan_weights, plan_correlation)},
       {"convolve", "the same, with the weights reversed", keys, std::bind_front(plan_weights, plan_convolution)},
       {"gaussian",
-       "blur by a Gaussian that is cut at 4 sigma",
-       {input_key, output_key, sigma, boundary_key},
+       "blur by a Gaussian that is cut at 4 sigma, or by its derivative",
+       {input_key, output_key, sigma, order, units, boundary_key},
        plan_blur}};
 }
 

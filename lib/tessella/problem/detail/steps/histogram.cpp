@@ -12,18 +12,6 @@ namespace {
 
 constexpr Index most_bins = 1 << 22;
 
-/// As numpy.linspace makes them, in the precision that NumPy gives a histogram of that type.
-std::vector<double> even_edges(double low, double high, Index bins, Type type) {
-  if (low == high) {
-    low -= 0.5;
-    high += 0.5;
-  }
-  std::vector<double> edges(bins + 1, high);
-  for (Index i = 0; i < bins; ++i) edges[i] = static_cast<double>(i) * ((high - low) / static_cast<double>(bins)) + low;
-  for (double& edge : edges) edge = type == Type::float32 ? static_cast<float>(edge) : edge;
-  return edges;
-}
-
 std::vector<double> listed_edges(Planner& planner, const NumberList& bins) {
   std::vector<double> edges;
   for (const Formula& item : bins.items) {
@@ -90,7 +78,8 @@ StepKinds histogram_steps() {
   return {{"histogram",
            "count cells by value, as numpy.histogram does, and those below, above and NaN",
            {name_key,
-            {"input", "the field or formula to count", true, KeyType::formula},
+            {"input", "the field or formula to count; it may be of a table's columns, such as t.volume", true,
+             KeyType::formula},
             {"bins", "their number (default 10), or a list of their edges", false, KeyType::numbers},
             {"range", "[low, high]; default: that of the cells", false, KeyType::numbers},
             where_key,

@@ -3,45 +3,12 @@
 #include "tessella/morphology/detail/plan/plan.hpp"
 #include "tessella/problem/detail/planning/grids.hpp"
 #include "tessella/problem/detail/steps/built_in.hpp"
+#include "tessella/problem/detail/steps/elements.hpp"
 
 namespace tessella::detail {
 namespace {
 
 using Kind = ElementSpec::Kind;
-
-template <class T>
-PerAxis<T> trailing(const std::array<double, 3>& values, int rank) {
-  return std::vector<T>(values.end() - rank, values.end());
-}
-
-void set_size(Planner& planner, const ElementValue& element, const Grid& grid, ElementSpec& spec) {
-  auto size = per_axis(element.size, grid.rank, 0, [&](const Formula& number) {
-    return spec.kind == Kind::paraboloid ? planner.number(number).value_or(1) : planner.fixed_number(number);
-  });
-  if (const auto& physical = element.physical) {
-    if (spec.kind == Kind::rolling_ball && !spec.height) spec.height = std::ranges::max(size);
-    for (int axis = 0; axis < 3; ++axis) {
-      if (size[axis] != 0 && grid.shape[axis] > 1)
-        physical->blame([&] { grid.require_spacing(axis, grid.rank, "a physical size"); });
-      const double spacing = grid.spacing[axis];
-      size[axis] = spec.kind == Kind::paraboloid ? size[axis] * spacing * spacing : size[axis] / spacing;
-      if (spec.kind == Kind::box && size[axis] > 0) size[axis] = std::max(1.0, std::rint(size[axis]));
-    }
-  }
-  spec.size = trailing<double>(size, grid.rank);
-}
-
-ElementSpec element_on(Planner& planner, const ElementValue& element, const Grid& grid) {
-  ElementSpec spec{element.kind};
-  if (element.height) spec.height = static_cast<double>(planner.number(*element.height).value_or(1));
-  if (element.kind != Kind::cells) set_size(planner, element, grid, spec);
-  if (element.footprint) spec.footprint = planner.cells(*element.footprint, [](Index) { return 1.0L; });
-  if (element.heights)
-    spec.heights = planner.cells(*element.heights, [](Index cell) { return -static_cast<long double>(cell % 7); });
-  const auto shift = [&](const Formula& number) { return planner.fixed_whole(number, -longest_axis, longest_axis); };
-  if (element.origin) spec.origin = trailing<Index>(per_axis(*element.origin, grid.rank, 0, shift), grid.rank);
-  return spec;
-}
 
 /// What of an element decides the speed.
 std::string element_text(const ElementSpec& spec, int rank) {
@@ -55,7 +22,7 @@ std::string element_text(const ElementSpec& spec, int rank) {
 Morphology morphology_of(StepSetup& setup, Morph morph, const FieldInfo& in) {
   Planner& planner = setup.planner();
   const Keys& keys = planner.keys;
-  Morphology what{morph, element_on(planner, keys.at<ElementValue>("element"), in.grid), step_boundary(planner, in)};
+  Morphology what{morph, element_on(planner, in.grid), step_boundary(planner, in)};
   if (setup.has("iterations"))
     what.iterations = planner.fixed_whole(keys.at<Formula>("iterations"), 1, most_iterations);
   if (setup.has("nan")) what.nan = static_cast<Nan>(setup.choice("nan", {"propagate", "skip"}, "a rule for NaN"));
@@ -122,8 +89,7 @@ StepKinds morphology_steps() {
   StepKind percentile =
       kind("percentile", Morph::percentile, "a percentile of the cells under a flat element", "boundary");
   for (StepKind* filter : {&median, &percentile})
-    std::ranges::find(filter->keys, "element", &StepKey::name)->help =
-        "{box: n}, {ball: r}, {diamond: r} or {footprint: ...}";
+    std::ranges::find(filter->keys, "element", &StepKey::name)->help = flat_elements;
   percentile.keys.insert(percentile.keys.end() - 1,
                          {"q", "from 0, the least, to 100; a negative one counts from 100", true, KeyType::formula});
   return {

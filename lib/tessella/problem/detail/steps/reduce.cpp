@@ -13,7 +13,11 @@ const std::vector<StepKey> reductions = {
     {"min", "a formula whose least value is wanted", false, KeyType::formula},
     {"max", "a formula whose greatest value is wanted", false, KeyType::formula},
     {"norm2", "a formula whose root of the sum of squares is wanted", false, KeyType::formula},
-    {"count", "a formula whose non-zero cells are counted", false, KeyType::formula}};
+    {"count", "a formula whose non-zero cells are counted", false, KeyType::formula},
+    {"std", "a formula whose standard deviation is wanted", false, KeyType::formula},
+    {"median", "a formula whose median is wanted", false, KeyType::formula},
+    {"percentile", "a formula whose percentile q is wanted", false, KeyType::formula}};
+constexpr const char* reduction_names = "sum, mean, min, max, norm2, count, std, median and percentile";
 
 Value pick(const std::string& kind, const Statistics& total, bool real) {
   if (kind == "count") return Value::of_whole(total.non_zero);
@@ -62,6 +66,22 @@ StepWork plan_dot(Planner& planner, const Formula& source) {
   };
 }
 
+/// The reductions that read the cells more than once.
+StepWork plan_spread(StepSetup& setup, const std::string& kind, const ReducedCells& cells) {
+  Planner& planner = setup.planner();
+  if (kind == "percentile" && !setup.has("q")) setup.refuse(kind, "a percentile needs 'q', from 0 to 100");
+  const double q = setup.has("q") ? setup.number("q") : 50;
+  if (setup.has("q")) planner.keys.place("q").blame([&] { check_q(q); });
+  setup.set_algorithm(kind == "std" ? "two passes" : "narrowing histograms");
+  setup.set_workspace(cells.workspace_bytes(Sample::workspace_bytes(planner.space())));
+  return [=, result = planner.result(planner.keys.word("name"))](const StepArguments& call) {
+    const Statistics total = cells.statistics(call);
+    const Sample sample = cells.sample(call);
+    call.state.set_result(result,
+                          {kind == "std" ? standard_deviation(sample, total) : percentile_of(sample, total, q)});
+  };
+}
+
 StepWork plan_reduce(StepSetup& setup) {
   Planner& planner = setup.planner();
   std::string kind;
@@ -72,13 +92,15 @@ StepWork plan_reduce(StepSetup& setup) {
                                             "'");
     kind = key.name;
   }
-  if (kind.empty()) fail("reduce needs one of sum, mean, min, max, norm2 and count");
+  if (kind.empty()) fail("reduce needs one of ", reduction_names);
+  if (setup.has("q") && kind != "percentile") planner.keys.entry("q").key.fail("only a percentile takes 'q'");
   const auto& formula = planner.keys.at<Formula>(kind);
   if (kind == "sum" && !setup.has("where")) {
     if (StepWork dot = plan_dot(planner, formula)) return dot;
   }
   const ReducedCells cells(planner, formula, kind == "count" ? ReducedCells::As::condition : ReducedCells::As::float64);
   setup.set_algorithm(cells.algorithm());
+  if (kind == "std" || kind == "median" || kind == "percentile") return plan_spread(setup, kind, cells);
   setup.set_workspace(cells.workspace_bytes(statistics_workspace(planner.space())));
   return [cells, kind, result = planner.result(planner.keys.word("name"))](const StepArguments& call) {
     call.state.set_result(result, reduced(kind, cells, call));
@@ -90,9 +112,9 @@ StepWork plan_reduce(StepSetup& setup) {
 StepKinds reduce_steps() {
   std::vector<StepKey> keys{name_key};
   keys.insert(keys.end(), reductions.begin(), reductions.end());
-  keys.insert(keys.end(), {where_key, every_key});
+  keys.insert(keys.end(), {{"q", "of a percentile: from 0 to 100", false, KeyType::formula}, where_key, every_key});
   return {{.name = "reduce",
-           .summary = "make a result from all cells, with one of sum, mean, min, max, norm2 and count",
+           .summary = text("make a result from all cells, or a table's rows, with one of ", reduction_names),
            .keys = keys,
            .plan = plan_reduce,
            .traits = {.reduces = true}}};

@@ -90,8 +90,8 @@ void require_results(const Planner& planner, const WordList& listed) {
     if (!found) item.fail(not_found("result", item.word, state.all_names()));
     if (found->is_field || state.scalars[found->number].kind < Scalar::Kind::result)
       item.fail("'", item.word, "' is ", state.describe(*found), ", not a result");
-    if (state.scalars[found->number].kind == Scalar::Kind::histogram && listed.items.size() > 1)
-      listed.fail("a histogram needs a file of its own");
+    if (state.scalars[found->number].kind > Scalar::Kind::result && listed.items.size() > 1)
+      listed.fail(state.describe(*found), " needs a file of its own");
   }
 }
 

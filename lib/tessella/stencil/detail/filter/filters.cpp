@@ -5,14 +5,11 @@
 
 #include "tessella/arrays/detail/chain.hpp"
 #include "tessella/arrays/detail/copy/copy.hpp"
-#include "tessella/core/detail/grid/folding.hpp"
 #include "tessella/core/detail/text.hpp"
 #include "tessella/stencil/detail/linear/grid_kernel.hpp"
 
 namespace tessella::detail {
 namespace {
-
-constexpr double widest_sigma = 1e5;
 
 /// The non-zero weights.
 struct Taps {
@@ -180,34 +177,8 @@ OperationPtr plan_convolution(const Job& job, const SmallArray& weights, const F
   return plan_weights(job, weights, edges, true);
 }
 
-std::vector<AxisWeights> gaussian_lines(const std::array<double, 3>& sigma, const Edges& edges) {
-  std::vector<AxisWeights> lines;
-  for (int axis = 0; axis < 3; ++axis) {
-    if (!(sigma[axis] >= 0 && sigma[axis] <= widest_sigma))
-      fail("sigma runs from 0 to ", widest_sigma, ", but it is ", sigma[axis]);
-    const auto radius = static_cast<Index>(std::floor(4 * sigma[axis] + 0.5));
-    if (radius == 0) continue;
-    const OffsetFolding folding(edges.axes[axis]);
-    const Index kept = radius > 2 * edges.axes[axis].length ? lesser(radius, folding.limit()) : radius;
-    AxisWeights line{axis, -kept, std::vector<double>(2 * kept + 1)};
-    for (Index d = -radius; d <= radius; ++d) {
-      line.weights[kept + (kept < radius ? folding(d) : d)] +=
-          std::exp(-0.5 * std::pow(static_cast<double>(d) / sigma[axis], 2));
-    }
-    const double sum = std::accumulate(line.weights.begin(), line.weights.end(), 0.0);
-    for (double& weight : line.weights) weight /= sum;
-    lines.push_back(line);
-  }
-  if (lines.empty()) lines.push_back({2, 0, {1}});
-  return lines;
-}
-
 OperationPtr plan_lines(const Job& job, const std::vector<AxisWeights>& lines, const FilterEdges& edges) {
   return plan_separable(job, checked_edges(job, edges), lines);
-}
-
-OperationPtr plan_gaussian(const Job& job, const std::array<double, 3>& sigma, const FilterEdges& edges) {
-  return plan_lines(job, gaussian_lines(sigma, checked_edges(job, edges)), edges);
 }
 
 }  // namespace tessella::detail

@@ -15,11 +15,19 @@ struct FilterEdges {
   Spacing spacing;
 };
 
+inline constexpr Index highest_order = 16;
+
+struct Gaussian {
+  std::array<double, 3> sigma;
+  std::array<Index, 3> order{};  ///< of the derivative
+  Spacing cell{1, 1, 1};         ///< a cell's sides, in the units of sigma and of the derivative
+};
+
 void check_filter_boundary(const FaceRules& rules);
 
 OperationPtr plan_correlation(const Job& job, const SmallArray& weights, const FilterEdges& edges);
 OperationPtr plan_convolution(const Job& job, const SmallArray& weights, const FilterEdges& edges);
-OperationPtr plan_gaussian(const Job& job, const std::array<double, 3>& sigma, const FilterEdges& edges);
+OperationPtr plan_gaussian(const Job& job, const Gaussian& blur, const FilterEdges& edges);
 
 /// Weights at consecutive offsets, from `first` on, along one logical axis.
 struct AxisWeights {
@@ -40,8 +48,8 @@ inline Box3 reach_of(std::span<const AxisWeights> lines) {
   return reach;
 }
 
-/// A line for each axis that is blurred, at most four lengths of the axis long. Throws unless sigma is valid.
-std::vector<AxisWeights> gaussian_lines(const std::array<double, 3>& sigma, const Edges& edges);
+/// A line for each axis that is blurred, folded where it is far longer than the axis. Throws unless `blur` is valid.
+std::vector<AxisWeights> gaussian_lines(const Gaussian& blur, const Edges& edges);
 OperationPtr plan_lines(const Job& job, const std::vector<AxisWeights>& lines, const FilterEdges& edges);
 
 /// One pass, with a weight for each read.

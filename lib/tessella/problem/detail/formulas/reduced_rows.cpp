@@ -1,0 +1,68 @@
+#include "tessella/problem/detail/formulas/reduced_rows.hpp"
+
+#include <algorithm>
+
+namespace tessella::detail {
+namespace {
+
+/// The table of the first column that the formula names.
+std::optional<int> table_in(const State& state, const Formula& formula) {
+  for (const std::string& name : names_in(formula.syntax)) {
+    const std::string owner = name.substr(0, name.find('.'));
+    if (owner == name) continue;
+    const auto found = state.find(owner);
+    if (!found) formula.fail(not_found("table", owner, state.all_names()));
+    if (found->is_field || state.scalars[found->number].kind != Scalar::Kind::table)
+      formula.fail("'", owner, "' is ", state.describe(*found), ", so it has no columns; 'measure' makes a table");
+    return found->number;
+  }
+  return std::nullopt;
+}
+
+RowFormula on_rows(const State& state, const Formula& formula, int table) {
+  const Scalar& result = state.scalars[table];
+  return {state, formula, result.name + ".", result.header.names()};
+}
+
+}  // namespace
+
+std::optional<ReducedRows> ReducedRows::of(const Planner& planner, const Formula& values) {
+  std::optional<int> table = table_in(planner.state, values);
+  if (const auto* where = planner.keys.find<Formula>("where"); where != nullptr && !table)
+    table = table_in(planner.state, *where);
+  return table ? std::optional(ReducedRows(planner, values, *table)) : std::nullopt;
+}
+
+ReducedRows::ReducedRows(const Planner& planner, const Formula& values, int table)
+    : table_(table), values_(on_rows(planner.state, values, table)) {
+  if (const auto* where = planner.keys.find<Formula>("where")) where_ = on_rows(planner.state, *where, table);
+  if (values_.is_bare()) type_ = planner.state.scalars[table].header.column(values_.columns()[0]).type;
+}
+
+void ReducedRows::each(const StepArguments& call, const Sample::Visit& visit) const {
+  const Scalar& result = call.state.scalars[table_];
+  const auto stored = result.history.empty() ? std::nullopt : result.history.last().table;
+  if (!stored) fail("'", result.name, "' has no value yet: the step that makes it has not run");
+  const RegionTable table = stored->copy();
+  std::vector<std::uint64_t> bits(table.rows());
+  if (values_.is_bare()) {
+    bits = table.column(values_.columns()[0]).bits;
+  } else {
+    std::ranges::transform(values_.values(call.state, table), bits.begin(), std::bit_cast<std::uint64_t, double>);
+  }
+  if (where_) {
+    const std::vector<double> holds = where_->values(call.state, table);
+    std::size_t kept = 0;
+    for (std::size_t row = 0; row < bits.size(); ++row) {
+      if (holds[row] != 0) bits[kept++] = bits[row];
+    }
+    bits.resize(kept);
+  }
+  if (bits.empty()) return;
+  const Array rows = packed_array(nullptr, type_, 1, {{}, {1, 1, std::ssize(bits)}});
+  const Buffer memory = call.space.allocate("tessella::column", rows.bytes());
+  call.space.upload(memory.get(), bits.data(), rows.bytes());
+  visit(rows.with_data(memory.get()), nullptr);
+}
+
+}  // namespace tessella::detail

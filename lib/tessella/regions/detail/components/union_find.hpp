@@ -1,0 +1,44 @@
+#pragma once
+
+#include "tessella/regions/detail/cells.hpp"
+
+namespace tessella::detail {
+
+/// Disjoint sets that many threads change at once, without locks (Jaiganesh and Burtscher, "A high-performance
+/// connected components implementation for GPUs", 2018). A root is only ever hung under a lesser one, so no cycle can
+/// form, and a set's root is its least node in whatever order the threads run.
+template <class Node>
+struct UnionFind {
+  /// A root is its own parent. `find` also serves any other forest.
+  Line<Node> parents;
+
+  KOKKOS_FORCEINLINE_FUNCTION void make_set(Node node) const { parents(node) = node; }
+
+  /// Halves the path as it goes. A race only shortens it less.
+  KOKKOS_FORCEINLINE_FUNCTION Node find(Node node) const {
+    volatile Node* const shared = parents.data();
+    for (Node parent = shared[node]; parent != node; parent = shared[node]) {
+      const Node above = shared[parent];
+      if (above == parent) return parent;
+      shared[node] = above;
+      node = above;
+    }
+    return node;
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void unite(Node a, Node b) const {
+    for (a = find(a), b = find(b); a != b; a = find(a), b = find(b)) {
+      const Node high = greater(a, b);
+      if (Kokkos::atomic_compare_exchange(&parents(high), high, lesser(a, b)) == high) return;
+    }
+  }
+
+  /// Makes the root the node's parent. No `find` or `unite` may run beside it, as they write other nodes' parents.
+  KOKKOS_FORCEINLINE_FUNCTION void flatten(Node node) const {
+    volatile Node* const shared = parents.data();
+    for (Node parent = shared[node], above = shared[parent]; above != parent; above = shared[parent])
+      shared[node] = parent = above;
+  }
+};
+
+}  // namespace tessella::detail

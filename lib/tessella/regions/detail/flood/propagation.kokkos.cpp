@@ -1,0 +1,133 @@
+#include "tessella/regions/detail/flood/propagation.hpp"
+
+#include <numeric>
+
+#include "tessella/regions/detail/flood/tile_flood.hpp"
+#include "tessella/regions/detail/flood/tile_queue.hpp"
+
+namespace tessella::detail {
+namespace {
+
+/// Doubles the shortest side while the tile fits, with rows longer than the other sides. A thin front costs a whole
+/// tile for each that it enters, so tiles of fewer axes have fewer cells.
+Index3 flood_tile(const RegionGrid& grid, int key_bytes) {
+  const Index3 extents = grid.block().own.extents();
+  const bool on_device = grid.space().on_device();
+  const bool is_deep = extents[0] > 4;
+  const Index row_bias = !is_deep ? 1 : (on_device ? 2 : 4);
+  Index3 sides{1, 1, 1};
+  while (true) {
+    int shortest = -1;
+    const auto length = [&](int axis) { return sides[axis] * (axis == 2 ? 1 : row_bias); };
+    for (int axis = 2; axis >= 0; --axis) {
+      if (sides[axis] < extents[axis] && (shortest < 0 || length(axis) < length(shortest))) shortest = axis;
+    }
+    if (shortest < 0) return sides;
+    Index3 larger = sides;
+    larger[shortest] = lesser(2 * sides[shortest], extents[shortest]);
+    const TileLayout layout(larger, grid.block().shape);
+    const bool fits = on_device ? layout.size * key_bytes <= team_scratch_bytes : layout.ceilings < 1 << 15;
+    if (!fits || volume(larger) > (is_deep ? 1 << 14 : 1 << 12)) return sides;
+    sides = larger;
+  }
+}
+
+template <class Key>
+struct VisitTiles {
+  FloodJob<Key> job;
+  Tiles<3> tiles;
+  const Index* list;
+  TileVisit* visits;
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const TeamMember<DeviceExec>& team) const {
+    const TeamCrew crew{team};
+    const int number = team.league_rank();
+    TileFlood<Key, TeamCrew>(job, crew, tiles[list[number]], team_scratch<Key>(team, job.layout.size))
+        .run(visits[number]);
+  }
+  void on_host(Index number, Key* scratch) const {
+    call_vectorised([&] {
+      const FloodJob<Key> own = job;  // which no store can change
+      const HostCrew crew;
+      TileFlood<Key, HostCrew>(own, crew, tiles[list[number]], scratch).run(visits[number]);
+    });
+  }
+};
+
+}  // namespace
+
+/// One run.
+template <class Key>
+struct Propagation<Key>::Flood {
+  const Propagation& plan;
+  VisitTiles<Key> kernel;
+  std::byte* workspace;
+  TileQueue queue{plan.tiles_.size()};
+
+  bool feeds_ghosts(Index tile) const {
+    const RegionBlock& block = plan.grid_.block();
+    const Box3 reach = intersection(grown(plan.tiles_[tile], 1), block.padded);
+    return intersection(reach, block.own) != reach;
+  }
+
+  void launch(Index count) const {
+    const Space& space = plan.grid_.space();
+    if constexpr (has_device) {
+      if (space.on_device())
+        return launch_teams("tessella::flood", device_of(space), count, block_threads,
+                            kernel.job.layout.size * Index{sizeof(Key)}, kernel);
+    }
+    const auto visit = [&](const Box3& one, int worker) {
+      kernel.on_host(one.begin[2], plan.scratch_.template in<Key>(workspace, worker));
+    };
+    const Box3 all{{}, {1, 1, count}};
+    count == 1 ? visit(all, 0) : space.for_tiles("tessella::flood", all, {1, 1, 1}, visit);
+  }
+
+  /// Visits these tiles, and all that they wake. Returns whether a cell may have changed that is some ghost.
+  bool drain(std::vector<Index> tiles) {
+    const Space& space = plan.grid_.space();
+    const Index3& counts = plan.tiles_.counts();
+    bool has_news = false;
+    for (; !tiles.empty(); tiles = queue.take(Index{16} * space.workers())) {
+      space.upload(plan.list_.in(workspace), tiles.data(), tiles.size() * sizeof(Index));
+      launch(std::ssize(tiles));
+      const std::vector<TileVisit> visits = downloaded(space, kernel.visits, std::ssize(tiles));
+      for (std::size_t i = 0; i < tiles.size(); ++i) {
+        has_news = has_news || (visits[i].wakes != 0 && plan.grid_.has_ghosts() && feeds_ghosts(tiles[i]));
+        for (NeighbourSet rest = visits[i].wakes & ~(1U << 13); rest != 0; rest &= rest - 1)
+          queue.push(tiles[i] + dot(offset_of(lowest_bit(rest)), {counts[1] * counts[2], counts[2], 1}),
+                     visits[i].level);
+      }
+    }
+    return has_news;
+  }
+};
+
+template <class Key>
+Propagation<Key>::Propagation(const RegionGrid& grid, int connectivity, Arena& arena)
+    : grid_(grid),
+      connectivity_(grid.checked(connectivity)),
+      ghosts_(grid, type_of<Key>()),
+      tiles_(grid.block().own, flood_tile(grid, sizeof(Key))),
+      list_(arena.take(tiles_.size() * sizeof(Index))),
+      visits_(arena.take(tiles_.size() * sizeof(TileVisit))),
+      scratch_(arena.take_each(grid.space().on_device() ? 0 : grid.space().workers(),
+                               TileLayout(tiles_.shape(), grid.block().shape).size * sizeof(Key))) {}
+
+template <class Key>
+void Propagation<Key>::run(const Line<Key>& keys, const Ceiling<Key>& ceiling, Key step, std::byte* workspace) const {
+  const FloodJob<Key> job{grid_.block(), {tiles_.shape(), grid_.block().shape}, keys, ceiling, step, connectivity_};
+  Flood flood{*this, {job, tiles_, list_.in<Index>(workspace), visits_.in<TileVisit>(workspace)}, workspace};
+  std::vector<Index> tiles(tiles_.size());
+  std::iota(tiles.begin(), tiles.end(), 0);
+  ghosts_.run(keys.data());
+  bool has_news = flood.drain(tiles);
+  std::erase_if(tiles, [&](Index tile) { return !grid_.has_ghosts() || !flood.feeds_ghosts(tile); });
+  for (; grid_.comm().any(has_news); has_news = flood.drain(tiles)) ghosts_.run(keys.data());
+}
+
+template class Propagation<std::uint32_t>;
+template class Propagation<std::uint64_t>;
+
+}  // namespace tessella::detail
