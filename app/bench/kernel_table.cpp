@@ -27,6 +27,7 @@ class Rows {
     arrays();
     morphology();
     medians();
+    regions();
     stencils();
     wave();
     lattice();
@@ -151,6 +152,41 @@ class Rows {
         [&] { return time_step(bench_, random_field(type, shape), step); }, portable);
   }
 
+  // Masks `m` from the blurred noise `a`: it is cut at its quantiles of 40% and 10%.
+  static constexpr const char* blobs = "update: {m: a < 0.49863}";
+  static constexpr const char* grains = "update: {m: a < 0.49308}";
+
+  /// The steps `before` begin with the blurred noise. `bytes` are those of a cell's inputs and outputs.
+  void add_on_shapes(const std::string& name, int bytes, std::vector<std::string> before, const std::string& step) {
+    before.insert(before.begin(), "gaussian: {input: a, output: a, sigma: 4}");
+    add(name, moving(volume_, bytes), nullptr,
+        [&] { return time_step(bench_, random_field(Type::float32, volume_), step, 1, false, before); });
+  }
+
+  void regions() {
+    for (const auto& [name, mask] : {std::pair("blobs", blobs), {"noise", "update: {m: random(2) + 0 * a < 0.31}"}}) {
+      for (const int connectivity : {1, 3})
+        add_on_shapes(text("label ", name, ", connectivity ", connectivity), 5, {mask},
+                      text("label: {input: m, output: b, connectivity: ", connectivity, "}"));
+    }
+    const std::string label = "label: {input: m, output: labels}";
+    add_on_shapes("measure grains", 8, {grains, label}, "measure: {labels: labels, intensity: a, name: t}");
+    add_on_shapes("select grains", 8, {grains, label}, "select: {labels: labels, output: b, keep: cells > 1000}");
+    add_on_shapes("surface of blobs", 1, {blobs}, "surface: {input: m, name: s}");
+    add_on_shapes("fill holes", 2, {grains, "update: {m: not m}"}, "fill_holes: {input: m, output: b}");
+    const std::string distance = "distance: {input: m, output: depth}";
+    const std::string maxima = "maxima: {input: depth, output: peaks, height: 2}";
+    add_on_shapes("reconstruct distances", 12, {blobs, distance, "update: {seed: depth - 2}"},
+                  "reconstruct: {input: seed, mask: depth, output: b}");
+    add_on_shapes("maxima of distances", 5, {blobs, distance}, maxima);
+    add_on_shapes("watershed of distances", 10, {blobs, distance, maxima},
+                  "watershed: {input: depth, markers: peaks, mask: m, output: b, descend: true}");
+    add_on_shapes("threshold by Otsu", 5, {}, "threshold: {input: a, output: b, name: t}");
+    for (const char* kind : {"mean", "std"})
+      add_on_shapes(text("local ", kind, ", box 51"), 8, {},
+                    text("local_", kind, ": {input: a, output: b, element: {box: 51}}"));
+  }
+
   void morphology() {
     using Kind = ElementSpec::Kind;
     const Index n = bench_.side;
@@ -174,11 +210,7 @@ class Rows {
              random_field(bench_.real, volume_), "dilate: {input: a, output: b, element: {paraboloid: 0.01}}");
     add_step("distance", moving(volume_, 5), nullptr, field("a", Type::boolean, volume_, "random(1) > 0.001"),
              "distance: {input: a, output: b}");
-    add("local thickness, blobs", moving(volume_, 5), nullptr, [&] {
-      // That is the 40% quantile of the blurred noise.
-      return time_step(bench_, random_field(Type::float32, volume_), "local_thickness: {input: blobs, output: b}", 1,
-                       false, {"gaussian: {input: a, output: a, sigma: 4}", "update: {blobs: a < 0.49863}"});
-    });
+    add_on_shapes("local thickness, blobs", 5, {blobs}, "local_thickness: {input: m, output: b}");
     add_step("white top-hat by box 15, " + type_name(bench_.real), moving(volume_, 2 * size_of(bench_.real)), nullptr,
              random_field(bench_.real, volume_), "white_tophat: {input: a, output: b, element: {box: 15}}");
     add_step("white top-hat by ball 3, uint8", moving(volume_, 2), nullptr, random_field(Type::uint8, volume_),

@@ -38,6 +38,8 @@ class Case:
     peers: dict[str, Callable[..., Trial]]
     output: str = "out"
     tolerance: float = 0  # relative to the peer's largest value; 0 means equal
+    may_differ: float = 0  # the part of the cells that need not be equal
+    is_table: bool = False  # whether the output is a table, not a field
     field_keys: dict = field(default_factory=dict)
     bench_row: str = ""  # the row of `tessella bench` that does such work
     fewest_calls: int = 1  # of a timed loop
@@ -169,7 +171,15 @@ def stencil_case(title, bench_row, fields, formulas, peers):
     name = f"{title}, float32, {fields[output].size}"
     calls = 1 + COMPILED_WORK // fields[output].side ** 3
     return Case(
-        name, fields, {"update": formulas}, peers, output, ROUNDING, {"boundary": {"constant": 0}}, bench_row, calls
+        name,
+        fields,
+        {"update": formulas},
+        peers,
+        output,
+        ROUNDING,
+        field_keys={"boundary": {"constant": 0}},
+        bench_row=bench_row,
+        fewest_calls=calls,
     )
 
 

@@ -49,16 +49,18 @@ class Row:
         return COLUMNS.format(self.case, ours, self.peer, theirs, speedup, self.check, self.algorithm or "").rstrip()
 
 
-def agreement(ours, theirs, tolerance):
+def agreement(ours, theirs, case):
     """Whether the answers agree, and the words for the table."""
     if ours.shape != theirs.shape:
         return False, "SHAPES DIFFER"
-    if tolerance == 0:
+    if case.tolerance == 0:
         cells = np.count_nonzero(ours != theirs)
+        if 0 < cells <= case.may_differ * ours.size:
+            return True, f"equal but for {cells / ours.size:.1%}"
         return (False, f"DIFFER in {cells} cells") if cells else (True, "equal")
     difference = ours - theirs
     error = float(np.abs(difference, out=difference).max() / max(theirs.max(), -theirs.min()))
-    return (True, f"within {error:.1e}") if error <= tolerance else (False, f"DIFFER by {error:.1e}")
+    return (True, f"within {error:.1e}") if error <= case.tolerance else (False, f"DIFFER by {error:.1e}")
 
 
 def peer_seconds(trial):
@@ -77,7 +79,7 @@ def compare(case, timing, peer):
         return row
     try:
         trial = case.peers[peer](*(source.array() for source in case.fields.values()))
-        row.agrees, row.check = agreement(np.load(timing.answer, mmap_mode="r"), trial.answer, case.tolerance)
+        row.agrees, row.check = agreement(timing.cells(), trial.answer, case)
         row.peer_seconds = peer_seconds(trial)
         row.speedup = row.peer_seconds / timing.seconds
     except ModuleNotFoundError as error:
@@ -98,7 +100,20 @@ def measure(driver, launches):
 
 def versions():
     """Of the peers that were used."""
-    names = ("numpy", "scipy", "cv2", "diplib", "edt", "devito", "pystencils", "cupy", "torch")
+    names = (
+        "numpy",
+        "scipy",
+        "cv2",
+        "diplib",
+        "edt",
+        "skimage",
+        "cc3d",
+        "devito",
+        "pystencils",
+        "cupy",
+        "cucim",
+        "torch",
+    )
     return {name: str(getattr(sys.modules[name], "__version__", "unknown")) for name in names if name in sys.modules}
 
 

@@ -3,6 +3,7 @@
 import cases
 import compiled_loops as loops
 import numpy as np
+import region_cases
 import stencil_compilers as stencils
 from cases import Input, Trial, ball, clocked
 
@@ -114,6 +115,7 @@ def all_cases(shrunk):
         cases.median("box", 5, Input("uint16", shrunk(128)), {"SciPy": scipy_median}),
         cases.median("ball", 10, Input("uint16", shrunk(1024), rank=2), {"SciPy": scipy_median}),
         *(cases.median("box", size, picture, {"OpenCV": opencv_median}, "nearest") for size in (3, 5, 7, 21)),
+        *region_cases.all_cases(side, "numpy"),
         cases.gaussian(side, {"SciPy": scipy_gaussian}),
         cases.heat(
             shrunk(512), {"Devito": stencils.devito_heat, "pystencils": stencils.pystencils_heat, "loops": loops.heat}

@@ -3,6 +3,7 @@
 import os
 
 import cases
+import region_cases
 from cases import CHECKED_STEPS, DIFFUSION, Input, Trial, ball, clocked
 
 
@@ -116,6 +117,7 @@ def all_cases(shrunk):
         cases.median("box", 3, Input("uint8", side), {"CuPy": cupy_median}),
         *(cases.median(shape, 5, Input("uint16", shrunk(256)), {"CuPy": cupy_median}) for shape in ("box", "ball")),
         cases.median("ball", 10, Input("uint16", shrunk(4096), rank=2), {"CuPy": cupy_median}),
+        *region_cases.all_cases(side, "cupy"),
         cases.gaussian(side, {"CuPy": cupy_gaussian}),
         cases.heat(side, {"CuPy": cupy_heat, "torch.compile": torch_heat}),
     ]

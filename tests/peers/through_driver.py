@@ -26,6 +26,12 @@ class Timing:
     answer: Path | None = None
     error: str | None = None
 
+    def cells(self):
+        if self.answer.suffix == ".npy":
+            return np.load(self.answer, mmap_mode="r")
+        passes = np.loadtxt(self.answer, delimiter=",", skiprows=1, ndmin=2)
+        return passes[passes[:, 0] == 0, 1:]
+
 
 def add_driver_option(parser):
     def program(text):
@@ -79,9 +85,10 @@ class Driver:
         for case in cases:
             fields |= {name: {"file": self.saved(source), **case.field_keys} for name, source in case.fields.items()}
             self.answers += 1
-            answers.append(self.folder / f"answer{self.answers}.npy")
+            answers.append(self.folder / f"answer{self.answers}.{'csv' if case.is_table else 'npy'}")
+            written = {"results": [case.output]} if case.is_table else {"field": case.output}
             # The loop that gives the answer also allocates and touches the buffers that the timed loops reuse.
-            steps += [repeat(CHECKED_STEPS, case.step), {"write": {"field": case.output, "file": answers[-1].name}}]
+            steps += [repeat(CHECKED_STEPS, case.step), {"write": {**written, "file": answers[-1].name}}]
             longer = case.fewest_calls + max(self.calls, case.fewest_calls)
             steps += [repeat(case.fewest_calls, case.step), repeat(longer, case.step)] * SAMPLES
         # The peers take one step a pass.

@@ -6,6 +6,9 @@
 #include "tessella/core/detail/gpu/packs.hpp"
 #include "tessella/regions/detail/block.hpp"
 
+// A lambda that GCC does not inline makes its captures escape, and then every store forces them to be loaded again.
+#define TESSELLA_INLINE_LAMBDA __attribute__((always_inline))
+
 // What the region kernels share.
 namespace tessella::detail {
 
@@ -45,6 +48,12 @@ struct CellBits {
     with_cells([&](auto* all) { all[place] = static_cast<std::remove_pointer_t<decltype(all)>>(bits); });
   }
 };
+
+#ifdef __CUDA_ARCH__
+inline constexpr bool is_host_code = false;
+#else
+inline constexpr bool is_host_code = true;
+#endif
 
 inline constexpr int word_bits = 32;
 using Word32 = std::uint32_t;

@@ -1,6 +1,7 @@
 #include "tessella/regions/detail/components/components.hpp"
 
 #include "tessella/regions/detail/components/contacts.hpp"
+#include "tessella/regions/detail/components/join_runs.hpp"
 
 // Union-find on runs, whose contacts are found by operations on whole words (Hennequin, Lacassagne, Cabaret and
 // Meunier, "A new direct connected component labeling and analysis algorithms for GPUs", 2018).
@@ -37,76 +38,6 @@ struct MakeSets {
   KOKKOS_FORCEINLINE_FUNCTION void operator()(Index run) const { sets.make_set(static_cast<Node>(run)); }
 };
 
-/// Joins a word's runs to those that they touch in the word before it, and in earlier rows.
-template <class Node>
-struct JoinRuns {
-  /// Its bit -1 is the cell before it in its row.
-  struct RowWord {
-    Index z, y, word;
-    Word32 set, starts;
-    bool follows_a_cell;
-  };
-
-  Runs<Node> runs;
-  CellBits values;  ///< without cells, unless only equal ones are joined
-  Index3 shape;
-  bool wraps[3];
-  int connectivity;
-
-  KOKKOS_FORCEINLINE_FUNCTION Index column(const RowWord& row, int bit) const {
-    const Index x = row.word * word_bits + bit;
-    return x < 0 ? shape[2] - 1 : x;
-  }
-  KOKKOS_FORCEINLINE_FUNCTION RowWord load(Index z, Index y, Index word) const {
-    RowWord row{z, y, word, runs.set(z, y, word), runs.starts(z, y, word), false};
-    const auto x = static_cast<std::uint64_t>(column(row, -1));
-    row.follows_a_cell = (word > 0 || wraps[2]) && (runs.set(z, y, x / word_bits) >> x % word_bits & 1) != 0;
-    return row;
-  }
-  KOKKOS_FORCEINLINE_FUNCTION Node run_of(const RowWord& row, int bit) const {
-    const auto x = static_cast<std::uint64_t>(column(row, bit));
-    return runs.run_at(row.z, row.y, x / word_bits, x % word_bits);
-  }
-  KOKKOS_FORCEINLINE_FUNCTION std::uint64_t value_of(const RowWord& row, int bit) const {
-    return values((row.z * shape[1] + row.y) * shape[2] + column(row, bit));
-  }
-
-  /// For each bit of `contacts`, joins that cell of `a` to the one of `b` which lies `back` cells before it.
-  KOKKOS_FORCEINLINE_FUNCTION void join(const RowWord& a, const RowWord& b, Word32 contacts, int back) const {
-    for (; contacts != 0; contacts &= contacts - 1) {
-      const int bit = lowest_bit(contacts);
-      if (values.cells == nullptr || value_of(a, bit) == value_of(b, bit - back))
-        runs.sets.unite(run_of(a, bit), run_of(b, bit - back));
-    }
-  }
-  /// The cells that come right after the end of a run.
-  KOKKOS_FORCEINLINE_FUNCTION static Word32 after_ends(const RowWord& row) {
-    return (row.set << 1 & (~row.set | row.starts)) | (row.follows_a_cell ? 1 : 0);
-  }
-  /// The row's index, or -1 beyond a face.
-  KOKKOS_FORCEINLINE_FUNCTION Index wrapped(Index index, int axis) const {
-    if (index >= 0 && index < shape[axis]) return index;
-    return wraps[axis] ? (index < 0 ? shape[axis] - 1 : 0) : -1;
-  }
-
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& at) const {
-    const RowWord own = load(at[0], at[1], at[2]);
-    if (own.set == 0 && !own.follows_a_cell) return;
-    if (own.follows_a_cell) join(own, own, own.set & 1, 1);
-    // The rows at (0, -1), (-1, 0), (-1, -1) and (-1, 1).
-    for (int row = 0; row < (connectivity > 1 ? 4 : 2); ++row) {
-      const Index z = wrapped(at[0] - (row > 0 ? 1 : 0), 0);
-      const Index y = wrapped(at[1] + (row == 1 ? 0 : (row == 3 ? 1 : -1)), 1);
-      if (z < 0 || y < 0) continue;
-      const RowWord other = load(z, y, at[2]);
-      join(own, other, own.set & other.set & (own.starts | other.starts), 0);
-      if (connectivity < (row < 2 ? 2 : 3)) continue;
-      join(own, other, own.starts & after_ends(other), 1);
-      join(other, own, other.starts & after_ends(own), 1);
-    }
-  }
-};
-
 template <class Node>
 struct Flatten {
   UnionFind<Node> sets;
@@ -123,11 +54,12 @@ struct ReadFace {
   Index first_piece;
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& at) const {
+    const Index row = runs.row_of(at);
     const Index word = at[2] / word_bits;
     const int bit = at[2] % word_bits;
     FaceCell cell{FaceCell::none, values.cells != nullptr ? values(dot(at, stride)) : 0};
-    if ((runs.set(at[0], at[1], word) >> bit & 1) != 0)
-      cell.piece = first_piece + static_cast<Index>(runs.sets.parents(runs.run_at(at[0], at[1], word, bit)));
+    if ((runs.set(row, word) >> bit & 1) != 0)
+      cell.piece = first_piece + static_cast<Index>(runs.sets.parents(runs.run_at(row, word, bit)));
     *face.at<FaceCell>(at) = cell;
   }
 };
@@ -146,21 +78,34 @@ struct Paint {
   PackedVolume<T> out;
   T flip;
 
+  /// A host takes a word at a time, and blends in each run with a few vector operations.
+  KOKKOS_FORCEINLINE_FUNCTION void paint_word(Index row, Index word, T* cells, int count) const {
+    const T background = flip;
+    for (int i = 0; i < count; ++i) cells[i] = background;
+    runs.each_run(row, word, [&](Node run, int /*bit*/, Word32 bits) TESSELLA_INLINE_LAMBDA {
+      const auto name = static_cast<T>(runs.sets.parents(run));
+      for (int i = 0; i < count; ++i) cells[i] ^= name & static_cast<T>(T{0} - (bits >> i & 1));
+    });
+  }
+
   template <int Run, int Step>
   KOKKOS_FORCEINLINE_FUNCTION void run(Index z, Index y, Index x) const {
-    const auto count = static_cast<int>(lesser<Index>(Run, ceil_div(static_cast<Index>(out.extent(2)) - x, Step)));
-    const Index first_word = x / word_bits;
-    T names[Run] = {};
-    for (int i = 0; i < Run && i < count; ++i) {
-      const Index word = first_word + i * Step / word_bits;
-      const int bit = static_cast<int>(x % word_bits) + i * Step % word_bits;
-      const Word32 cells = runs.set(z, y, word);
-      if (cells == 0) continue;
-      const Node all_if_set = Node{0} - (cells >> bit & 1);  // noise would defeat a branch's prediction
-      names[i] = static_cast<T>(runs.sets.parents(runs.run_at(z, y, word, bit) & all_if_set) & all_if_set);
+    const auto row = static_cast<Index>(z * out.extent(1) + y);
+    const auto rest = static_cast<Index>(out.extent(2)) - x;
+    if constexpr (Run == word_bits && Step == 1) {
+      rest >= word_bits ? paint_word(row, x / word_bits, &out(z, y, x), word_bits)
+                        : paint_word(row, x / word_bits, &out(z, y, x), static_cast<int>(rest));
+    } else {
+      static_assert(Run == 1 || Step == word_bits);
+      const auto bit = static_cast<int>(x % word_bits);
+      T names[Run] = {};
+      for (int i = 0; i < Run; ++i) {
+        const Index word = x / word_bits + i;
+        if (i * Step < rest && (runs.set(row, word) >> bit & 1) != 0)
+          names[i] = static_cast<T>(runs.sets.parents(runs.run_at(row, word, bit)));
+      }
+      for (int i = 0; i < Run && i * Step < rest; ++i) out(z, y, x + i * Step) = names[i] ^ flip;
     }
-    T* const cells = out.data() + (z * out.extent(1) + y) * out.extent(2) + x;
-    for (int i = 0; i < Run && i < count; ++i) cells[i * Step] = names[i] ^ flip;
   }
 };
 
@@ -188,14 +133,20 @@ typename Components<Node>::Found Components<Node>::find(const Array& in, std::by
   const Space& space = grid_.space();
   const RegionBlock& block = grid_.block();
   const Array cells = grid_.own(in.type, in.data);
-  const Runs<Node> runs{packed_volume_of<Word32>(set_.in(workspace)),
-                        packed_volume_of<Word32>(starts_.in(workspace)),
-                        packed_volume_of<Node>(before_.in(workspace)),
+  const Index3 words = set_.geometry.box.end;
+  const auto by_rows = [&]<class T>(const Arena::Cells& plane, T) {
+    return Rows<T>(plane.part.template in<T>(workspace), words[0] * words[1], words[2]);
+  };
+  const Runs<Node> runs{words,
+                        by_rows(set_, Word32{}),
+                        by_rows(starts_, Word32{}),
+                        by_rows(before_, Node{}),
                         {Line<Node>(parents_.in<Node>(workspace), most_runs())}};
   visit_size(size_of(in.type), [&]<class T>(T) {
     const T magnitude = is_float(in.type) ? highest<T> / 2 : highest<T>;
     for_cells_vectorised("tessella::regions::runs", space, runs.words(), word_batch,
-                         FindRuns<T>{packed_volume_of<const T>(cells), runs.set, runs.starts, magnitude, joined_});
+                         FindRuns<T>{packed_volume_of<const T>(cells), packed_volume_of<Word32>(set_.in(workspace)),
+                                     packed_volume_of<Word32>(starts_.in(workspace)), magnitude, joined_});
   });
   const Index count = count_bits_before(space, runs.starts.data(), runs.words().size(), runs.before.data());
   for_numbers("tessella::regions::sets", space, count, MakeSets<Node>{runs.sets});

@@ -20,7 +20,7 @@ struct FindFirstCells {
   bool is_row_major;  ///< whether memory is, so that a piece's first run has its first cell
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& word) const {
-    runs.each_run(word, [&](Node run, int bit, Word32 /*cells*/) {
+    runs.each_run(runs.row_of(word), word[2], [&](Node run, int bit, Word32 /*cells*/) {
       const auto index = static_cast<Node>(dot({word[0], word[1], word[2] * word_bits + bit}, row_major));
       const Node piece = runs.sets.parents(run);
       if (is_row_major) {

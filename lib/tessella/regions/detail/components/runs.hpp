@@ -6,30 +6,34 @@
 // in memory order and are the nodes of the union-find, which is therefore small enough to stay in a cache.
 namespace tessella::detail {
 
+/// By a row, which counts through the planes, and a word.
+template <class T>
+using Rows = Kokkos::View<T**, Kokkos::LayoutRight, Kokkos::AnonymousSpace, Kokkos::MemoryTraits<Kokkos::Unmanaged>>;
+
 template <class Node>
 struct Runs {
-  PackedVolume<Word32> set, starts;  ///< the cells that belong to a run, and those that begin one
-  PackedVolume<Node> before;         ///< the runs in earlier words
+  Index3 shape;              ///< in words
+  Rows<Word32> set, starts;  ///< the cells that belong to a run, and those that begin one
+  Rows<Node> before;         ///< the runs in earlier words
   UnionFind<Node> sets;
 
+  Box3 words() const { return {{}, shape}; }
+  KOKKOS_FORCEINLINE_FUNCTION Index row_of(const Index3& at) const { return at[0] * shape[1] + at[1]; }
+
   /// The last run that begins at that bit of the word, or earlier.
-  KOKKOS_FORCEINLINE_FUNCTION Node run_at(Index z, Index y, Index word, int bit) const {
-    return before(z, y, word) + count_ones(starts(z, y, word) << (word_bits - 1 - bit)) - 1;
+  KOKKOS_FORCEINLINE_FUNCTION Node run_at(Index row, Index word, int bit) const {
+    return before(row, word) + count_ones(starts(row, word) << (word_bits - 1 - bit)) - 1;
   }
   /// Calls `visit(run, its first bit, its bits)` for each run of a word.
   template <class Visit>
-  KOKKOS_FORCEINLINE_FUNCTION void each_run(const Index3& word, const Visit& visit) const {
-    const Word32 cells = set(word[0], word[1], word[2]);
-    Node run = before(word[0], word[1], word[2]);
-    for (Word32 rest = starts(word[0], word[1], word[2]); rest != 0; ++run) {
+  KOKKOS_FORCEINLINE_FUNCTION void each_run(Index row, Index word, const Visit& visit) const {
+    const Word32 cells = set(row, word);
+    Node run = before(row, word);
+    for (Word32 rest = starts(row, word); rest != 0; ++run) {
       const Word32 later = rest & (rest - 1);
       visit(run, lowest_bit(rest), cells & ((later & -later) - (rest & -rest)));
       rest = later;
     }
-  }
-  Box3 words() const {
-    return {{},
-            {static_cast<Index>(set.extent(0)), static_cast<Index>(set.extent(1)), static_cast<Index>(set.extent(2))}};
   }
 };
 

@@ -28,7 +28,7 @@ struct MarkSeeded {
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& word) const {
     const Word32 seeded = seeds_in(word);
     if (seeded == 0) return;
-    runs.each_run(word, [&](Node run, int /*bit*/, Word32 cells) {
+    runs.each_run(runs.row_of(word), word[2], [&](Node run, int /*bit*/, Word32 cells) {
       if ((cells & seeded) != 0 && marks(runs.sets.parents(run)) == 0) marks(runs.sets.parents(run)) = 1;
     });
   }

@@ -14,22 +14,24 @@ struct UnionFind {
 
   KOKKOS_FORCEINLINE_FUNCTION void make_set(Node node) const { parents(node) = node; }
 
-  /// Halves the path as it goes. A race only shortens it less.
+  /// Halves the path as it goes, and a race only shortens it less. Beside a `unite` it may end at a former root.
   KOKKOS_FORCEINLINE_FUNCTION Node find(Node node) const {
-    volatile Node* const shared = parents.data();
-    for (Node parent = shared[node]; parent != node; parent = shared[node]) {
-      const Node above = shared[parent];
+    for (Node parent = ancestor(node); parent != node; parent = ancestor(node)) {
+      const Node above = ancestor(parent);
       if (above == parent) return parent;
-      shared[node] = above;
+      static_cast<volatile Node&>(parents(node)) = above;
       node = above;
     }
     return node;
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void unite(Node a, Node b) const {
-    for (a = find(a), b = find(b); a != b; a = find(a), b = find(b)) {
+    for (a = find(a), b = find(b); a != b;) {
       const Node high = greater(a, b);
-      if (Kokkos::atomic_compare_exchange(&parents(high), high, lesser(a, b)) == high) return;
+      b = lesser(a, b);
+      const Node parent = Kokkos::atomic_compare_exchange(&parents(high), high, b);
+      if (parent == high) return;
+      a = find(parent);
     }
   }
 
@@ -38,6 +40,16 @@ struct UnionFind {
     volatile Node* const shared = parents.data();
     for (Node parent = shared[node], above = shared[parent]; above != parent; above = shared[parent])
       shared[node] = parent = above;
+  }
+
+ private:
+  /// The parent, or a former one. A GPU's threads would queue for the root of a large set if they passed their cache.
+  KOKKOS_FORCEINLINE_FUNCTION Node ancestor(Node node) const {
+#ifdef __CUDA_ARCH__
+    return __ldca(&parents(node));
+#else
+    return static_cast<volatile Node&>(parents(node));
+#endif
   }
 };
 

@@ -25,6 +25,7 @@ struct SumBlocks {
   Index first, side;  ///< of the window
   Index first_block;  ///< where it begins, at or before the output
   Index lanes;
+  double weight = 1 / static_cast<double>(side);
 
   struct Sums {
     double pivot[MostLanes];  ///< the one cell that all the block's windows hold
@@ -34,7 +35,8 @@ struct SumBlocks {
   /// Calls `take(lane, mean, variance)` for the cells at that index of the lines.
   template <class Take>
   KOKKOS_FORCEINLINE_FUNCTION void read(Index index, const Index3& corner, int count, const Take& take) const {
-    const Ghost ghost = edges.ghost(index);
+    const bool is_inside = index >= 0 && index < edges.length;
+    const Ghost ghost = is_inside ? Ghost{index, 1, 0} : edges.ghost(index);
     const In* const cells = in.at<In>({ghost.index, corner[1], corner[2]});
     const auto with = [&](const auto& beyond) {
       for (int lane = 0; lane < count; ++lane) {
@@ -46,7 +48,7 @@ struct SumBlocks {
         }
       }
     };
-    ghost.plain() ? with([](double value) { return value; }) : with(ghost);
+    is_inside || ghost.plain() ? with([](double value) { return value; }) : with(ghost);
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void add(Index index, const Index3& corner, int count, Sums& sums) const {
@@ -61,7 +63,6 @@ struct SumBlocks {
   template <bool Completes>
   KOKKOS_FORCEINLINE_FUNCTION void write(Index index, const Index3& corner, int count, const Sums& sums) const {
     Out* const cells = out.at<Out>({index, corner[1], corner[2]});
-    const double weight = 1 / static_cast<double>(side);
     for (int lane = 0; lane < count; ++lane) {
       Out& cell = cells[lane * out.stride[2]];
       const double shift = sums.distances[lane] * weight;

@@ -83,7 +83,7 @@ class TileFlood {
     const Index3 first = box.begin - box_.begin;
     const Extent16 rows(static_cast<int>(box.extent(1)));
     crew_.each(static_cast<int>(box.extent(0)) * rows.count, Extent16(static_cast<int>(box.extent(2))),
-               [&](int row, int column) {
+               [&](int row, int column) TESSELLA_INLINE_LAMBDA {
                  const int plane = rows.quotient(row);
                  const int z = static_cast<int>(first[0]) + plane;
                  const int y = static_cast<int>(first[1]) + row - plane * rows.count;
@@ -98,25 +98,28 @@ class TileFlood {
     const Box3 wanted{box_.begin - halo, box_.end + halo};
     const Box3 held = intersection(wanted, job_.block.padded);
     if (held != wanted) {
-      crew_.each(1, Extent16(job_.layout.ceilings), [&](int /*row*/, int i) { return scratch_[i] = 0; });
+      crew_.each(1, Extent16(job_.layout.ceilings),
+                 [&](int /*row*/, int i) TESSELLA_INLINE_LAMBDA { return scratch_[i] = 0; });
       crew_.barrier();
     }
     const Key* const keys = &job_.keys(job_.block.place(box_.begin));
-    each_cell_of(held, job_.block.stride, [&](int z, int y, int x, Index place) { *key_at(z, y, x) = keys[place]; });
+    each_cell_of(held, job_.block.stride,
+                 [&](int z, int y, int x, Index place) TESSELLA_INLINE_LAMBDA { *key_at(z, y, x) = keys[place]; });
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void store_keys() const {
     Key* const keys = &job_.keys(job_.block.place(box_.begin));
-    each_cell_of(box_, job_.block.stride, [&](int z, int y, int x, Index place) { keys[place] = *key_at(z, y, x); });
+    each_cell_of(box_, job_.block.stride,
+                 [&](int z, int y, int x, Index place) TESSELLA_INLINE_LAMBDA { keys[place] = *key_at(z, y, x); });
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void load_ceilings() const {
     const KeyedCells<Key> bound = job_.ceiling.cells;
     const bool is_bound = bound.bits.cells != nullptr;
     if (is_bound) {
-      bound.bits.with_cells([&](const auto* all) {
+      bound.bits.with_cells([&](const auto* all) TESSELLA_INLINE_LAMBDA {
         const auto* const cells = all + job_.block.own_place(box_.begin);
-        each_cell_of(box_, job_.block.own_stride, [&](int z, int y, int x, Index place) {
+        each_cell_of(box_, job_.block.own_stride, [&](int z, int y, int x, Index place) TESSELLA_INLINE_LAMBDA {
           *ceiling_at(z, y, x) = bound.key_of(static_cast<Key>(cells[place]));
         });
       });
@@ -125,7 +128,7 @@ class TileFlood {
     const std::uint8_t* const status = job_.ceiling.status + job_.block.place(box_.begin);
     const std::uint8_t least = job_.ceiling.least_status;
     const Key unbound = is_bound ? 0 : highest<Key>;
-    each_cell_of(box_, job_.block.stride, [&](int z, int y, int x, Index place) {
+    each_cell_of(box_, job_.block.stride, [&](int z, int y, int x, Index place) TESSELLA_INLINE_LAMBDA {
       *ceiling_at(z, y, x) = (*ceiling_at(z, y, x) | unbound) & (status[place] >= least ? highest<Key> : 0);
     });
   }
@@ -153,7 +156,7 @@ class TileFlood {
     Key changed = 0;
     for (int way = 1; way >= -1; way -= 2) {
       for (int left = n_[Axis], i = way > 0 ? 0 : left - 1; left > 0; --left, i += way) {
-        changed |= crew_.each(n_[1 - Axis], columns, [&](int across, int x) {
+        changed |= crew_.each(n_[1 - Axis], columns, [&](int across, int x) TESSELLA_INLINE_LAMBDA {
           if constexpr (Axis == 0)
             return raise(i, across, x, greatest_in_plane<Connectivity - 1>(key_at(i - way, across, x)));
           return raise(across, i, x, greatest_in_row<(Connectivity > 1)>(key_at(across, i - way, x)));
@@ -164,12 +167,21 @@ class TileFlood {
     return changed;
   }
 
+  /// Whether a sweep would change the row. Unlike the sweep, this vectorises.
+  KOKKOS_FORCEINLINE_FUNCTION bool can_rise(const Key* keys, const Key* ceilings) const {
+    Key changes = 0;
+    for (int x = 0; x < n_[2]; ++x)
+      changes |= keys[x] ^ greater(keys[x], lesser(stepped(greater(keys[x - 1], keys[x + 1])), ceilings[x]));
+    return changes != 0;
+  }
+
   KOKKOS_FORCEINLINE_FUNCTION Key sweep_rows(const Extent16& rows) const {
-    return crew_.each(n_[0], rows, [&](int z, int y) {
+    return crew_.each(n_[0], rows, [&](int z, int y) TESSELLA_INLINE_LAMBDA {
       Key* const keys = key_at(z, y, 0);
       const Key* const ceilings = ceiling_at(z, y, 0);
       Key changed = 0;
-      const auto pass_on = [&](Key& carried, int x) {
+      if (is_host_code && !can_rise(keys, ceilings)) return changed;
+      const auto pass_on = [&](Key& carried, int x) TESSELLA_INLINE_LAMBDA {
         carried = greater(keys[x], lesser(stepped(carried), ceilings[x]));
         changed |= keys[x] ^ carried;
         keys[x] = carried;
@@ -232,7 +244,7 @@ class TileFlood {
     const int rim_u = reach > 0 && u > Axis ? 1 : 0;
     const int rim_v = reach > 0 && v > Axis ? 1 : 0;
     const int stride[3] = {plane_, row_, 1};
-    crew_.each(2 * (n_[u] + 2 * rim_u), Extent16(n_[v] + 2 * rim_v), [&](int row, int column) {
+    crew_.each(2 * (n_[u] + 2 * rim_u), Extent16(n_[v] + 2 * rim_v), [&](int row, int column) TESSELLA_INLINE_LAMBDA {
       int at[3] = {};
       at[Axis] = row % 2 == 0 ? -1 : n_[Axis];
       at[u] = row / 2 - rim_u;

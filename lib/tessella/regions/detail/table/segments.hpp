@@ -10,6 +10,7 @@ struct Segments {
   static constexpr Index length = Index{4} * word_bits;
 
   CellBits labels;
+  CellBits companion{};  ///< cells that the work reads too, if any, and that are therefore fetched early
   Box3 own;
   Index3 stride;
   Index3 step{};  ///< from cell to cell
@@ -37,11 +38,8 @@ struct Segments {
     const Index first_place = dot(first - own.begin, stride);
     const Index jump = dot(step, stride);
     for (Index done = 0; done < count; done += word_bits) {
-      // Loads that wait for no branch come many at a time.
-      Word32 labelled = labels.with_cells([&](const auto* all) {
-        const auto* const cells = all + first_place + done * jump;
-        return word_of(count - done, [&](int i) { return cells[i * jump] != 0; });
-      });
+      Word32 labelled = labelled_from(first_place + done * jump, jump, count - done);
+      if (companion.cells != nullptr) fetch_early(first_place + done * jump, jump, labelled);
       for (; labelled != 0; labelled &= labelled - 1) {
         const Index i = done + lowest_bit(labelled);
         visit(first + scaled(i), first_place + i * jump, labels(first_place + i * jump));
@@ -51,10 +49,38 @@ struct Segments {
 
   template <class Work>
   void launch(const char* label, const Space& space, const Work& work) const {
+    if constexpr (has_device) {
+      if (space.on_device()) return launch_threads<3>(label, device_of(space), all(), {}, work);
+    }
     for_cells_vectorised(label, space, all(), 1 << 10, work);
   }
 
  private:
+  /// Loads that wait for no branch come many at a time.
+  KOKKOS_FORCEINLINE_FUNCTION Word32 labelled_from(Index place, Index jump, Index count) const {
+    return labels.with_cells([&](const auto* cells) TESSELLA_INLINE_LAMBDA {
+      cells += place;
+      if (jump == 1 && is_host_code) return word_of(count, [&](int i) { return cells[i] != 0; });
+      Word32 bits = 0;
+      const auto end = static_cast<int>(lesser<Index>(count, word_bits));
+      TESSELLA_UNROLL_BY_4
+      for (int i = 0; i < end; ++i, cells += jump) bits |= Word32{*cells != 0} << i;
+      return bits;
+    });
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void fetch_early(Index place, [[maybe_unused]] Index jump,
+                                               [[maybe_unused]] Word32 labelled) const {
+    const auto* const cells = static_cast<const std::byte*>(companion.cells) + place * companion.size;
+#ifdef __CUDA_ARCH__
+    for (; labelled != 0; labelled &= labelled - 1)
+      prefetch_on_device(cells + lowest_bit(labelled) * jump * companion.size);
+#else
+    constexpr int ahead = 4096, cache_line = 64;
+    for (int byte = 0; byte < word_bits * companion.size; byte += cache_line) __builtin_prefetch(cells + ahead + byte);
+#endif
+  }
+
   KOKKOS_FORCEINLINE_FUNCTION Index3 scaled(Index cells) const {
     return {step[0] * cells, step[1] * cells, step[2] * cells};
   }

@@ -120,6 +120,10 @@ struct Outlines {
   }
 };
 
+/// A column holds a maximum as an integer that orders as the number does, since a GPU has an atomic maximum of those.
+/// This function turns either into the other.
+TESSELLA_INLINE Index reordered(Index bits) { return bits ^ (bits >> 63 & highest<Index>); }
+
 template <class Rule>
 struct AddUp {
   Segments segments;
@@ -134,9 +138,13 @@ struct AddUp {
       if (column == nullptr) continue;
       if (!Sum::is_maximum(sum)) {
         if (sums[sum] != 0) Kokkos::atomic_add(column + row, sums[sum]);
-      } else if (sums[sum] > column[row]) {
-        Kokkos::atomic_fetch_max(column + row, sums[sum]);
+        continue;
       }
+      Index bits = 0;
+      memcpy(&bits, &sums[sum], sizeof bits);
+      auto* const held = reinterpret_cast<Index*>(column) + row;
+      // A GPU would wait for the load, and need not wait for the atomic.
+      if (!is_host_code || reordered(bits) > *held) Kokkos::atomic_fetch_max(held, reordered(bits));
     }
   }
 
@@ -145,7 +153,7 @@ struct AddUp {
     Index row = 0;
     typename Rule::Region region{};
     double sums[Rule::end] = {};
-    segments.each_labelled(segment, [&](const Index3& cell, Index place, std::uint64_t label) {
+    segments.each_labelled(segment, [&](const Index3& cell, Index place, std::uint64_t label) TESSELLA_INLINE_LAMBDA {
       if (label != held) {
         if (held != 0) flush(row, sums);
         row = rows(held = label);
@@ -178,7 +186,8 @@ Columns empty_columns(const Space& space, const SumSet& wanted, Index rows, doub
     for (int sum = 0; sum < Sum::count; ++sum) {
       if (wanted[sum] && Sum::is_maximum(sum) == maxima) columns[sum] = std::exchange(memory, memory + rows);
     }
-    fill_cells(space, array_of(Line<double>(first, memory - first)), maxima ? lowest<double> : 0);
+    fill_cells(space, array_of(Line<Index>(reinterpret_cast<Index*>(first), memory - first)),
+               maxima ? reordered(std::bit_cast<Index>(lowest<double>)) : 0);
   }
   return columns;
 }
@@ -224,11 +233,13 @@ BlockSums::Found BlockSums::run(const Array& labels, const Array* intensity, std
 
   const Intensity values{intensity != nullptr ? intensity->data : nullptr,
                          intensity != nullptr ? intensity->type : Type{}};
-  add_up(space, segments, index->rows(), columns, Totals{values});
+  Segments with_values = segments;
+  if (intensity != nullptr) with_values.companion = CellBits(*intensity);
+  add_up(space, with_values, index->rows(), columns, Totals{values});
   Spreads spreads{values, {}};
   std::copy_n(columns.begin(), std::size(spreads.totals), spreads.totals);
   if (!wanted_[Sum::moments]) std::fill_n(spreads.totals + Sum::index, 3, nullptr);
-  add_up(space, segments, index->rows(), columns, spreads);
+  add_up(space, with_values, index->rows(), columns, spreads);
   if (ghosts_) {
     const Array padded = grid_.padded(labels.type, grid_.has_ghosts() ? padded_.in(workspace) : labels.data);
     if (grid_.has_ghosts()) copy_cells(space, grid_.own(labels.type, labels.data), padded.piece(grid_.block().own));
@@ -239,6 +250,8 @@ BlockSums::Found BlockSums::run(const Array& labels, const Array* intensity, std
   Found found{{index->labels(), {}}, index};
   for (int sum = 0; sum < Sum::count; ++sum) {
     if (wanted_[sum]) found.sums.values[sum] = downloaded(space, columns[sum], rows);
+    for (double& value : found.sums.values[sum])
+      value = Sum::is_maximum(sum) ? std::bit_cast<double>(reordered(std::bit_cast<Index>(value))) : value;
   }
   return found;
 }
