@@ -60,6 +60,19 @@ bool reuse_a_plan() {
   return adds_up_to("the last frame", out, 4169);
 }
 
+bool measure_the_larger_region() {
+  const Kokkos::DefaultExecutionSpace exec;
+  const Image mask("mask", 8, 8);
+  const Kokkos::View<int**> labels("labels", 8, 8);
+  tessella::for_each(
+      "app::draw", exec, mask, KOKKOS_LAMBDA(int i, int j) { mask(i, j) = i == j || i - j == 7; });
+
+  const tessella::Index count = tessella::label(exec, mask, labels, {.connectivity = 2});
+  tessella::select(exec, labels, labels, [](const tessella::RegionTable::Region& one) { return one["cells"] > 1; });
+  const tessella::RegionTable table = tessella::measure(exec, labels, {.columns = {"volume"}, .spacing = 0.5});
+  return count == 2 && table.values("volume") == std::vector{8 * 0.25};
+}
+
 bool treat_the_edge_apart() {
   const Kokkos::DefaultExecutionSpace exec;
   const Image u("u", 8, 8);
@@ -74,5 +87,8 @@ bool treat_the_edge_apart() {
 
 int main(int argc, char** argv) {
   const Kokkos::ScopeGuard guard(argc, argv);
-  return grow_a_seed() && remove_a_speck() && cool_a_plate() && reuse_a_plan() && treat_the_edge_apart() ? 0 : 1;
+  return grow_a_seed() && remove_a_speck() && cool_a_plate() && reuse_a_plan() && measure_the_larger_region() &&
+                 treat_the_edge_apart()
+             ? 0
+             : 1;
 }

@@ -6,7 +6,7 @@ include(GoogleTest)
 set(share_cores OMP_WAIT_POLICY=passive)
 
 add_executable(tessella_tests)
-tessella_add_sources(tessella_tests FOLDERS support core arrays distributed io formula morphology stencil solve problem
+tessella_add_sources(tessella_tests FOLDERS support core arrays distributed io formula morphology regions stencil solve problem
                      EXCEPT distributed/host_program USES GTest::gtest)
 target_link_libraries(tessella_tests PRIVATE tessella::problem)
 target_include_directories(tessella_tests PRIVATE support)

@@ -26,6 +26,8 @@ def test_example(driver, path, layout):
     ("example", "field", "shape"),
     [
         ("porosity", "scan", (12, 17, 22)),
+        ("pore_space", "scan", (12, 17, 22)),
+        ("nuclei", "image", (50, 70)),
         ("tortuosity", "scan", (12, 17, 22)),
         ("background", "stack", (7, 40, 50)),
         ("terrain", "surface", (50, 70)),

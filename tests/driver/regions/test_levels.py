@@ -63,8 +63,10 @@ def test_gaps_and_where_take_no_part(batch, rng):
 
 def test_a_real_scan(batch, real_file):
     path = real_file("100_fiberform.tif")
-    batch.expect(batch.step("threshold", batch.field(file=path), name="level"), tifffile.imread(path) > 106)
-    assert batch.verify().results["level"] == 106
+    scan = tifffile.imread(path)
+    level = filters.threshold_otsu(scan)
+    batch.expect(batch.step("threshold", batch.field(file=path), name="level"), scan > level)
+    assert batch.verify().results["level"] == level
 
 
 @pytest.mark.parametrize(

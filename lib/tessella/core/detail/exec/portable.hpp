@@ -69,10 +69,10 @@ void call_vectorised(const Work& work) {
 }
 
 /// As `for_cells`, for work that counts bits or has loops to vectorise. A host's tile has about `batch` cells.
-template <class Work>
+template <int MinBlocks = 1, class Work>
 void for_cells_vectorised(const char* label, const Space& space, const Box3& box, Index batch, const Work& work) {
   if constexpr (has_device) {
-    if (space.on_device()) return launch_threads(label, device_of(space), box, {}, work);
+    if (space.on_device()) return launch_threads<MinBlocks>(label, device_of(space), box, {}, work);
   }
   space.for_tiles(label, box, row_tile(box.extents(), {}, space.workers(), batch), [&](const Box3& part, int) {
     call_vectorised([&] { each_cell(Box3(part), Work(work)); });  // copies, which no store can change

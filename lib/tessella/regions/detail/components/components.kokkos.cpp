@@ -154,7 +154,7 @@ typename Components<Node>::Found Components<Node>::find(const Array& in, std::by
   const CellBits values = joined_ == Joined::equal_non_zero ? CellBits(cells) : CellBits();
   JoinRuns<Node> join{runs, values, block.own.extents(), {}, connectivity_};
   for (int axis = 0; axis < 3; ++axis) join.wraps[axis] = block.periodic[axis] && join.shape[axis] == block.shape[axis];
-  for_cells_vectorised("tessella::regions::join", space, runs.words(), word_batch, join);
+  for_cells_vectorised<4>("tessella::regions::join", space, runs.words(), word_batch, join);
   for_numbers("tessella::regions::flatten", space, count, Flatten<Node>{runs.sets});
   return {runs, count, seams_of(runs, values)};
 }

@@ -49,10 +49,7 @@ struct Segments {
 
   template <class Work>
   void launch(const char* label, const Space& space, const Work& work) const {
-    if constexpr (has_device) {
-      if (space.on_device()) return launch_threads<3>(label, device_of(space), all(), {}, work);
-    }
-    for_cells_vectorised(label, space, all(), 1 << 10, work);
+    for_cells_vectorised<3>(label, space, all(), 1 << 10, work);
   }
 
  private:
