@@ -4,6 +4,7 @@
 grid: {shape: [120, 180]}
 parameters:
   neck: 1  # two nuclei are split where their joint is narrower than both by this much on each side
+  speck: 10  # parts with fewer cells are no nuclei
   expected: 18  # the number in the made-up image, from scikit-image; 0 skips the comparison
 fields:
   image:  # pairs of discs that overlap, with dark centres
@@ -19,14 +20,16 @@ steps:
   # Each nucleus has one peak of the distance from the background, and the valleys between the peaks part them.
   - distance: {input: bright, output: depth}
   - gaussian: {input: depth, output: depth, sigma: 1}
-  - maxima: {input: depth, output: peaks, height: neck}
+  - update: {depth: "where(bright, depth + 2 * neck, 0)"}  # so that even the smallest stands out from the background
+  - maxima: {input: depth, output: peaks, height: neck, connectivity: 1}
   - watershed: {input: depth, markers: peaks, mask: bright, output: labels, descend: true}
+  - select: {labels: labels, output: labels, keep: "cells >= speck"}
 
   - measure:
       labels: labels
       intensity: image
       name: nuclei
-      columns: [volume, diameter, length_1, length_2, centroid_y, centroid_x, mean, std]
+      columns: [volume, diameter, length, centroid, mean, std]
   - write: {results: [nuclei], file: nuclei.csv}
   - write: {field: labels, file: nuclei_labels.tif}
   - reduce: {name: count, count: nuclei.label}

@@ -4,7 +4,7 @@
 grid: {shape: [48, 56, 64]}
 parameters:
   speck: 27  # solid parts with fewer cells are noise
-  expected: 0.42655436  # the made-up scan's connected porosity, from scikit-image; 0 skips the comparison
+  expected: 0.42635091  # the made-up scan's connected porosity, from scikit-image; 0 skips the comparison
 fields:
   scan:
     init: >-

@@ -181,6 +181,11 @@ class Rows {
     add_on_shapes("maxima of distances", 5, {blobs, distance}, maxima);
     add_on_shapes("watershed of distances", 10, {blobs, distance, maxima},
                   "watershed: {input: depth, markers: peaks, mask: m, output: b, descend: true}");
+    const Index3 image{1, 2 * bench_.side, 2 * bench_.side};
+    const std::string maze = "iy % 2 == 0 or ix == (iy % 4 == 1) * (nx - 1)";
+    add_tuned_step("reconstruct through a maze, image of twice the side", moving(image, 3), nullptr,
+                   field("a", Type::uint8, image, "iy + ix == 0") + field("m", Type::uint8, image, maze),
+                   "reconstruct: {input: a, mask: m, output: b}");
     add_on_shapes("threshold by Otsu", 5, {}, "threshold: {input: a, output: b, name: t}");
     for (const char* kind : {"mean", "std"})
       add_on_shapes(text("local ", kind, ", box 51"), 8, {},

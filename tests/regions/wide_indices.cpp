@@ -1,7 +1,7 @@
 #include "grids.hpp"
 #include "tessella/regions/detail/components/label.hpp"
 #include "tessella/regions/detail/flood/flood.hpp"
-#include "tessella/regions/detail/on_views.hpp"
+#include "tessella/regions/detail/packing.hpp"
 
 // The kernels for grids of 2^32 cells and more, on small ones.
 namespace tessella::test {

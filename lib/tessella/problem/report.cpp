@@ -40,7 +40,7 @@ std::vector<double> Report::values(const std::string& name) const {
 RegionTable Report::table(const std::string& name) const {
   const auto stored = history_of(*record_, name).last().table;
   if (!stored) detail::fail("'", name, "' is no table");
-  return stored->copy();
+  return stored->copy(stored->header().names());
 }
 
 AnyArray Report::field(const std::string& name) const {

@@ -109,6 +109,8 @@ def test_known_answers(batch):
     batch.expect(batch.step("maxima", np.full((3, 4), 2.0)), np.zeros((3, 4), bool))
     batch.expect(batch.step("maxima", np.array([0.0, -0.0, -1])), np.array([1, 1, 0], bool))
     batch.expect(batch.step("maxima", np.array([0, 9, 8, 9, 0], np.uint8), height=2), np.array([0, 1, 1, 1, 0], bool))
+    batch.expect(batch.step("maxima", np.array([1, 1, np.nan, 5, 5])), np.array([1, 1, 0, 1, 1], bool))
+    batch.expect(batch.step("minima", np.array([5, np.nan, 5])), np.zeros(3, bool))
     ends = batch.field(np.array([1, 0, 0, 0, 0, 0, 0, 2]))
     batch.expect(batch.step("watershed", np.array([0, 5, 5, 5, 5, 5, 5, 0]), markers=ends), np.repeat([1, 2], 4))
     batch.verify_everywhere()
@@ -136,3 +138,13 @@ def test_floods_follow_a_spiral_through_all_blocks(batch):
     batch.expect(batch.step("reconstruct", start > 0, mask=batch.field(path)), path)
     batch.expect(batch.step("watershed", path, markers=batch.field(start), mask=batch.field(path)), path * np.uint8(7))
     batch.verify_everywhere()
+
+
+def test_floods_follow_a_helix_round_a_periodic_axis(batch):
+    y, x = np.ogrid[:3000, :8]
+    path = (y - x) % 8 < 2
+    start = (y + x == 0) * np.uint8(7)
+    mask = batch.field(path * np.uint8(9), boundary={"x": "periodic"})
+    batch.expect(batch.step("reconstruct", start, mask=mask, connectivity=1), path * np.uint8(7))
+    batch.expect(batch.step("watershed", path, markers=batch.field(start), mask=mask), path * np.uint8(7))
+    batch.verify_layouts()

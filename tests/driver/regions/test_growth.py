@@ -40,3 +40,26 @@ def test_a_spiral_through_many_blocks_takes_few_rounds(driver):
         assert outcome.results["n"] == 1
         calls.append(outcome.report["collective_calls"])
     assert calls[1] < 2 * calls[0]
+
+
+@pytest.mark.skipif(not HAS_MPI, reason="this build has no MPI")
+def test_a_flood_wraps_within_its_block_without_messages(driver):
+    driver.ranks, driver.environment["OMP_NUM_THREADS"] = 2, "1"
+    fields = {
+        "helix": {"type": "uint8", "init": "(iy - ix) % 8 < 2"},
+        "start": {"type": "uint8", "init": "iy + ix == 0"},
+    }
+    steps = [
+        {
+            "watershed": {
+                "input": "helix",
+                "markers": "start",
+                "mask": "helix",
+                "output": "b",
+                "boundary": {"x": "periodic"},
+            }
+        }
+    ]
+    problems = [{"grid": {"shape": [turns * 8, 8]}, "fields": fields, "steps": steps} for turns in (10, 1000)]
+    few, many = (driver.run(problem, "--decomposition", "2,1").report["collective_calls"] for problem in problems)
+    assert many == few

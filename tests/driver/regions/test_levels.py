@@ -72,7 +72,7 @@ def test_a_real_scan(batch, real_file):
 @pytest.mark.parametrize(
     ("values", "keys", "status", "words"),
     [
-        ([3, 3], {}, 1, "the field is constant"),
+        ([3, 3], {}, 1, "the cells are constant"),
         (["nan", "nan"], {}, 1, "all are NaN"),
         ([1, 2], {"classes": 3}, 1, "only 2 bins"),
         ([1, 2], {"classes": 3, "method": "yen"}, 2, "only the method otsu"),

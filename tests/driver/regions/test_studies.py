@@ -55,7 +55,10 @@ def test_nuclei(driver, ranks):
     smooth = ndimage.gaussian_filter(image.astype(np.float32), 1)
     bright = ndimage.binary_fill_holes(smooth > filters.threshold_otsu(smooth))
     depth = ndimage.gaussian_filter(ndimage.distance_transform_edt(bright), 1)
-    markers = measure.label(morphology.local_maxima(morphology.reconstruction(depth - 1, depth)))
+    depth, faces = np.where(bright, depth + 2, 0), ndimage.generate_binary_structure(2, 1)
+    markers = measure.label(
+        morphology.local_maxima(morphology.reconstruction(depth - 1, depth, "dilation", faces), faces)
+    )
     labels = segmentation.watershed(-depth, markers, mask=bright)
     assert labels.max() == expected == 2 * ndimage.label(bright)[1]
     np.testing.assert_array_equal(tifffile.imread(outcome.folder / "nuclei_labels.tif"), labels)
@@ -65,3 +68,11 @@ def test_nuclei(driver, ranks):
     theirs = measure.regionprops_table(labels, image, [*names.values(), "centroid"])
     for ours, name in (names | {"centroid_y": "centroid-0", "centroid_x": "centroid-1"}).items():
         assert outcome.table("nuclei.csv")[ours] == pytest.approx(theirs[name])
+
+
+def test_a_nucleus_smaller_than_the_neck_is_counted(driver):
+    z, y, x = np.ogrid[:30, :30, :60]
+    balls = ((z - 15) ** 2 + (y - 15) ** 2 + (x - 15) ** 2 < 144) | ((z - 8) ** 2 + (y - 9) ** 2 + (x - 45) ** 2 < 16)
+    np.save(driver.folder / "balls.npy", balls * np.uint8(200))
+    table = on_file(driver, "nuclei", "image", driver.folder / "balls.npy", 0.05).table("nuclei.csv")
+    assert sorted(table["centroid_z"]) == pytest.approx([8 * 0.05, 15 * 0.05])

@@ -89,8 +89,8 @@ def test_shapes_as_scikit_image(batch, rng):
 
 def test_no_digits_are_lost(batch, rng):
     small = {"labels": batch.field(np.array([1, 1, 3])), "intensity": batch.field(np.array([100, 120, 7], np.int8))}
-    noise = rng.standard_normal(999)
-    offset = {"labels": batch.field(np.ones(999, bool)), "intensity": batch.field(1e8 + noise)}
+    noise = rng.integers(0, 9, 999)
+    offset = {"labels": batch.field(np.ones(999, bool)), "intensity": batch.field(1e15 + noise)}
     batch.steps.append({"measure": {**small, "name": "small", "columns": "mean"}})
     batch.steps.append({"measure": {**offset, "name": "offset", "columns": "std"}})
     verify_tables(batch, {"small": {"label": [1, 3], "mean": [110, 7]}, "offset": {"label": [1], "std": [noise.std()]}})
@@ -119,11 +119,11 @@ def test_select(batch, rng):
 
 
 def test_many_regions(batch):
-    labels = np.arange(300 * 400, dtype=np.int64).reshape(300, 400) * 2**40
+    labels = np.arange(300 * 400, dtype=np.int64).reshape(300, 400) * 2971215073  # a Fibonacci number
     name = batch.field(labels)
     batch.steps.append({"measure": {"labels": name, "name": "all", "columns": "cells"}})
     batch.steps.append({"select": {"labels": name, "output": "odd", "keep": "size_rank % 2"}})
-    batch.expect("odd", labels * (labels // 2**40 % 2))
+    batch.expect("odd", labels * (labels % 2))
     verify_tables(batch, {"all": {"label": labels.ravel()[1:].tolist(), "cells": np.ones(labels.size - 1)}})
 
 
@@ -146,6 +146,7 @@ def test_surfaces(driver, ranks):
             "spacing": [3, 1, 1],
             "init": "(y - 19.6)^2 + (x - 20.3)^2 <= 15^2",
         },
+        "pipe": {"type": "bool", "shape": [3, 41, 41], "init": "(y - 19.6)^2 + (x - 20.3)^2 <= 15^2"},
         "line": {"values": [1, 0, 1, 1, 0]},
         "full": {"shape": [5, 6, 7], "init": 1},
     }
@@ -158,6 +159,8 @@ def test_surfaces(driver, ranks):
     assert results["of_split"] == pytest.approx(results["of_ball"], rel=1e-12)
     assert results["t"] == {"label": [1], "surface": [results["of_split"]], "euler": [1]}
     assert [results["of_disc"], results["of_rod"] / 3] == pytest.approx([2 * np.pi * 15] * 2, rel=0.02)
+    assert results["of_pipe"] / 3 == pytest.approx(2 * np.pi * 15, rel=0.02)
+    assert results["of_half"] == pytest.approx(0.93 * 41**2, rel=0.01)
     assert (results["of_line"], results["of_full"]) == (3, 0)
 
 
@@ -228,6 +231,15 @@ steps:
         ("measure: {labels: parts, name: t}", "already a table with other columns"),
         ("select: {labels: parts, output: o, keep: cels > 2}", "did you mean 'cells'"),
         ("select: {labels: parts, output: o, keep: real > 2}", "'real' is a field"),
+        ("select: {labels: parts, output: o, keep: t.cells > 2}", "the bare column, 'cells'"),
+        (
+            "for: {each: cells, in: [1], steps: [select: {labels: parts, output: o, keep: cells > 2}]}",
+            "hides the column",
+        ),
+        ("for: {each: label, in: [1], steps: [measure: {labels: parts, name: m}]}", "has a column 'label' too"),
+        ("measure: {labels: parts, name: m, columns: [area]}", "an area is 'volume'"),
+        ("threshold: {input: real, name: r, where: t.cells > 1}", "cannot name a table's columns"),
+        ("label: {input: real > 3, output: o}", "not the formula 'real > 3'"),
         ("reduce: {name: r, max: t.euler}", "no column 'euler'"),
         ("reduce: {name: r, max: parts.cells}", "has no columns"),
         ("reduce: {name: r, max: t}", "is a table"),

@@ -24,9 +24,7 @@ Halo halo_of(const Index3& width, const Edges& edges, bool corners) {
 }
 
 void request_images(const Box3& box, const Halo& halo, const Index3& shape, BoxRequests& requests) {
-  const Index3 turns{halo.periodic[0] ? 1 : 0, halo.periodic[1] ? 1 : 0, halo.periodic[2] ? 1 : 0};
-  each_cell(widened(no_reach, turns), [&](const Index3& turn) {
-    const Index3 shift{turn[0] * shape[0], turn[1] * shape[1], turn[2] * shape[2]};
+  each_image(halo.periodic, shape, [&](const Index3& shift) {
     const Box3 part = intersection(box, shifted({{}, shape}, Index3{} - shift));
     if (!part.empty()) requests.push_back({part, shift});
   });

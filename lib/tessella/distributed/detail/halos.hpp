@@ -16,6 +16,15 @@ struct Halo {
 
 Halo halo_of(const Index3& width, const Edges& edges, bool corners = true);
 
+/// Calls `visit(shift)` for the grid itself, and for each of its periodic images that touches it.
+template <class Flags, class Visit>
+void each_image(const Flags& periodic, const Index3& shape, const Visit& visit) {
+  const Index3 turns{periodic[0] ? 1 : 0, periodic[1] ? 1 : 0, periodic[2] ? 1 : 0};
+  each_cell(widened(no_reach, turns), [&](const Index3& turn) {
+    visit(Index3{turn[0] * shape[0], turn[1] * shape[1], turn[2] * shape[2]});
+  });
+}
+
 /// Requests a box, which reaches less than a period beyond the grid. Its parts beyond other faces are left out.
 void request_images(const Box3& box, const Halo& halo, const Index3& shape, BoxRequests& requests);
 

@@ -74,8 +74,4 @@ bool Flag::is_set(const RegionGrid& grid, std::byte* workspace) const {
   return grid.comm().any(flag != 0);
 }
 
-void require_whole(Type type, const std::string& what) {
-  if (is_float(type)) fail(what, " are whole numbers, but these are ", type_name(type), "; give them an integer type");
-}
-
 }  // namespace tessella::detail

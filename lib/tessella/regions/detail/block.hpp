@@ -42,6 +42,16 @@ struct RegionBlock {
   TESSELLA_INLINE bool on_face(const Index3& cell) const {
     return on_face(cell, 0) || on_face(cell, 1) || on_face(cell, 2);
   }
+  /// Whether the block is its own neighbour on that axis.
+  TESSELLA_INLINE bool wraps(int axis) const { return periodic[axis] && own.extent(axis) == shape[axis]; }
+  /// The cell of which a ghost on such an axis is a copy; any other cell stays.
+  TESSELLA_INLINE Index3 wrapped(Index3 cell) const {
+    TESSELLA_UNROLL
+    for (int axis = 0; axis < 3; ++axis) {
+      if (wraps(axis)) cell[axis] = cell[axis] < 0 ? shape[axis] - 1 : (cell[axis] < shape[axis] ? cell[axis] : 0);
+    }
+    return cell;
+  }
   /// For a cell of the padded box.
   TESSELLA_INLINE Index row_major_index(const Index3& cell) const {
     Index index = 0;
@@ -50,9 +60,8 @@ struct RegionBlock {
     return index;
   }
 
-  /// Calls `visit(neighbour, offset in a padded array)` for those of `wanted` that the grid has.
-  template <class Visit>
-  TESSELLA_INLINE void each_neighbour(const Index3& cell, NeighbourSet wanted, const Visit& visit) const {
+  /// Those of `wanted` that the grid has.
+  TESSELLA_INLINE NeighbourSet neighbours_of(const Index3& cell, NeighbourSet wanted) const {
     constexpr NeighbourSet low[3] = {0x1ff, 0x1c0e07, 0x1249249};
     constexpr int to_high[3] = {18, 6, 2};
     TESSELLA_UNROLL
@@ -60,6 +69,12 @@ struct RegionBlock {
       if (cell[axis] == padded.begin[axis]) wanted &= ~low[axis];
       if (cell[axis] == padded.end[axis] - 1) wanted &= ~(low[axis] << to_high[axis]);
     }
+    return wanted;
+  }
+  /// Calls `visit(neighbour, offset in a padded array)` for those.
+  template <class Visit>
+  TESSELLA_INLINE void each_neighbour(const Index3& cell, NeighbourSet wanted, const Visit& visit) const {
+    wanted = neighbours_of(cell, wanted);
     TESSELLA_UNROLL
     for (int k = 0; k < 27; ++k) {
       const Index3 offset = offset_of(k);
@@ -126,8 +141,5 @@ class Flag {
  private:
   Arena::Part part_;
 };
-
-/// Throws unless the type is an integer's or bool. `what` is such as "labels".
-void require_whole(Type type, const std::string& what);
 
 }  // namespace tessella::detail

@@ -15,7 +15,6 @@ class ReducedCells {
   ReducedCells(Planner& planner, const Formula& values, As as);
 
   Type type() const { return type_; }
-  bool has_rows() const { return rows_.has_value(); }
   std::string algorithm() const { return kernel_ ? kernel_->algorithm() + " formula, one pass" : "one pass"; }
   const Distribution& grid() const { return *grid_; }
   /// For a step that needs `scratch` bytes beside it, which are at least those of `statistics`.

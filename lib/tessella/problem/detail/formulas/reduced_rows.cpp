@@ -5,7 +5,13 @@
 namespace tessella::detail {
 namespace {
 
-/// The table of the first column that the formula names.
+RowFormula on_rows(const State& state, const Formula& formula, int table) {
+  const Scalar& result = state.scalars[table];
+  return {state, formula, result.name + ".", result.header.names()};
+}
+
+}  // namespace
+
 std::optional<int> table_in(const State& state, const Formula& formula) {
   for (const std::string& name : names_in(formula.syntax)) {
     const std::string owner = name.substr(0, name.find('.'));
@@ -18,13 +24,6 @@ std::optional<int> table_in(const State& state, const Formula& formula) {
   }
   return std::nullopt;
 }
-
-RowFormula on_rows(const State& state, const Formula& formula, int table) {
-  const Scalar& result = state.scalars[table];
-  return {state, formula, result.name + ".", result.header.names()};
-}
-
-}  // namespace
 
 std::optional<ReducedRows> ReducedRows::of(const Planner& planner, const Formula& values) {
   std::optional<int> table = table_in(planner.state, values);
@@ -43,7 +42,9 @@ void ReducedRows::each(const StepArguments& call, const Sample::Visit& visit) co
   const Scalar& result = call.state.scalars[table_];
   const auto stored = result.history.empty() ? std::nullopt : result.history.last().table;
   if (!stored) fail("'", result.name, "' has no value yet: the step that makes it has not run");
-  const RegionTable table = stored->copy();
+  std::vector<std::string> used = values_.columns();
+  if (where_) used.insert(used.end(), where_->columns().begin(), where_->columns().end());
+  const RegionTable table = stored->copy(used);
   std::vector<std::uint64_t> bits(table.rows());
   if (values_.is_bare()) {
     bits = table.column(values_.columns()[0]).bits;

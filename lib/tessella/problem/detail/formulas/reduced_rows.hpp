@@ -6,6 +6,9 @@
 
 namespace tessella::detail {
 
+/// The table of the first column that the formula names, if it names any.
+std::optional<int> table_in(const State& state, const Formula& formula);
+
 /// The rows that a reduction sees: a formula of a table's columns, under the step's `where`.
 class ReducedRows {
  public:

@@ -26,9 +26,11 @@ class RowNames final : public Names {
     if (found && found->is_field)
       fail("'", name, "' is a field, but this formula has a value for each region, not for each cell");
     if (found) return scalar_symbol(state_, found->number);
+    if (prefix_.empty() && name.find('.') != std::string::npos)
+      fail("this step measures for itself, so write the bare column, '", name.substr(name.find('.') + 1), "'");
     if (!prefix_.empty() && !column.empty())
       fail("the table has no column '", column, "'; it has ", joined(known_), "; ask for others with 'columns'");
-    if (!prefix_.empty() && name.find('.') != std::string::npos)
+    if (name.find('.') != std::string::npos)
       fail("a step reads the columns of one table, and this has those of '", prefix_.substr(0, prefix_.size() - 1),
            "'");
     return std::nullopt;

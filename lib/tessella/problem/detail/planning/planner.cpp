@@ -61,6 +61,8 @@ Index Planner::whole(const Formula& formula, Index least, Index most) {
 
 int Planner::field(const Word& name) const {
   const auto found = state.find(name.word);
+  if (!found && name.word.find_first_of("<>=*+( ") != std::string::npos)
+    name.fail("this takes a field's name, not the formula '", name.word, "'; make a field of it with 'update' first");
   if (!found) name.fail(not_found("field", name.word, state.all_names()));
   if (!found->is_field) name.fail("'", name.word, "' is ", state.describe(*found), ", not a field");
   return found->number;

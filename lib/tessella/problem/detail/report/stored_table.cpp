@@ -1,5 +1,6 @@
 #include "tessella/problem/detail/report/stored_table.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 namespace tessella::detail {
@@ -32,11 +33,13 @@ RegionTable StoredTable::header() const {
   return RegionTable(std::move(all));
 }
 
-RegionTable StoredTable::copy() const {
-  std::vector<RegionTable::Column> all = header().columns();
-  for (std::size_t column = 0; column < all.size(); ++column)
-    all[column].bits.assign(bits(column).begin(), bits(column).end());
-  return RegionTable(std::move(all));
+RegionTable StoredTable::copy(const std::vector<std::string>& names) const {
+  std::vector<RegionTable::Column> wanted;
+  for (std::size_t column = 0; column < columns(); ++column) {
+    if (std::ranges::count(names, name(column)) > 0)
+      wanted.push_back({name(column), type(column), {bits(column).begin(), bits(column).end()}});
+  }
+  return RegionTable(std::move(wanted));
 }
 
 bool StoredTable::is_sound() const {

@@ -23,7 +23,8 @@ class StoredTable {
 
   /// Its columns, without rows.
   RegionTable header() const;
-  RegionTable copy() const;
+  /// Only these columns.
+  RegionTable copy(const std::vector<std::string>& names) const;
   /// For words from a file.
   bool is_sound() const;
 

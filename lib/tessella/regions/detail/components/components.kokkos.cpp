@@ -152,8 +152,8 @@ typename Components<Node>::Found Components<Node>::find(const Array& in, std::by
   for_numbers("tessella::regions::sets", space, count, MakeSets<Node>{runs.sets});
 
   const CellBits values = joined_ == Joined::equal_non_zero ? CellBits(cells) : CellBits();
-  JoinRuns<Node> join{runs, values, block.own.extents(), {}, connectivity_};
-  for (int axis = 0; axis < 3; ++axis) join.wraps[axis] = block.periodic[axis] && join.shape[axis] == block.shape[axis];
+  const JoinRuns<Node> join{
+      runs, values, block.own.extents(), {block.wraps(0), block.wraps(1), block.wraps(2)}, connectivity_};
   for_cells_vectorised<4>("tessella::regions::join", space, runs.words(), word_batch, join);
   for_numbers("tessella::regions::flatten", space, count, Flatten<Node>{runs.sets});
   return {runs, count, seams_of(runs, values)};

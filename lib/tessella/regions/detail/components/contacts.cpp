@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "tessella/distributed/detail/halos.hpp"
+
 namespace tessella::detail {
 namespace {
 
@@ -13,9 +15,7 @@ void each_contact(const RegionGrid& grid, int sender, int receiver, const Visit&
   const Box3 from = grid.block_of(sender);
   const Box3 to = grid.block_of(receiver);
   if (to.empty()) return;
-  const Index3 turns{block.periodic[0] ? 1 : 0, block.periodic[1] ? 1 : 0, block.periodic[2] ? 1 : 0};
-  each_cell(widened(no_reach, turns), [&](const Index3& turn) {
-    const Index3 shift{turn[0] * block.shape[0], turn[1] * block.shape[1], turn[2] * block.shape[2]};
+  each_image(block.periodic, block.shape, [&](const Index3& shift) {
     const Box3 box = intersection(from, shifted(grown(to, 1), Index3{} - shift));
     if (!box.empty()) visit(box, shift);
   });

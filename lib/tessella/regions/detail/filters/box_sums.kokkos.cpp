@@ -19,6 +19,8 @@ inline constexpr Type stored_type = std::is_same_v<Cell, Moments> ? Type::int128
 template <class In, class Out, int MostLanes>
 struct SumBlocks {
   static constexpr bool spreads = std::is_same_v<Out, Moments>;
+  /// The sums have more digits than a float, and a spike as the pivot would take those of the half-done output.
+  static constexpr bool needs_pivot = !std::is_same_v<Out, float>;
 
   Array in, out;
   AxisEdges edges;
@@ -89,7 +91,7 @@ struct SumBlocks {
       for (int lane = 0; lane < count; ++lane) sums.distances[lane] = sums.squares[lane] = 0;
     };
     read(block + side - 1 + first, corner, count, [&](int lane, double mean, double /*variance*/) {
-      sums.pivot[lane] = std::abs(mean) < highest<double> ? mean : 0;
+      sums.pivot[lane] = needs_pivot && std::abs(mean) < highest<double> ? mean : 0;
     });
     clear();
     for (Index i = block + side - 1; i >= begin; --i) {

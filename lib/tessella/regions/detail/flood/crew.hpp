@@ -6,11 +6,11 @@
 namespace tessella::detail {
 
 /// A tile's extent. Numbers below 2^15 are divided by it with a multiplication.
-struct Extent16 {
+struct Divisor {
   int count;
   std::uint32_t inverse;
 
-  KOKKOS_FORCEINLINE_FUNCTION explicit Extent16(int given)
+  KOKKOS_FORCEINLINE_FUNCTION explicit Divisor(int given)
       : count(given), inverse(0x7fffffffU / static_cast<std::uint32_t>(given) + 1) {}
   KOKKOS_FORCEINLINE_FUNCTION int quotient(int number) const {
     return static_cast<int>(std::uint64_t{2U * number} * inverse >> 32);
@@ -20,7 +20,7 @@ struct Extent16 {
 struct HostCrew {
   /// Calls `work(row, column)` for cells that do not depend on each other. Returns the union of the bits it returns.
   template <class Work>
-  KOKKOS_FORCEINLINE_FUNCTION auto each(int rows, const Extent16& columns, const Work& work) const {
+  KOKKOS_FORCEINLINE_FUNCTION auto each(int rows, const Divisor& columns, const Work& work) const {
     decltype(work(0, 0)) bits = 0;
     const int count = columns.count;
     for (int row = 0; row < rows; ++row) {
@@ -40,7 +40,7 @@ struct TeamCrew {
 
   /// Each thread gets the bits of its own cells.
   template <class Work>
-  KOKKOS_FORCEINLINE_FUNCTION auto each(int rows, const Extent16& columns, const Work& work) const {
+  KOKKOS_FORCEINLINE_FUNCTION auto each(int rows, const Divisor& columns, const Work& work) const {
     decltype(work(0, 0)) bits = 0;
     for (int i = team.team_rank(); i < rows * columns.count; i += block_threads) {
       const int row = columns.quotient(i);

@@ -28,7 +28,7 @@ class Drainage {
   GhostExchange ghosts_;
   Arena arena_;
   Arena::Part parents_;
-  Flag has_news_;
+  Flag has_changed_;
 };
 
 }  // namespace tessella::detail

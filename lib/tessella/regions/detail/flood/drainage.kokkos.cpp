@@ -10,7 +10,7 @@ namespace tessella::detail {
 namespace {
 
 template <class Node>
-struct Plant {
+struct LinkParents {
   RegionBlock block;
   Line<std::uint8_t> status;
   Line<Node> parents;
@@ -20,7 +20,7 @@ struct Plant {
     const auto nowhere = static_cast<Node>(status.size());
     const int neighbour = status(place) >> status_bits;
     const bool is_root = !block.own.contains(cell) || status(place) % (1 << status_bits) == marker;
-    const auto next = static_cast<Node>(place + (is_root ? 0 : dot(offset_of(neighbour), block.stride)));
+    const auto next = static_cast<Node>(is_root ? place : block.place(block.wrapped(cell + offset_of(neighbour))));
     parents(place) = is_root || neighbour != no_neighbour ? next : nowhere;
     if (place == 0) parents(nowhere) = nowhere;
   }
@@ -30,15 +30,15 @@ template <class Node>
 struct TakeLabels {
   RegionBlock block;
   UnionFind<Node> forest;
-  CellBits labels;  ///< padded
-  int* has_news;    ///< or null
+  CellBits labels;   ///< padded
+  int* has_changed;  ///< or null
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& cell) const {
     const auto place = static_cast<Node>(block.place(cell));
     const Node root = forest.find(place);
     if (root == place) return;
     const std::uint64_t label = root + 1 == forest.parents.size() ? 0 : labels(root);
-    if (has_news != nullptr && label != labels(place)) Flag::set(has_news);
+    if (has_changed != nullptr && label != labels(place)) Flag::set(has_changed);
     labels.store(place, label);
   }
 };
@@ -50,7 +50,7 @@ Drainage::Drainage(const RegionGrid& grid, Type markers, Type out)
       labelling_(markers == Type::boolean ? plan_label(grid, out, grid.rank(), false) : nullptr),
       ghosts_(grid, out),
       parents_(arena_.take((grid.block().padded.size() + 1) * (grid.is_huge ? 8 : 4))),
-      has_news_(arena_) {
+      has_changed_(arena_) {
   if (labelling_) arena_.lend(labelling_->workspace_bytes());
   if (grid.has_ghosts()) arena_.lend(grid.padded(out).bytes());
 }
@@ -67,7 +67,7 @@ void Drainage::run_with(const Line<std::uint8_t>& status, const Array& markers, 
   const Space& space = grid_.space();
   const RegionBlock& block = grid_.block();
   const Line<Node> parents(parents_.in<Node>(workspace), block.padded.size() + 1);
-  for_block("tessella::watershed::plant", space, block.padded, Plant<Node>{block, status, parents});
+  for_block("tessella::watershed::link", space, block.padded, LinkParents<Node>{block, status, parents});
   labelling_ ? run_unary(*labelling_, markers, out, arena_.scratch(workspace)) : copy_cells(space, markers, out);
 
   const Array own = grid_.own(out.type, out.data);
@@ -76,11 +76,11 @@ void Drainage::run_with(const Line<std::uint8_t>& status, const Array& markers, 
     for_block("tessella::watershed::label", space, box, TakeLabels<Node>{block, {parents}, CellBits(labels), flag});
   };
   const auto take_at_faces = [&] {
-    int* const flag = has_news_.cleared(space, workspace);
+    int* const flag = has_changed_.cleared(space, workspace);
     const Box3 inner{block.own.begin + (block.own.begin - block.padded.begin),
                      block.own.end + (block.own.end - block.padded.end)};
     for (const Box3& face : outside_of(block.own, inner)) take_labels(face, flag);
-    return has_news_.is_set(grid_, workspace);
+    return has_changed_.is_set(grid_, workspace);
   };
   if (grid_.has_ghosts()) {
     fill_cells(space, labels, 0);

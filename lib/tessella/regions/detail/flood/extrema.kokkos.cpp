@@ -1,7 +1,7 @@
 #include "tessella/regions/detail/flood/flood.hpp"
 #include "tessella/regions/detail/flood/plateaus.hpp"
 
-// A regional maximum is a plateau without a shore. The extended ones are those of the input less a height,
+// A regional maximum is a plateau without an outlet. The extended ones are those of the input less a height,
 // reconstructed under the input (Soille, Morphological Image Analysis, section 6.3.4).
 namespace tessella::detail {
 namespace {
@@ -32,16 +32,31 @@ struct Lower {
   }
 };
 
+/// Raises `ends[0]` to the greatest level of a cell that is no wall, and `ends[1]` to the complement of the least.
+template <class Key>
+struct FindEnds {
+  Line<Key> levels;
+  Line<std::uint8_t> status;
+  Key* ends;
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(Index place) const {
+    if (status(place) == wall) return;
+    const Key level = levels(place);
+    if (level > ends[0]) Kokkos::atomic_fetch_max(ends, level);
+    if (~level > ends[1]) Kokkos::atomic_fetch_max(ends + 1, ~level);
+  }
+};
+
 struct MarkExtrema {
   RegionBlock block;
   Line<std::uint8_t> status;
   Line<std::uint32_t> nearness;
   Line<std::uint8_t> out;
-  bool has_slope;  ///< a constant field has no extrema
+  bool varies;  ///< a constant field has no extrema
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& cell) const {
     const Index place = block.place(cell);
-    out(block.own_place(cell)) = has_slope & (status(place) == plateau) & (nearness(place) == 0) ? 1 : 0;
+    out(block.own_place(cell)) = varies & (status(place) == plateau) & (nearness(place) == 0) ? 1 : 0;
   }
 };
 
@@ -73,21 +88,34 @@ class Extrema final : public UnaryOperation {
     if (propagation_) propagation_->run(levels, {cells}, 0, workspace);
     if (ghosts_) ghosts_->run(levels.data());
 
-    const bool has_slope = plateaus_.classify(levels, status, workspace);
+    plateaus_.classify(levels, status);
+    const bool varies = has_two_levels(levels, status, ends_.in<Key>(workspace));
     const Line<std::uint32_t> nearness = line_of<std::uint32_t>(levels_.in(workspace));
     plateaus_.search(status, nearness, 0, workspace);
     for_block("tessella::extrema::mark", grid_.space(), block.own,
-              MarkExtrema{block, status, nearness, line_of<std::uint8_t>(out), has_slope});
+              MarkExtrema{block, status, nearness, line_of<std::uint8_t>(out), varies});
   }
   std::string algorithm() const override { return "tile sweeps"; }
   std::size_t workspace_bytes() const override { return arena_.bytes(); }
 
  private:
+  bool has_two_levels(const Line<Key>& levels, const Line<std::uint8_t>& status, Key* ends) const {
+    const std::array<Key, 2> none{};
+    grid_.space().upload(ends, none.data(), sizeof none);
+    for_numbers("tessella::extrema::ends", grid_.space(), grid_.block().padded.size(),
+                FindEnds<Key>{levels, status, ends});
+    const std::vector<Key> all = grid_.comm().all_gather(downloaded(grid_.space(), ends, 2));
+    std::array<Key, 2> greatest{};
+    for (std::size_t i = 0; i < all.size(); ++i) greatest[i % 2] = greater(greatest[i % 2], all[i]);
+    return greatest[0] > ~greatest[1];
+  }
+
   RegionGrid grid_;
   double height_;
   bool minima_;
   Arena arena_;
   Arena::Cells levels_;
+  Arena::Part ends_ = arena_.take(2 * sizeof(Key));
   Plateaus plateaus_;
   std::optional<Propagation<Key>> propagation_;
   std::optional<GhostExchange> ghosts_;

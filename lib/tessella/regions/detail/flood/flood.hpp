@@ -1,12 +1,10 @@
 #pragma once
 
 #include "tessella/regions/detail/block.hpp"
+#include "tessella/regions/detail/types.hpp"
 
 // The operations that spread grey values. They take a rank's packed blocks, and the output overlaps no input.
 namespace tessella::detail {
-
-/// The narrowest type that holds the values of both.
-Type common_type(Type a, Type b);
 
 /// The inputs are the seed and the mask, and the output has their `common_type`.
 OperationPtr plan_reconstruction(const RegionGrid& grid, Type seed, Type mask, int connectivity, bool erodes);

@@ -10,14 +10,14 @@ enum Status : std::uint8_t {
   marker,
   slope,    ///< it has a higher neighbour
   plateau,  ///< it has none
-  shore     ///< a cell of a plateau beside a marker or a slope of its own level
+  outlet    ///< a cell of a plateau beside a marker or a slope of its own level
 };
 
-/// Finds how far the cells of plateaus lie from their shores. Two cells of plateaus that touch have one level, so the
+/// Finds how far the cells of plateaus lie from their outlets. Two cells of plateaus that touch have one level, so the
 /// search needs no levels, and may take their memory.
 class Plateaus {
  public:
-  /// A plateau's cell that no shore reaches has a nearness of 0. That of a shore is one below this.
+  /// Floods only raise keys, so a depth is kept as its nearness: this less the depth, or 0 where no outlet reaches.
   static constexpr std::uint32_t nearest = highest<std::uint32_t>;
 
   /// The status lies in the output if that has room.
@@ -26,12 +26,11 @@ class Plateaus {
   /// Padded. The caller sets each of the block's cells to `wall`, `marker` or `plateau`.
   Line<std::uint8_t> status(const Array& out, std::byte* workspace) const;
 
-  /// Collective. Tells slopes and shores from the rest. `levels` is padded, has its ghosts, and is 0 in walls. Returns
-  /// whether there is a slope.
+  /// Collective. Tells slopes and outlets from the rest. `levels` is padded, has its ghosts, and is 0 in walls.
   template <class Key>
-  bool classify(const Line<Key>& levels, const Line<std::uint8_t>& status, std::byte* workspace) const;
+  void classify(const Line<Key>& levels, const Line<std::uint8_t>& status) const;
 
-  /// Collective. Fills the padded `nearness`, which falls by `step` with each cell from a shore.
+  /// Collective. Fills the padded `nearness`, which falls by `step` with each cell from an outlet.
   void search(const Line<std::uint8_t>& status, const Line<std::uint32_t>& nearness, std::uint32_t step,
               std::byte* workspace) const;
 
@@ -40,7 +39,6 @@ class Plateaus {
   NeighbourSet neighbours_;
   GhostExchange ghosts_;
   Arena::Part status_;
-  Flag has_slope_;
   Propagation<std::uint32_t> propagation_;
 };
 

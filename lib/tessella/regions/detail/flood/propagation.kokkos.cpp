@@ -63,11 +63,29 @@ struct Propagation<Key>::Flood {
   VisitTiles<Key> kernel;
   std::byte* workspace;
   TileQueue queue{plan.tiles_.size()};
+  Index visited = 0;
 
-  bool feeds_ghosts(Index tile) const {
+  /// Large batches even out the workers' loads. But if tiles come again and again, lower floods are running ahead in a
+  /// maze, and a batch only fills the machine once.
+  Index batch_size() const {
+    const Space& space = plan.grid_.space();
+    return Index{space.workers()} * (visited < 8 * plan.tiles_.size() ? 16 : (space.on_device() ? 3 : 1));
+  }
+
+  /// Whether it lies beside another rank's block.
+  bool feeds_ghosts(Index number) const {
+    if (plan.grid_.comm().alone()) return false;
     const RegionBlock& block = plan.grid_.block();
-    const Box3 reach = intersection(grown(plan.tiles_[tile], 1), block.padded);
-    return intersection(reach, block.own) != reach;
+    const Box3 reach = intersection(grown(plan.tiles_[number], 1), block.padded);
+    return !block.own.contains(block.wrapped(reach.begin)) ||
+           !block.own.contains(block.wrapped(reach.end - Index3{1, 1, 1}));
+  }
+
+  /// The tile at that offset from another, round the block.
+  Index tile_beside(Index tile, const Index3& offset) const {
+    const Index3& counts = plan.tiles_.counts();
+    const Index3 position = Index3{tile / (counts[1] * counts[2]), tile / counts[2], tile} + offset + counts;
+    return (position[0] % counts[0] * counts[1] + position[1] % counts[1]) * counts[2] + position[2] % counts[2];
   }
 
   void launch(Index count) const {
@@ -84,23 +102,22 @@ struct Propagation<Key>::Flood {
     count == 1 ? visit(all, 0) : space.for_tiles("tessella::flood", all, {1, 1, 1}, visit);
   }
 
-  /// Visits these tiles, and all that they wake. Returns whether a cell may have changed that is some ghost.
+  /// Visits these tiles, and all that they wake. Returns whether a cell may have changed that is another rank's ghost.
   bool drain(std::vector<Index> tiles) {
     const Space& space = plan.grid_.space();
-    const Index3& counts = plan.tiles_.counts();
-    bool has_news = false;
-    for (; !tiles.empty(); tiles = queue.take(Index{16} * space.workers())) {
+    bool has_changed = false;
+    for (; !tiles.empty(); tiles = queue.take(batch_size())) {
+      visited += std::ssize(tiles);
       space.upload(plan.list_.in(workspace), tiles.data(), tiles.size() * sizeof(Index));
       launch(std::ssize(tiles));
       const std::vector<TileVisit> visits = downloaded(space, kernel.visits, std::ssize(tiles));
       for (std::size_t i = 0; i < tiles.size(); ++i) {
-        has_news = has_news || (visits[i].wakes != 0 && plan.grid_.has_ghosts() && feeds_ghosts(tiles[i]));
+        has_changed = has_changed || (visits[i].wakes != 0 && feeds_ghosts(tiles[i]));
         for (NeighbourSet rest = visits[i].wakes & ~(1U << 13); rest != 0; rest &= rest - 1)
-          queue.push(tiles[i] + dot(offset_of(lowest_bit(rest)), {counts[1] * counts[2], counts[2], 1}),
-                     visits[i].level);
+          queue.push(tile_beside(tiles[i], offset_of(lowest_bit(rest))), visits[i].level);
       }
     }
-    return has_news;
+    return has_changed;
   }
 };
 
@@ -122,9 +139,10 @@ void Propagation<Key>::run(const Line<Key>& keys, const Ceiling<Key>& ceiling, K
   std::vector<Index> tiles(tiles_.size());
   std::iota(tiles.begin(), tiles.end(), 0);
   ghosts_.run(keys.data());
-  bool has_news = flood.drain(tiles);
-  std::erase_if(tiles, [&](Index tile) { return !grid_.has_ghosts() || !flood.feeds_ghosts(tile); });
-  for (; grid_.comm().any(has_news); has_news = flood.drain(tiles)) ghosts_.run(keys.data());
+  bool has_changed = flood.drain(tiles);
+  std::erase_if(tiles, [&](Index tile) { return !flood.feeds_ghosts(tile); });
+  for (; grid_.comm().any(has_changed); has_changed = flood.drain(tiles)) ghosts_.run(keys.data());
+  ghosts_.run(keys.data());  // for those that the block gives itself
 }
 
 template class Propagation<std::uint32_t>;

@@ -8,7 +8,7 @@ namespace tessella::detail {
 namespace {
 
 template <class Key>
-struct Sow {
+struct PlaceSeeds {
   RegionBlock block;
   KeyedCells<Key> seeds, mask;  ///< without seeds, the mask's cells on the grid's faces serve
   Line<Key> keys;
@@ -21,7 +21,7 @@ struct Sow {
 };
 
 template <class Key>
-struct Reap {
+struct StoreCells {
   RegionBlock block;
   Line<Key> keys;
   KeyedCells<Key> mask;
@@ -59,15 +59,16 @@ class Reconstruction final : public Operation {
     };
     const KeyedCells<Key> mask = keyed(call.in.back(), converted_mask_.in(call.workspace));
     const Line<Key> keys = line_of<Key>(keys_.in(call.workspace));
-    for_block("tessella::reconstruct::sow", space, block.own,
-              Sow<Key>{block, fills ? KeyedCells<Key>() : keyed(call.in[0], out.data), mask, keys});
+    for_block("tessella::reconstruct::seed", space, block.own,
+              PlaceSeeds<Key>{block, fills ? KeyedCells<Key>() : keyed(call.in[0], out.data), mask, keys});
     propagation_.run(keys, {mask}, 0, call.workspace);
     int* const flag = fills ? has_unreached_.cleared(space, call.workspace) : nullptr;
-    for_block("tessella::reconstruct::reap", space, block.own, Reap<Key>{block, keys, mask, CellBits(out), flag});
+    for_block("tessella::reconstruct::store", space, block.own,
+              StoreCells<Key>{block, keys, mask, CellBits(out), flag});
     if (fills && has_unreached_.is_set(grid_, call.workspace)) {
       fail(
           "gaps (NaN) cut some cells off from every face, so those have no level to spill at; to let them drain "
-          "through the gaps, fill the holes of where(isnan(a), -inf, a)");
+          "through the gaps, make those -inf first, as in where(isnan(a), -inf, a)");
     }
   }
   std::string algorithm() const override { return "tile sweeps"; }
@@ -84,21 +85,6 @@ class Reconstruction final : public Operation {
 };
 
 }  // namespace
-
-Type common_type(Type a, Type b) {
-  if (a == b || a == Type::boolean || b == Type::boolean) return std::max(a, b);
-  if (is_float(a) || is_float(b))
-    return exact_carrier(a) == Type::float32 && exact_carrier(b) == Type::float32 ? Type::float32 : Type::float64;
-  const auto holds = [](Type wide, Type narrow) {
-    return is_signed_integer(wide) == is_signed_integer(narrow)
-               ? size_of(wide) >= size_of(narrow)
-               : is_signed_integer(wide) && size_of(wide) > size_of(narrow);
-  };
-  for (Type type = Type::int8; type <= Type::uint64; type = static_cast<Type>(static_cast<int>(type) + 1)) {
-    if (holds(type, a) && holds(type, b)) return type;
-  }
-  fail("no type holds the values of both ", type_name(a), " and ", type_name(b), "; give the two fields one type");
-}
 
 OperationPtr plan_reconstruction(const RegionGrid& grid, Type seed, Type mask, int connectivity, bool erodes) {
   const Type out = common_type(seed, mask);

@@ -81,8 +81,8 @@ class TileFlood {
   template <class Work>
   KOKKOS_FORCEINLINE_FUNCTION void each_cell_of(const Box3& box, const Index3 stride, const Work& work) const {
     const Index3 first = box.begin - box_.begin;
-    const Extent16 rows(static_cast<int>(box.extent(1)));
-    crew_.each(static_cast<int>(box.extent(0)) * rows.count, Extent16(static_cast<int>(box.extent(2))),
+    const Divisor rows(static_cast<int>(box.extent(1)));
+    crew_.each(static_cast<int>(box.extent(0)) * rows.count, Divisor(static_cast<int>(box.extent(2))),
                [&](int row, int column) TESSELLA_INLINE_LAMBDA {
                  const int plane = rows.quotient(row);
                  const int z = static_cast<int>(first[0]) + plane;
@@ -98,9 +98,15 @@ class TileFlood {
     const Box3 wanted{box_.begin - halo, box_.end + halo};
     const Box3 held = intersection(wanted, job_.block.padded);
     if (held != wanted) {
-      crew_.each(1, Extent16(job_.layout.ceilings),
+      crew_.each(1, Divisor(job_.layout.ceilings),
                  [&](int /*row*/, int i) TESSELLA_INLINE_LAMBDA { return scratch_[i] = 0; });
       crew_.barrier();
+    }
+    if (job_.block.wrapped(held.begin) != held.begin ||
+        job_.block.wrapped(held.end - Index3{1, 1, 1}) != held.end - Index3{1, 1, 1}) {
+      return each_cell_of(held, job_.block.stride, [&](int z, int y, int x, Index /*place*/) TESSELLA_INLINE_LAMBDA {
+        *key_at(z, y, x) = job_.keys(job_.block.place(job_.block.wrapped(box_.begin + Index3{z, y, x})));
+      });
     }
     const Key* const keys = &job_.keys(job_.block.place(box_.begin));
     each_cell_of(held, job_.block.stride,
@@ -152,7 +158,7 @@ class TileFlood {
 
   /// Both ways along axis 0 or 1.
   template <int Axis, int Connectivity>
-  KOKKOS_FORCEINLINE_FUNCTION Key sweep_planes(const Extent16& columns) const {
+  KOKKOS_FORCEINLINE_FUNCTION Key sweep_planes(const Divisor& columns) const {
     Key changed = 0;
     for (int way = 1; way >= -1; way -= 2) {
       for (int left = n_[Axis], i = way > 0 ? 0 : left - 1; left > 0; --left, i += way) {
@@ -175,7 +181,7 @@ class TileFlood {
     return changes != 0;
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION Key sweep_rows(const Extent16& rows) const {
+  KOKKOS_FORCEINLINE_FUNCTION Key sweep_rows(const Divisor& rows) const {
     return crew_.each(n_[0], rows, [&](int z, int y) TESSELLA_INLINE_LAMBDA {
       Key* const keys = key_at(z, y, 0);
       const Key* const ceilings = ceiling_at(z, y, 0);
@@ -200,8 +206,9 @@ class TileFlood {
   /// Returns whether a key changed.
   template <int Connectivity>
   KOKKOS_FORCEINLINE_FUNCTION bool settle() const {
-    const Extent16 rows(n_[1]);
-    const Extent16 columns(n_[2]);
+    const Divisor rows(n_[1]);
+    const Divisor columns(n_[2]);
+    // In memory order, axes of length 1 come first.
     const int first_axis = 2 - job_.layout.halo[0] - job_.layout.halo[1];
     bool has_changed = false;
     for (int axis = first_axis, quiet = 0; quiet < 3 - first_axis; axis = axis < 2 ? axis + 1 : first_axis) {
@@ -224,8 +231,9 @@ class TileFlood {
   /// Notes the cell of the halo at those indices, if `offered` raises it.
   KOKKOS_FORCEINLINE_FUNCTION void offer(const int (&at)[3], Key offered, TileVisit& visit) const {
     const Key held = *key_at(at[0], at[1], at[2]);
-    const Index3 cell = box_.begin + Index3{at[0], at[1], at[2]};
-    if (offered <= held || !job_.block.own.contains(cell)) return;
+    if (offered <= held) return;
+    const Index3 cell = job_.block.wrapped(box_.begin + Index3{at[0], at[1], at[2]});
+    if (!job_.block.own.contains(cell)) return;
     offered = lesser(offered, ceiling_of(cell));
     if (offered <= held) return;
     int tile = 0;
@@ -244,7 +252,7 @@ class TileFlood {
     const int rim_u = reach > 0 && u > Axis ? 1 : 0;
     const int rim_v = reach > 0 && v > Axis ? 1 : 0;
     const int stride[3] = {plane_, row_, 1};
-    crew_.each(2 * (n_[u] + 2 * rim_u), Extent16(n_[v] + 2 * rim_v), [&](int row, int column) TESSELLA_INLINE_LAMBDA {
+    crew_.each(2 * (n_[u] + 2 * rim_u), Divisor(n_[v] + 2 * rim_v), [&](int row, int column) TESSELLA_INLINE_LAMBDA {
       int at[3] = {};
       at[Axis] = row % 2 == 0 ? -1 : n_[Axis];
       at[u] = row / 2 - rim_u;

@@ -3,13 +3,13 @@
 
 // The watershed without a priority queue, so that it has one answer on any number of threads. The markers' values are
 // reconstructed over the relief, which gives each cell its level. Plateaus are then ordered by the distance from their
-// shores, and each cell follows its steepest neighbour (Roerdink and Meijster, "The watershed transform: definitions,
+// outlets, and each cell follows its steepest neighbour (Roerdink and Meijster, "The watershed transform: definitions,
 // algorithms and parallelization strategies", 2000, on lower completion).
 namespace tessella::detail {
 namespace {
 
 template <class Key>
-struct Sow {
+struct PlaceSeeds {
   RegionBlock block;
   KeyedCells<Key> relief;
   CellBits markers;
@@ -27,7 +27,7 @@ struct Sow {
   }
 };
 
-/// It changes no bit that it asks for.
+/// Threads do not race: they read only the low bits of a neighbour's byte, and set only the high bits of their own.
 template <class Key>
 struct ChooseNeighbours {
   RegionBlock block;
@@ -96,10 +96,11 @@ class Flooding final : public Operation {
     const Line<std::uint32_t> nearness = line_of<std::uint32_t>(nearness_.in(scratch));
     const Line<std::uint8_t> status = plateaus_.status(call.out[0], call.workspace);
 
-    for_block("tessella::watershed::sow", space, block.own,
-              Sow<Key>{block, relief, CellBits(call.in[1]), call.in.size() > 2 ? call.in[2] : Array{}, levels, status});
+    for_block("tessella::watershed::seed", space, block.own,
+              PlaceSeeds<Key>{block, relief, CellBits(call.in[1]), call.in.size() > 2 ? call.in[2] : Array{}, levels,
+                              status});
     propagation_.run(levels, {relief, status.data(), marker}, 0, call.workspace);
-    plateaus_.classify(levels, status, call.workspace);
+    plateaus_.classify(levels, status);
     plateaus_.search(status, nearness, 1, call.workspace);
     for_block("tessella::watershed::choose", space, block.own,
               ChooseNeighbours<Key>{block, neighbours_within(what_.connectivity), levels, nearness, status});

@@ -5,7 +5,7 @@
 namespace tessella::detail {
 namespace {
 
-/// That the host merges.
+/// The most parts that the host downloads and merges.
 constexpr Index last_parts = 512;
 
 Index part_count(const Space& space) { return space.on_device() ? Index{1024} * space.workers() : last_parts; }

@@ -177,7 +177,7 @@ void check_threshold(const ThresholdOptions& options) {
 std::vector<double> threshold_levels(const Sample& sample, const ThresholdOptions& options) {
   const Band all = sample.band();
   if (all.cells == 0) fail("there is no threshold: no cell has a finite value; all are NaN, infinite or left out");
-  if (all.least == all.most) fail("there is no threshold: the field is constant, with the value ", all.least);
+  if (all.least == all.most) fail("there is no threshold: the cells are constant, with the value ", all.least);
   if (options.method == Threshold::li) return {li(sample, all)};
 
   const std::vector<double> edges = edges_for(all, options.bins, sample.type);

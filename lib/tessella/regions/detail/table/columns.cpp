@@ -8,6 +8,7 @@
 #include "tessella/core/detail/text.hpp"
 #include "tessella/distributed/detail/messages/route.hpp"
 #include "tessella/regions/detail/table/crofton.hpp"
+#include "tessella/regions/detail/types.hpp"
 
 namespace tessella::detail {
 namespace {
@@ -51,7 +52,7 @@ std::vector<std::pair<int, int>> sums_for(Measure measure, int axis) {
     case Measure::mean: return {{Sum::intensity, 1}};
     case Measure::min: return {{Sum::negated_least, 1}, {Sum::gaps, 1}};
     case Measure::max: return {{Sum::greatest, 1}, {Sum::gaps, 1}};
-    case Measure::deviation: return {{Sum::intensity, 1}, {Sum::squares, 1}};
+    case Measure::deviation: return {{Sum::intensity, 1}, {Sum::squares, 2}};
     case Measure::surface: return {{Sum::crossings, 7}};
     case Measure::euler: return {{Sum::euler, 1}};
     case Measure::length: return {{Sum::index, 3}, {Sum::moments, 6}};
@@ -94,11 +95,17 @@ std::vector<ColumnKind> columns_named(const std::vector<std::string>& names, int
   }
   std::vector<ColumnKind> kinds{all[0]};
   for (const std::string& name : names) {
-    const auto found = std::ranges::find(all, name, &ColumnKind::name);
-    if (found == all.end())
+    bool is_known = false;
+    for (const ColumnKind& kind : all) {
+      if (kind.name != name && (kind.measure == Measure::size_rank || !kind.name.starts_with(name + "_"))) continue;
+      is_known = true;
+      if (kind.needs_intensity() && !has_intensity) fail("the column '", name, "' needs an 'intensity'");
+      if (std::ranges::count(kinds, kind.name, &ColumnKind::name) == 0) kinds.push_back(kind);
+    }
+    if (name == "area" || name == "perimeter")
+      fail("'", name, "' is no column; in two axes, an area is 'volume', and a perimeter is 'surface'");
+    if (!is_known)
       fail("'", name, "' is no column; those of a field of rank ", rank, " are ", joined(column_names(rank)));
-    if (found->needs_intensity() && !has_intensity) fail("the column '", name, "' needs an 'intensity'");
-    if (std::ranges::count(kinds, name, &ColumnKind::name) == 0) kinds.push_back(*found);
   }
   return kinds;
 }
@@ -161,7 +168,8 @@ double ColumnMaker::value(const ColumnKind& kind, const RegionSums& sums, std::s
     // Adding 0 drops the sign of a zero, which depends on the order of the cells.
     case Measure::min: return of(Sum::gaps) > 0 ? not_a_number<double> : -of(Sum::negated_least) + 0.0;
     case Measure::max: return of(Sum::gaps) > 0 ? not_a_number<double> : of(Sum::greatest) + 0.0;
-    case Measure::deviation: return std::sqrt(of(Sum::squares) / cells);
+    case Measure::deviation:
+      return std::sqrt(greater(of(Sum::squares) - of(Sum::excess) * of(Sum::excess) / cells, 0.0) / cells);
     case Measure::surface: {
       std::array<double, 7> areas = crossing_areas_;
       for (int k = 0; k < 7; ++k) areas[k] *= of(Sum::crossings + k);

@@ -42,7 +42,8 @@ struct ColumnKind {
 
 /// All that a field of this rank can have.
 std::vector<std::string> column_names(int rank);
-/// The label and then the named ones; without names, the usual ones. Throws for a name that cannot be had.
+/// The label and then the named ones; without names, the usual ones. "centroid" stands for those of all axes, and so
+/// on. Throws for a name that cannot be had.
 std::vector<ColumnKind> columns_named(const std::vector<std::string>& names, int rank, bool has_intensity);
 
 /// The columns of one grid.

@@ -8,6 +8,14 @@
 namespace tessella::detail {
 namespace {
 
+/// Makes a row's sums of the intensity's distances count from another mean than its own.
+void move_centre(RegionSums& sums, std::size_t row, double mean) {
+  const double cells = sums.values[Sum::cells][row];
+  const double shift = sums.values[Sum::intensity][row] / cells - mean;
+  sums.values[Sum::squares][row] += shift * (2 * sums.values[Sum::excess][row] + cells * shift);
+  sums.values[Sum::excess][row] += cells * shift;
+}
+
 /// Adds a part of a region to the rest. Sums of products move to the common mean as in Chan, Golub and LeVeque,
 /// "Algorithms for computing the sample variance", 1983.
 void merge_row(RegionSums& parts, std::size_t part, std::size_t row) {
@@ -15,8 +23,11 @@ void merge_row(RegionSums& parts, std::size_t part, std::size_t row) {
   const double others = parts.values[Sum::cells][row];
   const auto apart = [&](int sum) { return parts.values[sum][part] / own - parts.values[sum][row] / others; };
   const double weight = own * others / (own + others);
-  if (!parts.values[Sum::squares].empty())
-    parts.values[Sum::squares][row] += apart(Sum::intensity) * apart(Sum::intensity) * weight;
+  if (!parts.values[Sum::squares].empty()) {
+    const double mean = (parts.values[Sum::intensity][part] + parts.values[Sum::intensity][row]) / (own + others);
+    move_centre(parts, part, mean);
+    move_centre(parts, row, mean);
+  }
   for (int k = 0; k < 6 && !parts.values[Sum::moments].empty(); ++k)
     parts.values[Sum::moments + k][row] +=
         apart(Sum::index + Sum::moment_axis(k, 0)) * apart(Sum::index + Sum::moment_axis(k, 1)) * weight;
@@ -81,10 +92,10 @@ RegionTable Measurement::table(std::span<const Array> in, std::byte* workspace) 
 void Measurement::select(std::span<const Array> in, const Selector& keep, const Array& out,
                          std::byte* workspace) const {
   BlockSums::Found own = sums_.run(in[0], intensity_of(in), workspace);
-  std::vector<int> judges(own.sums.labels.size());
-  std::ranges::transform(own.sums.labels, judges.begin(),
+  std::vector<int> owners(own.sums.labels.size());
+  std::ranges::transform(own.sums.labels, owners.begin(),
                          [&](std::uint64_t label) { return (scrambled(label) >> 32) % comm_.size(); });
-  const Route route(comm_, judges);
+  const Route route(comm_, owners);
   const Merged all = merged(std::move(own.sums), route, columns_.sums_needed(), columns_);
   const std::vector<std::uint8_t> verdicts = keep(columns_.table(all.sums));
   std::vector<std::uint8_t> answers(all.rows.size());

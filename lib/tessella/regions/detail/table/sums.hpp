@@ -23,6 +23,7 @@ struct Sum {
     negated_least,
     // The second takes products of the distances from the means, which costs no digits.
     squares,
+    excess,   ///< the distances themselves, whose sum is what the mean's rounding has left
     moments,  ///< for the pairs of axes that `moment_axis` gives
     // The third looks at neighbours.
     euler = moments + 6,
@@ -44,8 +45,12 @@ struct RegionSums {
   std::array<std::vector<double>, Sum::count> values;
 };
 
-/// Fibonacci hashing (Knuth, The Art of Computer Programming, 6.4). The high bits are the good ones.
-TESSELLA_INLINE std::uint64_t scrambled(std::uint64_t label) { return label * 0x9e3779b97f4a7c15ULL; }
+/// SplitMix64's mixing function (Steele, Lea and Flood, "Fast splittable pseudorandom number generators", 2014), so
+/// that labels at any regular steps spread evenly.
+TESSELLA_INLINE std::uint64_t scrambled(std::uint64_t label) {
+  label = (label ^ label >> 30) * 0xbf58476d1ce4e5b9ULL;
+  return (label ^ label >> 27) * 0x94d049bb133111ebULL;
+}
 
 class LabelIndex;
 

@@ -60,6 +60,7 @@ struct Spreads {
   KOKKOS_FORCEINLINE_FUNCTION void add(const Region& own, const Index3& cell, Index place, double* sums) const {
     const double excess = intensity(place) - own.mean;
     sums[Sum::squares] += excess * excess;
+    sums[Sum::excess] += excess;
     if (totals[Sum::index] == nullptr) return;
     const auto from_centre = [&](int axis) { return static_cast<double>(cell[axis]) - own.centre[axis]; };
     TESSELLA_UNROLL
@@ -91,7 +92,6 @@ TESSELLA_INLINE int euler_share(NeighbourSet same, std::integer_sequence<int, Di
 
 struct Outlines {
   static constexpr int first = Sum::euler, end = Sum::count;
-  static constexpr NeighbourSet all = neighbours_within(3);
   RegionBlock block;
   CellBits labels;  ///< padded
   std::uint64_t against;
@@ -104,17 +104,25 @@ struct Outlines {
   KOKKOS_FORCEINLINE_FUNCTION void add(const Region& own, const Index3& cell, Index /*place*/, double* sums) const {
     NeighbourSet same = 0;
     int crossings[8] = {};
-    labels.with_cells([&](const auto* cells) {
+    // A line that leaves the grid meets the mirror image of the cells, so a surface is whole up to the grid's faces.
+    Index steps[3][3] = {};
+    TESSELLA_UNROLL
+    for (int axis = 0; axis < 3; ++axis) {
+      steps[axis][0] = cell[axis] > block.padded.begin[axis] ? -block.stride[axis] : 0;
+      steps[axis][2] = cell[axis] + 1 < block.padded.end[axis] ? block.stride[axis] : 0;
+    }
+    labels.with_cells([&](const auto* cells) TESSELLA_INLINE_LAMBDA {
       cells += block.place(cell);
-      block.each_neighbour(cell, all, [&](int neighbour, Index offset) {
+      TESSELLA_UNROLL
+      for (int neighbour = 0; neighbour < 27; ++neighbour) {
         const Index3 d = offset_of(neighbour);
-        const std::uint64_t other = cells[offset];
+        const std::uint64_t other = cells[steps[0][d[0] + 1] + steps[1][d[1] + 1] + steps[2][d[2] + 1]];
         same |= other == own.label ? 1U << neighbour : 0;
         crossings[(d[0] & 1) + 2 * (d[1] & 1) + 4 * (d[2] & 1)] +=
             (against != 0 ? other == against : other != own.label);
-      });
+      }
     });
-    sums[Sum::euler] += euler_share(same, std::make_integer_sequence<int, 27>());
+    sums[Sum::euler] += euler_share(block.neighbours_of(cell, same), std::make_integer_sequence<int, 27>());
     TESSELLA_UNROLL
     for (int k = 0; k < 7; ++k) sums[Sum::crossings + k] += crossings[k + 1];
   }

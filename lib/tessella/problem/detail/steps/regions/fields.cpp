@@ -58,7 +58,7 @@ StepWork refusing_gaps(Planner& planner, const std::string& key, StepWork work) 
   return [=, work = std::move(work), grid = surveyed_grid(planner, info.grid),
           name = name.word](const StepArguments& call) {
     if (grid.statistics(call.in[place], nullptr, call.workspace).has_nan()) {
-      fail("'", name, "' has gaps (NaN), which are neither inside nor outside; measure a mask, such as '", name,
+      fail("'", name, "' has gaps (NaN), which are neither inside nor outside; use a mask, such as '", name,
            " > 0' to leave them out or '", name, " != 0' to take them in");
     }
     work(StepCall(call));

@@ -50,16 +50,35 @@ StepWork plan_measure(StepSetup& setup) {
     setup.refuse("name",
                  text("'", setup.word("name"), "' is already a table with other columns; give this another name"));
   header = measurement.header();
+  for (const Loop& loop : planner.state.loops) {
+    if (const Word& variable = loop.step->head.variable; std::ranges::count(header.names(), variable.word) > 0)
+      variable.fail("the table '", setup.word("name"), "' in this loop has a column '", variable.word,
+                    "' too; give the variable another name");
+  }
   return [=](const StepArguments& call) {
     const Words words = StoredTable::words_of(measurement.table(call.in, call.workspace));
     call.state.set_result(result, {.table = StoredTable(words)});
   };
 }
 
+/// A number of the user's hides a column, but a condition that is then the same for all regions cannot be meant.
+void require_visible_columns(const Planner& planner, const RowFormula& keep, const std::vector<std::string>& columns) {
+  const auto& formula = planner.keys.at<Formula>("keep");
+  for (const std::string& name : names_in(formula.syntax)) {
+    const auto found = planner.state.find(name);
+    if (!found || std::ranges::count(columns, name) == 0 || std::ranges::count(keep.columns(), name) > 0) continue;
+    const std::string clash =
+        text("'", name, "' is ", planner.state.describe(*found), ", which hides the column; give it another name");
+    if (keep.columns().empty()) formula.fail(clash);
+    planner.context.warn(formula.where() + ": warning: " + clash);
+  }
+}
+
 StepWork plan_select(StepSetup& setup) {
   Planner& planner = setup.planner();
   const RegionFields in(planner, {"labels", "intensity"});
   const RowFormula keep(planner.state, planner.keys.at<Formula>("keep"), "", column_names(in.info.grid.rank));
+  require_visible_columns(planner, keep, column_names(in.info.grid.rank));
   std::vector<std::string> names = keep.columns();
   names.emplace_back("label");
   const Measurement measurement = measurement_of(setup, in, names, "keep");
