@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import tifffile
 from reference import TYPES, random_array
-from skimage import filters
+from skimage import exposure, filters
 
 
 def two_phases(rng, dtype, scale):
@@ -21,6 +21,9 @@ def test_as_scikit_image(batch, rng):
     for (dtype, scale), method in itertools.product(kinds, ("otsu", "li", "yen", "triangle")):
         values, name = two_phases(rng, dtype, scale), f"{method}_{dtype}"
         level = getattr(filters, f"threshold_{method}")(values.astype(float) if name == "li_float32" else values.copy())
+        if name == "otsu_float32":  # its sums would be in float32, which may pick a bin beside the best
+            counts, centres = exposure.histogram(values.ravel())
+            level = filters.threshold_otsu(hist=(counts, centres.astype(float)))
         expected[name] = pytest.approx(level, rel=1e-6)
         batch.expect(batch.step("threshold", values, name=name, method=method), values.astype(float) > level)
     coarse = two_phases(rng, "uint8", 1) / 255

@@ -267,5 +267,12 @@ def test_refusals(driver, step, words):
     ],
 )
 def test_failures(driver, step, words):
-    fields = "{gaps: {values: [1, nan, 0, nan]}, wide: {type: int16, values: [300, 0, 0, 0]}, narrow: {type: uint8, shape: [4]}}"
-    assert words in driver.run(f"fields: {fields}\nsteps:\n  - {step}\n", status=1).stderr
+    problem = f"""
+fields:
+  gaps: {{values: [1, nan, 0, nan]}}
+  wide: {{type: int16, values: [300, 0, 0, 0]}}
+  narrow: {{type: uint8, shape: [4]}}
+steps:
+  - {step}
+"""
+    assert words in driver.run(problem, status=1).stderr

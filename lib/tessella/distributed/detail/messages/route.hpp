@@ -15,7 +15,7 @@ class Route {
 
   /// The items that come to this rank: the lowest sender's first, and each sender's in their order.
   template <class T>
-  std::vector<T> send(const std::vector<T>& items) const {
+  std::vector<T> send(std::vector<T> items) const {
     if (comm_.alone()) return items;
     std::vector<T> sorted(items.size());
     for (std::size_t i = 0; i < items.size(); ++i) sorted[places_[i]] = items[i];

@@ -81,11 +81,20 @@ struct Propagation<Key>::Flood {
            !block.own.contains(block.wrapped(reach.end - Index3{1, 1, 1}));
   }
 
-  /// The tile at that offset from another, round the block.
-  Index tile_beside(Index tile, const Index3& offset) const {
+  /// Queues the tiles that a visit wakes, round the block.
+  void wake_around(Index tile, const TileVisit& visit) {
     const Index3& counts = plan.tiles_.counts();
-    const Index3 position = Index3{tile / (counts[1] * counts[2]), tile / counts[2], tile} + offset + counts;
-    return (position[0] % counts[0] * counts[1] + position[1] % counts[1]) * counts[2] + position[2] % counts[2];
+    Index terms[3][3] = {};  // of a tile's number, by axis and offset
+    for (Index axis = 2, stride = 1; axis >= 0; stride *= counts[axis--]) {
+      const Index own = tile / stride % counts[axis];
+      terms[axis][0] = (own > 0 ? own - 1 : counts[axis] - 1) * stride;
+      terms[axis][1] = own * stride;
+      terms[axis][2] = (own + 1 < counts[axis] ? own + 1 : 0) * stride;
+    }
+    for (NeighbourSet rest = visit.wakes & ~(1U << 13); rest != 0; rest &= rest - 1) {
+      const Index3 to = offset_of(lowest_bit(rest));
+      queue.push(terms[0][to[0] + 1] + terms[1][to[1] + 1] + terms[2][to[2] + 1], visit.level);
+    }
   }
 
   void launch(Index count) const {
@@ -113,8 +122,7 @@ struct Propagation<Key>::Flood {
       const std::vector<TileVisit> visits = downloaded(space, kernel.visits, std::ssize(tiles));
       for (std::size_t i = 0; i < tiles.size(); ++i) {
         has_changed = has_changed || (visits[i].wakes != 0 && feeds_ghosts(tiles[i]));
-        for (NeighbourSet rest = visits[i].wakes & ~(1U << 13); rest != 0; rest &= rest - 1)
-          queue.push(tile_beside(tiles[i], offset_of(lowest_bit(rest))), visits[i].level);
+        if (visits[i].level != 0) wake_around(tiles[i], visits[i]);
       }
     }
     return has_changed;

@@ -11,21 +11,26 @@ namespace tessella::detail {
 /// Lower floods therefore wait, and do not run ahead of one that will cover them.
 class TileQueue {
  public:
-  explicit TileQueue(Index tiles) : levels_(tiles) {}
+  explicit TileQueue(Index tiles) : tiles_(tiles) {}
 
-  /// `level` is not 0.
+  /// `level` is not 0. A tile is woken many times in a round, so it enters the heap only in `take`.
   void push(Index tile, std::uint64_t level) {
-    if (level <= levels_[tile]) return;
-    levels_[tile] = level;
-    entries_.push({level, --clock_, tile});
+    if (level <= tiles_[tile].level) return;
+    if (!tiles_[tile].is_raised) raised_.push_back(tile);
+    tiles_[tile] = {level, true};
   }
 
   std::vector<Index> take(Index most) {
+    for (const Index tile : raised_) {
+      tiles_[tile].is_raised = false;
+      entries_.push({tiles_[tile].level, --clock_, tile});
+    }
+    raised_.clear();
     std::vector<Index> tiles;
     for (; !entries_.empty() && std::ssize(tiles) < most; entries_.pop()) {
       const Entry& entry = entries_.top();
-      if (entry.level != levels_[entry.tile]) continue;  // a higher one has replaced it
-      levels_[entry.tile] = 0;
+      if (entry.level != tiles_[entry.tile].level) continue;  // a higher one has replaced it
+      tiles_[entry.tile].level = 0;
       tiles.push_back(entry.tile);
     }
     return tiles;
@@ -41,7 +46,13 @@ class TileQueue {
     }
   };
 
-  std::vector<std::uint64_t> levels_;  ///< 0 for a tile that does not wait
+  struct Waiting {
+    std::uint64_t level = 0;  ///< 0 for a tile that does not wait
+    bool is_raised = false;   ///< since the last `take`
+  };
+
+  std::vector<Waiting> tiles_;
+  std::vector<Index> raised_;
   std::priority_queue<Entry> entries_;
   Index clock_ = 0;
 };

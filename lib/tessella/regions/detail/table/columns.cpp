@@ -153,7 +153,8 @@ std::array<double, 3> ColumnMaker::lengths(const RegionSums& sums, std::size_t r
   return axes;
 }
 
-double ColumnMaker::value(const ColumnKind& kind, const RegionSums& sums, std::size_t row) const {
+[[gnu::always_inline]] inline double ColumnMaker::value(const ColumnKind& kind, const RegionSums& sums,
+                                                        std::size_t row) const {
   const auto of = [&](int sum) { return sums.values[sum][row]; };
   const int axis = to_memory_.logical[kind.axis];
   const double cells = of(Sum::cells);

@@ -45,9 +45,9 @@ struct Merged {
 
 /// Sends each part of a region along the route, and joins those that come here.
 Merged merged(RegionSums parts, const Route& route, const SumSet& present, const ColumnMaker& columns) {
-  parts.labels = route.send(parts.labels);
+  parts.labels = route.send(std::move(parts.labels));
   for (int sum = 0; sum < Sum::count; ++sum) {
-    if (present[sum]) parts.values[sum] = route.send(parts.values[sum]);
+    if (present[sum]) parts.values[sum] = route.send(std::move(parts.values[sum]));
   }
   std::vector<std::pair<std::uint64_t, std::size_t>> order(parts.labels.size());
   for (std::size_t part = 0; part < order.size(); ++part) order[part] = {columns.sort_key(parts.labels[part]), part};

@@ -58,10 +58,12 @@ struct Segments {
     return labels.with_cells([&](const auto* cells) TESSELLA_INLINE_LAMBDA {
       cells += place;
       if (jump == 1 && is_host_code) return word_of(count, [&](int i) { return cells[i] != 0; });
+      constexpr int batch = 8;  // more would take a GPU's registers
       Word32 bits = 0;
-      const auto end = static_cast<int>(lesser<Index>(count, word_bits));
-      TESSELLA_UNROLL_BY_4
-      for (int i = 0; i < end; ++i, cells += jump) bits |= Word32{*cells != 0} << i;
+      TESSELLA_NO_UNROLL
+      for (int first = 0; first < word_bits; first += batch) {
+        for (int i = 0; i < batch; ++i, cells += jump) bits |= Word32{first + i < count && *cells != 0} << (first + i);
+      }
       return bits;
     });
   }
