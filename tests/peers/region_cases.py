@@ -107,7 +107,8 @@ def all_cases(side, library):
         return skimage_of(library, "measure").regionprops_table(labels, intensity, properties=COLUMNS)
 
     def as_rows(table):
-        return np.column_stack([on_host(column) for column in table.values()])
+        titles = sorted(table, key=lambda title: (COLUMNS.index(title.split("-")[0]), title))
+        return np.column_stack([on_host(table[title]) for title in titles])
 
     def watershed(depth, markers, mask):
         return skimage_of(library, "segmentation").watershed(-depth, markers, mask=mask)

@@ -165,7 +165,10 @@ def test_histogram(driver, rng, layout):
             outside = [outcome.results[f"{part}_{name}"][key] for key in ("below", "above", "nan")]
             assert outside == [(values < limits[0]).sum(), (values > limits[1]).sum(), 0], (part, name)
     counts = outcome.results["all_bytes"]["counts"]
-    assert outcome.table("bins.csv") == {"low": [*range(256)], "high": [*range(1, 257)], "count": counts}
+    table = outcome.table("bins.csv")
+    np.testing.assert_allclose(table.pop("fraction"), np.divide(counts, sum(counts)))
+    np.testing.assert_allclose(table.pop("cumulative"), np.cumsum(counts) / sum(counts))
+    assert table == {"low": [*range(256)], "high": [*range(1, 257)], "count": counts}
 
 
 def test_a_histogram_accounts_for_every_cell(driver, ranks):
@@ -182,7 +185,8 @@ def test_a_histogram_accounts_for_every_cell(driver, ranks):
     some = whole | {"counts": [1, 1], "below": 1, "above": 1, "nan": 2}
     assert outcome.results == {"even": whole, "listed": whole, "some": some}
     first_row = [(title, column[0]) for title, column in outcome.table("even.csv").items()]
-    assert first_row == [("low", 0), ("high", 1), ("count", 1), ("below", 2), ("above", 3), ("nan", 4)]
+    shares = [("fraction", 1 / 3), ("cumulative", 1 / 3)]
+    assert first_row == [("low", 0), ("high", 1), ("count", 1), *shares, ("below", 2), ("above", 3), ("nan", 4)]
 
 
 def test_norms_and_means_neither_overflow_nor_underflow(driver, ranks):

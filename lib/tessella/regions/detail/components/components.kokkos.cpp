@@ -45,6 +45,12 @@ struct Flatten {
   KOKKOS_FORCEINLINE_FUNCTION void operator()(Index run) const { sets.flatten(static_cast<Node>(run)); }
 };
 
+/// A GPU makes all joins of a pass at once, so its trees grow deep unless they are flattened on the way.
+std::vector<int> join_passes(const Space& space, int connectivity) {
+  if (!space.on_device() || connectivity == 1) return {JoinPass::all};
+  return {JoinPass::in_plane, JoinPass::across_planes, JoinPass::across_edges};
+}
+
 template <class Node>
 struct ReadFace {
   Runs<Node> runs;
@@ -152,10 +158,12 @@ typename Components<Node>::Found Components<Node>::find(const Array& in, std::by
   for_numbers("tessella::regions::sets", space, count, MakeSets<Node>{runs.sets});
 
   const CellBits values = joined_ == Joined::equal_non_zero ? CellBits(cells) : CellBits();
-  const JoinRuns<Node> join{
-      runs, values, block.own.extents(), {block.wraps(0), block.wraps(1), block.wraps(2)}, connectivity_};
-  for_cells_vectorised<4>("tessella::regions::join", space, runs.words(), word_batch, join);
-  for_numbers("tessella::regions::flatten", space, count, Flatten<Node>{runs.sets});
+  for (const int pass : join_passes(space, connectivity_)) {
+    const JoinRuns<Node> join{
+        runs, values, block.own.extents(), {block.wraps(0), block.wraps(1), block.wraps(2)}, connectivity_, pass};
+    for_cells_vectorised<4>("tessella::regions::join", space, runs.words(), word_batch, join);
+    for_numbers("tessella::regions::flatten", space, count, Flatten<Node>{runs.sets});
+  }
   return {runs, count, seams_of(runs, values)};
 }
 

@@ -4,6 +4,11 @@
 
 namespace tessella::detail {
 
+/// Which earlier rows a pass joins to, as bits.
+struct JoinPass {
+  enum : int { in_plane = 1, across_planes = 2, across_edges = 4, all = 7 };
+};
+
 /// Joins a word's runs to those that they touch in the word before it, and in earlier rows. It leaves out contacts that
 /// follow from others, which inside a solid are nearly all.
 template <class Node>
@@ -13,6 +18,7 @@ struct JoinRuns {
   Index3 shape;
   bool wraps[3];
   int connectivity;
+  int pass;
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& at) const {
     const RowWord own = load(at, 0, 0);
@@ -22,10 +28,13 @@ struct JoinRuns {
     const RowWord back_up = load(at, -1, -1);
     // A contact follows from the same one in the row above. The first row's are all made, also on a periodic axis.
     const Word32 if_below = at[1] > 0 ? if_binary() : 0;
-    join(own, own, own.set & own.shifted & 1 & ~(up.set & up.shifted & if_below), 1);
-    join_rows(own, up, connectivity > 1, 0, 0);
-    join_rows(own, back, connectivity > 1, up.set & back_up.set & if_below, 0);
-    if (connectivity == 1) return;
+    if ((pass & JoinPass::in_plane) != 0) {
+      join(own, own, own.set & own.shifted & 1 & ~(up.set & up.shifted & if_below), 1);
+      join_rows(own, up, connectivity > 1, 0, 0);
+    }
+    if ((pass & JoinPass::across_planes) != 0)
+      join_rows(own, back, connectivity > 1, up.set & back_up.set & if_below, 0);
+    if (connectivity == 1 || (pass & JoinPass::across_edges) == 0) return;
     join_diagonal_rows(own, back_up, up, back);
     join_diagonal_rows(own, load(at, -1, 1), load(at, 0, 1), back);
   }

@@ -141,12 +141,16 @@ std::uint64_t ColumnMaker::sort_key(std::uint64_t label) const {
 
 /// The axes of the ellipsoid that has the second moments of the cells' centres.
 std::array<double, 3> ColumnMaker::lengths(const RegionSums& sums, std::size_t row) const {
+  const double cells = sums.values[Sum::cells][row];
   Matrix covariance{};
   for (int moment = 0; moment < 6; ++moment) {
-    const int a = grid_.order().logical[Sum::moment_axis(moment, 0)];
-    const int b = grid_.order().logical[Sum::moment_axis(moment, 1)];
-    covariance[a][b] = covariance[b][a] =
-        sums.values[Sum::moments + moment][row] / sums.values[Sum::cells][row] * spacing_[a] * spacing_[b];
+    const int i = Sum::moment_axis(moment, 0);
+    const int j = Sum::moment_axis(moment, 1);
+    const double about_mean =
+        sums.values[Sum::moments + moment][row] - sums.index_excess(i, row) * sums.index_excess(j, row) / cells;
+    const int a = grid_.order().logical[i];
+    const int b = grid_.order().logical[j];
+    covariance[a][b] = covariance[b][a] = about_mean / cells * (spacing_[a] * spacing_[b]);
   }
   std::array<double, 3> axes = eigenvalues_of(covariance);
   for (double& axis : axes) axis = 2 * std::sqrt((grid_.rank() + 2) * greater(axis, 0.0));

@@ -8,29 +8,34 @@
 namespace tessella::detail {
 namespace {
 
-/// Makes a row's sums of the intensity's distances count from another mean than its own.
-void move_centre(RegionSums& sums, std::size_t row, double mean) {
-  const double cells = sums.values[Sum::cells][row];
-  const double shift = sums.values[Sum::intensity][row] / cells - mean;
-  sums.values[Sum::squares][row] += shift * (2 * sums.values[Sum::excess][row] + cells * shift);
-  sums.values[Sum::excess][row] += cells * shift;
+/// Makes a row's second-pass sums count from the centre that it has together with another row (Chan, Golub and LeVeque,
+/// "Algorithms for computing the sample variance", 1983).
+void move_centre(RegionSums& sums, std::size_t row, std::size_t other) {
+  auto& values = sums.values;
+  const double cells = values[Sum::cells][row];
+  const auto shift = [&](int sum, bool is_whole) {
+    return Sum::centre(values[sum][row], cells, is_whole) -
+           Sum::centre(values[sum][row] + values[sum][other], cells + values[Sum::cells][other], is_whole);
+  };
+  if (!values[Sum::squares].empty()) {
+    const double by = shift(Sum::intensity, sums.has_whole_intensity);
+    values[Sum::squares][row] += by * (2 * values[Sum::excess][row] + cells * by);
+    values[Sum::excess][row] += cells * by;
+  }
+  for (int k = 0; k < 6 && !values[Sum::moments].empty(); ++k) {
+    const int a = Sum::moment_axis(k, 0);
+    const int b = Sum::moment_axis(k, 1);
+    const double along_a = shift(Sum::index + a, true);
+    const double along_b = shift(Sum::index + b, true);
+    values[Sum::moments + k][row] +=
+        along_a * sums.index_excess(b, row) + along_b * sums.index_excess(a, row) + cells * along_a * along_b;
+  }
 }
 
-/// Adds a part of a region to the rest. Sums of products move to the common mean as in Chan, Golub and LeVeque,
-/// "Algorithms for computing the sample variance", 1983.
+/// Adds a part of a region to the rest.
 void merge_row(RegionSums& parts, std::size_t part, std::size_t row) {
-  const double own = parts.values[Sum::cells][part];
-  const double others = parts.values[Sum::cells][row];
-  const auto apart = [&](int sum) { return parts.values[sum][part] / own - parts.values[sum][row] / others; };
-  const double weight = own * others / (own + others);
-  if (!parts.values[Sum::squares].empty()) {
-    const double mean = (parts.values[Sum::intensity][part] + parts.values[Sum::intensity][row]) / (own + others);
-    move_centre(parts, part, mean);
-    move_centre(parts, row, mean);
-  }
-  for (int k = 0; k < 6 && !parts.values[Sum::moments].empty(); ++k)
-    parts.values[Sum::moments + k][row] +=
-        apart(Sum::index + Sum::moment_axis(k, 0)) * apart(Sum::index + Sum::moment_axis(k, 1)) * weight;
+  move_centre(parts, part, row);
+  move_centre(parts, row, part);
   for (int sum = 0; sum < Sum::count; ++sum) {
     if (parts.values[sum].empty()) continue;
     double& total = parts.values[sum][row];

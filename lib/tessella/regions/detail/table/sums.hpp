@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bitset>
+#include <cmath>
 #include <vector>
 
 #include "tessella/regions/detail/block.hpp"
@@ -21,9 +22,9 @@ struct Sum {
     negated_first_index = last_index + 3,
     greatest = negated_first_index + 3,
     negated_least,
-    // The second takes products of the distances from the means, which costs no digits.
+    // The second takes products of the distances from a `centre`, which costs no digits.
     squares,
-    excess,   ///< the distances themselves, whose sum is what the mean's rounding has left
+    excess,   ///< the distances themselves
     moments,  ///< for the pairs of axes that `moment_axis` gives
     // The third looks at neighbours.
     euler = moments + 6,
@@ -32,6 +33,10 @@ struct Sum {
   };
 
   TESSELLA_INLINE static constexpr bool is_maximum(int sum) { return sum >= last_index && sum < squares; }
+  /// Their mean, which for whole numbers is rounded, so that the second pass is exact too.
+  TESSELLA_INLINE static double centre(double sum, double count, bool are_whole = true) {
+    return are_whole ? std::rint(sum / count) : sum / count;
+  }
   TESSELLA_INLINE static constexpr int moment_axis(int moment, int factor) {
     return moment < 3 ? moment : (moment + factor) % 3;
   }
@@ -43,6 +48,13 @@ using SumSet = std::bitset<Sum::count>;
 struct RegionSums {
   std::vector<std::uint64_t> labels;  ///< the cells' bits
   std::array<std::vector<double>, Sum::count> values;
+  bool has_whole_intensity = false;
+
+  /// The sum of the cells' distances from their centre along an axis.
+  double index_excess(int axis, std::size_t row) const {
+    const double sum = values[Sum::index + axis][row];
+    return sum - values[Sum::cells][row] * Sum::centre(sum, values[Sum::cells][row]);
+  }
 };
 
 /// SplitMix64's mixing function (Steele, Lea and Flood, "Fast splittable pseudorandom number generators", 2014), so

@@ -46,19 +46,22 @@ struct Totals {
 struct Spreads {
   static constexpr int first = Sum::squares, end = Sum::euler;
   Intensity intensity;
+  bool is_whole;
   const double* totals[Sum::intensity + 1];
 
   struct Region {
-    double centre[3], mean;
+    double centre[3], intensity;
   };
   KOKKOS_FORCEINLINE_FUNCTION Region region(Index row, std::uint64_t /*label*/) const {
-    const auto mean = [&](const double* sum) { return sum != nullptr ? sum[row] / totals[Sum::cells][row] : 0; };
-    return {{mean(totals[Sum::index]), mean(totals[Sum::index + 1]), mean(totals[Sum::index + 2])},
-            mean(totals[Sum::intensity])};
+    const auto centre = [&](int sum) {
+      if (totals[sum] == nullptr) return 0.0;
+      return Sum::centre(totals[sum][row], totals[Sum::cells][row], sum != Sum::intensity || is_whole);
+    };
+    return {{centre(Sum::index), centre(Sum::index + 1), centre(Sum::index + 2)}, centre(Sum::intensity)};
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void add(const Region& own, const Index3& cell, Index place, double* sums) const {
-    const double excess = intensity(place) - own.mean;
+    const double excess = intensity(place) - own.intensity;
     sums[Sum::squares] += excess * excess;
     sums[Sum::excess] += excess;
     if (totals[Sum::index] == nullptr) return;
@@ -244,7 +247,7 @@ BlockSums::Found BlockSums::run(const Array& labels, const Array* intensity, std
   Segments with_values = segments;
   if (intensity != nullptr) with_values.companion = CellBits(*intensity);
   add_up(space, with_values, index->rows(), columns, Totals{values});
-  Spreads spreads{values, {}};
+  Spreads spreads{values, !is_float(values.type), {}};
   std::copy_n(columns.begin(), std::size(spreads.totals), spreads.totals);
   if (!wanted_[Sum::moments]) std::fill_n(spreads.totals + Sum::index, 3, nullptr);
   add_up(space, with_values, index->rows(), columns, spreads);
@@ -255,7 +258,7 @@ BlockSums::Found BlockSums::run(const Array& labels, const Array* intensity, std
     add_up(space, segments, index->rows(), columns, Outlines{grid_.block(), CellBits(padded), against_});
   }
 
-  Found found{{index->labels(), {}}, index};
+  Found found{{index->labels(), {}, spreads.is_whole}, index};
   for (int sum = 0; sum < Sum::count; ++sum) {
     if (wanted_[sum]) found.sums.values[sum] = downloaded(space, columns[sum], rows);
     for (double& value : found.sums.values[sum])
