@@ -114,6 +114,9 @@ def plane(planes, index, rules, spacing):
         return plane(planes, -index if below else 2 * length - 2 - index, rules, spacing)
     image = -1 - index if below else 2 * length - 1 - index
     inside = plane(planes, image, rules, spacing)
+    if name == "robin":  # a (ghost + inside) / 2 + b (ghost - inside) / distance = value
+        half, slope = value["a"] / 2, value["b"] / (spacing * abs(image - index))
+        return (value["value"] + (slope - half) * inside) / (slope + half)
     if name == "dirichlet":
         return 2 * value - inside
     return inside + value * spacing * abs(image - index) if name == "neumann" else inside

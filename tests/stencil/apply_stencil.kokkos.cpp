@@ -6,6 +6,7 @@ namespace tessella::test {
 Boundary boundary_of(const FaceRules& rules, int rank) {
   const auto one = [](const FaceRule& face) {
     const auto value = static_cast<double>(face.value);
+    if (face.rule == Rule::robin) return Boundary::robin(face.a, face.b, value);
     const Boundary all[] = {Boundary::reflect(),        Boundary::mirror(),        Boundary::nearest(),
                             Boundary::periodic(),       Boundary::constant(value), Boundary::ignore(),
                             Boundary::dirichlet(value), Boundary::neumann(value)};
@@ -18,7 +19,7 @@ Boundary boundary_of(const FaceRules& rules, int rank) {
 }
 
 const std::vector<Rule> stencil_rules{Rule::reflect,  Rule::mirror,    Rule::nearest, Rule::periodic,
-                                      Rule::constant, Rule::dirichlet, Rule::neumann};
+                                      Rule::constant, Rule::dirichlet, Rule::neumann, Rule::robin};
 
 template <class View>
 void corners(const View& in, const View& out, const Boundary& boundary, const StencilOptions& options) {
@@ -70,7 +71,8 @@ TEST(ApplyStencil, EveryBoundaryAtFacesAndCorners) {
                             : n(-1, 0, 0) + 2 * n(1, 0, 0) + 3 * n(0, -1, 0) + 4 * n(0, 1, 0) + 5 * n(0, 0, -1) +
                                   6 * n(0, 0, 1) + 7 * n(1, -1, 1);
     });
-    ASSERT_TRUE(agree(out.read(), expected)) << "case " << i;
+    const double rounding = wide ? 1e-14 : 1e-6;
+    ASSERT_TRUE(agree(out.read(), expected, has_rule(rules, Rule::robin) ? rounding : 0)) << "case " << i;
   }
 }
 

@@ -22,7 +22,7 @@ Cells correlated(const Cells& in, const Cells& weights, const FilterEdges& edges
 FilterEdges random_edges(Random& random, int rank) {
   FilterEdges edges{random.faces(rank,
                                  {Rule::reflect, Rule::mirror, Rule::nearest, Rule::periodic, Rule::constant,
-                                  Rule::dirichlet, Rule::neumann},
+                                  Rule::dirichlet, Rule::neumann, Rule::robin},
                                  Type::int8),
                     {0.5, 0.25, 2}};
   return edges;

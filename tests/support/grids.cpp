@@ -58,7 +58,11 @@ Cells Random::cells(int rank, const Index3& shape, Type type, bool specials) {
 }
 
 FaceRules Random::faces(int rank, const std::vector<Rule>& rules, Type type) {
-  const auto face = [&] { return FaceRule{pick(rules), cells(1, {1, 1, 1}, type, chance(0.1)).values[0]}; };
+  const auto face = [&] {
+    const FaceRule plain{pick(rules), cells(1, {1, 1, 1}, type, chance(0.1)).values[0]};
+    if (plain.rule != Rule::robin) return plain;
+    return robin_rule(pick<double>({0, 1, 4}), pick<double>({0.5, 1}), static_cast<double>(plain.value));
+  };
   const FaceRule common = face();
   const bool mixed = chance(0.4);
   FaceRules result{};

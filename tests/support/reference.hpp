@@ -13,7 +13,7 @@ inline std::optional<long double> padded_cell(const Cells& cells, const FaceRule
     const Index index = at[axis];
     const Index n = cells.shape[axis];
     if (index >= 0 && index < n) continue;
-    const auto [rule, value] = rules[axis][index < 0 ? 0 : 1];
+    const auto [rule, value, a, b] = rules[axis][index < 0 ? 0 : 1];
     if (rule == Rule::ignore) return std::nullopt;
     if (rule == Rule::constant) return value;
     if (rule == Rule::periodic) {
@@ -27,6 +27,10 @@ inline std::optional<long double> padded_cell(const Cells& cells, const FaceRule
     const auto image = padded_cell(cells, rules, at, spacing);
     if (image && rule == Rule::dirichlet) return 2 * value - *image;
     if (image && rule == Rule::neumann) return *image + value * spacing[axis] * std::abs(index - at[axis]);
+    if (image && rule == Rule::robin) {
+      const long double slope = b / (spacing[axis] * std::abs(index - at[axis]));
+      return (value + (slope - a / 2) * *image) / (slope + a / 2);
+    }
     return image;
   }
   return cells[at];

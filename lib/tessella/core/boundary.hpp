@@ -9,16 +9,32 @@
 namespace tessella {
 namespace detail {
 
-enum class Rule : std::uint8_t { reflect, mirror, nearest, periodic, constant, ignore, dirichlet, neumann, ghosts };
+enum class Rule : std::uint8_t {
+  reflect,
+  mirror,
+  nearest,
+  periodic,
+  constant,
+  ignore,
+  dirichlet,
+  neumann,
+  robin,
+  ghosts
+};
 
 struct FaceRule {
   Rule rule = Rule::reflect;
   long double value = 0;  // long double holds every 64-bit integer
+  double a = 0, b = 0;    ///< of a Robin face
 
-  friend bool operator==(const FaceRule& a, const FaceRule& b) {
-    return a.rule == b.rule && (a.value == b.value || (std::isnan(a.value) && std::isnan(b.value)));
+  friend bool operator==(const FaceRule& one, const FaceRule& other) {
+    return one.rule == other.rule && one.a == other.a && one.b == other.b &&
+           (one.value == other.value || (std::isnan(one.value) && std::isnan(other.value)));
   }
 };
+
+/// Throws Error unless `a` and `b` make a face that damps.
+FaceRule robin_rule(double a, double b, double value);
 
 struct BoundaryAccess;
 
@@ -42,6 +58,9 @@ class Boundary {
   static Boundary dirichlet(double value) { return Boundary({detail::Rule::dirichlet, value}); }
   /// Stencils only: the outward derivative on the face.
   static Boundary neumann(double derivative) { return Boundary({detail::Rule::neumann, derivative}); }
+  /// Stencils only: a u + b du/dn = value on the face, with n outward. Throws Error if `a` and `b` are both 0, are not
+  /// finite or have opposite signs.
+  static Boundary robin(double a, double b, double value) { return Boundary(detail::robin_rule(a, b, value)); }
   /// The input's outer `width` cells are ghosts, which the caller has filled. The output is the interior, or has the
   /// input's shape and keeps its own ghosts. A call that would read further throws Error, as does a negative width.
   static Boundary ghosts(Index width);

@@ -39,6 +39,7 @@ Boundary boundary_of(const FaceRule& face) {
     case Rule::ignore: return Boundary::ignore();
     case Rule::dirichlet: return Boundary::dirichlet(static_cast<double>(face.value));
     case Rule::neumann: return Boundary::neumann(static_cast<double>(face.value));
+    case Rule::robin: return Boundary::robin(face.a, face.b, static_cast<double>(face.value));
     default: return Boundary::reflect();
   }
 }

@@ -14,12 +14,12 @@ namespace tessella {
 namespace detail {
 
 /// A face's rule in a form without branches: index `i` beyond it leads to `step * i + image`, and that cell's value `v`
-/// becomes `sign * v + shift + slope * distance`. That serves any reach that one reflection brings back.
+/// becomes `factor * v + shift + slope * distance`. That serves any reach that one reflection brings back.
 template <class T>
 struct Face {
   Index step = 1;
   Index image = 0;
-  T sign = 1;
+  T factor = 1;
   T shift = 0;
   T slope = 0;
 
@@ -27,10 +27,10 @@ struct Face {
 
   TESSELLA_INLINE T ghost(Index index, T value) const {
     if constexpr (std::is_floating_point_v<T>) {
-      return (sign == 0 ? T{} : value) * sign +
+      return (factor == 0 ? T{} : value) * factor +
              (shift + slope * static_cast<T>(static_cast<int>(leads_to(index) - index)));
     } else {
-      return sign == 0 ? shift : value;
+      return factor == 0 ? shift : value;
     }
   }
 };

@@ -9,10 +9,18 @@ FACES = [
     "reflect",
     "periodic",
     {"y": "mirror", "x": "nearest"},
+    {"y": [{"robin": {"a": 2, "b": 1, "value": 3}}, "mirror"], "x": {"robin": {"a": 0.3, "b": 1, "value": -1}}},
     {"y": [{"dirichlet": 0.7}, {"constant": 2}], "x": [{"neumann": 0.3}, {"dirichlet": -1}]},
     {"y": "periodic", "x": [{"constant": 0.5}, "mirror"]},
 ]
-DEEP_FACES = ["mirror", "periodic", [{"neumann": 1}, {"constant": 1}], [{"dirichlet": 2}, "nearest"], "periodic"]
+DEEP_FACES = [
+    "mirror",
+    "periodic",
+    [{"neumann": 1}, {"constant": 1}],
+    {"robin": {"a": 1, "b": 2, "value": 1}},
+    [{"dirichlet": 2}, "nearest"],
+    "periodic",
+]
 HEAT = {"update": {"u": "u + 0.1 * laplacian(u)"}}
 
 

@@ -126,7 +126,7 @@ def test_nan_and_the_ends_of_the_range(driver, rng):
 
 def test_filters_and_formulas(driver, rng):
     fields, steps = {}, []
-    faces = [*COPYING, {"dirichlet": 2}, {"neumann": -1}]
+    faces = [*COPYING, {"dirichlet": 2}, {"neumann": -1}, {"robin": {"a": 2, "b": 3, "value": 1}}]
     for number, (dtype, shape) in enumerate(zip(TYPES * 2, itertools.cycle(SHAPES))):
         u, rank = f"u{number}", len(shape)
         data = (100 * rng.random(shape)).astype(dtype) if dtype != "bool" else rng.random(shape) < 0.5

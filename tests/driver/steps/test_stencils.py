@@ -9,7 +9,8 @@ from harness import save_step
 from reference import COPYING_BOUNDARIES, FLOATS, pick, positions, random_array, random_shape, scipy_mode, shifted
 from scipy import ndimage
 
-FACES = ("reflect", "mirror", "nearest", {"constant": 2.5}, {"dirichlet": -1.5}, {"neumann": 0.75})
+ROBIN = {"robin": {"a": 1.5, "b": 0.5, "value": -2}}
+FACES = ("reflect", "mirror", "nearest", {"constant": 2.5}, {"dirichlet": -1.5}, {"neumann": 0.75}, ROBIN)
 ROUNDING = {"float32": 1e-5, "float64": 1e-13}
 
 

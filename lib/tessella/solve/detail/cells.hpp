@@ -74,8 +74,8 @@ struct Cells : System {
     // The flux is k (u - ghost) / h², for a ghost whose image is the cell itself.
     const FaceMap<double> face = edge.map(side == 1);
     const double whole = k_at(cell) * volume_fraction(cell, axis) / (spacing[axis] * spacing[axis]);
-    const double slope = (1 - face.sign) * whole;
-    return {slope, slope > 0 ? face.shift / (1 - face.sign) : 0, whole * face.slope};
+    const double slope = (1 - face.factor) * whole;
+    return {slope, slope > 0 ? face.shift / (1 - face.factor) : 0, whole * face.slope};
   }
 
   /// What leaves through an outer face that is fixed.

@@ -54,7 +54,7 @@ struct System {
   void share_conductivity(double* memory);
 };
 
-inline bool is_fixed(Rule rule) { return rule == Rule::ghosts || face_map(rule, 0).sign != 1; }
+inline bool is_fixed(Rule rule) { return rule == Rule::ghosts || face_map(rule, 0).factor != 1; }
 inline Array vector_of(double* cells, Index count) {
   return packed_array(cells, Type::float64, 1, {{}, {1, 1, count}});
 }

@@ -25,6 +25,16 @@ Boundary Boundary::with(int axis, const Boundary& low, const Boundary& high) con
 
 namespace detail {
 
+FaceRule robin_rule(double a, double b, double value) {
+  if (!std::isfinite(a) || !std::isfinite(b) || (a == 0 && b == 0))
+    fail("a robin face needs a finite a and b that are not both 0, but they are ", a, " and ", b);
+  if ((a < 0 && b > 0) || (a > 0 && b < 0)) {
+    fail("a robin face's a and b have opposite signs, ", a, " and ", b,
+         ", so it would feed its own growth; du/dn is the outward derivative, on a low face too");
+  }
+  return {Rule::robin, value, a, b};
+}
+
 FaceRules BoundaryAccess::rules(const Boundary& boundary, int rank) {
   if (boundary.named_axes_ > rank) {
     fail("the boundary names axis ", boundary.named_axes_ - 1, ", but the array has rank ", rank);
@@ -50,14 +60,22 @@ bool Edges::has(Rule rule) const {
 
 bool has_rule(const FaceRules& rules, Rule rule) { return make_edges(rules, {1, 1, 1}).has(rule); }
 
+bool has_face_law(const FaceRules& rules) {
+  return has_rule(rules, Rule::dirichlet) || has_rule(rules, Rule::neumann) || has_rule(rules, Rule::robin);
+}
+
 Edges make_edges(const FaceRules& rules, const Index3& shape, const Spacing& spacing) {
   Edges edges;
   for (int axis = 0; axis < 3; ++axis) {
+    const double h = spacing[axis];
     const auto value = [&](const FaceRule& face) {
-      return static_cast<double>(face.value) * (face.rule == Rule::neumann ? spacing[axis] : 1);
+      const auto given = static_cast<double>(face.value);
+      if (face.rule == Rule::robin) return given * h / (face.a * h + 2 * face.b);
+      return face.rule == Rule::neumann ? given * h : given;
     };
+    const auto weight = [&](const FaceRule& face) { return face.a != 0 ? face.a * h / (face.a * h + 2 * face.b) : 0; };
     const auto& [low, high] = rules[axis];
-    edges.axes[axis] = {shape[axis], value(low), value(high), low.rule, high.rule};
+    edges.axes[axis] = {shape[axis], value(low), value(high), low.rule, high.rule, weight(low), weight(high)};
   }
   return edges;
 }

@@ -22,18 +22,18 @@ struct Folded {
   int side;  ///< the face whose constant, or absence, stands there; -1 for a cell
 };
 
-/// Where an index leads under any rule: the value is `sign` times the cell at `index`, plus `shift`.
+/// Where an index leads under any rule: the value is `factor` times the cell at `index`, plus `shift`.
 struct Ghost {
   Index index;
-  int sign;
+  double factor;
   double shift;
 
-  TESSELLA_INLINE bool plain() const { return sign == 1 && shift == 0; }
+  TESSELLA_INLINE bool plain() const { return factor == 1 && shift == 0; }
   template <class T>
   TESSELLA_INLINE T operator()(T value) const {
     if (plain()) return value;
-    if (sign == 0) return static_cast<T>(shift);
-    return static_cast<T>(sign > 0 ? static_cast<T>(shift) + value : static_cast<T>(shift) - value);
+    if (factor == 0) return static_cast<T>(shift);
+    return static_cast<T>(static_cast<T>(shift) + static_cast<T>(factor) * value);
   }
 };
 
@@ -45,16 +45,16 @@ struct FaceImage {
   TESSELLA_INLINE Index operator()(Index index) const { return step * index + offset; }
 };
 
-/// A ghost cell is `sign` times its image, plus `shift`, plus `slope` times their distance in cells.
+/// A ghost cell is `factor` times its image, plus `shift`, plus `slope` times their distance in cells.
 template <class Real>
 struct FaceMap {
-  int sign;
+  Real factor;
   Real shift;
   Real slope;
 };
 
-/// With AxisEdges::image, this defines the rules. Every kernel, generated ones and the solver too, takes them from
-/// here.
+/// With AxisEdges::image and AxisEdges::map, this defines the rules. Every kernel, generated ones and the solver too,
+/// takes them from here.
 template <class Real>
 TESSELLA_INLINE FaceMap<Real> face_map(Rule rule, Real value) {
   if (rule == Rule::constant) return {0, value, 0};
@@ -64,14 +64,24 @@ TESSELLA_INLINE FaceMap<Real> face_map(Rule rule, Real value) {
 
 struct AxisEdges {
   Index length = 1;
-  double low_value = 0;  ///< a Neumann face holds the derivative times the spacing
+  /// A Neumann face holds the derivative times the spacing h, and a Robin face its value times h / (a h + 2 b).
+  double low_value = 0;
   double high_value = 0;
   Rule low = Rule::reflect;
   Rule high = Rule::reflect;
+  /// Of a Robin face: a h / (a h + 2 b), from 0 for a Neumann face to 1 for a Dirichlet one.
+  double low_weight = 0;
+  double high_weight = 0;
 
   TESSELLA_INLINE Rule rule(bool is_high) const { return is_high ? high : low; }
-  TESSELLA_INLINE FaceMap<double> map(bool is_high) const {
-    return face_map(rule(is_high), is_high ? high_value : low_value);
+  TESSELLA_INLINE double value(bool is_high) const { return is_high ? high_value : low_value; }
+  TESSELLA_INLINE double weight(bool is_high) const { return is_high ? high_weight : low_weight; }
+  /// For a ghost at that distance from its image. The line through the two obeys a Robin face's law.
+  TESSELLA_INLINE FaceMap<double> map(bool is_high, double distance = 1) const {
+    if (rule(is_high) != Rule::robin) return face_map(rule(is_high), value(is_high));
+    const double free = 1 - weight(is_high);
+    const double held = weight(is_high) * distance;
+    return {(free - held) / (free + held), 2 * value(is_high) * distance / (free + held), 0};
   }
   TESSELLA_INLINE FaceImage image(bool is_high) const {
     const Rule own = rule(is_high);
@@ -97,10 +107,10 @@ struct AxisEdges {
       const bool is_high = ghost.index >= 0;
       const Index next = image(is_high)(ghost.index);
       if (rule(is_high) > Rule::periodic) {
-        const FaceMap<double> face = map(is_high);
         const auto distance = static_cast<double>(is_high ? ghost.index - next : next - ghost.index);
-        ghost.shift += ghost.sign * (face.shift + face.slope * distance);
-        ghost.sign *= face.sign;
+        const FaceMap<double> face = map(is_high, distance);
+        ghost.shift += ghost.factor * (face.shift + face.slope * distance);
+        ghost.factor *= face.factor;
       }
       ghost.index = next;
     }
@@ -146,6 +156,8 @@ struct Edges {
 
 Edges make_edges(const FaceRules& rules, const Index3& shape, const Spacing& spacing = {1, 1, 1});
 bool has_rule(const FaceRules& rules, Rule rule);
+/// Whether a face is Dirichlet's, Neumann's or Robin's, whose ghosts take floating-point arithmetic.
+bool has_face_law(const FaceRules& rules);
 
 /// A box that holds every cell that is read, once boundaries are resolved, when `box` reads through `reach`.
 Box3 cells_needed(const Box3& box, const Box3& reach, const Edges& edges);

@@ -8,7 +8,7 @@ OffsetFolding::OffsetFolding(const AxisEdges& axis) {
   const auto faces = [&](Rule rule) { return (axis.low == rule ? 1 : 0) + (axis.high == rule ? 1 : 0); };
   const bool slopes =
       (axis.low == Rule::neumann && axis.low_value != 0) || (axis.high == Rule::neumann && axis.high_value != 0);
-  if (slopes || axis.length < 1) return;
+  if (slopes || faces(Rule::robin) > 0 || axis.length < 1) return;
 
   const int level_faces =
       faces(Rule::nearest) + faces(Rule::constant) + faces(Rule::ignore) + (axis.length == 1 ? faces(Rule::mirror) : 0);

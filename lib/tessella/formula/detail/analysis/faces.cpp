@@ -100,6 +100,12 @@ Sample beside_face(const FaceRule& face, double spacing, Index depth, const std:
     case Rule::constant: return Sample::of(value);
     case Rule::dirichlet: return {Residue(2) * residue_of(value) - inside(-1 - depth).residue};
     case Rule::neumann: return {inside(-1 - depth).residue + residue_of(value * spacing) * Residue(-1 - 2 * depth)};
+    case Rule::robin: {
+      const Residue distance = residue_of(spacing) * Residue(-1 - 2 * depth);
+      const Residue free = Residue(2) * residue_of(face.b);
+      const Residue held = residue_of(face.a) * distance;
+      return {((free - held) * inside(-1 - depth).residue + Residue(2) * residue_of(value) * distance) / (free + held)};
+    }
     default: return inside(-1 - depth);
   }
 }

@@ -63,7 +63,7 @@ Index shortest_wave_on(const AxisEdges& axis) {
   const auto has = [&](Rule rule) { return axis.low == rule || axis.high == rule; };
   const Index n = axis.length;
   if (n > 4 || has(Rule::dirichlet) || (has(Rule::mirror) && n > 1)) return phase_steps;
-  if (has(Rule::constant)) return ceil_div(phase_steps * n, n + 1);
+  if (has(Rule::constant) || has(Rule::robin)) return ceil_div(phase_steps * n, n + 1);
   return ceil_div(phase_steps * (has(Rule::periodic) ? n / 2 * 2 : n - 1), n);
 }
 

@@ -37,12 +37,21 @@ std::string CudaWriter::head(Index threads) const {
 
 std::string CudaWriter::ghost(const Read& read, int axis, bool high, const std::string& value,
                               const std::string& distance) const {
-  // Of a face whose value is 1, as the values themselves are arguments.
-  const auto [sign, shift, slope] = face_map(edges(read.field, axis).rule(high), 1);
+  const AxisEdges& edge = edges(read.field, axis);
   const std::string type = real(read.wide);
   const std::string face = text("a.faces[", read.field, "][", 2 * axis + (high ? 1 : 0), "]");
+  const std::string apart = text("fabs(double(", distance, "))");
+  if (edge.rule(high) == Rule::robin) {  // as AxisEdges::map rounds it
+    const std::string free = text("(1 - double(", edge.weight(high), "))");
+    const std::string held = text(edge.weight(high), " * ", apart);
+    const std::string whole = text(" / (", free, " + ", held, "))");
+    return text(type, "(2 * ", face, " * ", apart, whole, " + ", type, "((", free, " - ", held, ")", whole, " * ",
+                value);
+  }
+  // Of a face whose value is 1, as the values themselves are arguments.
+  const auto [sign, shift, slope] = face_map(edge.rule(high), 1);
   if (shift == 0 && slope == 0) return value;
-  const std::string factor = slope != 0 ? text("fabs(double(", distance, "))") : text(shift);
+  const std::string factor = slope != 0 ? apart : text(shift);
   return text(type, "(", face, " * ", factor, ")", sign == 0 ? "" : (sign > 0 ? " + " : " - ") + value);
 }
 

@@ -174,10 +174,10 @@ class Shifted final : public UnaryOperation {
 
 void check_boundary(const Morphology& what, Type type) {
   if (what.extent == Extent::valid) return;
-  if (!is_paraboloid(what) && (has_rule(what.rules, Rule::dirichlet) || has_rule(what.rules, Rule::neumann))) {
+  if (!is_paraboloid(what) && has_face_law(what.rules)) {
     fail(
-        "dirichlet and neumann boundaries are for stencils; morphology takes reflect, mirror, nearest, periodic, "
-        "constant or ignore");
+        "dirichlet, neumann and robin boundaries are for stencils; morphology takes reflect, mirror, nearest, "
+        "periodic, constant or ignore");
   }
   for (const auto& axis : what.rules) {
     for (const FaceRule& face : axis) {

@@ -34,8 +34,10 @@ long double number_from(const Json& json) {
 Json field_json(const std::string& name, const FieldInfo& info) {
   Json faces = Json::array();
   for (const auto& axis : info.rules) {
-    for (const FaceRule& face : axis)
+    for (const FaceRule& face : axis) {
       faces.push_back(Json::array({rule_names.at(static_cast<int>(face.rule)), text(face.value)}));
+      if (face.rule == Rule::robin) faces.back().insert(faces.back().end(), {Json(face.a), Json(face.b)});
+    }
   }
   return {{"name", name},
           {"spacing", info.grid.spacing},
@@ -56,7 +58,9 @@ FieldInfo field_from(const Json& json, const FileInfo& cells) {
     const Json& entry = json.at("faces").at(face);
     const auto* name = std::find(rule_names.begin(), rule_names.end(), entry.at(0).get<std::string>());
     if (name == rule_names.end()) damaged(entry.at(0));
-    info.rules[face / 2][face % 2] = {static_cast<Rule>(name - rule_names.begin()), number_from(entry.at(1))};
+    FaceRule& rule = info.rules[face / 2][face % 2];
+    rule = {static_cast<Rule>(name - rule_names.begin()), number_from(entry.at(1))};
+    if (rule.rule == Rule::robin) rule = robin_rule(entry.at(2), entry.at(3), static_cast<double>(rule.value));
   }
   if (json.contains("notes")) {  // not in version 1
     json.at("rule_basis").get_to(info.rule_basis);

@@ -59,8 +59,9 @@ class Inheritance {
       face.fields.push_back(follows ? common.rule : field->rules[axis][side]);
     }
     if (obeys_rule(graph_, root_, face, common.rule)) return common;
-    if (const auto value = value_on_face(graph_, root_, face)) return {{common.rule.rule, *value}, Basis::unknown};
-    return {common.rule, Basis::unknown};
+    FaceRule proposal = common.rule;
+    if (const auto value = value_on_face(graph_, root_, face)) proposal.value = *value;
+    return {proposal, Basis::unknown};
   }
 
  private:

@@ -50,7 +50,7 @@ using NumberList = ListOf<Formula>;
 
 struct FaceValue {
   Rule rule;
-  std::optional<Formula> value{};
+  std::vector<Formula> numbers{};  ///< its value, if it has one, and then a Robin face's a and b
 };
 struct AxisFaces {
   std::optional<Word> axis;  ///< if the boundary names its axes

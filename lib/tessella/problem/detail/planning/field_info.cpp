@@ -10,6 +10,7 @@ namespace {
 std::string face_text(const FaceRule& face, Basis basis) {
   if (basis == Basis::unknown) return "none";
   const std::string name = rule_names.at(static_cast<int>(face.rule));
+  if (face.rule == Rule::robin) return text("{robin: {a: ", face.a, ", b: ", face.b, ", value: ", face.value, "}}");
   const bool has_value = face.rule == Rule::constant || face.rule >= Rule::dirichlet;
   return has_value ? text('{', name, ": ", face.value, '}') : name;
 }

@@ -45,7 +45,7 @@ inline Type computed_type(Type type) {
 }
 
 /// In the order of Rule.
-inline constexpr std::array rule_names{"reflect",  "mirror", "nearest",   "periodic",
-                                       "constant", "ignore", "dirichlet", "neumann"};
+inline constexpr std::array rule_names{"reflect", "mirror",    "nearest", "periodic", "constant",
+                                       "ignore",  "dirichlet", "neumann", "robin"};
 
 }  // namespace tessella::detail

@@ -9,7 +9,13 @@ const std::vector<std::string> axis_names{"z", "y", "x"};
 
 void set_faces(Planner& planner, const AxisFaces& given, int axis, FieldInfo& info) {
   const auto rule_of = [&](const FaceValue& face) {
-    return FaceRule{face.rule, face.value ? planner.number(*face.value).value_or(0) : 0};
+    const FaceRule rule{face.rule, face.numbers.empty() ? 0 : planner.number(face.numbers[0]).value_or(0)};
+    if (face.rule != Rule::robin) return rule;
+    const auto a = planner.number(face.numbers[1]);
+    const auto b = planner.number(face.numbers[2]);
+    const auto value = static_cast<double>(rule.value);
+    if (!a || !b) return robin_rule(1, 1, value);  // until the run knows them
+    return face.numbers[1].blame([&] { return robin_rule(static_cast<double>(*a), static_cast<double>(*b), value); });
   };
   info.state_rules(axis, {rule_of(given.faces[0]), rule_of(given.faces[1])});
 }
@@ -139,6 +145,7 @@ Type filtered_type(const Planner& planner, Type in) {
 void require_slope_spacing(const FaceRules& rules, const Grid& grid, int axis) {
   for (const FaceRule& face : rules[axis]) {
     if (face.rule == Rule::neumann && face.value != 0) grid.require_spacing(axis, grid.rank, "a neumann face");
+    if (face.b != 0) grid.require_spacing(axis, grid.rank, "a robin face");
   }
 }
 

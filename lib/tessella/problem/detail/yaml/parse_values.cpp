@@ -17,8 +17,20 @@ auto list_of(const Node& node, const Parse& parse) {
   return list;
 }
 
+FaceValue robin_of(const Node& node) {
+  const std::vector<std::string> keys{"value", "a", "b"};
+  node.map("{a: 1, b: 1, value: 0}, for a u + b du/dn = value").allow_keys(keys, "a robin face");
+  FaceValue face{Rule::robin};
+  for (const std::string& key : keys) {
+    if (node.find(key) == nullptr) node.fail("a robin face needs '", key, "', for a u + b du/dn = value");
+    face.numbers.push_back(number_of(node.at(key)));
+  }
+  return face;
+}
+
 FaceValue face_of(const Node& node) {
   if (!node.is_map()) {
+    if (node.word == "robin") node.fail("'robin' needs its numbers, as in {robin: {a: 1, b: 1, value: 0}}");
     if (node.word == "constant" || node.word == "dirichlet" || node.word == "neumann")
       node.fail("'", node.word, "' needs a value, as in {", node.word, ": 0}");
     constexpr Rule rules[] = {Rule::reflect, Rule::mirror, Rule::nearest, Rule::periodic, Rule::periodic, Rule::ignore};
@@ -26,9 +38,10 @@ FaceValue face_of(const Node& node) {
                       .choice({"reflect", "mirror", "nearest", "periodic", "wrap", "ignore"}, "a boundary")]};
   }
   if (node.keys.size() != 1) node.fail("a face has one rule, but this has ", node.keys.size());
-  constexpr Rule rules[] = {Rule::constant, Rule::dirichlet, Rule::neumann};
-  return {rules[word_of(node.keys[0], "").choice({"constant", "dirichlet", "neumann"}, "a boundary with a value")],
-          number_of(node.items[0])};
+  constexpr Rule rules[] = {Rule::constant, Rule::dirichlet, Rule::neumann, Rule::robin};
+  const Rule rule =
+      rules[word_of(node.keys[0], "").choice({"constant", "dirichlet", "neumann", "robin"}, "a boundary with a value")];
+  return rule == Rule::robin ? robin_of(node.items[0]) : FaceValue{rule, {number_of(node.items[0])}};
 }
 
 AxisFaces faces_of(const Node& node) {

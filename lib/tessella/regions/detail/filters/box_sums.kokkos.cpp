@@ -44,7 +44,7 @@ struct SumBlocks {
       for (int lane = 0; lane < count; ++lane) {
         const In cell = cells[lane * in.stride[2]];
         if constexpr (std::is_same_v<In, Moments>) {
-          take(lane, beyond(cell.mean), ghost.sign != 0 ? cell.variance : 0);
+          take(lane, beyond(cell.mean), ghost.factor != 0 ? ghost.factor * ghost.factor * cell.variance : 0);
         } else {
           take(lane, beyond(double{cell}), 0);
         }

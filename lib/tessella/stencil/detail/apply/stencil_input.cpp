@@ -13,9 +13,8 @@ namespace {
 Face<long double> face_of(const AxisEdges& axis, bool high, const FaceRule& given) {
   if (given.rule == Rule::ghosts) return {};
   const FaceImage image = axis.image(high);
-  const auto [sign, shift, slope] = face_map<long double>(
-      given.rule, given.rule == Rule::constant ? given.value : (high ? axis.high_value : axis.low_value));
-  return {image.step, image.offset, static_cast<long double>(sign), shift, high ? -slope : slope};
+  const auto [factor, shift, slope] = axis.map(high);
+  return {image.step, image.offset, factor, given.rule == Rule::constant ? given.value : shift, high ? -slope : slope};
 }
 
 }  // namespace
@@ -39,12 +38,13 @@ StencilSource stencil_source(const Space& space, const Array& in, const FaceRule
   const Edges edges = make_edges(rules, inner.extents(), spacing);
   if (edges.has(Rule::ignore))
     fail("the boundary 'ignore' is for morphology; a stencil needs a value for each neighbour");
-  if (!is_float(in.type) && (edges.has(Rule::dirichlet) || edges.has(Rule::neumann)))
-    fail("dirichlet and neumann boundaries need floating-point cells, not ", type_name(in.type));
+  if (!is_float(in.type) && has_face_law(rules))
+    fail("dirichlet, neumann and robin boundaries need floating-point cells, not ", type_name(in.type));
   const Index3 width{in.rank > 2 ? reach : 0, in.rank > 1 ? reach : 0, reach};
   ghosts.require_reach(widened(no_reach, width));
   StencilSource source{in, {}, nullptr};
-  bool settles = !overlaps && has_rows(in, order);
+  // A Robin face's factor changes with the depth.
+  bool settles = !overlaps && has_rows(in, order) && (reach <= 1 || !edges.has(Rule::robin));
   for (int axis = 0; axis < 3; ++axis) settles &= width[axis] < inner.extent(axis) || (reach == 1 && !ghosts.any());
   if (settles) {
     for (int face = 0; face < 6; ++face)

@@ -28,10 +28,9 @@ StencilInput<T> typed_input(const StencilSource& source, const Index3& first_ind
   StencilInput<T> input{source.array.at<const T>({}), source.array.stride, first_index, {}, false};
   const auto stored = [](long double value) { return static_cast<T>(stored_value(type_of<T>(), value)); };
   for (int face = 0; face < 6; ++face) {
-    const auto& [step, image, sign, shift, slope] = source.faces[face / 2][face % 2];
-    input.faces[face / 2][face % 2] = {step, image, static_cast<T>(static_cast<int>(sign)), stored(shift),
-                                       stored(slope)};
-    input.alters |= sign != 1 || slope != 0;
+    const auto& [step, image, factor, shift, slope] = source.faces[face / 2][face % 2];
+    input.faces[face / 2][face % 2] = {step, image, stored(factor), stored(shift), stored(slope)};
+    input.alters |= factor != 1 || slope != 0;
   }
   return input;
 }

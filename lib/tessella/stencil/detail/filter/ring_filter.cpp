@@ -192,7 +192,7 @@ class RingFilter final : public UnaryOperation {
 /// Whether a filtered ghost cell is exactly the ghost of the filtered cells.
 bool commutes(const AxisEdges& axis) {
   const auto face = [&](bool is_high) {
-    return axis.rule(is_high) <= Rule::periodic || (axis.map(is_high).sign == 0 && axis.map(is_high).shift == 0);
+    return axis.rule(is_high) <= Rule::periodic || (axis.rule(is_high) == Rule::constant && axis.value(is_high) == 0);
   };
   return face(false) && face(true);
 }

@@ -26,7 +26,7 @@ struct WeightedLine {
   TESSELLA_INLINE T staged(T value) const { return value; }
   TESSELLA_INLINE T outside(const T* cells, Index stride, Index at) const {
     const Ghost ghost = edges.ghost(at);
-    return ghost(ghost.sign == 0 ? T{} : load_constant(cells + ghost.index * stride));
+    return ghost(ghost.factor == 0 ? T{} : load_constant(cells + ghost.index * stride));
   }
   TESSELLA_INLINE T merged(T a, T /*b*/) const { return a; }
   TESSELLA_INLINE T cell(T value, int /*lane*/) const { return value; }

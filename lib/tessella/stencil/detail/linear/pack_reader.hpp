@@ -73,7 +73,7 @@ struct PackReader {
     const Ghost z = input.edges.axes[0].ghost(at[0]);
     const Ghost y = input.edges.axes[1].ghost(at[1]);
     const Ghost x = input.edges.axes[2].ghost(at[2]);
-    const bool constant = z.sign == 0 || y.sign == 0 || x.sign == 0;
+    const bool constant = z.factor == 0 || y.factor == 0 || x.factor == 0;
     return input.edges.apply(
         z, y, x, constant ? T{} : load_as<T>(data, input.type, in_geometry.offset({z.index, y.index, x.index})));
   }

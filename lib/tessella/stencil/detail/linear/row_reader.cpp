@@ -134,7 +134,7 @@ __attribute__((always_inline)) inline const void* RowReader::fetch(const Source&
   constexpr Index line = 64 / sizeof(T);
   T* const row = reinterpret_cast<T*>(scratch + source.buffer + cursor_bytes) + (line - (at.low - at.begin) % line);
   const Edges& edges = edges_[source.first.field];
-  const bool constant = z.sign == 0 || y.sign == 0;
+  const bool constant = z.factor == 0 || y.factor == 0;
   if (at.low < at.high && !constant) {
     convert_row(at.row + at.low * size_of(at.type), at.type, 1, row + (at.low - at.begin), type_of<T>(), 1,
                 at.high - at.low);
@@ -143,7 +143,7 @@ __attribute__((always_inline)) inline const void* RowReader::fetch(const Source&
   for (const auto& [from, to] : {std::pair(at.begin, at.low), {at.high, at.end}}) {
     for (Index index = from; index < to; ++index) {
       const Ghost x = edges.axes[2].ghost(index);
-      const T value = constant || x.sign == 0 ? T{} : load_as<T>(at.row, at.type, x.index);
+      const T value = constant || x.factor == 0 ? T{} : load_as<T>(at.row, at.type, x.index);
       row[index - at.begin] = plain ? x(value) : edges.apply(z, y, x, value);
     }
   }

@@ -14,11 +14,11 @@ void apply_ghosts(const Edges& edges, const Ghost& z, const Ghost& y, T* cells, 
   const bool z_first = edges.order.logical[0] < edges.order.logical[1];
   for (const Ghost& ghost : {z_first ? z : y, z_first ? y : z}) {
     const auto shift = static_cast<T>(ghost.shift);
-    const auto sign = static_cast<T>(ghost.sign);
-    if (ghost.sign == 0) {
+    const auto factor = static_cast<T>(ghost.factor);
+    if (ghost.factor == 0) {
       std::fill_n(cells, count, shift);
     } else if (!ghost.plain()) {
-      for (Index i = 0; i < count; ++i) cells[i] = shift + sign * cells[i];
+      for (Index i = 0; i < count; ++i) cells[i] = shift + factor * cells[i];
     }
   }
 }

@@ -140,7 +140,7 @@ class GeneratedRows final : public Operation {
       } else {
         if (ghost_row_bytes_ == 0 || rows.extent(2) < tile_[2]) return false;
         run.read(i, ghost_row(field, z, y, array.at(z.index, y.index), ghost_rows + i * ghost_row_bytes_), 0);
-        if (z.sign != 0) rows.end[1] = first[1] + 1;
+        if (z.factor != 0) rows.end[1] = first[1] + 1;
       }
       if (i + 1 == sources.size() || sources[i + 1].field != field)  // a field's last source leads
         run.fetch(field, array.at(z.index + ahead[0], y.index + ahead[1]) + ahead[2] * array.size, array.pitch);
@@ -152,7 +152,7 @@ class GeneratedRows final : public Operation {
 
   const std::byte* ghost_row(int field, const Ghost& z, const Ghost& y, const std::byte* cells, std::byte* row) const {
     visit_real(job_.inputs[field].type, [&]<class T>(T) {
-      if (z.sign != 0 && y.sign != 0) std::copy_n(cells, tile_[2] * sizeof(T), row);
+      if (z.factor != 0 && y.factor != 0) std::copy_n(cells, tile_[2] * sizeof(T), row);
       apply_ghosts(edges_[field], z, y, reinterpret_cast<T*>(row), tile_[2]);
     });
     return row;

@@ -40,7 +40,7 @@ std::optional<RowKernel> RowKernel::plan(const GridJob& job, const Program& prog
     kernel.function_ = load_host_kernel(code.source);
   }
   kernel.sources_ = std::move(code.sources);
-  kernel.shifts_ = std::move(code.shifts);
+  kernel.ghost_numbers_ = std::move(code.ghost_numbers);
   kernel.uniforms_ = program.uniforms.size();
   kernel.inputs_ = job.inputs.size();
   kernel.lanes_ = layout.lanes;
@@ -60,7 +60,7 @@ bool RowKernel::takes(Index begin, Index end) const {
 
 void RowKernel::prepare(const double* uniforms, std::byte* shared) const {
   auto* const doubles = reinterpret_cast<double*>(shared);
-  std::ranges::copy(shifts_, std::copy_n(uniforms, uniforms_, doubles));
+  std::ranges::copy(ghost_numbers_, std::copy_n(uniforms, uniforms_, doubles));
   std::transform(doubles, doubles + numbers(), reinterpret_cast<float*>(doubles + numbers()),
                  [](double value) { return static_cast<float>(value); });
 }

@@ -53,12 +53,12 @@ class RowKernel {
   };
 
  private:
-  std::size_t numbers() const { return uniforms_ + shifts_.size(); }
+  std::size_t numbers() const { return uniforms_ + ghost_numbers_.size(); }
   std::size_t addresses() const { return sources_.size() + inputs_; }
 
   std::shared_ptr<void> function_;
   std::vector<RowSource> sources_;
-  std::vector<double> shifts_;
+  std::vector<double> ghost_numbers_;
   std::size_t uniforms_ = 0, inputs_ = 0;
   Index lanes_ = 0, length_ = 0;
   Index before_ = 0, after_ = 0;  ///< the reach towards the faces that it resolves

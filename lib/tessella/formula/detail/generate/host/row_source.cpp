@@ -197,21 +197,31 @@ class RowWriter final : public SourceWriter {
     const std::string type = real(read.wide);
     std::string images =
         named(type, text("pick<", picks, ">(", loaded(read, "0"), ", ", loaded(read, "length - lanes"), ")"));
-    const Ghost outermost = ghost_of(offset < 0 ? 0 : lanes - 1);
-    if (outermost.plain()) return images;
-    const std::string shifts = for_lanes([&](Index lane) {
-      return ghost_of(lane).plain() ? "0" : text("a.", scalar(read.wide), "s[", shift(ghost_of(lane).shift), "]");
-    });
-    const std::string mapped = outermost.sign == 0 ? "" : (outermost.sign > 0 ? " + " : " - ") + images;
+    bool copies = true;
+    for (Index lane = 0; lane < lanes; ++lane) copies &= ghost_of(lane).plain();
+    if (copies) return images;
+    const auto numbers = [&](double Ghost::*part) {
+      return text(type, "{", for_lanes([&](Index lane) {
+                    if (ghost_of(lane).plain()) return std::string("0");
+                    return text("a.", scalar(read.wide), "s[", place_of(ghost_of(lane).*part), "]");
+                  }),
+                  "}");
+    };
+    std::string ghosts = numbers(&Ghost::shift);
+    if (axis.rule(offset > 0) == Rule::robin) {
+      ghosts += text(" + ", numbers(&Ghost::factor), " * ", images);
+    } else if (const double sign = axis.map(offset > 0).factor; sign != 0) {
+      ghosts += (sign > 0 ? " + " : " - ") + images;
+    }
     return named(
         type, text("pick<", for_lanes([&](Index lane) { return text(ghost_of(lane).plain() ? lane : lanes + lane); }),
-                   ">(", images, ", ", type, "{", shifts, "}", mapped, ")"));
+                   ">(", images, ", ", ghosts, ")"));
   }
 
   /// Its place among the kernel's numbers.
-  std::size_t shift(double value) {
-    code_.shifts.push_back(value);
-    return program_.uniforms.size() + code_.shifts.size() - 1;
+  std::size_t place_of(double value) {
+    code_.ghost_numbers.push_back(value);
+    return program_.uniforms.size() + code_.ghost_numbers.size() - 1;
   }
 
   const RowLayout& layout_;

@@ -12,7 +12,7 @@ namespace tessella::detail {
     const long long* pitches;   /* from each of those to its next row, in bytes */                       \
     void* const* targets;       /* for each output, at index 0 */                                        \
     long long target_pitch;     /* in cells */                                                           \
-    const double* doubles;      /* the uniforms, then the ghosts' shifts */                              \
+    const double* doubles;      /* the uniforms, then the ghosts' numbers */                             \
     const float* floats;        /* the same, rounded */                                                  \
     long long rows, begin, end; /* the indices along a row */                                            \
     long long length;           /* of the grid's rows */                                                 \
@@ -44,7 +44,7 @@ struct RowSource {
 struct RowCode {
   std::string source;
   std::vector<RowSource> sources;
-  std::vector<double> shifts;  ///< of ghost cells
+  std::vector<double> ghost_numbers;  ///< their shifts and factors
 };
 
 RowCode row_code(const GridJob& job, const Program& program, const RowLayout& layout);
