@@ -27,6 +27,9 @@ class Pool {
   void begin_pass();
   void end_loop() { pass_began_ = keep_since_ = -1; }
 
+  /// Counts, in the peak, so much memory that is held elsewhere just now.
+  void count_beside(std::size_t bytes) { peak_ = greater(peak_, held_bytes() + bytes); }
+
   std::size_t held_bytes() const;
   std::size_t peak_bytes() const { return peak_; }
 

@@ -53,6 +53,7 @@ FileInfo Checkpoint::cells_of(const std::string& field) const {
 void Checkpoint::parse(const Communicator& comm, int version, const Identity& identity, const Trace& trace) {
   const Json json = Json::parse(readers_.shared([&] { return file_->list<std::uint8_t>("state"); }));
   resume_.position = json.at("position");
+  resume_.is_unfinished = json.value("unfinished", false);
   Identity then;
   for (const auto& [path, value] : json.at("problem").items()) then.values[bytes_of(path)] = bytes_of(value);
   for (const auto& [path, times] : json.at("times").items())

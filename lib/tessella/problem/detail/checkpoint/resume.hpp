@@ -16,8 +16,9 @@ struct Resume {
   int position = 0;  ///< the last step that is done
   std::vector<OpenLoop> loops{};
   Index outside_row = Passes::none;
+  bool is_unfinished = false;  ///< whether that step was stopped half way, and runs again
 
-  /// Whether the run that saved the checkpoint had finished this step.
+  /// Whether the run that saved the checkpoint had come to the end of this step, or stopped in it.
   bool was_done(const Step& step) const { return step.number == position || step.end <= position; }
   /// Whether it was the last of those. If so, the state is then as it was saved.
   bool arrives_at(const Step& step, State& state) const;

@@ -14,6 +14,7 @@ using namespace checkpoint;
 Json state_json(const State& state, const Identity& identity) {
   Json json{{"position", state.position}, {"variables", state.passes.names}, {"outside_row", state.outside_row}};
   for (const char* key : {"problem", "times", "series", "gaps"}) json[key] = Json::object();
+  json["unfinished"] = state.is_step_unfinished;
   json["earlier_passes"] = state.earlier_passes;
   for (const char* key : {"loops", "fields", "results"}) json[key] = Json::array();
   for (const auto& [path, value] : identity.values) json["problem"][ascii(path)] = ascii(value);

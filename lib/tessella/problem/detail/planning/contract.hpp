@@ -34,6 +34,7 @@ struct Contract {
     int aliases = -1;  ///< the input whose memory it takes as it is
     GapSources gaps{};
     bool from_all_reads = true;  ///< whether the gaps of every field that the step reads pass into it too
+    bool may_overwrite = false;  ///< whether it takes the field's own memory, if nothing else refers to that
   };
   struct Tuning {
     std::string key;  ///< the operation and shape
@@ -47,9 +48,10 @@ struct Contract {
   std::vector<int> results;
   std::optional<FileOutput> output;
   std::size_t workspace = 0;
-  double bytes_sent = 0;    ///< by this rank in a call; of a solve, in an iteration
-  int passes = 1;           ///< of its loop that a call takes
-  std::size_t watched = 0;  ///< so many of its first outputs note values that are not finite as they are stored
+  std::size_t kept_bytes = 0;  ///< the least that it allocates by itself; see KeptWork
+  double bytes_sent = 0;       ///< by this rank in a call; of a solve, in an iteration
+  int passes = 1;              ///< of its loop that a call takes
+  std::size_t watched = 0;     ///< so many of its first outputs note values that are not finite as they are stored
   std::vector<LinearRule> linear;
   std::optional<Tuning> tuning;
   std::string algorithm;
@@ -78,8 +80,9 @@ struct PlanRequest {
 
 /// A StepCall, as the library's own kernels take it.
 struct StepArguments {
-  std::span<const Array> in;   ///< in the order of Contract::reads
-  std::span<const Array> out;  ///< in the order of Contract::writes; they overlap no input
+  std::span<const Array> in;  ///< in the order of Contract::reads
+  std::span<const Array>
+      out;  ///< in the order of Contract::writes; they overlap no input, unless they may overwrite it
   std::byte* workspace;
   State& state;
   const Space& space;

@@ -36,6 +36,12 @@ int axis_named(const Word& name, int rank) {
   return 3 - rank + name.choice({axis_names.end() - rank, axis_names.end()}, text("an axis of a field of rank ", rank));
 }
 
+int axis_of(Planner& planner, const Formula& given, int rank) {
+  const bool is_named = std::ranges::count(axis_names, given.word) > 0 && !planner.state.find(given.word);
+  return is_named ? axis_named(given, rank)
+                  : 3 - rank + static_cast<int>(planner.fixed_whole(given, -rank, rank - 1) + rank) % rank;
+}
+
 Type type_from(const Word& name) {
   std::vector<std::string> names;
   for (int type = 0; type <= static_cast<int>(Type::float64); ++type)

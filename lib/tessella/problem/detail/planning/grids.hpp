@@ -11,6 +11,8 @@ std::array<double, 3> per_axis(const NumberList& given, int rank, double fill,
                                const std::function<long double(const Formula&)>& number);
 /// The padded axis that "z", "y" or "x" names.
 int axis_named(const Word& name, int rank);
+/// The same for a name, or a number as NumPy counts axes.
+int axis_of(Planner& planner, const Formula& given, int rank);
 Type type_from(const Word& name);
 
 void set_shape(Planner& planner, const NumberList& shape, Grid& grid);

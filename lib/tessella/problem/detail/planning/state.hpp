@@ -93,6 +93,12 @@ struct Loop {
   bool repeats() const { return step->repeats(); }
 };
 
+/// What a step has set up from the fields' cells. It outlasts the step's plans, until the outermost step has ended.
+struct KeptWork {
+  std::shared_ptr<void> work;
+  std::size_t bytes = 0;  ///< the most that it has held
+};
+
 class State {
  public:
   struct Name {
@@ -129,6 +135,8 @@ class State {
   Passes passes;
   Index outside_row = Passes::none;     ///< for what a loop has made before, and a step outside makes again
   int position = 0;                     ///< the number of the running step
+  bool is_step_unfinished = false;      ///< whether a signal has stopped that step half way
+  std::map<int, KeptWork> kept;         ///< by the step's number
   std::map<std::string, Index> series;  ///< the time steps written to each file
   std::string last_checkpoint;
   /// The names that validation met. A run may lack some, if their steps have not been due.

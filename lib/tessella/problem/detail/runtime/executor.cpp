@@ -95,7 +95,9 @@ bool Executor::stops_after(const Step& done) {
   if (stop == nullptr) return false;
   const bool asked = stop->load(std::memory_order_relaxed);
   const bool ends_pass = !state_.loops.empty() && state_.loops.back().repeats();
-  if (!(ends_pass ? plans_[done.number].stops.any(context_.comm(), asked) : context_.comm().any(asked))) return false;
+  if (!state_.is_step_unfinished &&
+      !(ends_pass ? plans_[done.number].stops.any(context_.comm(), asked) : context_.comm().any(asked)))
+    return false;
   if (!context_.model.has_checkpoint()) return true;
   const Step* step = checkpoint_after(done, context_.model, state_);
   if (step == nullptr) {
@@ -110,6 +112,11 @@ bool Executor::stops_after(const Step& done) {
 void Executor::begin_outer(const Step& step) {
   progress_ = {progress_.step + 1, static_cast<int>(context_.model.steps.size()), step.name.line, step.name.word};
   if (context_.options.progress) context_.options.progress(progress_);
+}
+
+void Executor::end_outer(const Step& step) {
+  store_.free(schedule_[step].frees);
+  state_.kept.clear();
 }
 
 void Executor::begin_pass(const Step& loop) {

@@ -12,12 +12,16 @@ Array FieldStore::array_in(const Allocation& allocation, const FieldInfo& info) 
 
 AllocationPtr FieldStore::acquire(std::size_t bytes) {
   AllocationPtr allocation = pool_.acquire(bytes);
+  require_budget();
+  return allocation;
+}
+
+void FieldStore::require_budget() const {
   if (!context_.space.can_run() && pool_.peak_bytes() > budget_) {
     fail("not enough memory: up to here the problem needs ", bytes_text(static_cast<double>(pool_.peak_bytes())),
          ", but ", bytes_text(static_cast<double>(budget_)), " is available on ", context_.space.name(),
          context_.comm().alone() ? "" : " for each rank");
   }
-  return allocation;
 }
 
 std::pair<Array, AllocationPtr> FieldStore::spare(const FieldInfo& info) {
@@ -62,8 +66,10 @@ void FieldStore::execute(const Contract& contract, const StepWork& work, const W
     if (!owed && std::ranges::count(reads, write.field) == 0) field.allocation = nullptr;
   }
   for (const auto& write : writes) {
+    const Field& field = state_.fields[write.field];
+    const bool overwrites = write.may_overwrite && field.allocation.use_count() == 2;  // the pool's, or its home
     allocations_.push_back(write.aliases >= 0 ? state_.fields[reads[write.aliases]].allocation
-                                              : allocation_for(state_.fields[write.field], write.info));
+                                              : (overwrites ? field.allocation : allocation_for(field, write.info)));
     out_.push_back(array_in(*allocations_.back(), write.info));
   }
   if (const AllocationPtr workspace = contract.workspace > 0 ? acquire(contract.workspace) : nullptr; work) {
@@ -71,6 +77,7 @@ void FieldStore::execute(const Contract& contract, const StepWork& work, const W
         in_, out_, workspace ? workspace->memory.get() : nullptr, state_, context_.space, statistics_, watch, file};
     work(StepCall(arguments));
   }
+  if (contract.kept_bytes > 0) count_kept(contract);
   for (std::size_t i = 0; i < writes.size(); ++i) {
     assign(state_.fields[writes[i].field], writes[i].info, std::move(allocations_[i]));
     state_.fields[writes[i].field].fused_statistics = statistics_[i];
@@ -80,6 +87,13 @@ void FieldStore::execute(const Contract& contract, const StepWork& work, const W
     const Type kept = field.declared.value_or(write.info.type);
     if (kept != write.info.type) move(field, write.info.as(kept), allocation_for(field, write.info.as(kept)));
   }
+}
+
+void FieldStore::count_kept(const Contract& contract) {
+  std::size_t bytes = 0;
+  for (const auto& [step, kept] : state_.kept) bytes += kept.bytes;
+  pool_.count_beside(context_.space.can_run() ? bytes : contract.kept_bytes);
+  require_budget();
 }
 
 void FieldStore::declare(const Contract& contract, const StepWork& work) {

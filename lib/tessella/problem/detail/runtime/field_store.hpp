@@ -35,6 +35,8 @@ class FieldStore {
  private:
   Array array_in(const Allocation& allocation, const FieldInfo& info) const;
   AllocationPtr acquire(std::size_t bytes);
+  void require_budget() const;
+  void count_kept(const Contract& contract);
   AllocationPtr allocation_for(const Field& field, const FieldInfo& info);
   /// Whether the ranks' Views are other parts of the field than their blocks.
   bool is_cut_otherwise(const Binding& binding, const Grid& grid) const;

@@ -54,13 +54,16 @@ void Scheduler::stop_if_asked(const Step& done) {
 
 void Scheduler::run(const Step& step) {
   if (resume_ && resume_->was_done(step)) {
-    if (resume_->arrives_at(step, state_)) resume_.reset();
-    return;
+    if (!resume_->arrives_at(step, state_)) return;
+    const bool is_unfinished = resume_->is_unfinished;
+    resume_.reset();
+    if (!is_unfinished) return;
   }
   step.name.blame([&] {
     if (step.is_loop()) return step.repeats() ? run_repeat(step) : run_for(step);
     if (is_due(step)) runner_.run(step);
   });
+  if (state_.is_step_unfinished) stop_if_asked(step);
 }
 
 Index Scheduler::enter(const Step& loop, Index passes, const std::vector<double>& values) {

@@ -39,6 +39,8 @@ const StepKinds& built_in_steps();
 
 inline const StepKey input_key{"input", "the field to read", true, KeyType::input};
 inline const StepKey output_key{"output", "the field to make or replace; it may be the input", true, KeyType::output};
+inline const StepKey periodic_key{"boundary", "only periodic axes matter; default: the fields' own", false,
+                                  KeyType::boundary};
 inline const StepKey boundary_key{"boundary", "what lies outside; default: the input's own", false, KeyType::boundary};
 inline const StepKey name_key{"name", "the result's name", true, KeyType::result};
 inline const StepKey where_key{"where", "a condition that picks the cells", false, KeyType::formula};

@@ -17,9 +17,7 @@ Order read_axes(Planner& planner, int rank) {
     axes->fail("this lists ", axes->items.size(), " axes, but the field has rank ", rank);
   for (int at = 3 - rank; at < 3; ++at) {
     const Formula& item = axes->items[at - 3 + rank];
-    const bool named = (item.word == "z" || item.word == "y" || item.word == "x") && !planner.state.find(item.word);
-    order.logical[at] = named ? axis_named(item, rank)
-                              : 3 - rank + static_cast<int>(planner.fixed_whole(item, -rank, rank - 1) + rank) % rank;
+    order.logical[at] = axis_of(planner, item, rank);
     if (std::count(order.logical, order.logical + at, order.logical[at]) > 0)
       item.fail("the axis ", item.word, " is repeated");
   }

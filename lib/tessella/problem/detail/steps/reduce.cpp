@@ -2,7 +2,7 @@
 
 #include "tessella/problem/detail/formulas/reduced_cells.hpp"
 #include "tessella/problem/detail/steps/built_in.hpp"
-#include "tessella/solve/detail/blas.hpp"
+#include "tessella/solve/detail/lists/algebra.hpp"
 
 namespace tessella::detail {
 namespace {
@@ -60,9 +60,8 @@ StepWork plan_dot(Planner& planner, const Formula& source) {
   return [grid = planner.distribution(formula.info.grid),
           result = planner.result(planner.keys.word("name"))](const StepArguments& call) {
     const auto cells = [](const Array& own) { return static_cast<const double*>(own.data); };
-    call.state.set_result(
-        result,
-        {grid.sum(dot_product(call.space, cells(call.in.front()), cells(call.in.back()), call.in[0].box.size()))});
+    call.state.set_result(result, {grid.sum(solver::dot_product(call.space, cells(call.in.front()),
+                                                                cells(call.in.back()), call.in[0].box.size()))});
   };
 }
 

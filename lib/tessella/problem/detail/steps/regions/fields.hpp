@@ -7,8 +7,6 @@
 // What the region steps share.
 namespace tessella::detail {
 
-inline const StepKey periodic_key{"boundary", "only periodic axes matter; default: the fields' own", false,
-                                  KeyType::boundary};
 inline const StepKey faces_key{"connectivity",
                                "1 (default) joins cells across faces; up to the rank, across corners too", false,
                                KeyType::formula};
