@@ -28,6 +28,7 @@ class Rows {
     morphology();
     medians();
     regions();
+    solver();
     stencils();
     wave();
     lattice();
@@ -190,6 +191,15 @@ class Rows {
     for (const char* kind : {"mean", "std"})
       add_on_shapes(text("local ", kind, ", box 51"), 8, {},
                     text("local_", kind, ": {input: a, output: b, element: {box: 51}}"));
+  }
+
+  /// The set-up is part of the time.
+  void solver() {
+    const Index3 half{bench_.side / 2, bench_.side / 2, bench_.side / 2};
+    add("tortuosity of blobs along z, half side", moving(half, 1), nullptr, [&] {
+      return time_step(bench_, random_field(Type::float32, half), "tortuosity: {input: m, name: t, axes: z}", 1, false,
+                       {"gaussian: {input: a, output: a, sigma: 4}", blobs});
+    });
   }
 
   void morphology() {

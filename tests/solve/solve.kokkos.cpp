@@ -1,5 +1,7 @@
 #include "tessella/solve/solve.hpp"
 
+#include <numbers>
+
 #include "views.hpp"
 
 namespace tessella::test {
@@ -61,6 +63,61 @@ TEST(Solve, AFailureLeavesTheUnknown) {
   expect_error("did not converge", [&] { attempt(1, 2); });
   expect_error("negative", [&] { attempt(-1, 1000); });
   EXPECT_TRUE(agree(u.read(), before));
+}
+
+TEST(Solve, APlanTakesImplicitStepsWithoutItsCoefficients) {
+  constexpr Index3 shape{1, 40, 50};
+  constexpr double dt = 30;
+  Cells wave(2, shape);
+  each_cell(wave.box(), [&](const Index3& cell) { wave[cell] = std::cos(std::numbers::pi * (cell[2] + 0.5) / 50); });
+  const Resident u(default_space(), wave, Type::float64, left_placement);
+  const SolvePlan plan = [&] {
+    const Resident k = filled(shape, dt, {{}, {0, 1, 3}, 2});
+    const Resident one = filled(shape, 1, left_placement);
+    return plan_solve(Exec(), strided<double**>(u), strided<const double**>(k), {.reaction = strided<double**>(one)});
+  }();
+  for (int step = 0; step < 3; ++step) {
+    const Resident old(default_space(), u.read(), Type::float64, left_placement);
+    EXPECT_GT(plan.run(strided<double**>(u), strided<const double**>(old)).iterations, 0);
+    for (long double& value : wave.values) value /= 1 + dt * std::pow(2 * std::sin(std::numbers::pi / 100), 2);
+    EXPECT_TRUE(agree(u.read(), wave, 1e-7));
+  }
+  EXPECT_GT(plan.peak_bytes(), 40 * volume(shape));
+  const Resident other = filled({1, 40, 49}, 0, left_placement);
+  expect_error("shape", [&] { plan.run(strided<double**>(other), strided<double**>(u)); });
+}
+
+TEST(Solve, FixedCellsAndARobinFace) {
+  Cells ends(2, {1, 3, 9});
+  each_cell(ends.box(), [&](const Index3& cell) { ends[cell] = cell[2] == 0 ? 1 : 0; });
+  const Resident u(default_space(), ends, Type::float64, left_placement);
+  const Resident fixed(default_space(), ends, Type::uint8, left_placement);
+  const Resident k = filled(ends.shape, 2, left_placement);
+  const Resident none = filled(ends.shape, 0, left_placement);
+  const SolveResult result = solve(Exec(), strided<double**>(u), strided<double**>(k), strided<double**>(none),
+                                   {.boundary = Boundary().with(1, Boundary(), Boundary::robin(2, 3, 0)),
+                                    .method = SolveMethod::jacobi,
+                                    .fixed = strided<const std::uint8_t**>(fixed)});
+  each_cell(ends.box(), [&](const Index3& cell) { ends[cell] = 1 - cell[2] / 10.0L; });
+  EXPECT_TRUE(agree(u.read(), ends, 1e-7));
+  EXPECT_NEAR(result.flux[1][1], 3 * 2 * 0.1, 1e-7);
+  expect_error("opposite signs", [] { Boundary::robin(1, -1, 0); });
+  expect_error("the reaction is -1", [&] {
+    solve(Exec(), strided<double**>(u), strided<double**>(k), strided<double**>(none), {.reaction = -1});
+  });
+}
+
+TEST(Solve, TheTortuosityOfAWindingChannel) {
+  Cells pores(2, {1, 41, 30});
+  each_cell(pores.box(), [&](const Index3& cell) {
+    pores[cell] = cell[1] % 2 == 1 || cell[2] == (cell[1] % 4 == 0 ? 0 : 29) ? 1 : 0;
+  });
+  const Resident cells(default_space(), pores, Type::uint8, left_placement);
+  const TortuosityResult result = tortuosity(Exec(), strided<const std::uint8_t**>(cells), 0);
+  constexpr double length = 20 * 30 + 21;
+  EXPECT_DOUBLE_EQ(result.porosity, length / (41 * 30));
+  EXPECT_NEAR(result.factor, (length / 41) * (length / 41), 1e-5);
+  expect_error("no axis 2", [&] { tortuosity(Exec(), strided<const std::uint8_t**>(cells), 2); });
 }
 
 }  // namespace

@@ -22,7 +22,7 @@ STEP_KINDS = (
     *("dilate", "erode", "opening", "closing", "gradient", "white_tophat", "black_tophat", "median", "percentile"),
     "distance",
     *("local_thickness", "correlate", "convolve", "gaussian", "update", "compute", "solve", "permute", "crop"),
-    *("project", "reduce", "probe", "histogram", "check", "write", "repeat", "for"),
+    *("project", "reduce", "probe", "histogram", "check", "write", "repeat", "for", "tortuosity"),
 )
 
 

@@ -197,7 +197,7 @@ def test_every_step_and_key_is_documented(driver):
 
     steps = listed(driver.call("help").stdout.partition("\nSteps")[2])
     assert {"dilate", "for"} <= set(steps)
-    page = prose(DOCS / "problem-files.md") + prose(DOCS / "regions.md")
+    page = "".join(prose(DOCS / f"{name}.md") for name in ("problem-files", "regions", "solver"))
     assert [step for step in steps if not re.search(rf"^\| (`\w+`, )*`{step}`(, `\w+`)* \|", page, re.MULTILINE)] == []
     keys = {key for subject in ["fields", *steps] for key in listed(driver.call("help", subject).stdout)}
     assert sorted(key for key in keys if f"`{key}`" not in page) == []

@@ -65,7 +65,7 @@ def test_porosity_of_a_real_scan(driver, real_file):
 
 def test_tortuosity_of_a_real_scan(driver, real_file):
     outcome = on_file(driver, "tortuosity", "scan", real_file("100_fiberform.tif"), "fields.scan.spacing=0.01")
-    assert outcome.results["tortuosity"] == pytest.approx(1.182935, rel=1e-4)  # from SciPy's conjugate gradients
+    assert outcome.results["tortuosity_z"] == pytest.approx(1.182935, rel=1e-4)  # from SciPy's conjugate gradients
 
 
 @pytest.mark.parametrize("spacing", [None, 4e-7])
@@ -79,7 +79,7 @@ def test_a_part_of_a_real_electrode(driver, real_file, spacing):
     assert outcome.results["mean_radius"] / (spacing or 1) == pytest.approx(5.154636, rel=1e-5)
     counts = outcome.table("pore_sizes.csv")["count"]
     assert max(counts) < sum(counts) == (part == 0).sum()
-    tortuosity = on_file(driver, "tortuosity", "scan", path, *settings).results["tortuosity"]
+    tortuosity = on_file(driver, "tortuosity", "scan", path, *settings).results["tortuosity_z"]
     assert tortuosity == pytest.approx(2.146389, rel=1e-4)
 
 

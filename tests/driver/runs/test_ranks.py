@@ -33,7 +33,7 @@ CASES = AUTOMATIC + CUTS
 @pytest.mark.parametrize("path", sorted((CHECKOUT / "inputs").glob("*.yaml")), ids=lambda path: path.stem)
 def test_example(driver, path):
     one = on(driver, 1, path)
-    solves = any(step["kind"] == "solve" for step in one.report["steps"])
+    solves = any(step["kind"] in ("solve", "tortuosity") for step in one.report["steps"])
     for ranks in (2, 3, 5):
         assert_same_run(on(driver, ranks, path), one, 1e-6 if solves else 0)
 

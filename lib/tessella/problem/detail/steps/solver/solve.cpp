@@ -78,6 +78,12 @@ Load load_with_limits(StepSetup& setup, const Medium& medium) {
   return load;
 }
 
+std::string algorithm_of(SolveMethod method, bool has_reaction) {
+  if (method == SolveMethod::jacobi) return "Jacobi conjugate gradients";
+  const bool is_open = method == SolveMethod::automatic && has_reaction;
+  return is_open ? "multigrid or Jacobi conjugate gradients" : "multigrid conjugate gradients";
+}
+
 /// That of the step's last call, if the medium is still the same.
 DiffusionSolver& solver_for(const Medium& medium, KeptWork& kept) {
   if (!kept.work || !static_cast<DiffusionSolver*>(kept.work.get())->serves(medium)) {
@@ -127,8 +133,7 @@ StepWork plan_solve(StepSetup& setup) {
   if (terms.is_computed()) arena.lend(mean.arena.bytes());
   planner.write(unknown, info).may_overwrite = true;
   declare_solver(planner, planned, !setup.has("conductivity"));
-  setup.set_algorithm(planned.method == SolveMethod::jacobi ? "Jacobi conjugate gradients"
-                                                            : "multigrid conjugate gradients");
+  setup.set_algorithm(algorithm_of(planned.method, setup.has("reaction")));
   setup.set_workspace(arena.bytes());
   return [=, &context = planner.context, results = result_numbers(planner, planned.rank)](const StepArguments& call) {
     std::byte* scratch = arena.scratch(call.workspace);

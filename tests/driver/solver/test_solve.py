@@ -2,44 +2,9 @@
 
 import numpy as np
 import pytest
+from direct import ACROSS_Z, direct_solve
 from harness import LAYOUTS, assert_same, save_step
-from reference import face_rules, pick, positions, random_field
-from scipy import sparse
-from scipy.sparse.linalg import splu
-
-ACROSS_Z = {"z": [{"dirichlet": 1}, {"dirichlet": 0}], "y": "reflect", "x": "reflect"}
-
-
-def direct_solve(k, source, boundary, spacing):
-    """Finite volumes for k > 0. Returns u and the outward flux through each face that is not periodic."""
-    cells = np.arange(k.size).reshape(k.shape)
-    k, right = k.ravel().astype(np.longdouble), source.ravel().astype(np.longdouble)
-    entries, faces = [], {}
-    for axis, rules in enumerate(face_rules(boundary, cells.ndim)):
-        h, line = spacing[axis], np.moveaxis(cells, axis, 0)
-        periodic = rules[0][0] == "periodic"
-        a, b = (part.ravel() for part in ((line, np.roll(line, -1, 0)) if periodic else (line[:-1], line[1:])))
-        link = 2 * k[a] * k[b] / (k[a] + k[b]) / h**2
-        entries += [(link, a, a), (link, b, b), (-link, a, b), (-link, b, a)]
-        if periodic:
-            continue
-        for side, edge, (name, value) in zip(("low", "high"), (line[0], line[-1]), rules, strict=True):
-            edge = np.ravel(edge)
-            # The outward flux density is slope * u - offset.
-            slope = k[edge] * {"dirichlet": 2 / h, "constant": 1 / h}.get(name, 0)
-            offset = (k[edge] if name == "neumann" else slope) * value
-            entries.append((slope / h, edge, edge))
-            right[edge] += offset / h
-            faces[f"{'zyx'[3 - cells.ndim + axis]}_{side}"] = (edge, slope, offset, np.prod(spacing) / h)
-    values, rows, columns = (np.concatenate(part) for part in zip(*entries, strict=True))
-    factors = splu(sparse.csc_matrix((values.astype(float), (rows, columns)), shape=(k.size, k.size)))
-    u = np.zeros_like(right)
-    for _ in range(6):  # refinement in long double, which a high contrast needs
-        residual = right.copy()
-        np.subtract.at(residual, rows, values * u[columns])
-        u += factors.solve(residual.astype(float))
-    fluxes = {face: area * (slope * u[edge] - offset).sum() for face, (edge, slope, offset, area) in faces.items()}
-    return u.astype(float).reshape(cells.shape), {face: float(flux) for face, flux in fluxes.items()}
+from reference import pick, positions, random_field
 
 
 def solve(driver, k, boundary, start=None, source=None, spacing=1, status=0, **keys):
