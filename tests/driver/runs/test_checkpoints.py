@@ -175,6 +175,7 @@ def test_permissions_that_are_added_are_no_difference(driver):
     problem = {"fields": fields, "steps": [{"repeat": loop}, {"write": write}]}
     first = driver.run(problem)
     solve["net_source"], write["overwrite"], loop["may_diverge"] = "drop", True, True
+    solve |= {"tolerance": 1e-6, "max_iterations": 50, "method": "jacobi"}
     assert_same_ending(restart(driver, problem, first), first)
 
 

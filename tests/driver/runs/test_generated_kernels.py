@@ -91,13 +91,24 @@ def test_each_kind_of_face(driver, shape, kind, flags):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize("boundary", ["periodic", "mirror", {"constant": 2}, {"dirichlet": 1}], ids=str)
+@pytest.mark.parametrize(
+    "boundary",
+    ["periodic", "mirror", {"constant": 2}, {"dirichlet": 1}, {"robin": {"a": 0.7, "b": 2, "value": 1}}],
+    ids=str,
+)
 def test_a_wide_stencil_within_and_beside_the_faces(driver, layout, boundary):
     field = {"shape": [27, 13, 40], "type": "float32", "boundary": boundary}
     fields = {"u": field | {"init": "random(1)"}, "v": field | {"init": "random(2)"}}
     steps = [{"update": {"u": "v[1, -2, 1] - v + 0.1 * laplacian(u, 8)"}}, save_step("u")]
     generated, _ = on_both_paths(driver, {"fields": fields, "steps": steps}, "--layout", layout)
     assert algorithms(generated) == ["generated"]
+
+
+def test_a_robin_ghost_with_the_factor_0_does_not_read_its_image(driver):
+    field = {"shape": [9, 40], "init": "1 / (ix * iy)", "boundary": {"robin": {"a": 2, "b": 1, "value": 1}}}
+    steps = [{"update": {"v": "u[0, -1]", "w": "u[-1, 0]"}}, save_step("v"), save_step("w")]
+    generated, _ = on_both_paths(driver, {"fields": {"u": field}, "steps": steps})
+    assert {*generated.field("v")[:, 0], *generated.field("w")[0]} == {0.5}
 
 
 @pytest.mark.parametrize("row", [256, 251])

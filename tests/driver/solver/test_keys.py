@@ -53,6 +53,34 @@ def test_an_electrode_holds_its_value_at_its_centre_or_if_it_has_no_conductivity
     batch.verify_layouts_and_ranks()
 
 
+@pytest.mark.parametrize("method", ["multigrid", "jacobi"])
+def test_a_huge_reaction_pins_its_cells(batch, method):
+    y, x = np.indices((32, 32))
+    plates, values = ((x == 4) | (x == 27)) & (abs(y - 16) < 8), np.where(x < 16, 0.3, -1)
+    answer = direct_solve(1.0 + 0 * x, 0.0 * x, "reflect", [1, 1], fixed=plates, start=values)[0]
+    for k, c in [(1, 1e12), (1, 1e30), (8.85e-12, 1e10)]:
+        u, reaction = batch.field(shape=x.shape), batch.field(c * plates)
+        keys = {"conductivity": k, "reaction": reaction, "source": f"{reaction} * {batch.field(values)}"}
+        batch.steps.append({"solve": {"unknown": u, "method": method, **keys}})
+        batch.expect(u, answer, 1e-7)
+    batch.verify()
+
+
+@pytest.mark.parametrize(
+    ("field", "keys", "words"),
+    [
+        ({"init": "where(ix == 3, 0 / 0, 1)"}, {"source": "x - 3.5"}, "first guess"),
+        ({"type": "float32", "boundary": {"dirichlet": 0}}, {"source": 1e39}, "too large for float32"),
+        ({"boundary": {"dirichlet": 0}}, {"source": "1 / (ix - 5)"}, "the source is not finite in the cell (5"),
+        ({"init": "1 / (ix - 2)"}, {"fixed": "ix < 4"}, "fixed at the cell (2"),
+        ({}, {"conductivity": "ix != 5", "source": "where(ix > 5, 3 - 4 * (ix == 7), 0)"}, "the cell (6"),
+    ],
+)
+def test_what_cannot_be_solved_fails_with_its_cell(driver, field, keys, words):
+    problem = {"fields": {"u": {"shape": [8], **field}}, "steps": [{"solve": {"unknown": "u", **keys}}]}
+    assert words in driver.run(problem, status=1).stderr
+
+
 def test_a_robin_face_cools_a_wall_and_formulas_see_the_same_face(driver):
     """u = 100 - g x, with 5 (u - 20) + du/dn = 0 at x = 1."""
     faces = [{"dirichlet": 100}, {"robin": {"a": 5, "b": 1, "value": 100}}]

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 
 import h5py
 import numpy as np
@@ -106,6 +107,24 @@ def test_a_loop_with_the_same_coefficients_sets_up_once(driver):
         for k in ("1 + ix", "1 + ix + step")
     )
     assert changed - kept > 19 * 15
+
+
+def test_a_good_guess_is_kept_and_a_bad_one_costs_nothing(driver):
+    solve = {"solve": {"unknown": "u", "source": 1, "method": "jacobi", "name": "s"}}
+    rough = {"solve": solve["solve"] | {"tolerance": 1e-5}}
+    counts = []
+    for guess, before in [("0", []), ("1e30 * random(1)", []), ("0 / 0", []), ("0", [rough])]:
+        fields = {"u": {"shape": [90, 80], "boundary": {"dirichlet": 0}, "init": guess}}
+        counts.append(driver.run({"fields": fields, "steps": [*before, solve]}).results["s_iterations"])
+    assert counts[0] == counts[2] > counts[3]
+    assert counts[1] < 2 * counts[0]
+
+
+def test_check_counts_each_solver_that_a_loop_keeps(driver):
+    body = [{"solve": {"unknown": "u", "source": source}} for source in (1, 2, 3)]
+    problem = {"fields": {"u": poisson([40] * 3)[0]}, "steps": [{"repeat": {"times": 2, "steps": body}}]}
+    foreseen = re.search(r"(?i)peak.*?([\d.]+) MiB", driver.call("check", driver.problem(problem)).stdout)
+    assert float(foreseen[1]) * 2**20 == pytest.approx(driver.run(problem).report["peak_bytes"], rel=0.2)
 
 
 def test_a_long_solve_stops_at_a_checkpoint_and_goes_on(driver, ranks):

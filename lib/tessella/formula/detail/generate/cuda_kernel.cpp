@@ -126,7 +126,7 @@ int CudaKernel::blocks_at_once(Index threads) const {
 }
 
 void CudaKernel::launch(const GridJob& job, const Order& order, const Call& call, const Launch& launch) const {
-  std::uint64_t words[23 + 7 * most_inputs + most_outputs];
+  std::uint64_t words[23 + 13 * most_inputs + most_outputs];
   std::uint64_t* word = words;
   const auto put = [&](auto value) { *word++ = std::bit_cast<std::uint64_t>(value); };
   const Box3 box = order(call.out[0].box);
@@ -146,6 +146,10 @@ void CudaKernel::launch(const GridJob& job, const Order& order, const Call& call
       put(input.edges.axes[axis].low_value);
       put(input.edges.axes[axis].high_value);
     }
+  }
+  for (const GridInput& input : job.inputs) {
+    for (int face = 0; face < 6 && has_robin_face(input); ++face)
+      put(input.edges.axes[order.logical[face / 2]].weight(face % 2 == 1));
   }
 
   using Start =

@@ -1,6 +1,9 @@
 #include "tessella/formula/detail/generate/cuda_writer.hpp"
 
+#include <algorithm>
+
 #include "tessella/core/detail/text.hpp"
+#include "tessella/formula/detail/generate/generated.hpp"
 
 namespace tessella::detail {
 namespace {
@@ -25,7 +28,13 @@ std::string CudaWriter::head(Index threads) const {
   code += text(
       "struct Args { long long begin[3], end[3], blocks[3], planes; double* partials; const double* uniforms; ",
       "long long *first, tick, origin[3], seam[3], jump[3]; const void* in[", inputs, "]; void* out[",
-      job_.outputs.size(), "]; double faces[", inputs, "][6]; };\n",
+      job_.outputs.size(), "]; double faces[", inputs + std::ranges::count_if(job_.inputs, has_robin_face),
+      "][6]; };\n",
+      // As AxisEdges::map and Ghost round it.
+      "template <class T> __device__ inline T robin(double value, double weight, double distance, T image) {\n",
+      "const double rest = 1 - weight, held = weight * distance; const T shift = T(2 * value * distance / (rest + "
+      "held));\n",
+      "return rest == held ? shift : shift + T((rest - held) / (rest + held)) * image; }\n",
       "__device__ inline int3 block_of(const Args& a, unsigned number) {\n",
       "const unsigned row = number / unsigned(a.blocks[2]), plane = row / unsigned(a.blocks[1]);\n",
       "return {int(plane), int(row - plane * unsigned(a.blocks[1])), int(number - row * unsigned(a.blocks[2]))}; }\n",
@@ -41,12 +50,11 @@ std::string CudaWriter::ghost(const Read& read, int axis, bool high, const std::
   const std::string type = real(read.wide);
   const std::string face = text("a.faces[", read.field, "][", 2 * axis + (high ? 1 : 0), "]");
   const std::string apart = text("fabs(double(", distance, "))");
-  if (edge.rule(high) == Rule::robin) {  // as AxisEdges::map rounds it
-    const std::string free = text("(1 - double(", edge.weight(high), "))");
-    const std::string held = text(edge.weight(high), " * ", apart);
-    const std::string whole = text(" / (", free, " + ", held, "))");
-    return text(type, "(2 * ", face, " * ", apart, whole, " + ", type, "((", free, " - ", held, ")", whole, " * ",
-                value);
+  if (edge.rule(high) == Rule::robin) {
+    const auto row =
+        job_.inputs.size() + std::count_if(job_.inputs.begin(), job_.inputs.begin() + read.field, has_robin_face);
+    return text("robin<", type, ">(", face, ", a.faces[", row, "][", 2 * axis + (high ? 1 : 0), "], ", apart, ", ",
+                value, ")");
   }
   // Of a face whose value is 1, as the values themselves are arguments.
   const auto [sign, shift, slope] = face_map(edge.rule(high), 1);

@@ -59,4 +59,7 @@ inline Index first_address(const Array& array) {
   return reinterpret_cast<Index>(array.data) + array.offset({}) * size_of(array.type);
 }
 
+/// Among a Cuda kernel's arguments, the weights of such an input's faces follow the values of all faces.
+inline bool has_robin_face(const GridInput& input) { return input.edges.has(Rule::robin); }
+
 }  // namespace tessella::detail

@@ -81,14 +81,22 @@ void require_continuation(const Identity& then, const Identity& now, int positio
   const auto differ = [](const std::string& path, const auto&... how) {
     fail("is from a different problem: ", path, how...);
   };
+  // A solve that fails advises to change these.
+  const auto may_differ = [](const std::string& path) {
+    return std::ranges::any_of(
+        std::array{".solve.tolerance", ".solve.max_iterations", ".solve.method", ".tortuosity.tolerance"},
+        [&](const char* key) { return path.ends_with(key); });
+  };
   for (const auto& [path, value] : then.values) {
+    if (may_differ(path)) continue;
     const auto found = now.values.find(path);
     if (found == now.values.end()) differ(path, " was ", in_quotes(value), " there, and is missing here");
     if (found->second != value)
       differ(path, " was ", in_quotes(value), " there, and is ", in_quotes(found->second), " here");
   }
   for (const auto& [path, value] : now.values) {
-    if (!then.values.contains(path)) differ(path, " is ", in_quotes(value), " here, and was missing there");
+    if (!then.values.contains(path) && !may_differ(path))
+      differ(path, " is ", in_quotes(value), " here, and was missing there");
   }
   for (const auto& [path, loop] : now.times) {
     const double before = then.times.contains(path) ? then.times.at(path).times : loop.times;

@@ -13,7 +13,10 @@ std::size_t plan_memory(const Context& context, const Trace& trace, Schedule& sc
     const Contract* contract = event.contract.get();
     if (event.kind == declaration)
       state.fields[contract->writes[0].field].declaration->name.blame([&] { store.declare(*contract, {}); });
-    if (event.kind == step) single_passes[event.step] = contract;
+    if (event.kind == step) {
+      single_passes[event.step] = contract;
+      state.position = event.step->number;
+    }
     if (event.kind == block && !store.can_afford(*contract, *single_passes[event.step])) {
       schedule[*event.step].lacks_memory = true;
     } else if (event.kind == step || event.kind == block) {

@@ -114,11 +114,6 @@ void Executor::begin_outer(const Step& step) {
   if (context_.options.progress) context_.options.progress(progress_);
 }
 
-void Executor::end_outer(const Step& step) {
-  store_.free(schedule_[step].frees);
-  state_.kept.clear();
-}
-
 void Executor::begin_pass(const Step& loop) {
   store_.begin_pass(loop);
   if (!context_.options.progress) return;

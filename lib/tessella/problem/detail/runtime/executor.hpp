@@ -27,7 +27,7 @@ class Executor final : public StepRunner {
   void run_block(const Step& step) override;
   bool stops_after(const Step& done) override;
   void begin_outer(const Step& step) override;
-  void end_outer(const Step& step) override;
+  void end_outer(const Step& step) override { store_.free(schedule_[step].frees); }
   void begin_loop(const Step& loop) override { ++summaries_[loop.number].calls; }
   void begin_pass(const Step& loop) override;
   void end_loop(const Step& loop, bool failed) override;

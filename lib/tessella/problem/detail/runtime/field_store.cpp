@@ -5,6 +5,12 @@
 #include "tessella/arrays/detail/copy/copy.hpp"
 
 namespace tessella::detail {
+namespace {
+
+/// Whether no other field refers to it. The second reference is the pool's, or that of a bound View's `home`.
+bool has_own_memory(const Field& field) { return field.allocation.use_count() == 2; }
+
+}  // namespace
 
 Array FieldStore::array_in(const Allocation& allocation, const FieldInfo& info) const {
   return context_.geometry(info).with_data(allocation.memory.get());
@@ -67,7 +73,7 @@ void FieldStore::execute(const Contract& contract, const StepWork& work, const W
   }
   for (const auto& write : writes) {
     const Field& field = state_.fields[write.field];
-    const bool overwrites = write.may_overwrite && field.allocation.use_count() == 2;  // the pool's, or its home
+    const bool overwrites = write.may_overwrite && has_own_memory(field);
     allocations_.push_back(write.aliases >= 0 ? state_.fields[reads[write.aliases]].allocation
                                               : (overwrites ? field.allocation : allocation_for(field, write.info)));
     out_.push_back(array_in(*allocations_.back(), write.info));
@@ -77,7 +83,7 @@ void FieldStore::execute(const Contract& contract, const StepWork& work, const W
         in_, out_, workspace ? workspace->memory.get() : nullptr, state_, context_.space, statistics_, watch, file};
     work(StepCall(arguments));
   }
-  if (contract.kept_bytes > 0) count_kept(contract);
+  if (contract.kept_bytes > 0 || !state_.kept.empty()) count_kept(contract);
   for (std::size_t i = 0; i < writes.size(); ++i) {
     assign(state_.fields[writes[i].field], writes[i].info, std::move(allocations_[i]));
     state_.fields[writes[i].field].fused_statistics = statistics_[i];
@@ -90,10 +96,13 @@ void FieldStore::execute(const Contract& contract, const StepWork& work, const W
 }
 
 void FieldStore::count_kept(const Contract& contract) {
+  const bool only_plans = !context_.space.can_run();
+  if (only_plans && contract.kept_bytes > 0) state_.kept[state_.position].bytes = contract.kept_bytes;
   std::size_t bytes = 0;
   for (const auto& [step, kept] : state_.kept) bytes += kept.bytes;
-  pool_.count_beside(context_.space.can_run() ? bytes : contract.kept_bytes);
+  pool_.count_beside(bytes);
   require_budget();
+  if (!only_plans) std::erase_if(state_.kept, [](const auto& entry) { return !entry.second.work; });
 }
 
 void FieldStore::declare(const Contract& contract, const StepWork& work) {
@@ -120,6 +129,7 @@ void FieldStore::declare(const Contract& contract, const StepWork& work) {
 }
 
 void FieldStore::free(const std::set<std::string>& fields) {
+  state_.kept.clear();
   for (const std::string& name : fields) {
     if (const auto found = state_.find(name); found && found->is_field)
       state_.fields[found->number].allocation = nullptr;

@@ -17,6 +17,7 @@ class FieldStore {
   void execute(const Contract& contract, const StepWork& work, const Watch& watch = {}, const Path* file = nullptr);
   /// The same for a declaration. Steps work in bound memory if it lies as the run's own fields do.
   void declare(const Contract& contract, const StepWork& work);
+  /// Between the outermost steps. What those have kept goes too.
   void free(const std::set<std::string>& fields);
   void begin_pass(const Step& loop);
   void end_loop(const Step& loop);

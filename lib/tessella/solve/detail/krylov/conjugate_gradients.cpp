@@ -11,19 +11,22 @@ namespace {
 /// The patience for an imbalance that is hardly more than rounding.
 constexpr Index patience_at_rounding = 20;
 
-/// Starts from the first guess, unless the middle of the fixed values is no worse.
-Balance start(const System& system, const Vector& residual) {
-  system.start(true);
-  const double with_guess = system.balance(residual).imbalance;
-  system.start(false);
-  if (const Balance without = system.balance(residual); !(with_guess < without.imbalance)) return without;
-  system.start(true);
-  return system.balance(residual);
+/// Starts flat, and goes towards the first guess as far as that lowers the error. So a bad guess costs nothing.
+void start(const System& system, const KrylovVectors& vectors) {
+  const auto& [residual, correction, direction] = vectors;
+  system.volumes().resources.fill(direction, 0.0);
+  system.start();
+  system.balance(residual);
+  system.aim_at_guess(correction);
+  const Step step = best_step(system.products(correction, direction, residual), 0);
+  if (step.energy > 0 && std::isfinite(step.energy)) system.advance(step.a, correction, 0, direction);
 }
 
 [[noreturn]] void give_up(Index iterations, const Verdict& now, double tolerance, const char* advice) {
-  fail("solve did not converge: after ", iterations, " iterations the residual is ", static_cast<float>(now.residual()),
-       ", and the tolerance ", tolerance, " needs ", static_cast<float>(now.goal / now.throughput), "; ", advice);
+  fail("solve did not converge: after ", iterations, " iterations the residual is ", rounded(now.residual()),
+       now.residual() > tolerance ? text(", above the tolerance ", tolerance)
+                                  : text(", but weak links or small fluxes need ", rounded(now.goal / now.throughput)),
+       "; ", advice);
 }
 
 }  // namespace
@@ -31,11 +34,11 @@ Balance start(const System& system, const Vector& residual) {
 SolveResult conjugate_gradients(const System& system, const Preconditioner& preconditioner, const StoppingRule& rule,
                                 const Load& load, const KrylovVectors& vectors) {
   const auto& [residual, correction, direction] = vectors;
-  system.volumes().resources.fill(direction, 0.0);
-  Verdict now = rule.judge(system, start(system, residual), load.tolerance);
+  start(system, vectors);
   Step step;
   double to_halve = highest<double>;
   for (Index iterations = 0, halved_at = 0;; ++iterations) {
+    const Verdict now = rule.judge(system, system.balance(residual), load.tolerance);
     if (now.imbalance <= now.goal) return {iterations, now.residual()};
     if (!std::isfinite(now.imbalance)) fail("the source or a boundary value is too large beside the conductivity");
     if (iterations >= load.max_iterations) give_up(iterations, now, load.tolerance, "raise max_iterations");
@@ -51,7 +54,6 @@ SolveResult conjugate_gradients(const System& system, const Preconditioner& prec
     preconditioner.apply(residual, correction);
     step = best_step(system.products(correction, direction, residual), step.energy);
     system.advance(step.a, correction, step.b, direction);
-    now = rule.judge(system, system.balance(residual), load.tolerance);
   }
 }
 

@@ -39,6 +39,9 @@ class Resources {
   }
   std::size_t peak_bytes() const { return account_->peak; }
 
+  /// Collective. Throws unless so many more bytes are free. `what` needs them.
+  void require_room(std::size_t bytes, const std::string& what) const;
+
   /// Not initialised.
   template <class T>
   List<T> list(Index size) const {
@@ -77,11 +80,7 @@ class Resources {
     std::size_t held = 0, peak = 0;
   };
 
-  Buffer allocate(std::size_t bytes) const {
-    const Buffer memory = space().allocate("tessella::solve", bytes);
-    account_->peak = greater(account_->peak, account_->held += bytes);
-    return {memory.get(), [memory, bytes, account = account_](std::byte* /*own*/) { account->held -= bytes; }};
-  }
+  Buffer allocate(std::size_t bytes) const;
 
   Channel channel_;
   std::shared_ptr<Account> account_ = std::make_shared<Account>();

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <compare>
-
 #include "tessella/solve/detail/lists/lists.hpp"
 
 namespace tessella::detail::solver {
@@ -11,7 +9,8 @@ struct RemoteNode {
   int rank;
   Node node;
 
-  friend auto operator<=>(const RemoteNode&, const RemoteNode&) = default;
+  bool operator==(const RemoteNode& other) const { return rank == other.rank && node == other.node; }
+  bool operator<(const RemoteNode& other) const { return rank != other.rank ? rank < other.rank : node < other.node; }
 };
 
 /// Ghost nodes stand for other ranks' nodes, and come last in a list. All ranks make the same calls in the same order.

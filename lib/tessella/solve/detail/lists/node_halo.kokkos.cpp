@@ -34,7 +34,7 @@ NodeHalo::NodeHalo(const Resources& resources, Node first_ghost, std::vector<Rem
     requests.push_back({resources.comm().rank(), ghost.node});
   }
   sent_ = traffic_of(Route(resources.comm(), owners).send(requests));
-  std::ranges::sort(places);
+  std::sort(places.begin(), places.end());
   received_ = traffic_of(places);
 }
 
@@ -84,11 +84,11 @@ NodeHalo NodeHalo::of_groups(const List<Node>& groups, Node count) const {
   for (std::size_t i = 0; i < own.size(); ++i) {
     if (own[i] != no_group) distinct.push_back({ghosts_[i].rank, own[i]});
   }
-  std::ranges::sort(distinct);
+  std::sort(distinct.begin(), distinct.end());
   distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
   for (std::size_t i = 0; i < own.size(); ++i) {
-    const auto place = std::ranges::lower_bound(distinct, RemoteNode{ghosts_[i].rank, own[i]}) - distinct.begin();
-    if (own[i] != no_group) own[i] = count + static_cast<Node>(place);
+    const auto found = std::lower_bound(distinct.begin(), distinct.end(), RemoteNode{ghosts_[i].rank, own[i]});
+    if (own[i] != no_group) own[i] = count + static_cast<Node>(found - distinct.begin());
   }
   resources_.space().upload(groups.data() + first_ghost_, own.data(), own.size() * sizeof(Node));
   return {resources_, count, std::move(distinct)};

@@ -52,7 +52,8 @@ Index scan(const Resources& resources, Index count, const Work& work) {
 }  // namespace
 
 Node countable(Index count) {
-  if (count >= highest<Node>) fail("a solve takes fewer than 2^31 cells that conduct on each rank; use more ranks");
+  if (count >= highest<Node>)
+    fail("a solve takes fewer than 2^31 cells that conduct on each rank, and as many coarse links; use more ranks");
   return static_cast<Node>(count);
 }
 

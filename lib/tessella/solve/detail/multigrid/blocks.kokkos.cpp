@@ -139,7 +139,7 @@ struct AssembleBlock {
 
   /// The aggregates of a block first appear in the order of their numbers.
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& block) const {
-    Node own[cells];
+    Node own[cells] = {};
     int count = 0;
     blocks.each_unknown(network, block, [&](int /*number*/, const Index3& /*cell*/, Node node) TESSELLA_INLINE_LAMBDA {
       if (count == 0 || aggregates(node) > own[count - 1]) own[count++] = aggregates(node);

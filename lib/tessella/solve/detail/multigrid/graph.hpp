@@ -9,7 +9,7 @@
 namespace tessella::detail::solver {
 
 /// A coarse level's equations: (leak + the sum of a row's links) x - links x = b. No diagonal is stored, so no sum
-/// cancels, and links in single precision serve any contrast.
+/// cancels, and single precision is enough for the links, down to 1e-38 of the strongest.
 struct Graph {
   SparseMatrix links;  ///< its columns go on into the ghosts
   Vector leaks;        ///< to all that has no correction

@@ -10,6 +10,8 @@ constexpr double most_replicated = 4096;
 constexpr double shrinkage_to_accelerate = 3;
 /// Coarsening that gains less has stalled.
 constexpr double least_shrinkage = 1.5;
+/// For each node, with the levels below it.
+constexpr std::size_t replica_bytes = 200;
 
 /// For a level that is too small to share among threads.
 Space one_thread(const Space& space) {
@@ -25,8 +27,12 @@ std::unique_ptr<Level> make_level(const Resources& resources, const Graph& graph
     return make_replica(resources, graph, one_thread(space), descent);
   if (size <= most_eliminated) return make_elimination(resources, graph);
   // The strong links that are left may be those between the ranks.
-  if (has_stalled && !is_alone)
+  if (has_stalled && !is_alone) {
+    resources.require_room(
+        static_cast<std::size_t>(size) * replica_bytes,
+        "a coarse level on each rank, as their blocks cut its strongest links (try another decomposition)");
     return make_replica(resources, graph, space, {highest<double>, descent.accelerated_size});
+  }
 
   const bool is_accelerated = size * shrinkage_to_accelerate <= descent.accelerated_size;
   if (is_accelerated) descent.accelerated_size = size;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "tessella/core/tiles.hpp"
 #include "tessella/solve/detail/diffusion.hpp"
 #include "tessella/solve/detail/lists/lists.hpp"
 
@@ -46,6 +47,32 @@ struct Coefficients {
   }
 };
 
+/// Finds the first cell that has a fault, as the maximum of the marks of all that have it.
+class CellMarks {
+ public:
+  explicit CellMarks(const Medium& medium)
+      : order_(medium.grid->order()),
+        places_(
+            packed_array(nullptr, Type::uint8, medium.rank, grown(Box3{{}, medium.grid->shape()}, 1)).in_order(order_)),
+        first_index_(medium.first_index) {}
+
+  TESSELLA_INLINE double operator()(const Index3& cell) const { return -static_cast<double>(places_.offset(cell)); }
+  /// Whether the maximum has met any mark.
+  static bool is_mark(double maximum) { return std::isfinite(maximum); }
+  Index3 cell(double mark) const {
+    return order_(Tiles<3>(order_.inverse()(places_.box), no_reach.end)[static_cast<Index>(-mark)].begin);
+  }
+  /// With the caller's indices.
+  std::string text(double mark) const {
+    return "the cell " + shape_text(order_.inverse()(cell(mark)) + first_index_, places_.rank);
+  }
+
+ private:
+  Order order_;
+  Array places_;  ///< has no cells, but numbers them in the caller's order
+  Index3 first_index_;
+};
+
 struct Range {
   double least, most;
 
@@ -59,7 +86,7 @@ struct CoefficientRanges {
 };
 
 /// Collective. Throws, with its cell, for a coefficient that is negative or not finite.
-CoefficientRanges checked_ranges(const Resources& resources, const Medium& medium, const Coefficients& coefficients,
+CoefficientRanges checked_ranges(const Resources& resources, const CellMarks& marks, const Coefficients& coefficients,
                                  const std::vector<Box3>& boxes);
 
 }  // namespace tessella::detail::solver

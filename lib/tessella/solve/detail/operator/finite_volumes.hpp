@@ -19,6 +19,7 @@ struct FiniteVolumes {
   Vector zeros() const { return resources.filled(map.ranges.end, 0.0); }
 
   Resources resources;
+  CellMarks marks;
   Edges edges;
   Box3 own;
   Spacing given_spacing, spacing;
@@ -31,7 +32,6 @@ struct FiniteVolumes {
  private:
   Coefficients coefficients_of(const Medium& medium) const;
   void choose_units(const Medium& medium, const CoefficientRanges& ranges);
-  void require_memory(const Medium& medium) const;
 };
 
 }  // namespace tessella::detail::solver

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "tessella/distributed/detail/memory.hpp"
 #include "tessella/solve/detail/operator/network.hpp"
 
 namespace tessella::detail::solver {
@@ -84,16 +83,18 @@ Network::Network(const FiniteVolumes& volumes)
 
 FiniteVolumes::FiniteVolumes(const Medium& medium)
     : resources(medium.grid->channel()),
+      marks(medium),
       edges(edges_of(medium)),
       own(edges.order(medium.grid->own())),
       given_spacing(medium.spacing),
       spacing{1, 1, 1} {
   const std::vector<Box3> boxes = given_boxes(own, edges);
-  const CoefficientRanges ranges = checked_ranges(resources, medium, coefficients_of(medium), boxes);
+  const CoefficientRanges ranges = checked_ranges(resources, marks, coefficients_of(medium), boxes);
   choose_units(medium, ranges);
   const Coefficients coefficients = coefficients_of(medium);
   map = number_nodes(resources, *medium.grid, edges, coefficients);
-  require_memory(medium);
+  resources.require_room(solver_bytes(medium, map.ranges.end) - solver_bytes(medium, 0),
+                         text("the ", map.ranges.first_ghost - NodeRanges::first_fixed, " cells that conduct"));
 
   if (!ranges.conductivity.is_one_value() || ranges.conductivity.most == 0) resistances = zeros();
   if (!ranges.reaction.is_one_value()) reactions = zeros();
@@ -128,17 +129,6 @@ void FiniteVolumes::choose_units(const Medium& medium, const CoefficientRanges& 
   reaction = std::ldexp(ranges.reaction.most, volume_exponent);
   if (reaction > 1e250) fail("the reaction is too large beside the conductivity for float64");
   is_reaction_dominant = std::ldexp(ranges.reaction.least, volume_exponent) >= links;
-}
-
-void FiniteVolumes::require_memory(const Medium& medium) const {
-  constexpr std::size_t negligible = std::size_t{64} << 20;
-  const std::size_t needed = solver_bytes(medium, map.ranges.end) - solver_bytes(medium, 0);
-  if (!resources.comm().any(needed > negligible)) return;
-  if (const std::size_t free = memory_per_rank(resources.space(), resources.comm()); needed > free) {
-    fail("not enough memory: ", map.ranges.end - NodeRanges::first_fixed, " cells conduct, and need about ",
-         bytes_text(static_cast<double>(needed)), ", but ", bytes_text(static_cast<double>(free)), " is available on ",
-         resources.space().name());
-  }
 }
 
 bool FiniteVolumes::matches(const Medium& medium) const {

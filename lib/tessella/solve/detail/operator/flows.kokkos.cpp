@@ -18,28 +18,33 @@ struct Flows {
 struct Balances : Flows {
   enum { imbalance, throughput, traffic, reacting, most, negated_least };
   using Value = Totals<4, 2>;
+  /// No cell's conductances add up to more, as k is below 2 and the spacing at least 1.
+  static constexpr double most_links = 24;
   Line<double> sources, residual;
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& cell, Value& totals) const {
     const Node node = network.node_at(cell);
     if (node < network.first_unknown) return;
-    double net = sources.data() != nullptr ? sources(node) : 0;
-    if (const double reaction = network.reaction_of(cell, node); reaction > 0) {
-      totals.add(reacting, std::abs(net));
-      net = std::fma(-reaction, high(node), net) - reaction * low(node);
-    }
-    double outer = std::abs(net);
-    double all = outer;
+    double outflow = 0, outer = 0, all = 0;
     network.each_link(cell, [&](int /*face*/, Node other, double conductance) TESSELLA_INLINE_LAMBDA {
       const double out = flow(node, other, conductance);
-      net -= out;
+      outflow += out;
       all += std::abs(out);
       outer += network.is_unknown(other) ? 0 : std::abs(out);
     });
-    residual(node) = net;
-    totals.add(imbalance, std::abs(net));
-    totals.add(throughput, outer);
-    totals.add(traffic, all);
+    const double source = sources.data() != nullptr ? sources(node) : 0;
+    double net_source = source;
+    double escaping = 1;  // of an imbalance; the cell's own reaction takes the rest
+    if (const double reaction = network.reaction_of(cell, node); reaction > 0) {
+      net_source = std::fma(-reaction, high(node), source) - reaction * low(node);
+      escaping = lesser(1.0, most_links / reaction);
+      totals.add(reacting, escaping * std::abs(source));
+    }
+    residual(node) = net_source - outflow;
+    const double entering = std::abs(escaping < 1 ? outflow : net_source);
+    totals.add(imbalance, escaping * std::abs(residual(node)));
+    totals.add(throughput, entering + outer);
+    totals.add(traffic, entering + all);
     totals.add(most, high(node));
     totals.add(negated_least, -high(node));
   }

@@ -34,7 +34,8 @@ struct Network : NodeRanges {
   /// Calls `visit(face, node, conductance)` for the six neighbours of an unknown. Each finds the same conductance.
   template <class Visit>
   KOKKOS_FORCEINLINE_FUNCTION void each_link(const Index3& cell, const Visit& visit) const {
-    resistances.data() == nullptr&& mirrors == 0 ? each_link<true>(cell, visit) : each_link<false>(cell, visit);
+    if (resistances.data() != nullptr || mirrors != 0) return each_link<false>(cell, visit);
+    each_link<true>(cell, visit);
   }
 
   PackedVolume<const Node> nodes;

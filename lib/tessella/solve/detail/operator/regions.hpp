@@ -18,8 +18,9 @@ class Regions {
   /// Adds `factor` times each region's sum of `values` to `target`, in parts as the `weights` are; without any, evenly.
   void spread(const Vector& values, double factor, const Vector& target, const Vector& weights = {}) const;
   void set(const Vector& target, double value) const;
-  /// Whether a region's sum exceeds `precision` times its sum without signs, and `noise` for each node.
-  bool has_net_sum(const Vector& values, double precision, double noise) const;
+  /// Gives each node its region's sum over its sum without signs; or 0, if that is at most `precision`, beside `noise`
+  /// for each node.
+  void net_parts(const Vector& values, double precision, double noise, const Vector& parts) const;
 
  private:
   /// For each piece of a region, that of the whole region. Without `values`, it counts the nodes.

@@ -129,13 +129,15 @@ struct Set {
   KOKKOS_FORCEINLINE_FUNCTION void operator()(Index i) const { target(nodes(i)) = value; }
 };
 
-struct CountNetSums {
-  using Value = Totals<1>;
-  Line<double> sums, without_signs, sizes;
+struct NetParts {
+  Line<Node> nodes, piece_of;
+  Line<double> sums, without_signs, sizes, parts;
   double precision, noise;
 
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& at, Value& totals) const {
-    totals.add(0, std::abs(sums(at[2])) > precision * without_signs(at[2]) + noise * sizes(at[2]) ? 1 : 0);
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(Index i) const {
+    const Node piece = piece_of(i);
+    const double net = std::abs(sums(piece));
+    parts(nodes(i)) = net > precision * without_signs(piece) + noise * sizes(piece) ? net / without_signs(piece) : 0;
   }
 };
 
@@ -218,12 +220,12 @@ void Regions::set(const Vector& target, double value) const {
   on_nodes("tessella::solve::set", resources_, nodes_.size, Set{line(nodes_), line(target), value});
 }
 
-bool Regions::has_net_sum(const Vector& values, double precision, double noise) const {
+void Regions::net_parts(const Vector& values, double precision, double noise, const Vector& parts) const {
   const Vector net = sums(values);
   const Vector gross = sums(values, true);
   const Vector sizes = sums({});
-  const CountNetSums kernel{line(net), line(gross), line(sizes), precision, noise};
-  return totals("tessella::solve::net_sums", resources_, net.array().box, kernel).values[0] > 0;
+  on_nodes("tessella::solve::net_parts", resources_, nodes_.size,
+           NetParts{line(nodes_), line(piece_of_), line(net), line(gross), line(sizes), line(parts), precision, noise});
 }
 
 }  // namespace tessella::detail::solver

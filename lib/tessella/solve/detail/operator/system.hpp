@@ -1,5 +1,7 @@
 #pragma once
 
+#include <charconv>
+
 #include "tessella/solve/detail/operator/regions.hpp"
 
 namespace tessella::detail::solver {
@@ -9,7 +11,8 @@ struct Solution {
   Vector high, low;
 };
 
-/// How well the flows of the unknowns balance. The sums are without signs, over the whole grid.
+/// How well the flows of the unknowns balance. The sums are without signs, over the whole grid. Where a reaction far
+/// outweighs a cell's links, only the part that those can carry away counts.
 struct Balance {
   double imbalance;   ///< each cell's source less its outflow
   double throughput;  ///< the sources less the reactions, and the flows to all that is fixed
@@ -34,8 +37,10 @@ class System {
   /// Of the values that are fixed.
   double fixed_range() const { return fixed_.most - fixed_.least; }
 
-  /// Puts the unknowns at the first guess, or else in the middle of the fixed values.
-  void start(bool from_guess) const;
+  /// Puts the unknowns in the middle of the fixed values, and those that float at 0.
+  void start() const;
+  /// The correction from there to the first guess, less the means of the regions that float.
+  void aim_at_guess(const Vector& correction) const;
   /// Leaves b - A u in `residual`. It is taken from differences of u, so it has no cancellation.
   Balance balance(const Vector& residual) const;
   Products products(const Vector& correction, const Vector& direction, const Vector& residual) const;
@@ -45,12 +50,14 @@ class System {
   double flux(int face) const;
   /// The same in the problem's.
   double given_flux(int face) const;
-  /// Gives each floating region the mean that it began with, and writes the unknowns. It ends the solve.
+  /// Gives each floating region the mean that it began with, and writes the unknowns. It ends the solve,
+  /// and throws if one would not be finite.
   void finish(const Array& out) const;
 
  private:
   void choose_unit();
   void assemble_sources(const Load& load);
+  void require_no_net_source(double precision, double noise) const;
 
   const FiniteVolumes& volumes_;
   const Regions& regions_;
@@ -63,6 +70,12 @@ class System {
   int exponent_ = 0;  ///< from the problem's u to the solver's
   Range fixed_{0, 0};
 };
+
+/// To three digits, for a message.
+inline std::string rounded(double value) {
+  char digits[32];
+  return {digits, std::to_chars(digits, std::end(digits), value, std::chars_format::general, 3).ptr};
+}
 
 /// The least conductance that is not 0, or infinity. Collective.
 double weakest_link(const FiniteVolumes& volumes);

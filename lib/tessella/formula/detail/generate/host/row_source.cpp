@@ -209,7 +209,9 @@ class RowWriter final : public SourceWriter {
     };
     std::string ghosts = numbers(&Ghost::shift);
     if (axis.rule(offset > 0) == Rule::robin) {
-      ghosts += text(" + ", numbers(&Ghost::factor), " * ", images);
+      const std::string read_lanes =
+          for_lanes([&](Index lane) { return text(ghost_of(lane).factor != 0 ? lane : lanes); });
+      ghosts += text(" + ", numbers(&Ghost::factor), " * pick<", read_lanes, ">(", images, ", ", type, "{})");
     } else if (const double sign = axis.map(offset > 0).factor; sign != 0) {
       ghosts += (sign > 0 ? " + " : " - ") + images;
     }

@@ -30,11 +30,9 @@ CellValues FormulaCells::evaluate(const StepArguments& call, std::byte* scratch)
 
 Medium medium_of(Planner& planner, const FieldInfo& field) {
   for (int axis = 0; axis < 3; ++axis) field.grid.require_spacing(axis, field.grid.rank, "a solve");
-  FieldInfo bounded = field;
-  if (const auto* own = planner.keys.find<BoundaryValue>("boundary")) set_boundary(planner, *own, bounded);
   return {.grid = std::make_shared<const Distribution>(planner.distribution(field.grid)),
           .rank = field.grid.rank,
-          .rules = bounded.rules,
+          .rules = step_boundary(planner, field),
           .spacing = field.grid.spacing};
 }
 

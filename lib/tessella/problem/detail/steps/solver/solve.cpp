@@ -33,6 +33,9 @@ std::optional<FieldFormula> coefficient_formula(Planner& planner, const std::str
   FieldFormula formula = bind_formula(planner, *source, unknown.as(Type::float64));
   const Word& name = planner.keys.word("unknown");
   if (std::ranges::count(formula.fields, planner.field(name)) > 0) {
+    if (key == "fixed")
+      source->fail("'fixed' reads the unknown '", name.word,
+                   "'; make the mask before the solve, as in 'update: {mask: ", source->word, "}'");
     source->fail("the ", key, " reads the unknown '", name.word,
                  "', but a solve is linear and would freeze it at its first guess; to lag it, put 'update: {old: ",
                  name.word, "}' before the solve, write 'old' here, and repeat both",
