@@ -46,7 +46,7 @@ void fence(const Exec& exec) {
 /// Calls `call(exec)`, or `call()` between fences where Kokkos Kernels takes no instance.
 template <class Exec, class Call>
 auto on_instance(const Exec& exec, const Call& call) {
-#if KOKKOS_VERSION >= 40100
+#if KOKKOS_VERSION >= 40200
   return call(exec);
 #else
   fence(exec);

@@ -14,11 +14,21 @@ FormulaCells::FormulaCells(Planner& planner, std::optional<FieldFormula> formula
     input_ = planner.read(*field);
     return;
   }
-  formula->info.grid = grid;
-  if (is_condition(formula->source->syntax) && !formula->sizes_terms) formula->info.type = Type::boolean;
-  kernel_ = std::make_shared<FormulaKernel>(planner, std::vector{*formula});
-  cells_ = arena.take(planner.context.geometry(formula->info));
+  formula_ = *formula;
+  formula_.info.grid = grid;
+  if (is_condition(formula_.source->syntax)) formula_.info.type = Type::boolean;
+  kernel_ = std::make_shared<FormulaKernel>(planner, std::vector{formula_});
+  cells_ = arena.take(planner.context.geometry(formula_.info));
   arena.lend(kernel_->workspace_bytes());
+}
+
+std::optional<FormulaCells> FormulaCells::term_sizes(Planner& planner, Arena& arena) const {
+  if (!kernel_ || formula_.info.type != Type::float64) return std::nullopt;
+  FormulaCells sizes = *this;
+  sizes.formula_.sizes_terms = true;
+  sizes.kernel_ = std::make_shared<FormulaKernel>(planner, std::vector{sizes.formula_});
+  arena.lend(sizes.kernel_->workspace_bytes());
+  return sizes;
 }
 
 CellValues FormulaCells::evaluate(const StepArguments& call, std::byte* scratch) const {

@@ -17,12 +17,14 @@ class FormulaCells {
   /// Without a formula, all are `otherwise`. It takes its memory from the arena.
   FormulaCells(Planner& planner, std::optional<FieldFormula> formula, const Grid& grid, double otherwise, Arena& arena);
 
-  bool is_computed() const { return kernel_ != nullptr; }
+  /// The sizes of the formula's terms, in the same memory. None if it is not computed in float64.
+  std::optional<FormulaCells> term_sizes(Planner& planner, Arena& arena) const;
   CellValues evaluate(const StepArguments& call, std::byte* scratch) const;
 
  private:
   double otherwise_;
   int input_ = -1;
+  FieldFormula formula_{};
   std::shared_ptr<FormulaKernel> kernel_;
   Arena::Cells cells_{};
 };

@@ -104,13 +104,6 @@ void set_results(State& state, const std::vector<int>& results, const SolveResul
     state.set_result(results[face + 2], {found.flux[face / 2][face % 2]});
 }
 
-/// The same formula, for the sizes of its terms. They say how much of a net source is only rounding.
-std::optional<FieldFormula> terms_of(std::optional<FieldFormula> source, const Load& load) {
-  if (!source || source->bare_field() || load.net_source == NetSource::drop) return std::nullopt;
-  source->sizes_terms = true;
-  return source;
-}
-
 StepWork plan_solve(StepSetup& setup) {
   Planner& planner = setup.planner();
   const Word& unknown = planner.keys.word("unknown");
@@ -131,9 +124,10 @@ StepWork plan_solve(StepSetup& setup) {
   const FormulaCells source(planner, given_source, info.grid, 0, arena);
   const FormulaCells reaction(planner, formulas["reaction"], info.grid, 0, arena);
   const FormulaCells fixed(planner, formulas["fixed"], info.grid, 0, arena);
-  const FormulaCells terms(planner, terms_of(given_source, limits), info.grid, 0, arena);
+  // These say how much of a net source is only rounding.
+  const auto terms = limits.net_source == NetSource::fail ? source.term_sizes(planner, arena) : std::nullopt;
   const MeanWhereOpen mean(*planned.grid, info.grid.rank);
-  if (terms.is_computed()) arena.lend(mean.arena.bytes());
+  if (terms) arena.lend(mean.arena.bytes());
   planner.write(unknown, info).may_overwrite = true;
   declare_solver(planner, planned, !setup.has("conductivity"));
   setup.set_algorithm(algorithm_of(planned.method, setup.has("reaction")));
@@ -148,8 +142,8 @@ StepWork plan_solve(StepSetup& setup) {
     medium.fixed = fixed.evaluate(call, scratch);
     KeptWork& kept = call.state.kept[call.state.position];
     DiffusionSolver& solver = solver_for(medium, kept);
-    if (terms.is_computed() && solver.has_floating_regions())
-      load.source_terms = mean(*medium.grid, terms.evaluate(call, scratch).cells, medium.conductivity, scratch);
+    if (terms && solver.has_floating_regions())
+      load.source_terms = mean(*medium.grid, terms->evaluate(call, scratch).cells, medium.conductivity, scratch);
     load.source = source.evaluate(call, scratch);
     load.start.cells = call.in[0];
     if (call.out[0].data != call.in[0].data) copy_cells(call.space, call.in[0], call.out[0]);
