@@ -33,6 +33,10 @@ done
 tar -xf trilinos_*.orig.tar.* -C source --strip-components=2 --wildcards \
   '*/packages/kokkos/*' '*/packages/kokkos-kernels/*'
 
+# Two unused methods of Kokkos Kernels 3.4 name a member that does not exist, which Clang 19 and later refuse.
+find source/kokkos-kernels -name KokkosSparse_spadd_handle.hpp \
+  -exec sed -i '/this->sort_option/s/this->sort_option\( = option\)\?/0/' {} +
+
 build() {
   local name=$1
   shift

@@ -34,6 +34,8 @@ std::size_t solver_bytes(const Medium& medium, Index conducting) {
 int exchanges_in_an_iteration(const Medium& medium) { return medium.method == SolveMethod::jacobi ? 1 : 14; }
 
 struct DiffusionSolver::Parts {
+  explicit Parts(const Medium& medium) : method(medium.method), rank(medium.rank), volumes(medium) {}
+
   SolveMethod method;
   int rank;
   FiniteVolumes volumes;
@@ -58,7 +60,7 @@ struct DiffusionSolver::Parts {
 
 DiffusionSolver::DiffusionSolver(const Medium& medium) {
   check_medium(medium);
-  parts_.reset(new Parts{medium.method, medium.rank, FiniteVolumes(medium)});
+  parts_ = std::make_unique<Parts>(medium);
 }
 
 DiffusionSolver::~DiffusionSolver() = default;
