@@ -68,9 +68,15 @@ TEST(Solve, AFailureLeavesTheUnknown) {
 TEST(Solve, APlanTakesImplicitStepsWithoutItsCoefficients) {
   constexpr Index3 shape{1, 40, 50};
   constexpr double dt = 30;
-  Cells wave(2, shape);
-  each_cell(wave.box(), [&](const Index3& cell) { wave[cell] = std::cos(std::numbers::pi * (cell[2] + 0.5) / 50); });
-  const Resident u(default_space(), wave, Type::float64, left_placement);
+  const auto after = [&](int steps) {
+    Cells waves(2, shape);
+    each_cell(waves.box(), [&](const Index3& cell) {
+      for (const double phase : {std::numbers::pi / 50, 7 * std::numbers::pi / 50})
+        waves[cell] += std::cos(phase * (cell[2] + 0.5)) / std::pow(1 + dt * (2 - 2 * std::cos(phase)), steps);
+    });
+    return waves;
+  };
+  const Resident u(default_space(), after(0), Type::float64, left_placement);
   const SolvePlan plan = [&] {
     const Resident k = filled(shape, dt, {{}, {0, 1, 3}, 2});
     const Resident one = filled(shape, 1, left_placement);
@@ -79,8 +85,7 @@ TEST(Solve, APlanTakesImplicitStepsWithoutItsCoefficients) {
   for (int step = 0; step < 3; ++step) {
     const Resident old(default_space(), u.read(), Type::float64, left_placement);
     EXPECT_GT(plan.run(strided<double**>(u), strided<const double**>(old)).iterations, 0);
-    for (long double& value : wave.values) value /= 1 + dt * std::pow(2 * std::sin(std::numbers::pi / 100), 2);
-    EXPECT_TRUE(agree(u.read(), wave, 1e-7));
+    EXPECT_TRUE(agree(u.read(), after(step + 1), 1e-7));
   }
   EXPECT_GT(plan.peak_bytes(), 40 * volume(shape));
   const Resident other = filled({1, 40, 49}, 0, left_placement);
