@@ -29,11 +29,26 @@ struct Timing {
 /// A step of a problem with these fields, both in YAML. With `batch` above 1, that many run between two fences,
 /// and with `blocks` they may be blocked in time.
 Timing time_step(const Bench& bench, const std::string& fields, const std::string& step, int batch = 1,
-                 bool blocks = false, const std::vector<std::string>& before = {});
+                 bool blocks = false, const std::vector<std::string>& before = {}, const std::string& definitions = {});
 
 /// A lattice Boltzmann step with bounce-back, on the fields `solid` and `f0` to `f18`.
 std::string d3q19_step();
+/// Those with which a person writes the same on the field with components `f`.
+std::string d3q19_definitions();
 inline constexpr int d3q19_velocities = 19;
+
+/// One scheme on volumes of the bench's type, written twice.
+struct Equation {
+  std::string name;
+  int arrays;  ///< that a time step must read or write
+  std::string fields;
+  std::string definitions;
+  std::string step;           ///< for all time steps
+  std::string by_hand;        ///< the steps of one time step, with no definition, evolve or face that varies
+  std::string hand_fields{};  ///< of those steps, if they need others
+  int time_steps = 4;
+};
+std::vector<Equation> equations(const Bench& bench);
 
 /// Calls of the library's templates, on volumes of the bench's type; the copy and the reference dilation on float32.
 enum class Call {

@@ -32,6 +32,7 @@ class Rows {
     stencils();
     wave();
     lattice();
+    for (const Equation& equation : equations(bench_)) add_twice(equation);
     one_of_many_ranks();
     return table_;
   }
@@ -292,6 +293,25 @@ class Rows {
       fields += field(text("f", q), bench_.real, half, text("0.05 + 0.01 * random(", q + 2, ")"), "periodic");
     add_tuned_step("D3Q19 step, half side", moving(half, (2 * d3q19_velocities + 1) * size_of(bench_.real)), nullptr,
                    fields, d3q19_step());
+    std::string components = field("solid", bench_.real, half, "random(1) < 0.3", "periodic");
+    components += text("f(q): {components: 19, like: solid, type: ", type_name(bench_.real),
+                       ", init: '0.05 + 0.01 * random(q + 2)'}");
+    add("D3Q19 step with tables, half side", moving(half, (2 * d3q19_velocities + 1) * size_of(bench_.real)), nullptr,
+        [&] {
+          return time_step(bench_, components, "update: {f(q): 'arrived(q) + 1.07 * (equilibrium(q) - arrived(q))'}", 1,
+                           false, {}, d3q19_definitions());
+        });
+  }
+
+  void add_twice(const Equation& equation) {
+    const double ceiling = moving(volume_, equation.arrays * size_of(bench_.real));
+    add("equation: " + equation.name, ceiling, nullptr, [&] {
+      const Timing all = time_step(bench_, equation.fields, equation.step, 1, true, {}, equation.definitions);
+      return Timing{all.seconds / equation.time_steps, all.algorithm};
+    });
+    add_tuned_step("equation: " + equation.name + ", by hand", ceiling, nullptr,
+                   equation.hand_fields.empty() ? equation.fields : equation.hand_fields, equation.by_hand,
+                   equation.time_steps, true);
   }
 
   /// A block with six neighbours. What these rows take beyond those of one rank is the cost of working in pieces.

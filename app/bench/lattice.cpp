@@ -34,6 +34,18 @@ std::string signed_sum(int count, const Factor& factor, const Term& term) {
 
 }  // namespace
 
+std::string d3q19_definitions() {
+  std::string table;
+  for (const Index3& c : velocities()) table += fmt::format("[{}, {}, {}], ", c[0], c[1], c[2]);
+  return "c: [" + table + R"(], inverse_weights: [3, 18, 36],
+    'upstream(u, q)': 'u[-c(q, 0), -c(q, 1), -c(q, 2)]',
+    arrived(q): 'where(upstream(solid, q), f(18 - q), upstream(f(q), q))',
+    density: 'sum(arrived(q) for q in range(19))',
+    momentum(a): 'sum(c(q, a) * arrived(q) for q in range(19))',
+    equilibrium(q): '(density + 3 * sum(c(q, a) * momentum(a) for a in range(3)))
+      / inverse_weights(sum(c(q, a)^2 for a in range(3)))')";
+}
+
 std::string d3q19_step() {
   const std::vector<Index3> c = velocities();
   const auto population = [&](int q) { return arriving(c[q], q); };

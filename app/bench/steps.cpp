@@ -51,22 +51,24 @@ StepKind lap_step(const detail::Space& space, Laps& laps) {
 }  // namespace
 
 Timing time_step(const Bench& bench, const std::string& fields, const std::string& step, int batch, bool blocks,
-                 const std::vector<std::string>& before) {
+                 const std::vector<std::string>& before, const std::string& definitions) {
   std::string preparation;
   for (const std::string& one : before) preparation += "- " + one + "\n";
   Problem problem = Problem::parse(fmt::format(
-      "execution: {{space: {}, layout: {}, block_steps: {}, kernels: {}, decomposition: {}}}\nfields: "
+      "execution: {{space: {}, layout: {}, block_steps: {}, kernels: {}, decomposition: {}}}\ndefine: {{{}}}\nfields: "
       "{{{}}}\nsteps:\n{}"
       "- repeat: {{times: {}, until: done, may_diverge: {}, steps: [{{repeat: {{times: {}, steps: [{}]}}}}, {{lap: "
       "{{name: done}}}}]}}",
       bench.space.on_device() == detail::has_device ? "auto" : "openmp",
       bench.layout == detail::Layout::left ? "left" : "right", blocks ? "auto" : "1",
       bench.is_portable ? "portable" : "auto", bench.cuts > 1 ? fmt::format("[{0}, {0}, {0}]", bench.cuts) : "auto",
-      fields, preparation, most_passes, bench.cuts > 1, batch, step));
+      definitions, fields, preparation, most_passes, bench.cuts > 1, batch, step));
   Laps laps;
   problem.add_step(lap_step(bench.space, laps));
   const Report report = problem.run({.ranks = LoneRank::of(bench.cuts * bench.cuts * bench.cuts)});
-  const StepSummary& timed = report.summary().steps[before.size() + 2];
+  const std::vector<StepSummary>& steps = report.summary().steps;
+  const StepSummary& timed =
+      steps[before.size() + (steps[before.size() + 2].algorithm.empty() && steps[before.size() + 3].depth > 2 ? 3 : 2)];
   return {laps.median() / batch, timed.algorithm + (timed.fused.empty() ? "" : ", " + timed.fused)};
 }
 

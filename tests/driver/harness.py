@@ -233,14 +233,14 @@ class Batch:
             self.driver.ranks, self.driver.environment["OMP_NUM_THREADS"] = 3, "1"
         return [first, self.verify("--layout", "left")]
 
-    def verify_everywhere(self):
+    def verify_everywhere(self, **sections):
         """In both layouts and, with MPI, on ranks that between them cut every axis."""
         self.expect(self.field(shape=[2, 2, 2]), np.zeros((2, 2, 2)))  # a decomposition needs a field of its rank
-        outcomes = self.verify_layouts()
+        outcomes = self.verify_layouts(**sections)
         self.driver.environment["OMP_NUM_THREADS"] = "1"
         for ranks, layout, cuts in (
             [(3, "left", "auto"), (4, "right", "2,2,1"), (4, "left", "2,1,2")] if HAS_MPI else []
         ):
             self.driver.ranks = ranks
-            outcomes.append(self.verify("--layout", layout, "--decomposition", cuts))
+            outcomes.append(self.verify("--layout", layout, "--decomposition", cuts, **sections))
         return outcomes

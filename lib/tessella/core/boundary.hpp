@@ -22,13 +22,17 @@ enum class Rule : std::uint8_t {
   ghosts
 };
 
+struct FaceFormula;
+
 struct FaceRule {
   Rule rule = Rule::reflect;
   long double value = 0;  // long double holds every 64-bit integer
   double a = 0, b = 0;    ///< of a Robin face
+  /// In a problem: what gives a value that varies. `value` is then 0, and no kernel sees this.
+  const FaceFormula* formula = nullptr;
 
   friend bool operator==(const FaceRule& one, const FaceRule& other) {
-    return one.rule == other.rule && one.a == other.a && one.b == other.b &&
+    return one.rule == other.rule && one.a == other.a && one.b == other.b && one.formula == other.formula &&
            (one.value == other.value || (std::isnan(one.value) && std::isnan(other.value)));
   }
 };

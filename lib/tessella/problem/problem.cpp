@@ -3,6 +3,7 @@
 #include "tessella/formula/detail/generate/generated.hpp"
 #include "tessella/formula/detail/generate/host/host_kernel.hpp"
 #include "tessella/problem/detail/fields/declarations.hpp"
+#include "tessella/problem/detail/model/keys.hpp"
 #include "tessella/problem/detail/runtime/ranks.hpp"
 #include "tessella/problem/detail/runtime/run.hpp"
 #include "tessella/problem/detail/steps/built_in.hpp"
@@ -88,6 +89,7 @@ void Problem::bind(const std::string& field, const AnyArray& view, const Block& 
 
 void Problem::add_step(StepKind kind) {
   if (!kind.plan) fail("the step '", kind.name, "' has no plan function");
+  add_interval_key(kind);
   kind.plan = [plan = std::move(kind.plan)](StepSetup& setup) {
     setup.set_algorithm("host program");
     return plan(setup);

@@ -1,5 +1,7 @@
 #include "tessella/problem/report.hpp"
 
+#include <algorithm>
+
 #include "tessella/core/detail/text.hpp"
 #include "tessella/io/detail/format.hpp"
 #include "tessella/problem/detail/report/record.hpp"
@@ -30,10 +32,14 @@ double Report::result(const std::string& name) const {
 std::vector<double> Report::values(const std::string& name) const {
   const auto& history = history_of(*record_, name);
   if (const auto histogram = history.last().histogram) return {histogram->counts.begin(), histogram->counts.end()};
-  if (history.holds_tables()) detail::fail("'", name, "' is a table, which Report::table gives");
   std::vector<double> numbers;
   numbers.reserve(history.size());
-  for (std::size_t i = 0; i < history.size(); ++i) numbers.push_back(history.value(i).number);
+  for (std::size_t i = 0; i < history.size(); ++i) {
+    const detail::Value value = history.value(i);
+    if (value.table && !value.table->holds_points()) detail::fail("'", name, "' is a table, which Report::table gives");
+    std::ranges::copy(value.table ? value.table->point_values() : std::vector{value.number},
+                      std::back_inserter(numbers));
+  }
   return numbers;
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "tessella/io/detail/format.hpp"
-#include "tessella/problem/detail/planning/planner.hpp"
+#include "tessella/problem/detail/formulas/varying_faces.hpp"
 
 namespace tessella {
 
@@ -19,9 +19,9 @@ std::vector<Word> words_of(const Keys& keys, const std::string& key) {
   return {keys.word(key)};
 }
 
-Formula formula_of(const Keys& keys, const std::string& key) {
-  const auto* parsed = keys.find<Formula>(key);
-  return parsed != nullptr ? *parsed : formula_from(keys.word(key));
+Formula formula_of(const Planner& planner, const std::string& key) {
+  const auto* parsed = planner.keys.find<Formula>(key);
+  return parsed != nullptr ? *parsed : formula_from(planner.keys.word(key), planner.context.model.definitions);
 }
 
 const FieldInfo& info_of(const Planner& planner, AnyFieldHandle field) {
@@ -62,18 +62,19 @@ int StepSetup::choice(const std::string& key, const std::vector<std::string>& wo
 }
 
 double StepSetup::number(const std::string& key, double stand_in) {
-  return static_cast<double>(planner_.number(formula_of(planner_.keys, key)).value_or(stand_in));
+  return static_cast<double>(planner_.number(formula_of(planner_, key)).value_or(stand_in));
 }
 
 std::vector<double> StepSetup::numbers(const std::string& key, double stand_in) {
   std::vector<double> all;
   for (const Word& item : words_of(planner_.keys, key))
-    all.push_back(static_cast<double>(planner_.number(formula_from(item)).value_or(stand_in)));
+    all.push_back(static_cast<double>(
+        planner_.number(formula_from(item, planner_.context.model.definitions)).value_or(stand_in)));
   return all;
 }
 
 Index StepSetup::whole(const std::string& key, Index least, Index most) {
-  return planner_.whole(formula_of(planner_.keys, key), least, most);
+  return planner_.whole(formula_of(planner_, key), least, most);
 }
 
 AnyFieldHandle StepSetup::input(const std::string& key, Index reach) {
@@ -97,9 +98,10 @@ ArrayInfo StepSetup::info(AnyFieldHandle field) const { return info_of(planner_,
 
 Boundary StepSetup::boundary(AnyFieldHandle field) const {
   const FieldInfo& found = info_of(planner_, field);
+  const FaceRules rules = even_faces(planner_, found.rules, found.grid);
   Boundary all;
   for (int axis = 0; axis < found.grid.rank; ++axis) {
-    const auto& [low, high] = found.rules[3 - found.grid.rank + axis];
+    const auto& [low, high] = rules[3 - found.grid.rank + axis];
     all = all.with(axis, boundary_of(low), boundary_of(high));
   }
   return all;

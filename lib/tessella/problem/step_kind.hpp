@@ -145,9 +145,12 @@ enum class KeyType {
   // Only the Planner evaluates the rest.
   boundary,
   element,
-  cells,  ///< nested lists, or a field's name
-  file,   ///< an output's path, which may hold {name}
-  steps   ///< a loop's body
+  cells,     ///< nested lists, or a field's name
+  file,      ///< an output's path, which may hold {name}
+  steps,     ///< a loop's body
+  rates,     ///< the fields that an evolve advances, each with a formula
+  interval,  ///< the time between a step's runs inside an evolve
+  points     ///< positions, or a file of them
 };
 
 struct StepKey {
@@ -176,7 +179,7 @@ using StepWork = std::function<void(const StepCall&)>;
 struct StepKind {
   std::string name;
   std::string summary;
-  /// A key named "every" makes the step run only on some passes of a repeat.
+  /// A key named "every" makes the step run only on some passes of a repeat or an evolve, and brings "interval".
   std::vector<StepKey> keys;
   /// Reads the keys and returns the work. It is also called to validate, so it must run nothing itself.
   std::function<StepWork(StepSetup&)> plan;

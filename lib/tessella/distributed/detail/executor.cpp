@@ -22,7 +22,8 @@ class InPieces final : public Operation {
         order_(out.order()),
         corner_(local.corner),
         gather_(
-            in, local.rank, local.inputs, [&](int rank) { return shifted(out.block(rank), corner_); }, arena_) {
+            in, local.rank, local.inputs, [&](int rank) { return shifted(out.block(rank), corner_); }, arena_,
+            local.regular) {
     const Array block = packed_array(nullptr, Type::uint8, local.rank, out.block(in.comm().rank()), order_);
     std::vector<Array> layouts;
     for (const Piece& piece : gather_.pieces()) {

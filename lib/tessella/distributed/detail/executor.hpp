@@ -15,6 +15,8 @@ struct LocalOperation {
   /// null kernel, so does the executor.
   std::function<std::vector<OperationPtr>(std::span<const Piece>, std::span<const Array> outputs)> plan;
   Index3 corner{};  ///< the input's cell at which the output's grid begins
+  /// If set, the other cells come in pieces of their own, which may then have a slower kernel.
+  std::optional<Box3> regular{};
 };
 
 OperationPtr plan_local(const Distribution& in, const Decomposition& out, const LocalOperation& local);

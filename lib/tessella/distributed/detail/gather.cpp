@@ -5,8 +5,8 @@
 namespace tessella::detail {
 namespace {
 
-Cutting cutting_of(const Distribution& grid, const std::vector<HaloInput>& inputs) {
-  Cutting cutting{grid.shape(), grid.order(), {}, 1};
+Cutting cutting_of(const Distribution& grid, const std::vector<HaloInput>& inputs, const std::optional<Box3>& regular) {
+  Cutting cutting{grid.shape(), grid.order(), {}, 1, regular.value_or(Box3{{}, grid.shape()})};
   for (const auto& [type, halo] : inputs) {
     for (int axis = 0; axis < 3; ++axis) {
       cutting.halo.width[axis] = greater(cutting.halo.width[axis], halo.width[axis]);
@@ -40,8 +40,8 @@ BoxRequests requests_of(const std::vector<Piece>& pieces, const std::vector<Halo
 }  // namespace
 
 Gather::Gather(const Distribution& grid, int rank, const std::vector<HaloInput>& inputs, const BoxOfRank& computed,
-               Arena& arena) {
-  const Cutting cutting = cutting_of(grid, inputs);
+               Arena& arena, const std::optional<Box3>& regular) {
+  const Cutting cutting = cutting_of(grid, inputs, regular);
   const int own = grid.comm().rank();
   pieces_ = cutting.pieces(computed(own), grid.own());
   for (const Piece& piece : pieces_) {
@@ -50,7 +50,7 @@ Gather::Gather(const Distribution& grid, int rank, const std::vector<HaloInput>&
       piece.gathered ? borders_.push_back(arena.take(cells)) : interior_.push_back(cells);
     }
   }
-  if (grid.comm().alone()) return;
+  if (grid.comm().alone() && borders_.empty()) return;
 
   std::vector<Type> types;
   types.reserve(inputs.size());

@@ -14,9 +14,10 @@ struct HaloInput {
 /// Cuts a rank's work into pieces, and brings each the cells that it reads.
 class Gather {
  public:
-  /// `computed(rank)` is the box that a rank computes. The gathered pieces take their memory from `arena`.
+  /// `computed(rank)` is the box that a rank computes. The gathered pieces take their memory from `arena`. An interior
+  /// lies within the `regular` cells.
   Gather(const Distribution& grid, int rank, const std::vector<HaloInput>& inputs, const BoxOfRank& computed,
-         Arena& arena);
+         Arena& arena, const std::optional<Box3>& regular = {});
 
   const std::vector<Piece>& pieces() const { return pieces_; }
 

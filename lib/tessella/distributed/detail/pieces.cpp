@@ -35,18 +35,21 @@ Piece gathered_piece(const Cutting& cutting, const Box3& out) {
   return piece;
 }
 
-/// The cells of the block that read no other.
+/// The cells of the block that read no other, and are regular.
 Box3 interior_of(const Cutting& cutting, const Box3& block) {
   Box3 inner = block;
   for (int axis = 0; axis < 3; ++axis) {
     const Index width = cutting.halo.width[axis];
     const Index length = block.extent(axis);
-    if (width == 0 || length == cutting.shape[axis]) continue;
     const Index step = axis == cutting.order.logical[2] ? cutting.row_alignment : 1;
+    const bool is_cut = length != cutting.shape[axis];
     const bool periodic = cutting.halo.periodic[axis];
-    if (periodic || block.begin[axis] > 0) inner.begin[axis] += round_up(width, step);
-    if (periodic || block.end[axis] < cutting.shape[axis])
-      inner.end[axis] = block.begin[axis] + (length - width) / step * step;
+    const Index low = greater(is_cut && (periodic || block.begin[axis] > 0) ? width : 0,
+                              cutting.regular.begin[axis] - block.begin[axis]);
+    const Index high = greater(is_cut && (periodic || block.end[axis] < cutting.shape[axis]) ? width : 0,
+                               block.end[axis] - cutting.regular.end[axis]);
+    inner.begin[axis] += round_up(low, step);
+    if (high > 0) inner.end[axis] = block.begin[axis] + (length - high) / step * step;
   }
   return inner;
 }

@@ -27,6 +27,7 @@ struct Cutting {
   Order order;
   Halo halo;            ///< the widest of any input
   Index row_alignment;  ///< in cells, of an interior's rows
+  Box3 regular;         ///< an interior lies within these cells
 
   /// The pieces in which a rank that holds `block` computes `out`. An interior comes first.
   std::vector<Piece> pieces(const Box3& out, const Box3& block) const;

@@ -41,6 +41,8 @@ struct Load {
   NetSource net_source = NetSource::fail;
   double source_terms = 0;     ///< the mean size of those that a cell's source is the sum of
   bool single_source = false;  ///< whether the source has only a float's digits
+  /// For each face, low before high: a factor of its value, which may vary with the cell beside it.
+  std::array<CellValues, 6> face_factors{{{{}, 1}, {{}, 1}, {{}, 1}, {{}, 1}, {{}, 1}, {{}, 1}}};
   /// Collective. If it says so between two iterations, the solve returns with what it has.
   std::function<bool()> is_interrupted{};
 };

@@ -74,6 +74,9 @@ Residue stand_in(Op op, Residue a, Residue b, Residue c) {
     case Op::cosh:
     case Op::invert:
     case Op::nan_test: return hashed(op, square.value);
+    case Op::hypot: return hashed(op, (square + b * b).value);
+    case Op::sign:
+    case Op::erf:
     case Op::sin:
     case Op::tan:
     case Op::atan:
@@ -90,21 +93,25 @@ Sample apply(Op op, const Sample& a, const Sample& b, const Sample& c) {
   return {stand_in(op, is_even ? a.residue * a.residue : a.residue, b.residue, c.residue)};
 }
 
-/// The value `depth` cells inside the face, or beyond it if that is negative.
-Sample beside_face(const FaceRule& face, double spacing, Index depth, const std::function<Sample(Index)>& inside) {
+/// The value `depth` cells inside the face, or beyond it if that is negative. `row` tells which cells of the face.
+Sample beside_face(const FaceRule& face, double spacing, Index depth, Residue row,
+                   const std::function<Sample(Index)>& inside) {
   if (depth >= 0) return inside(depth);
-  const auto value = static_cast<double>(face.value);
+  const Sample given = face.formula != nullptr
+                           ? Sample{hashed(reinterpret_cast<std::intptr_t>(face.formula), row.value)}
+                           : Sample::of(static_cast<double>(face.value));
+  const Residue value = given.residue;
   switch (face.rule) {
     case Rule::mirror: return inside(-depth);
     case Rule::nearest: return inside(0);
-    case Rule::constant: return Sample::of(value);
-    case Rule::dirichlet: return {Residue(2) * residue_of(value) - inside(-1 - depth).residue};
-    case Rule::neumann: return {inside(-1 - depth).residue + residue_of(value * spacing) * Residue(-1 - 2 * depth)};
+    case Rule::constant: return given;
+    case Rule::dirichlet: return {Residue(2) * value - inside(-1 - depth).residue};
+    case Rule::neumann: return {inside(-1 - depth).residue + value * residue_of(spacing) * Residue(-1 - 2 * depth)};
     case Rule::robin: {
       const Residue distance = residue_of(spacing) * Residue(-1 - 2 * depth);
       const Residue free = Residue(2) * residue_of(face.b);
       const Residue held = residue_of(face.a) * distance;
-      return {((free - held) * inside(-1 - depth).residue + Residue(2) * residue_of(value) * distance) / (free + held)};
+      return {((free - held) * inside(-1 - depth).residue + Residue(2) * value * distance) / (free + held)};
     }
     default: return inside(-1 - depth);
   }
@@ -118,6 +125,8 @@ Sample evaluate(const Graph& graph, int root, const std::function<Sample(const G
     const auto operand = [&](int i) { return node.operands[i] < 0 ? Sample{{}, 0} : samples[node.operands[i]]; };
     switch (node.op) {
       case Op::constant: samples[at] = Sample::of(node.value); break;
+      case Op::moved:
+      case Op::source:
       case Op::narrow: samples[at] = operand(0); break;
       default: samples[at] = is_pure(node.op) ? apply(node.op, operand(0), operand(1), operand(2)) : leaf(node, at);
     }
@@ -137,15 +146,15 @@ bool obeys_rule(const Graph& graph, int root, const FormulaFace& face, const Fac
       if (node.op == Op::index) return {hashed(node.op, node.number) + Residue(node.number == face.axis ? depth : 0)};
       const Read& read = node.read;
       const int source = node.op == Op::read ? read.field : -1 - at;
-      return beside_face(
-          source >= 0 ? face.fields[source] : noise, face.spacing, depth + inwards * read.offset[face.axis],
-          [&](Index cell) -> Sample {
-            return {hashed(source, cell, read.offset[(face.axis + 1) % 3], read.offset[(face.axis + 2) % 3])};
-          });
+      const Residue row = hashed(read.offset[(face.axis + 1) % 3], read.offset[(face.axis + 2) % 3]);
+      return beside_face(source >= 0 ? face.fields[source] : noise, face.spacing,
+                         depth + inwards * read.offset[face.axis], row,
+                         [&](Index cell) -> Sample { return {hashed(source, cell, row.value)}; });
     });
   };
   return std::ranges::all_of(std::array<Index, 2>{-1, -2}, [&](Index depth) {
-    return formula_at(depth).residue.value == beside_face(rule, face.spacing, depth, formula_at).residue.value;
+    return formula_at(depth).residue.value ==
+           beside_face(rule, face.spacing, depth, hashed(0, 0), formula_at).residue.value;
   });
 }
 
@@ -174,7 +183,8 @@ std::optional<double> value_on_face(const Graph& graph, int root, const FormulaF
                   [&](const GraphNode& node, int) {
                     if (node.op != Op::read || node.has_neighbours) return Sample{};
                     const FaceRule& rule = face.fields[node.read.field];
-                    const bool has_value = rule.rule == Rule::constant || rule.rule == Rule::dirichlet;
+                    const bool has_value =
+                        (rule.rule == Rule::constant || rule.rule == Rule::dirichlet) && rule.formula == nullptr;
                     return has_value ? Sample::of(static_cast<double>(rule.value)) : Sample{};
                   })
       .known;

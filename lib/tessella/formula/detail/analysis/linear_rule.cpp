@@ -22,6 +22,7 @@ class TermCollector {
       case Op::read:
         rule.terms.push_back({fields_[node.read.field], node.read.offset, scaled ? 0 : weight, scaled ? weight : 0});
         return true;
+      case Op::moved:
       case Op::narrow: return collect(a, weight, scaled);
       case Op::negate: return collect(a, -weight, scaled);
       case Op::add: return collect(a, weight, scaled) && collect(b, weight, scaled);

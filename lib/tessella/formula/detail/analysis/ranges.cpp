@@ -34,11 +34,21 @@ Range range_of(Op op, const Range& a, const Range& b, const Range& c) {
     case Op::minimum: return between({lesser(a.low, b.low), lesser(a.high, b.high)}, a, b);
     case Op::maximum: return between({greater(a.low, b.low), greater(a.high, b.high)}, a, b);
     case Op::where: return b.with(c);
+    case Op::sign: return {-1, 1, true, a.may_be_nan};
     case Op::floor:
     case Op::ceil:
     case Op::round: return rounded(op, a);
     default: return {};
   }
+}
+
+bool may_read_a_face_value(const Graph& graph, const GraphNode& moved) {
+  for (int axis = 0; axis < 3; ++axis) {
+    const Index offset = moved.read.offset[axis];
+    const auto& rules = graph.nests()[moved.number].rules[axis];
+    if (offset != 0 && rules && (*rules)[offset > 0 ? 1 : 0].rule > Rule::periodic) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -74,6 +84,8 @@ std::vector<Range> ranges_of(const Graph& graph, const RangeInputs& inputs) {
       case Op::read: ranges[at] = inputs.read(node.read); break;
       case Op::index: ranges[at] = {0, static_cast<double>(inputs.shape[node.number] - 1), true, false}; break;
       case Op::random: ranges[at] = {0, 1 - 0x1p-24, false, false}; break;
+      case Op::moved: ranges[at] = may_read_a_face_value(graph, node) ? Range{} : operand(0); break;
+      case Op::source:
       case Op::narrow: ranges[at] = operand(0); break;
       default: ranges[at] = range_of(node.op, operand(0), operand(1), operand(2));
     }
@@ -100,7 +112,8 @@ int first_inexact(const Graph& graph, int root, const std::vector<Range>& ranges
     const auto [a, b, c] = graph[at].operands;
     if (exact[at] && is_large(at) && (op == Op::read || exactness == Exactness::value)) found = at;
     const bool compares = op >= Op::less && op <= Op::unequal;
-    const bool passes_on = is_pure(op) && !info_of(op).condition && ranges[at].whole && exact[at];
+    const bool passes_on =
+        (op == Op::moved || (is_pure(op) && !info_of(op).condition)) && ranges[at].whole && exact[at];
     const bool cancels =
         (op == Op::modulo && ranges[at].whole) || ((compares || op == Op::subtract) && is_large(a) && is_large(b));
     for (const int operand : {a, b, c}) {

@@ -21,21 +21,6 @@ double stable_scale(const VonNeumann& analysis, const std::vector<int>& fields) 
   return growth(1.01 * stable) > 1.0001 ? stable : 0;  // else the growth has only become too slow to see
 }
 
-std::optional<StepLimit> limit_of(const VonNeumann& analysis, std::span<const LinearRule> rules) {
-  StepLimit limit;
-  for (const LinearRule& rule : rules) limit.fields.push_back(rule.field);
-  const double scale = rules.empty() ? 0 : stable_scale(analysis, limit.fields);
-  if (scale == 0) return std::nullopt;
-  for (const LinearRule& rule : rules) {
-    for (const double factor : rule.factors) {
-      const double round = significant(scale * factor * (1 + 1e-6), 4, true);  // 0.25 for 0.2499999
-      const bool is_stable = analysis.growth(limit.fields, round / factor).spurious == 0;
-      limit.factors[factor] = is_stable ? round : significant(scale * factor, 4, true);
-    }
-  }
-  return limit;
-}
-
 }  // namespace
 
 double significant(double value, int digits, bool towards_zero) {
@@ -65,6 +50,21 @@ void lead_stored_stencils(std::vector<LinearStep>& pass) {
       }
     }
   }
+}
+
+std::optional<StepLimit> limit_of(const VonNeumann& analysis, std::span<const LinearRule> rules) {
+  StepLimit limit;
+  for (const LinearRule& rule : rules) limit.fields.push_back(rule.field);
+  const double scale = rules.empty() ? 0 : stable_scale(analysis, limit.fields);
+  if (scale == 0) return std::nullopt;
+  for (const LinearRule& rule : rules) {
+    for (const double factor : rule.factors) {
+      const double round = significant(scale * factor * (1 + 1e-6), 4, true);  // 0.25 for 0.2499999
+      const bool is_stable = analysis.growth(limit.fields, round / factor).spurious == 0;
+      limit.factors[factor] = is_stable ? round : significant(scale * factor, 4, true);
+    }
+  }
+  return limit;
 }
 
 std::optional<StepLimit> step_limit(const VonNeumann& analysis, const std::vector<LinearStep>& pass) {

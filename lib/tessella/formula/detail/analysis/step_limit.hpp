@@ -18,6 +18,9 @@ struct StepLimit {
   std::map<double, double> factors;  ///< each leading one in those fields' rules, with its limit in four digits
 };
 
+/// It changes the factors of all those rules alike.
+std::optional<StepLimit> limit_of(const VonNeumann& analysis, std::span<const LinearRule> rules);
+
 /// It changes as few rules as it can, and those that evolve first: the others' factors may be physics. Forward Euler
 /// with central advection, for one, has no limit.
 std::optional<StepLimit> step_limit(const VonNeumann& analysis, const std::vector<LinearStep>& pass);

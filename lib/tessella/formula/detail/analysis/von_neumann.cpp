@@ -57,6 +57,13 @@ ComplexMatrix amplification(const std::vector<LinearStep>& pass, const std::vect
   return total;
 }
 
+/// The factor of a method of that order, from that of Euler's: the first terms of the exponential series.
+Complex runge_kutta_factor(Complex euler, int order) {
+  Complex sum = 1;
+  for (int k = order; k > 0; --k) sum = 1.0 + sum * (euler - 1.0) / static_cast<double>(k);
+  return order > 0 ? sum : euler;
+}
+
 }  // namespace
 
 Index shortest_wave_on(const AxisEdges& axis) {
@@ -67,8 +74,8 @@ Index shortest_wave_on(const AxisEdges& axis) {
   return ceil_div(phase_steps * (has(Rule::periodic) ? n / 2 * 2 : n - 1), n);
 }
 
-VonNeumann::VonNeumann(std::vector<LinearStep> pass, const Index3& shortest)
-    : pass_(std::move(pass)), fields_(linear_fields(pass_)) {
+VonNeumann::VonNeumann(std::vector<LinearStep> pass, const Index3& shortest, int order)
+    : pass_(std::move(pass)), fields_(linear_fields(pass_)), order_(order) {
   if (fields_.size() > most_fields) fields_.clear();
   const auto is_apart = [&](const auto& part) { return std::ranges::count(fields_, part.field) == 0; };
   for (std::size_t step = 0; step < pass_.size(); ++step) {
@@ -83,7 +90,7 @@ VonNeumann::VonNeumann(std::vector<LinearStep> pass, const Index3& shortest)
         waves_.end[axis] = shortest[axis] + 1;
         has_neighbours = true;
       }
-      if (has_neighbours) stencils_.emplace_back(step, rule);
+      if (has_neighbours || order > 0) stencils_.emplace_back(step, rule);
     }
   }
 }
@@ -93,21 +100,24 @@ Growth VonNeumann::growth(const std::vector<int>& scaled, double scale) const {
     return eigenvalues(amplification(pass_, fields_, wave, scaled, scale));
   };
   Growth growth;
-  for (const Complex factor : factors({})) growth.constant = std::max(growth.constant, std::abs(factor));
+  const auto size_of_factor = [&](Complex factor) { return std::abs(runge_kutta_factor(factor, order_)); };
+  for (const Complex factor : factors({})) {
+    if (order_ == 0 || factor.real() >= 1) growth.constant = std::max(growth.constant, size_of_factor(factor));
+  }
   const double neutral = std::max(1.0, growth.constant) + slack;
   double fastest = 0;
   each_cell(waves_, [&](const Index3& wave) {
     for (const Complex factor : factors(wave)) {
-      if (std::abs(factor) <= neutral) continue;
+      const double size = size_of_factor(factor);
+      if (size <= neutral) continue;
       if (factor.real() <= neutral) {
-        growth.spurious = std::max(growth.spurious, std::abs(factor));
+        growth.spurious = std::max(growth.spurious, size);
         growth.alternates |= factor.real() < 0;
         continue;
       }
-      fastest = std::max(fastest, std::abs(factor));
+      fastest = std::max(fastest, size);
       const auto is_shortest = [&](int axis) { return wave[axis] > 0 && wave[axis] + 1 == waves_.end[axis]; };
-      if (is_shortest(0) || is_shortest(1) || is_shortest(2))
-        growth.shortest = std::max(growth.shortest, std::abs(factor));
+      if (is_shortest(0) || is_shortest(1) || is_shortest(2)) growth.shortest = std::max(growth.shortest, size);
     }
   });
   if (growth.shortest + 1e-9 < fastest) growth.shortest = 0;

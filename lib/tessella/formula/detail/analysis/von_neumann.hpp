@@ -29,9 +29,11 @@ Index shortest_wave_on(const AxisEdges& axis);
 
 class VonNeumann {
  public:
-  VonNeumann(std::vector<LinearStep> pass, const Index3& shortest);
+  /// With an `order`, the pass is Euler's step, and stands for that of a Runge-Kutta method with as many stages.
+  VonNeumann(std::vector<LinearStep> pass, const Index3& shortest, int order = 0);
 
   /// The rules that take part and read neighbours, with the numbers of their steps. Without any, no wave grows.
+  /// A Runge-Kutta step can be too long for any rule, so there all count.
   const std::vector<std::pair<std::size_t, LinearRule>>& stencils() const { return stencils_; }
   /// With the leading factors in the rules of the `scaled` fields multiplied by `scale`.
   Growth growth(const std::vector<int>& scaled = {}, double scale = 1) const;
@@ -41,6 +43,7 @@ class VonNeumann {
   std::vector<int> fields_;
   std::vector<std::pair<std::size_t, LinearRule>> stencils_;
   Box3 waves_ = no_reach;
+  int order_;
 };
 
 }  // namespace tessella::detail

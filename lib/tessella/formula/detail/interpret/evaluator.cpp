@@ -80,6 +80,35 @@ std::vector<HaloInput> halo_inputs(const GridJob& job, const Graph& graph, const
   return inputs;
 }
 
+/// Whether to compute the cells beside faces whose values vary apart from the rest. That takes copies and launches.
+bool pays_to_cut(const GridJob& job, const Program& all, const Program& regular) {
+  const auto cost = [](const Program& program) {
+    double total = 0;
+    for (const Instruction& instruction : program.instructions) total += is_approximated(instruction.op) ? 30 : 1;
+    return total;
+  };
+  const double extra = cost(all) - cost(regular);
+  if (const char* e = std::getenv("CUT")) return *e == '1';  // TUNING
+  return extra > (job.space.on_device() ? 16 : 0) &&
+         extra * static_cast<double>(volume(job.shape)) >= (job.space.on_device() ? 0x1p28 : 0x1p17);
+}
+
+/// Whether to compute the planes with a point source apart from the rest.
+bool pays_to_part_planes(const GridJob& job) {
+  const int axis = outermost_axis(job.placement.whole, job.order);
+  return axis == outermost_axis(job.shape, job.order) && job.box.extent(axis) < job.box.size() &&
+         job.box.size() >= (job.space.on_device() ? Index{1} << 22 : Index{1} << 14);
+}
+
+std::vector<int> source_nodes_on(const Graph& graph, int axis) {
+  std::vector<int> nodes;
+  for (int id = 0; id < graph.size(); ++id) {
+    if (graph[id].op == Op::source && graph[id].number == axis)
+      nodes.insert(nodes.end(), graph[id].operands.begin() + 1, graph[id].operands.end());
+  }
+  return nodes;
+}
+
 GridJob on_piece(GridJob job, const Piece& piece) {
   job.order = piece.order;
   job.shape = piece.shape;
@@ -94,12 +123,21 @@ GridJob on_piece(GridJob job, const Piece& piece) {
 
 }  // namespace
 
+OperationPtr Evaluator::plan_piece(const GridJob& whole, const Piece& piece, const EvaluatorOptions& options) {
+  const GridJob job = on_piece(whole, piece);
+  const auto kernel = [&](const Program& program) { return choose_kernel(job, program, options, warning_); };
+  if (options.regular && intersection(*options.regular, piece.out) != piece.out) return kernel(program_);
+  if (source_nodes_.empty()) return kernel(options.regular ? regular_program_ : program_);
+  if (piece.gathered || options.block.passes > 1 || !pays_to_part_planes(job)) return kernel(program_);
+  return plan_source_planes(job, kernel(regular_program_), kernel(program_), source_planes_);
+}
+
 std::vector<OperationPtr> Evaluator::plan_pieces(const Communicator& comm, GridJob job, std::span<const Piece> pieces,
                                                  const EvaluatorOptions& options) {
   if (space_.can_run() && !comm.alone() && pays_to_generate(job, options)) {
     std::vector<std::string> sources;
     job.sources = &sources;
-    for (const Piece& piece : pieces) choose_kernel(on_piece(job, piece), program_, options, warning_);
+    for (const Piece& piece : pieces) plan_piece(job, piece, options);
     job.sources = nullptr;
     compile_together(
         comm, [&] { return space_.on_device() ? CudaKernel::compiler(space_) : host_compiler(); }, sources);
@@ -107,7 +145,7 @@ std::vector<OperationPtr> Evaluator::plan_pieces(const Communicator& comm, GridJ
   std::vector<OperationPtr> kernels;
   for (const Piece& piece : pieces) {
     const GridJob own = on_piece(job, piece);
-    const OperationPtr kernel = choose_kernel(own, program_, options, warning_);
+    const OperationPtr kernel = plan_piece(job, piece, options);
     kernels.push_back(options.in_slabs ? plan_in_slabs(own, kernel, options.passed_on) : kernel);
   }
   return kernels;
@@ -118,12 +156,24 @@ Evaluator::Evaluator(const Distribution& grid, const GridJob& job, Graph graph, 
     : space_(job.space),
       graph_(std::move(graph)),
       program_(compile(graph_, roots)),
-      uniforms_(program_.uniforms.size()) {
+      source_nodes_(source_nodes_on(graph_, outermost_axis(job.shape, job.order))) {
+  if (options.regular || !source_nodes_.empty()) {
+    regular_program_ = compile(graph_, roots, Coverage::regular, program_.uniforms);
+    program_.uniforms = regular_program_.uniforms;
+    program_.unit_signs = regular_program_.unit_signs;
+  }
+  uniforms_.resize(program_.uniforms.size());
+  const bool cuts = options.regular && pays_to_cut(job, program_, regular_program_);
   const auto plan = [&](std::span<const Piece> pieces, std::span<const Array> /*outputs*/) {
     return plan_pieces(grid.comm(), job, pieces, options);
   };
-  kernel_ = plan_local(
-      grid, grid, {3, halo_inputs(job, graph_, options), options.in_slabs ? std::vector<Type>() : job.outputs, plan});
+  kernel_ = plan_local(grid, grid,
+                       {3,
+                        halo_inputs(job, graph_, options),
+                        options.in_slabs ? std::vector<Type>() : job.outputs,
+                        plan,
+                        {},
+                        cuts ? options.regular : std::nullopt});
   varies_ = std::any_of(program_.uniforms.begin(), program_.uniforms.end(),
                         [&](int node) { return graph_[node].varies != Varies::never; });
   if (space_.on_device()) device_uniforms_ = space_.allocate("tessella::uniforms", uniforms_.size() * sizeof(double));
@@ -131,6 +181,11 @@ Evaluator::Evaluator(const Distribution& grid, const GridJob& job, Graph graph, 
 
 void Evaluator::refresh_uniforms(const ScalarValues& scalars) {
   graph_.evaluate(scalars, node_values_);
+  source_planes_->clear();
+  for (const int node : source_nodes_) {
+    // NaN fills every cell, which the planes of any source show too.
+    source_planes_->insert(is_nan(node_values_[node]) ? 0 : static_cast<Index>(node_values_[node]));
+  }
   UniformChanges changes;
   const auto flush = [&] {
     if constexpr (has_device) {

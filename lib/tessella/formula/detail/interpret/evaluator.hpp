@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "tessella/distributed/detail/pieces.hpp"
@@ -19,6 +20,8 @@ struct EvaluatorOptions {
   /// Whether a call has a sink in place of outputs, as `plan_in_slabs` describes.
   bool in_slabs = false;
   std::optional<Type> passed_on{};
+  /// If some cells read a face whose value varies: those that do not.
+  std::optional<Box3> regular{};
 };
 
 /// Formulas on the blocks of one grid, ready to run.
@@ -43,11 +46,16 @@ class Evaluator {
  private:
   std::vector<OperationPtr> plan_pieces(const Communicator& comm, GridJob job, std::span<const Piece> pieces,
                                         const EvaluatorOptions& options);
+  OperationPtr plan_piece(const GridJob& whole, const Piece& piece, const EvaluatorOptions& options);
   void refresh_uniforms(const ScalarValues& scalars);
 
   Space space_;
   Graph graph_;
   Program program_;
+  Program regular_program_;  ///< if it differs; it has the same uniforms
+  /// The nodes of the planes that hold a point source, and their values.
+  std::vector<int> source_nodes_;
+  std::shared_ptr<std::set<Index>> source_planes_ = std::make_shared<std::set<Index>>();
   std::string warning_;
   OperationPtr kernel_;
   bool varies_ = false;
@@ -60,6 +68,11 @@ class Evaluator {
 /// Runs the job's kernel a slab at a time, and gives `Call::sink` each slab's outputs, packed. So they take no array of
 /// the grid's size. If a type is `passed_on`, the call has one more input, whose cells follow the outputs.
 OperationPtr plan_in_slabs(const GridJob& job, OperationPtr kernel, std::optional<Type> passed_on);
+
+/// Runs `full` on those planes of the whole grid's outermost axis, which may change between calls, and `regular` on
+/// the others. The job is for a rank's interior.
+OperationPtr plan_source_planes(const GridJob& job, OperationPtr regular, OperationPtr full,
+                                std::shared_ptr<const std::set<Index>> planes);
 
 OperationPtr plan_pack_evaluator(const GridJob& job, const Program& program);
 

@@ -3,7 +3,15 @@
 #include <algorithm>
 #include <bit>
 
+#include "tessella/core/detail/text.hpp"
+
 namespace tessella::detail {
+namespace {
+
+/// Offsets and derivatives of expressions multiply a formula's nodes.
+constexpr int most_nodes_after_moves = 100'000;
+
+}  // namespace
 
 int Graph::add(const GraphNode& node) {
   const Read& read = node.read;
@@ -12,7 +20,8 @@ int Graph::add(const GraphNode& node) {
                                                   std::bit_cast<std::uint64_t>(node.value),
                                                   node.number,
                                                   {read.field, read.offset[0], read.offset[1], read.offset[2]},
-                                                  node.wide},
+                                                  node.wide,
+                                                  node.has_neighbours},
                                                  size());
   if (added) nodes_.push_back(node);
   return place->second;
@@ -21,8 +30,10 @@ int Graph::add(const GraphNode& node) {
 int Graph::constant(double value) { return add({.value = value}); }
 int Graph::scalar(int number) { return add({.op = Op::scalar, .number = number, .varies = Varies::by_call}); }
 int Graph::index(int axis) { return add({.op = Op::index, .number = axis, .varies = Varies::by_position}); }
-int Graph::random(int seed) {
-  return add({.op = Op::random, .operands = {seed, -1, -1}, .varies = Varies::by_position});
+int Graph::random(int seed, const AxisRules& rules) {
+  const int node = add({.op = Op::random, .operands = {seed, -1, -1}, .varies = Varies::by_position});
+  add_nest({node, rules});
+  return node;
 }
 
 int Graph::read(const Read& read, Type stored) {
@@ -71,6 +82,126 @@ int Graph::apply(Op op, int a, int b, int c) {
   return add(node);
 }
 
+int Graph::like(GraphNode original, const std::array<int, 3>& operands) {
+  original.operands = operands;
+  if (original.op != Op::random) original.varies = Varies::never;
+  for (const int operand : operands) {
+    if (operand >= 0) original.varies = std::max(original.varies, nodes_[operand].varies);
+  }
+  if (!original.uniform()) return add(original);
+  return original.op == Op::narrow ? rounded(operands[0]) : apply(original.op, operands[0], operands[1], operands[2]);
+}
+
+int Graph::as_written(int node) {
+  GraphNode plain = nodes_[node];
+  plain.has_neighbours = false;
+  return add(plain);
+}
+
+int Graph::add_nest(const Nest& nest) {
+  const auto found = std::ranges::find_if(
+      nests_, [&](const Nest& other) { return other.node == nest.node && other.rules == nest.rules; });
+  if (found != nests_.end()) return static_cast<int>(found - nests_.begin());
+  nests_.push_back(nest);
+  return static_cast<int>(nests_.size()) - 1;
+}
+
+int Graph::moved(int nest, const Index3& offset) {
+  const int base = nests_[nest].node;
+  const Op op = nodes_[base].op;
+  const bool has_rules = nests_[nest].has_rules();
+  // Random numbers cannot be drawn for another cell, so they are always stored.
+  const int value = op == Op::random && has_rules ? base : shifted(base, offset);
+  if (!has_rules && (nodes_[base].uniform() || op == Op::read || op == Op::moved)) return value;
+  const GraphNode inner = nodes_[value];
+  return add({.op = Op::moved,
+              .operands = {value, -1, -1},
+              .number = nest,
+              .read = {0, offset},
+              .wide = inner.wide,
+              .varies = std::max(inner.varies, Varies::by_position),
+              .has_neighbours = offset != Index3{} || nodes_[base].has_neighbours,
+              .has_integers = inner.has_integers});
+}
+
+int Graph::shifted(int node, const Index3& offset) {
+  GraphNode at = nodes_[node];
+  if (at.uniform() || offset == Index3{}) return node;
+  const std::array<Index, 4> key{node, offset[0], offset[1], offset[2]};
+  if (const auto found = shifted_.find(key); found != shifted_.end()) return found->second;
+  if (size() > most_nodes_after_moves)
+    fail("its offsets and derivatives expand this formula to more than ", most_nodes_after_moves,
+         " operations; store a part of it in a field");
+  const auto make = [&] {
+    if (at.op == Op::moved) return moved(at.number, at.read.offset + offset);
+    if (at.op == Op::source) return shifted(at.operands[0], offset);
+    if (at.op == Op::index)
+      return offset[at.number] == 0 ? node : apply(Op::add, node, constant(static_cast<double>(offset[at.number])));
+    if (at.op == Op::read) {
+      at.read.offset = at.read.offset + offset;
+      at.has_neighbours = at.read.offset != Index3{};
+      return add(at);
+    }
+    if (at.op == Op::random) {
+      const auto own = std::ranges::find_if(nests_, [&](const Nest& nest) { return nest.node == node; });
+      return moved(static_cast<int>(own - nests_.begin()), offset);
+    }
+    std::array<int, 3> operands = at.operands;
+    for (int& operand : operands) operand = operand < 0 ? operand : shifted(operand, offset);
+    return like(at, operands);
+  };
+  const int result = make();
+  return shifted_[key] = result;
+}
+
+int Graph::held(int node, bool has_neighbours) {
+  const GraphNode inner = nodes_[node];
+  if (inner.uniform() || inner.op == Op::read) return node;
+  return like({.op = Op::moved,
+               .number = -1,
+               .wide = inner.wide,
+               .has_neighbours = has_neighbours,
+               .has_integers = inner.has_integers},
+              {node, -1, -1});
+}
+
+int Graph::ghost(int read, int corrected) {
+  return like({.op = Op::ghost, .wide = nodes_[read].wide, .has_neighbours = true}, {read, corrected, -1});
+}
+
+int Graph::source(int value, int axis, const std::array<int, 2>& indices) {
+  return like({.op = Op::source, .number = axis, .wide = nodes_[value].wide}, {value, indices[0], indices[1]});
+}
+
+int Graph::with_indices(int node, const std::array<int, 3>& indices) {
+  const std::vector<bool> inside = needed({&node, 1});
+  std::vector<int> copies(node + 1);
+  for (int id = 0; id <= node; ++id) {
+    if (!inside[id]) continue;
+    const GraphNode at = nodes_[id];
+    std::array<int, 3> operands = at.operands;
+    for (int& operand : operands) operand = operand < 0 ? operand : copies[operand];
+    if (at.uniform() || at.op == Op::index) {
+      copies[id] = at.uniform() ? id : indices[at.number];
+    } else {
+      copies[id] = at.op == Op::moved || at.op == Op::source ? operands[0] : like(at, operands);
+    }
+  }
+  return copies[node];
+}
+
+std::vector<bool> Graph::needed(std::span<const int> roots, const std::function<bool(int)>& ends) const {
+  std::vector<bool> inside(std::ranges::max(roots) + 1);
+  for (const int root : roots) inside[root] = true;
+  for (std::size_t at = inside.size(); at-- > 0;) {
+    if (!inside[at] || (ends && ends(static_cast<int>(at)))) continue;
+    for (const int operand : nodes_[at].operands) {
+      if (operand >= 0) inside[operand] = true;
+    }
+  }
+  return inside;
+}
+
 std::vector<Read> Graph::reads(int field) const {
   std::vector<Read> found;
   for (const GraphNode& node : nodes_) {
@@ -83,6 +214,7 @@ double Graph::compute(int node, const ScalarValues& scalars, const std::vector<d
   const GraphNode& at = nodes_[node];
   if (at.op == Op::constant) return at.value;
   if (at.op == Op::scalar) return scalars(at.number);
+  if (at.op == Op::moved || at.op == Op::source) return values[at.operands[0]];
   if (at.op == Op::narrow) return static_cast<float>(values[at.operands[0]]);
   const auto operand = [&](int i) { return at.operands[i] < 0 ? 0 : values[at.operands[i]]; };
   return apply_op(at.op, operand(0), operand(1), operand(2));
@@ -96,19 +228,26 @@ void Graph::evaluate(const ScalarValues& scalars, std::vector<double>& values) c
 }
 
 double Graph::value_of(int node, const ScalarValues& scalars) const {
-  if (nodes_[node].op == Op::constant) return nodes_[node].value;
-  std::vector<bool> needed(node + 1);
-  needed[node] = true;
-  for (int at = node; at >= 0; --at) {
-    for (const int operand : nodes_[at].operands) {
-      if (needed[at] && operand >= 0) needed[operand] = true;
-    }
-  }
-  std::vector<double> values(node + 1);
+  return nodes_[node].op == Op::constant ? nodes_[node].value : values_in(node, std::array{Index3{}}, scalars)[0];
+}
+
+std::vector<double> Graph::values_in(int node, std::span<const Index3> cells, const ScalarValues& scalars) const {
+  const std::vector<bool> inside = needed({&node, 1});
+  std::vector<double> values(node + 1), results;
+  std::vector<int> varying;
   for (int at = 0; at <= node; ++at) {
-    if (needed[at]) values[at] = compute(at, scalars, values);
+    if (inside[at] && nodes_[at].uniform()) values[at] = compute(at, scalars, values);
+    if (inside[at] && !nodes_[at].uniform()) varying.push_back(at);
   }
-  return values[node];
+  results.reserve(cells.size());
+  for (const Index3& cell : cells) {
+    for (const int at : varying) {
+      const GraphNode& part = nodes_[at];
+      values[at] = part.op == Op::index ? static_cast<double>(cell[part.number]) : compute(at, scalars, values);
+    }
+    results.push_back(values[node]);
+  }
+  return results;
 }
 
 int size_of_terms(Graph& graph, int root) {

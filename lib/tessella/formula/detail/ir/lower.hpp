@@ -5,30 +5,11 @@
 #include <vector>
 
 #include "tessella/formula/detail/ir/graph.hpp"
+#include "tessella/formula/detail/ir/grid.hpp"
 #include "tessella/formula/detail/parse/syntax.hpp"
-#include "tessella/io/detail/calibration.hpp"
 
 // From syntax to the graph: names, functions and derivatives get their meanings.
 namespace tessella::detail {
-
-/// Where a field's cells are, on three padded axes.
-struct Grid : Calibration {
-  Grid() = default;
-  Grid(int given_rank, const Index3& given_shape, Calibration calibration = {})
-      : Calibration(std::move(calibration)), rank(given_rank), shape(given_shape) {}
-
-  int rank = 0;
-  Index3 shape{1, 1, 1};
-
-  /// Throws if the spacing is unknown on an axis that is longer than 1.
-  void require_lengths(const std::string& user) const {
-    for (int axis = 0; axis < 3; ++axis) {
-      if (shape[axis] > 1) require_spacing(axis, rank, user);
-    }
-  }
-  Box3 box() const { return {{}, shape}; }
-  friend bool operator==(const Grid&, const Grid&) = default;
-};
 
 struct Symbol {
   enum class Kind { constant, scalar, field };
@@ -37,6 +18,7 @@ struct Symbol {
   double value = 0;
   int number = 0;  ///< of the scalar, or of the field among the formula's inputs
   Type type = Type::float64;
+  FaceRules rules{};
 };
 
 /// The user's names. Each function may throw an Error, which is then placed at the name.
@@ -48,6 +30,11 @@ class Names {
   virtual double fixed_value(int scalar) = 0;
   /// For suggestions.
   virtual std::vector<std::string> all() const = 0;
+  virtual std::vector<std::string> functions() const { return {}; }
+  /// The boundary of a definition that has one.
+  virtual AxisRules boundary_of(const std::string& /*definition*/) { return {}; }
+  /// That of the formula's value, for what reads no field.
+  virtual FaceRules own_boundary() const { return {}; }
 };
 
 /// The message for a name without a value. `all` may hold names that later steps make.
@@ -55,6 +42,11 @@ std::string not_found(const std::string& kind, const std::string& name, const st
 
 /// Returns the root. A grid of rank 0 stands for none. Parts that read fields are computed in float64 if `wide`.
 int lower(const Syntax& syntax, Names& names, const Grid& grid, bool wide, Graph& graph);
+
+/// Whether it is pi, inf or the like.
+bool is_constant_name(const std::string& word);
+/// Whether it is x, ix, hx, nx or the like.
+bool is_grid_name(const std::string& word);
 
 bool is_condition(const Syntax& syntax);
 

@@ -27,6 +27,7 @@ namespace tessella::detail {
   OP(minimum, "min", 2, false, (a < b) | (a != a) ? a : b)          \
   OP(maximum, "max", 2, false, (a > b) | (a != a) ? a : b)          \
   OP(nan_test, "isnan", 1, true, a != a ? T(1) : T(0))              \
+  OP(sign, "sign", 1, false, a > 0 ? T(1) : (a < 0 ? T(-1) : a + T(0))) \
   OP(abs, "abs", 1, false, fabs(a))                                 \
   OP(sqrt, "sqrt", 1, false, sqrt(a))                               \
   OP(floor, "floor", 1, false, floor(a))                            \
@@ -35,6 +36,8 @@ namespace tessella::detail {
 #define TESSELLA_LIBRARY_OPS(OP)                                    \
   OP(modulo, "", 2, false, fmod(a, b) != 0 && (a < 0) != (b < 0) ? fmod(a, b) + b : fmod(a, b)) \
   OP(power, "", 2, false, pow(a, b))                                \
+  OP(hypot, "hypot", 2, false, hypot(a, b))                         \
+  OP(erf, "erf", 1, false, erf(a))                                  \
   OP(exp, "exp", 1, false, exp(a))                                  \
   OP(log, "log", 1, false, log(a))                                  \
   OP(log10, "log10", 1, false, log10(a))                            \
@@ -65,7 +68,11 @@ enum class Op : std::uint8_t {
   index,   ///< the cell's index on one axis
   random,  ///< of a seed
   narrow,  ///< float64 to float32
-  sum      ///< a WeightedSum
+  sum,     ///< a WeightedSum
+  // Only a graph has these.
+  moved,  ///< its operand, which is a Nest's value in another cell
+  ghost,  ///< a read; or as its second operand, the same with the values of faces that vary
+  source  ///< its first operand, which is 0 but at the two indices on one axis that the others give
 };
 
 struct OpInfo {
@@ -90,8 +97,8 @@ inline const OpInfo& info_of(Op op) { return op_infos[static_cast<int>(op)]; }
 template <class T>
 TESSELLA_INLINE T apply_op(Op op, T a, T b, T c) {
   using std::acos, std::acosh, std::asin, std::asinh, std::atan, std::atan2, std::atanh, std::ceil, std::cos, std::cosh;
+  using std::erf, std::hypot, std::sqrt, std::tan, std::tanh;
   using std::exp, std::fabs, std::floor, std::fmod, std::log, std::log10, std::pow, std::rint, std::sin, std::sinh;
-  using std::sqrt, std::tan, std::tanh;
   switch (op) {
 #define TESSELLA_OP(name, function, operands, condition, value) \
   case Op::name: return (value);

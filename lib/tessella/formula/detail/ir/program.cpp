@@ -16,10 +16,37 @@ struct Term {
   int node;
 };
 
+/// For each node, whether it is a long sum that is used several times. That is computed once, and not as a part of
+/// each.
+std::vector<bool> shared_sums(const Graph& graph, const std::vector<Root>& roots) {
+  constexpr int fewest_terms = 4;
+  std::vector<int> users(graph.size()), terms(graph.size());
+  for (const Root& root : roots) ++users[root.node];
+  for (int id = graph.size() - 1; id >= 0; --id) {
+    for (const int operand : graph[id].operands) {
+      if (operand >= 0 && users[id] > 0) ++users[operand];
+    }
+  }
+  std::vector<bool> shared(graph.size());
+  for (int id = 0; id < graph.size(); ++id) {
+    const GraphNode& node = graph[id];
+    if (node.uniform()) continue;
+    const auto [a, b, unused] = node.operands;
+    const bool scales =
+        (node.op == Op::multiply || node.op == Op::divide) && (graph[a].uniform() || graph[b].uniform());
+    const bool adds = node.op == Op::add || node.op == Op::subtract;
+    terms[id] = adds || scales ? terms[a] + terms[b] : (node.op == Op::negate ? terms[a] : 1);
+    shared[id] = users[id] > 1 && terms[id] >= fewest_terms;
+    if (shared[id]) terms[id] = 1;
+  }
+  return shared;
+}
+
 /// Takes a node apart into the terms of a WeightedSum.
 class SumCollector {
  public:
-  SumCollector(Graph& graph, int root) : scale(graph.constant(1)), constant(graph.constant(0)), graph_(graph) {
+  SumCollector(Graph& graph, int root, const std::vector<bool>& shared)
+      : scale(graph.constant(1)), constant(graph.constant(0)), graph_(graph), root_(root), shared_(shared) {
     collect(root, scale, outer);
   }
 
@@ -39,6 +66,9 @@ class SumCollector {
       constant = graph_.apply(Op::add, constant, graph_.apply(Op::multiply, weight, id));
     } else if (node.uniform()) {
       collect(id, graph_.apply(Op::multiply, scale, weight), outer);
+    } else if (id != root_ && shared_[id]) {
+      ++computed_;
+      terms.push_back({weight, id});
     } else if (node.op == Op::negate) {
       collect(a, graph_.apply(Op::negate, weight), terms);
     } else if (node.op == Op::multiply && (graph_[a].uniform() || graph_[b].uniform())) {
@@ -48,7 +78,7 @@ class SumCollector {
     } else if ((node.op == Op::add || node.op == Op::subtract) && (node.has_neighbours || is_unit(weight))) {
       collect_sum(id, weight, terms);
     } else {
-      computed_ += node.op == Op::read ? 0 : 1;
+      computed_ += node.op == Op::read || node.op == Op::ghost ? 0 : 1;
       terms.push_back({weight, id});
     }
   }
@@ -70,15 +100,19 @@ class SumCollector {
   }
 
   Graph& graph_;
+  int root_;
+  const std::vector<bool>& shared_;
   bool scaled_ = false;
   int computed_ = 0;
 };
 
 class Compiler {
  public:
-  explicit Compiler(Graph& graph) : graph_(graph) {}
+  Compiler(Graph& graph, Coverage coverage) : graph_(graph), coverage_(coverage) {}
 
-  Program compile(const std::vector<Root>& roots) && {
+  Program compile(const std::vector<Root>& roots, const std::vector<int>& uniforms) && {
+    shared_ = shared_sums(graph_, roots);
+    program_.uniforms = uniforms;
     for (const Root& root : roots) {
       const bool alone = roots.size() == 1 && is_one_operation(root.node);
       program_.outputs.push_back({alone ? *sum(root.node) : operand(root.node), root.wide});
@@ -107,7 +141,7 @@ class Compiler {
   }
 
   std::optional<Operand> sum(int id) {
-    SumCollector parts(graph_, id);
+    SumCollector parts(graph_, id, shared_);
     std::reverse(parts.inner.begin(), parts.inner.end());
     std::vector<Term> terms = parts.inner;
     terms.insert(terms.end(), parts.outer.rbegin(), parts.outer.rend());
@@ -136,6 +170,12 @@ class Compiler {
       program_.reads.push_back(node.read);
       return {Kind::read, static_cast<int>(program_.reads.size()) - 1};
     }
+    const bool is_regular = coverage_ == Coverage::regular;
+    if (node.op == Op::source && is_regular) {
+      const Operand zero = operand(graph_.constant(0));
+      return emit({.wide = node.wide, .operands = {zero, zero}});  // a term of a sum cannot be a uniform
+    }
+    if (node.op >= Op::moved) return operand(node.operands[node.op == Op::ghost && !is_regular ? 1 : 0]);
     if (const auto fused = node.has_neighbours ? sum(id) : std::nullopt) return *fused;
     Instruction instruction{.op = node.op, .wide = node.wide, .axis = node.number};
     for (int i = 0; i < 3 && node.operands[i] >= 0; ++i) instruction.operands[i] = operand(node.operands[i]);
@@ -184,6 +224,8 @@ class Compiler {
   }
 
   Graph& graph_;
+  Coverage coverage_;
+  std::vector<bool> shared_;
   Program program_;
   std::map<int, Operand> built_;
 };
@@ -199,6 +241,8 @@ bool Program::is_linear() const {
   return outputs.size() == 1 && instructions.size() == 1 && instructions[0].op == Op::sum;
 }
 
-Program compile(Graph& graph, const std::vector<Root>& roots) { return Compiler(graph).compile(roots); }
+Program compile(Graph& graph, const std::vector<Root>& roots, Coverage coverage, const std::vector<int>& uniforms) {
+  return Compiler(graph, coverage).compile(roots, uniforms);
+}
 
 }  // namespace tessella::detail

@@ -54,8 +54,12 @@ struct Root {
   bool wide;
 };
 
+/// The cells that a program is right for. A regular one reads no face whose value varies, and holds no point source.
+enum class Coverage : std::uint8_t { all, regular };
+
 /// Pointwise arithmetic is kept as written. A sum that reads neighbours becomes one instruction, whose weights are
-/// added to the graph.
-Program compile(Graph& graph, const std::vector<Root>& roots);
+/// added to the graph. Its uniforms begin with those that are given, so that two programs can share their values.
+Program compile(Graph& graph, const std::vector<Root>& roots, Coverage coverage = Coverage::all,
+                const std::vector<int>& uniforms = {});
 
 }  // namespace tessella::detail

@@ -77,16 +77,7 @@ class Parser {
     return true;
   }
 
-  int add(Expression expression) {
-    for (const int operand : expression.operands) {
-      expression.depth = std::max(expression.depth, syntax_.expressions[operand].depth + 1);
-    }
-    if (expression.depth > deepest_formula) {
-      mistake(text("the formula chains more than ", deepest_formula, " operations"), expression.position);
-    }
-    syntax_.expressions.push_back(std::move(expression));
-    return static_cast<int>(syntax_.expressions.size()) - 1;
-  }
+  int add(Expression expression) { return syntax_.add(std::move(expression)); }
   int operation(Op op, std::size_t at, std::vector<int> operands) {
     return add({.kind = Kind::operation, .position = at, .op = op, .operands = std::move(operands)});
   }
@@ -148,7 +139,7 @@ class Parser {
     return negates ? operation(Op::negate, at, {sign()}) : sign();
   }
   int power() {
-    const int base = atom();
+    const int base = neighbour();
     if (!take("^") && !take("**")) return base;
     const Nesting nesting(*this);
     const std::size_t at = token_at_;
@@ -160,9 +151,23 @@ class Parser {
     if (take(close)) return items;
     do {
       items.push_back(disjunction());
+      if (close == ")" && take("for")) items.back() = generator(items.back());
     } while (take(","));
     if (!take(close)) unexpected(text("',' or '", close, "'"));
     return items;
+  }
+
+  /// What follows `for` in sum(f(q) for q in range(19)).
+  int generator(int term) {
+    const std::size_t at = token_at_;
+    const std::string index(word());
+    if (!is_name(index) || !take(index) || !take("in") || !take("range") || !take("("))
+      unexpected("a loop such as 'for q in range(9)'");
+    const Nesting nesting(*this);
+    std::vector<int> bounds = list(")");
+    if (bounds.empty() || bounds.size() > 2) mistake("write range(count) or range(from, to)", at);
+    const int from = bounds.size() == 2 ? bounds[0] : add({.position = at});
+    return add({.kind = Kind::generator, .position = at, .name = index, .operands = {term, from, bounds.back()}});
   }
 
   int number() {
@@ -177,6 +182,18 @@ class Parser {
     at_ = real_end - text_.data();
     const bool exact = whole_error == std::errc() && whole_end == real_end;
     return add({.position = at, .value = exact ? static_cast<long double>(whole) : real});
+  }
+
+  int neighbour() {
+    int base = atom();
+    while (take("[")) {
+      const Expression& last = syntax_.expressions[base];
+      const std::size_t at = last.kind == Kind::name ? last.position : token_at_;
+      std::vector<int> operands = list("]");
+      operands.insert(operands.begin(), base);
+      base = add({.kind = Kind::neighbour, .position = at, .operands = std::move(operands)});
+    }
+    return base;
   }
 
   int atom() {
@@ -197,9 +214,6 @@ class Parser {
     if (take("(")) {
       expression.kind = Kind::call;
       expression.operands = list(")");
-    } else if (take("[")) {
-      expression.kind = Kind::neighbour;
-      expression.operands = list("]");
     }
     return add(std::move(expression));
   }
@@ -231,7 +245,31 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
+int Syntax::add(Expression expression) {
+  for (const int operand : expression.operands)
+    expression.depth = std::max(expression.depth, expressions[operand].depth + 1);
+  if (expression.depth > deepest_formula)
+    throw FormulaError(text("the formula chains more than ", deepest_formula, " operations"), expression.position);
+  expressions.push_back(std::move(expression));
+  return static_cast<int>(expressions.size()) - 1;
+}
+
+std::vector<bool> Syntax::parts_of(int part) const {
+  std::vector<bool> inside(part + 1);
+  inside[part] = true;
+  for (int at = part; at >= 0; --at) {
+    for (const int operand : expressions[at].operands) inside[operand] = inside[operand] || inside[at];
+  }
+  return inside;
+}
+
 Syntax parse_formula(std::string_view formula) { return Parser(formula).parse(); }
+
+std::optional<Op> function_named(std::string_view name) {
+  const std::string word = name.starts_with("arc") ? text('a', name.substr(3)) : std::string(name);
+  const auto* info = std::ranges::find(op_infos, word, &OpInfo::function);
+  return info != std::end(op_infos) ? std::optional(static_cast<Op>(info - std::begin(op_infos))) : std::nullopt;
+}
 
 bool is_name(std::string_view word) {
   return !word.empty() && is_letter(word[0]) && std::all_of(word.begin(), word.end(), is_word_part) &&

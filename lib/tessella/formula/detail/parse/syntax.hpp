@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,7 +24,15 @@ class FormulaError : public Error {
 };
 
 struct Expression {
-  enum class Kind { number, name, call, neighbour, operation };
+  enum class Kind {
+    number,
+    name,
+    call,
+    neighbour,  ///< of its first operand, at the offsets that follow
+    operation,
+    generator,  ///< its first operand, for each value of `name` from the second up to the third; expansion removes it
+    bounded     ///< its operand, with the boundary of the definition `name`
+  };
 
   Kind kind = Kind::number;
   std::size_t position = 0;
@@ -33,14 +43,39 @@ struct Expression {
   int depth = 1;
 };
 
+struct DefinedText;
+
 /// A parsed formula. Operands come before their users, so the root is last.
 struct Syntax {
+  /// A definition's text, which the expression at `position` has brought in.
+  struct Use {
+    std::shared_ptr<const DefinedText> text;
+    std::size_t position;
+  };
+  /// Positions in the text of use n count from n + 1 times this.
+  static constexpr std::size_t use_span = longest_formula + 1;
+
   std::vector<Expression> expressions;
+  std::vector<Use> uses{};
 
   const Expression& root() const { return expressions.back(); }
+  /// Adds an expression, and returns its number. Throws if it chains too many operations.
+  int add(Expression expression);
+  /// For each expression up to `part`, whether that is made of it.
+  std::vector<bool> parts_of(int part) const;
+};
+
+struct DefinedText {
+  std::string owner;  ///< the definition's name
+  std::string where;  ///< "file:line:column"
+  std::string text;
+  Syntax syntax;
 };
 
 Syntax parse_formula(std::string_view formula);
+
+/// The operation that formulas call by this name.
+std::optional<Op> function_named(std::string_view name);
 
 /// Whether a formula can mention this word.
 bool is_name(std::string_view word);

@@ -1,6 +1,7 @@
 #include "tessella/io/detail/text/table.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "tessella/core/detail/text.hpp"
@@ -104,18 +105,58 @@ class TableReader final : public Reader {
                                                                               : lengths);
   }
 
+  /// For `points`.
+  TableReader(const Path& path, Index axes) : content_(read_table_text(path)), wanted_columns_(axes) { find_start(); }
+
+  std::vector<double> points(const std::vector<std::string>& axes) {
+    const std::vector<Index> columns = columns_of_axes(axes);
+    columns_ = 1;
+    for (const Index column : columns) {
+      std::tie(first_column_, rows_) = std::pair(column, 0);
+      check_cells();
+    }
+    std::vector<double> numbers;
+    TextRows row = start_;
+    for (Index point = 0; point < rows_ && row.next_data(); ++point) {
+      for (const Index column : columns) {
+        numbers.push_back(static_cast<double>(number_at(row, column)));
+        if (!std::isfinite(numbers.back())) fail("has a position that is missing or not finite on line ", row.line);
+      }
+    }
+    return numbers;
+  }
+
   void read(Transfer& to) override {
     TextRows row = start_;
     Index cell = 0;
     put_numbers(to, info.type, [&] {
       const Index column = cell++ % columns_;
       if (column == 0) row.next_data();
-      const CellReadings readings(row.hollow ? "" : row.cells[first_column_ + column]);
-      return (decimal_ == '.' ? readings.with_point : readings.with_comma).value_or(not_a_number<double>);
+      return number_at(row, first_column_ + column);
     });
   }
 
  private:
+  long double number_at(const TextRows& row, Index column) const {
+    const CellReadings readings(row.hollow ? "" : row.cells[column]);
+    return (decimal_ == '.' ? readings.with_point : readings.with_comma).value_or(not_a_number<double>);
+  }
+
+  /// A name may go on with a unit, as in "x (m)".
+  std::vector<Index> columns_of_axes(const std::vector<std::string>& axes) {
+    Cells names = header_;
+    for (std::string_view& name : names) name = name.substr(0, name.find_first_of(" _([/", 1));
+    std::vector<Index> columns(axes.size());
+    std::ranges::transform(axes, columns.begin(), [&](const std::string& axis) { return place_of(names, axis); });
+    if (std::ranges::count(columns, -1) == 0) return columns;
+    const bool has_names = filled(header_) == std::ssize(numeric_) && !header_.empty() && !header_[0].starts_with('#');
+    if (!has_names || numeric_.size() == 1) choose_all_columns();
+    if (columns_ != std::ssize(axes))
+      fail("needs a column for each axis, in the order ", joined(axes), " or under those names; ", columns_text());
+    std::iota(columns.begin(), columns.end(), first_column_);
+    return columns;
+  }
+
   TextRows all_rows(char delimiter) const {
     TextRows all(content_, delimiter);
     all.skip_lines(std::max<Index>(options_.skip_rows.value_or(0), content_.starts_with("sep=") ? 1 : 0));
@@ -151,9 +192,9 @@ class TableReader final : public Reader {
       }
     }
     if (decimal_ == '.' || example.empty() || (header.find(',') != std::string_view::npos && decimal_ != ',') ||
-        (options_.column == "1" && !one_column))
+        (options_.column == "1" && !one_column) || wanted_columns_ > 1)
       return otherwise;
-    if (!one_column && header.empty())
+    if (!one_column && header.empty() && wanted_columns_ == 0)
       fail("is ambiguous: ", in_quotes(example),
            " may be one number or two; give the field 'decimal: comma' for one, or 'decimal: point' for two");
     return '|';
@@ -227,7 +268,8 @@ class TableReader final : public Reader {
     const Cells& last = sampled.back();
     if (std::ssize(header_) + 1 == filled(last) && content_.starts_with('"') && header_.size() > 1)
       header_.emplace(header_.begin());
-    if (header_.empty() && !options_.skip_rows && sampled.size() > 1 && may_be_labels(sampled[0], last))
+    if (header_.empty() && !options_.skip_rows && wanted_columns_ == 0 && sampled.size() > 1 &&
+        may_be_labels(sampled[0], last))
       fail("is ambiguous: its first row may be a header of numbers; give 'skip_rows: 1' if it is, or 'skip_rows: 0'");
   }
 
@@ -324,6 +366,7 @@ class TableReader final : public Reader {
 
   std::string content_;
   ReadOptions options_;
+  Index wanted_columns_ = 0;  ///< 0 if any number will do
   char decimal_ = options_.decimal;
   char delimiter_ = options_.delimiter != 0 ? options_.delimiter : find_delimiter();
   TextRows start_{{}, ','};  ///< before the first row of data
@@ -336,6 +379,10 @@ class TableReader final : public Reader {
 
 std::unique_ptr<Reader> open_table(const Path& path, const ReadOptions& options) {
   return open_as<TableReader>(path, options);
+}
+
+std::vector<double> read_points(const Path& path, const std::vector<std::string>& axes) {
+  return TableReader(path, std::ssize(axes)).points(axes);
 }
 
 bool counts_like_header(std::span<const std::string_view> cells) {

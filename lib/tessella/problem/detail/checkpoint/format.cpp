@@ -32,10 +32,11 @@ long double number_from(const Json& json) {
 }
 
 Json field_json(const std::string& name, const FieldInfo& info) {
-  Json faces = Json::array();
+  Json faces = Json::array(), formulas = Json::object();
   for (const auto& axis : info.rules) {
     for (const FaceRule& face : axis) {
       faces.push_back(Json::array({rule_names.at(static_cast<int>(face.rule)), text(face.value)}));
+      if (face.formula != nullptr) formulas[text(faces.size() - 1)] = face.formula->key;
       if (face.rule == Rule::robin) faces.back().insert(faces.back().end(), {Json(face.a), Json(face.b)});
     }
   }
@@ -43,13 +44,14 @@ Json field_json(const std::string& name, const FieldInfo& info) {
           {"spacing", info.grid.spacing},
           {"origin", info.grid.origin},
           {"faces", faces},
+          {"face_formulas", formulas},
           {"rule_basis", info.rule_basis},
           {"origin_basis", info.origin_basis},
           {"whole_bits", info.whole_bits},
           {"notes", calibration_notes(info.grid)}};
 }
 
-FieldInfo field_from(const Json& json, const FileInfo& cells) {
+FieldInfo field_from(const Json& json, const FileInfo& cells, const Model& model) {
   FieldInfo info{cells.type, {cells.rank, cells.shape, {json.at("spacing"), json.at("origin")}}};
   if (json.contains("notes") || info.grid.spacing != Spacing{1, 1, 1})
     std::fill(info.grid.known.end() - cells.rank, info.grid.known.end(), Known::stated);
@@ -61,6 +63,9 @@ FieldInfo field_from(const Json& json, const FileInfo& cells) {
     FaceRule& rule = info.rules[face / 2][face % 2];
     rule = {static_cast<Rule>(name - rule_names.begin()), number_from(entry.at(1))};
     if (rule.rule == Rule::robin) rule = robin_rule(entry.at(2), entry.at(3), static_cast<double>(rule.value));
+    const std::string key = json.value("face_formulas", Json::object()).value(text(face), "");
+    if (!key.empty() && !model.face_formulas.contains(key)) damaged("a face's formula that the problem lacks");
+    if (!key.empty()) rule.formula = &model.face_formulas.at(key);
   }
   if (json.contains("notes")) {  // not in version 1
     json.at("rule_basis").get_to(info.rule_basis);

@@ -15,6 +15,10 @@
 //   /state                              everything else, as JSON
 //
 // Version 1 has only the version, /fields and /state, which holds the results too.
+namespace tessella::detail {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Clock, time, end, before, dt, since, steps)
+}  // namespace tessella::detail
+
 namespace tessella::detail::checkpoint {
 
 using Json = nlohmann::json;
@@ -32,7 +36,7 @@ std::string bytes_of(const std::string& plain);
 long double number_from(const Json& json);
 
 Json field_json(const std::string& name, const FieldInfo& info);
-FieldInfo field_from(const Json& json, const FileInfo& cells);
+FieldInfo field_from(const Json& json, const FileInfo& cells, const Model& model);
 
 /// Gives the fields of version 1 what that did not hold, and what the problem has stated since.
 void complete_version_1_fields(const Identity& then, const Identity& now, const Trace& trace, int position,

@@ -9,16 +9,6 @@
 namespace tessella::detail {
 namespace {
 
-/// A repeat's `times`, unless it names a loop variable or a result.
-std::optional<double> fixed_times(const Step& step, const State& initial, const Keys& grid) {
-  try {
-    return step.head.times ? std::optional<double>(ScalarFormula(initial, *step.head.times, &grid)(initial))
-                           : std::nullopt;
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-}
-
 /// The name and the key in "fields.NAME.KEY...", or nothing.
 std::pair<std::string, std::string> field_and_key(const std::string& path) {
   if (!path.starts_with("fields.")) return {};
@@ -34,8 +24,10 @@ Identity identity_of(const Context& context, const Trace& trace) {
   const State initial = context.initial_state();
   Identity identity;
   for (const Step* step : model.all_steps) {
-    if (const auto times = fixed_times(*step, initial, model.grid))
-      identity.times[step->path + ".times"] = {*times, step->number, step->end, step->head.until.has_value()};
+    if (!step->repeats()) continue;
+    const char* key = step->evolves() ? "to" : "times";
+    if (const auto end = initial_value(initial, step->keys.at<Formula>(key), model.grid))
+      identity.times[step->path + "." + key] = {*end, step->number, step->end, step->head.until.has_value()};
   }
   std::set<std::string> mentioned;
   for (const auto& [path, spelling] : model.spellings) {

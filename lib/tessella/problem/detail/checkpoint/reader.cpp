@@ -9,15 +9,15 @@ namespace tessella::detail {
 
 using namespace checkpoint;
 
-Checkpoint::Checkpoint(const Communicator& comm, const Path& path, const Identity& identity, const Trace& trace)
-    : readers_(comm),
+Checkpoint::Checkpoint(const Context& context, const Path& path, const Trace& trace)
+    : readers_(context.comm()),
       file_(readers_.has_this_rank() ? std::make_unique<const Hdf5File>(path, Hdf5File::Mode::read) : nullptr) {
   const auto version = readers_.shared([&] { return file_->numbers("/", version_key); });
   if (version.size() != 1) fail("is an HDF5 file, but no checkpoint of tessella's");
   if (version[0] != 1 && version[0] != format_version)
     fail("has checkpoint version ", version[0], ", but this tessella reads up to version ", format_version);
   try {
-    parse(comm, static_cast<int>(version[0]), identity, trace);
+    parse(context, static_cast<int>(version[0]), trace);
   } catch (const Json::exception& error) {
     fail("is damaged: its state cannot be read: ", error.what());
   }
@@ -50,10 +50,12 @@ FileInfo Checkpoint::cells_of(const std::string& field) const {
   return cells;
 }
 
-void Checkpoint::parse(const Communicator& comm, int version, const Identity& identity, const Trace& trace) {
+void Checkpoint::parse(const Context& context, int version, const Trace& trace) {
+  const Identity& identity = *context.identity;
   const Json json = Json::parse(readers_.shared([&] { return file_->list<std::uint8_t>("state"); }));
   resume_.position = json.at("position");
   resume_.is_unfinished = json.value("unfinished", false);
+  if (json.contains("time")) resume_.time = json.at("time");
   Identity then;
   for (const auto& [path, value] : json.at("problem").items()) then.values[bytes_of(path)] = bytes_of(value);
   for (const auto& [path, times] : json.at("times").items())
@@ -63,12 +65,12 @@ void Checkpoint::parse(const Communicator& comm, int version, const Identity& id
   for (const auto& [path, steps] : json.at("series").items()) series_[bytes_of(path)] = std::max<Index>(0, steps);
   for (const Json& field : json.at("fields")) {
     const std::string name = field.at("name");
-    fields_.emplace_back(name, field_from(field, cells_of(name)));
+    fields_.emplace_back(name, field_from(field, cells_of(name), context.model));
   }
   for (const Json& loop : json.at("loops")) {
     resume_.loops.push_back({loop.at("pass"), loop.at("passes"),
                              version == 1 ? std::nullopt : std::optional<Index>(loop.at("first")),
-                             loop.value("row", Passes::none)});
+                             loop.value("row", Passes::none), loop.value("clock", Clock{})});
   }
   if (version == 1) {
     complete_version_1_fields(then, identity, trace, resume_.position, fields_);
@@ -80,7 +82,7 @@ void Checkpoint::parse(const Communicator& comm, int version, const Identity& id
     json.at("earlier_passes").get_to(earlier_passes_);
     resume_.outside_row = json.at("outside_row");
     for (const std::string& name : json.at("results").get<std::vector<std::string>>())
-      results_.push_back({.name = name, .history = history_of(comm, name)});
+      results_.push_back({.name = name, .history = history_of(context.comm(), name)});
   }
   const auto is_row = [&](Index row) { return row >= Passes::none && row < passes_.size(); };
   if (!passes_.is_sound() || !is_row(resume_.outside_row) ||
@@ -98,7 +100,10 @@ Resume Checkpoint::restore(State& state) {
   for (Scalar& saved : results_) {
     const Value last = saved.history.last();
     using enum Scalar::Kind;
-    const int number = state.claim_scalar(saved.name, last.table ? table : (last.histogram ? histogram : result));
+    const Scalar::Kind kind =
+        last.table ? (last.table->holds_points() ? points : table) : (last.histogram ? histogram : result);
+    const int number = state.claim_scalar(saved.name, kind);
+    if (kind == points) state.scalars[number].points = last.table->rows();
     if (last.table) state.scalars[number].header = last.table->header();
     state.set_result(number, {last.number, last.whole});
     state.scalars[number].history = std::move(saved.history);

@@ -10,7 +10,7 @@ namespace tessella::detail {
 class Checkpoint {
  public:
   /// Collective. Throws unless it is from this problem. The trace is that of its validation.
-  Checkpoint(const Communicator& comm, const Path& path, const Identity& identity, const Trace& trace);
+  Checkpoint(const Context& context, const Path& path, const Trace& trace);
 
   const std::vector<std::pair<std::string, FieldInfo>>& fields() const { return fields_; }
   void read_field(const std::string& name, const Distribution& grid, const Array& block) const;
@@ -18,7 +18,7 @@ class Checkpoint {
   Resume restore(State& state);
 
  private:
-  void parse(const Communicator& comm, int version, const Identity& identity, const Trace& trace);
+  void parse(const Context& context, int version, const Trace& trace);
   History history_of(const Communicator& comm, const std::string& result) const;
   FileInfo cells_of(const std::string& field) const;
   Words words_at(const std::string& path) const;

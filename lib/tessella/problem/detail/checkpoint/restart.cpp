@@ -27,7 +27,10 @@ void restore_fields(const Context& context, const Checkpoint& checkpoint, State&
 }
 
 void require_place(const Resume& resume, const Model& model) {
-  const auto is_open = [](const auto& loop) { return loop.pass >= 0 && static_cast<double>(loop.pass) < loop.passes; };
+  const auto is_open = [](const auto& loop) {
+    return loop.pass >= 0 && static_cast<double>(loop.pass) < loop.passes && loop.passes <= most_passes &&
+           loop.clock.steps >= 0 && loop.clock.steps <= most_passes;
+  };
   if (resume.position < 0 || resume.position >= std::ssize(model.all_steps) ||
       model.all_steps[resume.position]->depth != std::ssize(resume.loops) ||
       !std::ranges::all_of(resume.loops, is_open))
@@ -46,7 +49,7 @@ Resume restore(const Context& context, const Trace& trace, State& state, FieldSt
   const Path& path = context.options.restart;
   return Place::of_flag("--restart").blame([&] {
     const Resume resume = with_path(path, [&] {
-      Checkpoint checkpoint(context.comm(), path, *context.identity, trace);
+      Checkpoint checkpoint(context, path, trace);
       restore_fields(context, checkpoint, state, store);
       Resume saved = checkpoint.restore(state);
       require_place(saved, context.model);

@@ -28,6 +28,7 @@ bool Resume::arrives_at(const Step& step, State& state) const {
   if (step.number != position) return false;
   for (std::size_t depth = 0; depth < state.loops.size(); ++depth) state.loops[depth].row = loops[depth].row;
   state.outside_row = outside_row;
+  if (state.time >= 0) state.scalars[state.time].value = time;
   return true;
 }
 

@@ -11,12 +11,14 @@ struct Resume {
     double passes;
     std::optional<Index> first;  ///< as in `Loop`; version 1 does not say
     Index row;
+    Clock clock{};
   };
 
   int position = 0;  ///< the last step that is done
   std::vector<OpenLoop> loops{};
   Index outside_row = Passes::none;
   bool is_unfinished = false;  ///< whether that step was stopped half way, and runs again
+  std::optional<double> time{};
 
   /// Whether the run that saved the checkpoint had come to the end of this step, or stopped in it.
   bool was_done(const Step& step) const { return step.number == position || step.end <= position; }

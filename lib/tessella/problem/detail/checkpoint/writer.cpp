@@ -20,8 +20,11 @@ Json state_json(const State& state, const Identity& identity) {
   for (const auto& [path, value] : identity.values) json["problem"][ascii(path)] = ascii(value);
   for (const auto& [path, loop] : identity.times) json["times"][path] = text(loop.times);
   for (const auto& [path, steps] : state.series) json["series"][ascii(path)] = steps;
-  for (const Loop& loop : state.loops)
+  for (const Loop& loop : state.loops) {
     json["loops"].push_back({{"pass", loop.pass}, {"passes", loop.passes}, {"first", loop.first}, {"row", loop.row}});
+    if (loop.step->evolves()) json["loops"].back()["clock"] = loop.clock;
+  }
+  if (state.time >= 0 && state.scalars[state.time].value) json["time"] = state.scalar_value(state.time);
   for (const Field& field : state.fields) {
     if (field.info) json["fields"].push_back(field_json(field.name, *field.info));
     if (field.info && field.finiteness.allowed) json["gaps"][field.name] = *field.finiteness.allowed;

@@ -55,6 +55,8 @@ ReadOptions read_options(Planner& planner) {
   return options;
 }
 
+}  // namespace
+
 Path input_path(const Model& model, const Word& file) {
   const Path given = file.blame([&] { return with_home(file.word); });
   const Path path = model.file.parent_path() / given;
@@ -66,8 +68,6 @@ Path input_path(const Model& model, const Word& file) {
   };
   return file.line == 0 && !is_there(path) && is_there(given) ? given : path;
 }
-
-}  // namespace
 
 FieldFile open_field_file(Planner& planner, const std::string& field) {
   const Context& context = planner.context;

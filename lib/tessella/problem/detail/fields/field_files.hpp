@@ -10,6 +10,9 @@ struct FieldFile {
   Path path;
 };
 
+/// From the problem file's folder.
+Path input_path(const Model& model, const Word& file);
+
 /// Opens it, unless this run has done so.
 FieldFile open_field_file(Planner& planner, const std::string& field);
 

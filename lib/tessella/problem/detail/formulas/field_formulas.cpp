@@ -10,7 +10,8 @@ namespace {
 
 class FieldNames final : public Names {
  public:
-  FieldNames(Planner& planner, std::vector<int>& fields) : planner_(planner), fields_(fields) {}
+  FieldNames(Planner& planner, const FieldInfo& value, std::vector<int>& fields)
+      : planner_(planner), value_(value), fields_(fields) {}
 
   std::optional<Symbol> find(const std::string& name) override {
     const State& state = planner_.state;
@@ -19,19 +20,45 @@ class FieldNames final : public Names {
     if (!found->is_field) return scalar_symbol(state, found->number);
     const auto number = static_cast<int>(std::ranges::find(fields_, found->number) - fields_.begin());
     if (number == std::ssize(fields_)) fields_.push_back(found->number);
-    return Symbol{Symbol::Kind::field, 0, number, state.fields[found->number].now().type};
+    const FieldInfo& info = state.fields[found->number].now();
+    return Symbol{Symbol::Kind::field, 0, number, info.type, info.rules};
   }
   double fixed_value(int scalar) override {
     const Scalar& used = planner_.state.scalars[scalar];
     if (used.kind == Scalar::Kind::result)
       fail("this number decides a reach, so it cannot use the result '", used.name, "'");
+    if (scalar == planner_.state.time || scalar == planner_.state.time_step)
+      fail("this number decides a reach, so it cannot use the time");
     planner_.depend_on(scalar);
     return planner_.state.scalar_value(scalar);
   }
-  std::vector<std::string> all() const override { return planner_.state.all_names(); }
+  std::vector<std::string> all() const override {
+    std::vector<std::string> names = planner_.state.all_names();
+    std::ranges::copy(functions(), std::back_inserter(names));
+    return names;
+  }
+  std::vector<std::string> functions() const override {
+    std::vector<std::string> names;
+    for (const auto& [name, definition] : planner_.context.model.definitions.all()) names.push_back(name);
+    return names;
+  }
+  AxisRules boundary_of(const std::string& definition) override {
+    FieldInfo own{.grid = value_.grid};
+    set_boundary(planner_, planner_.context.model.defined_boundaries.at(definition), own);
+    if (has_rule(own.rules, Rule::ignore))
+      fail("the boundary of '", definition, "' is 'ignore', which only morphology takes");
+    AxisRules rules;
+    for (int axis = 0; axis < 3; ++axis) {
+      require_slope_spacing(own.rules, own.grid, axis);
+      if (own.rule_basis[axis][0] == Basis::stated) rules[axis] = own.rules[axis];
+    }
+    return rules;
+  }
+  FaceRules own_boundary() const override { return value_.rules; }
 
  private:
   Planner& planner_;
+  const FieldInfo& value_;
   std::vector<int>& fields_;
 };
 
@@ -74,9 +101,8 @@ void reconcile(const Field& field, const std::string& other, Grid& grid, std::si
 std::vector<const Expression*> named_parts(const Syntax& syntax) {
   std::vector<const Expression*> named;
   for (const Expression& part : syntax.expressions) {
-    if (part.kind == Expression::Kind::name || part.kind == Expression::Kind::neighbour) named.push_back(&part);
+    if (part.kind == Expression::Kind::name) named.push_back(&part);
   }
-  std::ranges::sort(named, {}, &Expression::position);
   return named;
 }
 
@@ -102,10 +128,12 @@ std::string settle_origin(const Origins& origins, int axis, FieldInfo& value) {
 
 void settle_origins(const State& state, const Origins& origins, FieldFormula& formula) {
   const std::set<std::string> names = names_in(formula.source->syntax);
+  const bool has_delta = std::ranges::count(formula.source->syntax.expressions, "delta", &Expression::name) > 0 &&
+                         !names.contains("delta");
   for (int axis = 3 - formula.info.grid.rank; axis < 3; ++axis) {
     const std::string claims = settle_origin(origins, axis, formula.info);
     const std::string name(1, "zyx"[axis]);
-    if (claims.empty() || !names.contains(name) || state.find(name)) continue;
+    if (claims.empty() || (!has_delta && (!names.contains(name) || state.find(name)))) continue;
     formula.source->fail("'", name, "' has two readings, as the origins on that axis differ (", claims,
                          "); give the fields one 'origin', or write the position as in '",
                          formula.info.grid.origin[axis], " + i", name, " * h", name, "'");
@@ -142,13 +170,25 @@ FieldFormula bind_formula(Planner& planner, const Formula& source, const std::op
 }
 
 int lower_formula(Planner& planner, const FieldFormula& formula, std::vector<int>& fields, Graph& graph) {
-  FieldNames names(planner, fields);
+  FieldNames names(planner, formula.info, fields);
   int root = 0;
   formula.source->with_caret(
       [&] { root = lower(formula.source->syntax, names, formula.info.grid, formula.wide, graph); });
   if (formula.info.grid.rank == 0)
     formula.source->fail("this formula names no field, and the problem has no 'grid' to take a shape from");
   return root;
+}
+
+std::vector<GraphInput> graph_inputs(const State& state, const std::vector<int>& fields) {
+  std::vector<GraphInput> inputs;
+  for (const int field : fields) {
+    const FieldInfo& info = state.fields[field].now();
+    GraphInput& input = inputs.emplace_back(GraphInput{static_cast<int>(inputs.size()), -1, info.type, info.rules});
+    for (int face = 0; face < 6; ++face) {
+      if (info.rule_basis[face / 2][face % 2] == Basis::unknown) input.rules[face / 2][face % 2] = {Rule::ignore};
+    }
+  }
+  return inputs;
 }
 
 }  // namespace tessella::detail

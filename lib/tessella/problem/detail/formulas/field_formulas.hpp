@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tessella/formula/detail/analysis/ranges.hpp"
+#include "tessella/formula/detail/analysis/storing.hpp"
 #include "tessella/problem/detail/planning/planner.hpp"
 
 // What a formula of a problem's fields means: its grid, its precision, and the field that it makes.
@@ -26,6 +27,7 @@ FieldFormula bind_formula(Planner& planner, const Formula& source, const std::op
 
 /// Adds the formula to a graph whose inputs are `fields`, and those to which it adds. Returns its root.
 int lower_formula(Planner& planner, const FieldFormula& formula, std::vector<int>& fields, Graph& graph);
+std::vector<GraphInput> graph_inputs(const State& state, const std::vector<int>& fields);
 
 // In formula_types.cpp.
 /// Makes its arithmetic, and its type if that is real, float64 where float32 would round a whole number. Returns the
@@ -33,6 +35,8 @@ int lower_formula(Planner& planner, const FieldFormula& formula, std::vector<int
 Range settle_precision(Planner& planner, FieldFormula& formula);
 /// A formula that is assigned to a field, with the type and the boundary that the field has afterwards.
 FieldFormula bind_assignment(Planner& planner, const Word& name, const Formula& source);
+/// The same for the rate of a field, which keeps its boundary.
+FieldFormula bind_rate(Planner& planner, const Word& name, const Formula& source);
 
 // In formula_boundaries.cpp.
 /// Gives each face of the value the rule that the formula would give beyond it, or none.

@@ -14,10 +14,10 @@ struct Face {
 FaceRule canonical(const FaceRule& rule) { return rule == FaceRule{Rule::neumann} ? FaceRule{} : rule; }
 
 /// The one rule that the fields have on a face. A stated one wins over a default, and two that differ give none.
-Face common_face(const std::vector<const FieldInfo*>& fields, int axis, int side) {
+Face common_face(const std::vector<FieldInfo>& fields, int axis, int side) {
   Face common;
-  for (const FieldInfo* field : fields) {
-    const Face own{field->rules[axis][side], field->rule_basis[axis][side]};
+  for (const FieldInfo& field : fields) {
+    const Face own{field.rules[axis][side], field.rule_basis[axis][side]};
     if (own.basis == Basis::assumed) continue;
     if (common.basis == Basis::assumed) common = own;
     if (own.basis == Basis::unknown || canonical(own.rule) != canonical(common.rule)) common.basis = Basis::unknown;
@@ -27,36 +27,30 @@ Face common_face(const std::vector<const FieldInfo*>& fields, int axis, int side
 
 class Inheritance {
  public:
-  Inheritance(Graph graph, int root, std::vector<const FieldInfo*> fields)
+  Inheritance(Graph graph, int root, std::vector<FieldInfo> fields)
       : graph_(std::move(graph)), root_(root), fields_(std::move(fields)) {}
 
-  /// Whether the formula reads that field; with an axis, in a neighbour along it.
-  bool reads(const FieldInfo& field, int axis = -1) const {
-    const auto is_it = [&](const Read& read) {
-      return fields_[read.field] == &field && (axis < 0 || read.offset[axis] != 0);
-    };
-    return std::ranges::any_of(graph_.reads(), is_it);
-  }
+  bool has_fields() const { return !fields_.empty(); }
 
   /// Whether each field that has a rule on that axis is periodic there, and one has.
   bool wraps(int axis) const {
-    const auto is_periodic = [&](const FieldInfo* field) { return field->rules[axis][0].rule == Rule::periodic; };
-    return std::ranges::any_of(fields_, is_periodic) && std::ranges::all_of(fields_, [&](const FieldInfo* field) {
-             return is_periodic(field) || field->rule_basis[axis][0] == Basis::assumed;
+    const auto is_periodic = [&](const FieldInfo& field) { return field.rules[axis][0].rule == Rule::periodic; };
+    return std::ranges::any_of(fields_, is_periodic) && std::ranges::all_of(fields_, [&](const FieldInfo& field) {
+             return is_periodic(field) || field.rule_basis[axis][0] == Basis::assumed;
            });
   }
 
   /// An unknown face comes with the rule to propose.
   Face face(int axis, int side) const {
     const Face common = common_face(fields_, axis, side);
-    const Grid& grid = fields_[0]->grid;
+    const Grid& grid = fields_[0].grid;
     if (common.basis == Basis::unknown) return common;
     if (common.rule.rule == Rule::periodic)
       return {common.rule, repeats_along(graph_, root_, axis, grid.shape) ? common.basis : Basis::unknown};
     FormulaFace face{axis, side, grid.spacing[axis], {}};
-    for (const FieldInfo* field : fields_) {
-      const bool follows = field->rule_basis[axis][side] == Basis::assumed && common.rule.rule < Rule::periodic;
-      face.fields.push_back(follows ? common.rule : field->rules[axis][side]);
+    for (const FieldInfo& field : fields_) {
+      const bool follows = field.rule_basis[axis][side] == Basis::assumed && common.rule.rule < Rule::periodic;
+      face.fields.push_back(follows ? common.rule : field.rules[axis][side]);
     }
     if (obeys_rule(graph_, root_, face, common.rule)) return common;
     FaceRule proposal = common.rule;
@@ -67,16 +61,25 @@ class Inheritance {
  private:
   Graph graph_;
   int root_;
-  std::vector<const FieldInfo*> fields_;
+  std::vector<FieldInfo> fields_;
 };
 
-Inheritance inheritance_of(Planner& planner, const FieldFormula& formula) {
-  Graph graph;
-  std::vector<int> numbers;
-  const int root = lower_formula(planner, formula, numbers, graph);
-  std::vector<const FieldInfo*> fields(numbers.size());
-  std::ranges::transform(numbers, fields.begin(), [&](int field) { return &planner.state.fields[field].now(); });
-  return {std::move(graph), root, fields};
+/// A part with a boundary of its own counts as a field.
+Inheritance inheritance_of(const State& state, const Graph& graph, int root, const std::vector<int>& numbers,
+                           const Grid& grid) {
+  const std::vector<GraphInput> inputs = graph_inputs(state, numbers);
+  KernelGraph kernel = Extraction{graph, inputs, grid, Storing::if_bounded}.of({root});
+  std::vector<FieldInfo> fields;
+  for (const GraphInput& input : kernel.inputs) {
+    FieldInfo& info =
+        fields.emplace_back(input.field >= 0 ? state.fields[numbers[input.field]].now() : FieldInfo{.grid = grid});
+    for (int face = 0; face < 6 && input.field < 0; ++face) {
+      const FaceRule& rule = input.rules[face / 2][face % 2];
+      if (rule.rule != Rule::ignore) info.rules[face / 2][face % 2] = rule;
+      info.rule_basis[face / 2][face % 2] = rule.rule != Rule::ignore ? Basis::stated : Basis::unknown;
+    }
+  }
+  return {std::move(kernel.graph), kernel.roots[0], fields};
 }
 
 /// Keys that declare a field like this one.
@@ -95,15 +98,24 @@ std::string declaration_like(const State& state, const Field& field) {
 void settle_boundary(Planner& planner, FieldFormula& formula, Field& target) {
   FieldInfo& value = formula.info;
   if (target.info && target.keeps_boundary) return;
-  const Inheritance inheritance = inheritance_of(planner, formula);
+  Graph graph;
+  std::vector<int> numbers;
+  const int root = lower_formula(planner, formula, numbers, graph);
+  const Inheritance inheritance = inheritance_of(planner.state, graph, root, numbers, value.grid);
+  // With an axis, in a neighbour along it.
+  const auto reads_target = [&, reads = graph.reads()](int axis) {
+    return std::ranges::any_of(reads, [&](const Read& read) {
+      return &planner.state.fields[numbers[read.field]] == &target && (axis < 0 || read.offset[axis] != 0);
+    });
+  };
   for (int axis = 3 - value.grid.rank; axis < 3; ++axis) {
     for (const int side : {0, 1}) {
       const Face own{value.rules[axis][side], value.rule_basis[axis][side]};
       // A field that evolves by its own formula keeps the boundary under which it does so.
-      const bool evolves = target.info && !planner.state.loops.empty() &&
-                           inheritance.reads(*target.info, own.basis == Basis::assumed ? -1 : axis);
-      if (evolves || (formula.fields.empty() && own.basis != Basis::unknown)) continue;
-      const Face made = formula.fields.empty() ? Face{} : inheritance.face(axis, side);
+      const bool evolves =
+          target.info && !planner.state.loops.empty() && reads_target(own.basis == Basis::assumed ? -1 : axis);
+      if (evolves || (!inheritance.has_fields() && own.basis != Basis::unknown)) continue;
+      const Face made = inheritance.has_fields() ? inheritance.face(axis, side) : Face{};
       if (made.basis == Basis::assumed && own.rule.rule == Rule::periodic && target.declaration != nullptr) continue;
       const bool wraps = inheritance.wraps(axis);  // for morphology and filters, whatever the formula is
       value.rules[axis][side] = made.basis != Basis::unknown || wraps ? made.rule : FaceRule{};
@@ -123,7 +135,7 @@ void settle_boundary(const LinearRule& weights, const FieldInfo& in, FieldInfo& 
     total += term.fixed;
   }
   if (std::abs(total - 1) < 1e-3 || (target.info && target.keeps_boundary)) return;
-  const Inheritance inheritance(std::move(graph), root, {&in});
+  const Inheritance inheritance(std::move(graph), root, {in});
   for (int axis = 3 - in.grid.rank; axis < 3; ++axis) {
     for (const int side : {0, 1}) {
       const Face made = inheritance.face(axis, side);

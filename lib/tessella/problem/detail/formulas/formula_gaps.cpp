@@ -1,6 +1,7 @@
 #include "tessella/problem/detail/formulas/formula_gaps.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace tessella::detail {
 namespace {
@@ -13,7 +14,7 @@ class GapWalk {
       : state_(state), syntax_(syntax), reads_fields_(reads_fields) {}
 
   GapSources from_root() {
-    visit(static_cast<int>(syntax_.expressions.size()) - 1, false);
+    visit(static_cast<int>(syntax_.expressions.size()) - 1);
     return found_;
   }
 
@@ -23,17 +24,20 @@ class GapWalk {
     return part.kind == Kind::call && part.name == name;
   }
 
-  /// With `beside`, also the neighbours of the cell are read.
-  void visit(int number, bool beside) {
+  void visit(int number) {
     const Expression& part = at(number);
+    if (!visited_.emplace(number, std::set(guarded_.begin(), guarded_.end())).second) return;
     if (calls(part, "isnan") || (part.kind == Kind::operation && info_of(part.op).condition)) return;
     if (calls(part, "where") && part.operands.size() == 3) return visit_branches(part);
-    if (part.kind != Kind::call) add(part, beside || part.kind == Kind::neighbour);
-    const bool is_derivative = calls(part, "laplacian") || part.name.find("_d") != std::string::npos;
+    if (part.kind == Kind::name || part.kind == Kind::number) add(part);
+    const bool moves = part.kind == Kind::neighbour || calls(part, "laplacian") || calls(part, "div_grad") ||
+                       (part.kind == Kind::call && part.name.find("_d") != std::string::npos);
+    // A test of this cell says nothing of the others.
+    const std::vector<std::string> guarded = moves ? std::exchange(guarded_, {}) : guarded_;
     for (const int operand : part.operands) {
-      if (!(calls(part, "min") || calls(part, "max")) || !std::isinf(value_of(at(operand))))
-        visit(operand, is_derivative);
+      if (!(calls(part, "min") || calls(part, "max")) || !std::isinf(value_of(at(operand)))) visit(operand);
     }
+    guarded_ = guarded;
   }
 
   void visit_branches(const Expression& where) {
@@ -41,9 +45,9 @@ class GapWalk {
     const bool inverted = test->kind == Kind::operation && test->op == Op::invert;
     if (inverted) test = &at(test->operands[0]);
     const bool guards = calls(*test, "isnan") && test->operands.size() == 1 && at(test->operands[0]).kind == Kind::name;
-    visit(where.operands[inverted ? 2 : 1], false);
+    visit(where.operands[inverted ? 2 : 1]);
     guarded_.push_back(guards ? at(test->operands[0]).name : "");
-    visit(where.operands[inverted ? 1 : 2], false);
+    visit(where.operands[inverted ? 1 : 2]);
     guarded_.pop_back();
   }
 
@@ -57,12 +61,12 @@ class GapWalk {
     return is_parameter ? state_.scalar_value(name->number) : 0;
   }
 
-  void add(const Expression& part, bool beside) {
+  void add(const Expression& part) {
     if (const long double value = value_of(part); !std::isfinite(value))
       found_.own = std::max(found_.own, !reads_fields_ ? Gaps::any : (is_nan(value) ? Gaps::some_nan : Gaps::some));
     const auto name = state_.find(part.name);
     if (!name || !name->is_field) return;
-    const bool is_guarded = !beside && std::ranges::count(guarded_, part.name) > 0;
+    const bool is_guarded = std::ranges::count(guarded_, part.name) > 0;
     (is_guarded ? found_.filled : found_.fields).push_back(name->number);
     if (const auto& info = state_.fields[name->number].info) found_.own = std::max(found_.own, gaps_of(info->rules));
   }
@@ -70,7 +74,8 @@ class GapWalk {
   const State& state_;
   const Syntax& syntax_;
   bool reads_fields_;
-  std::vector<std::string> guarded_;  ///< the names that are known not to be NaN here
+  std::vector<std::string> guarded_;                         ///< the names that are known not to be NaN here
+  std::set<std::pair<int, std::set<std::string>>> visited_;  ///< the parts, each with those names
   GapSources found_;
 };
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "tessella/problem/detail/planning/grids.hpp"
 #include "tessella/problem/detail/planning/scalar_formula.hpp"
 
 namespace tessella::detail {
@@ -19,16 +18,15 @@ FormulaPath chosen_path() {
   return word.empty() ? FormulaPath::automatic : FormulaPath::generated;
 }
 
-/// What of a graph decides its speed.
-std::string signature(const Graph& graph, const GridJob& job) {
-  int operations = 0;
-  for (int node = 0; node < graph.size(); ++node) operations += graph[node].uniform() ? 0 : 1;
-  std::string words = text("formulas of ", operations, " operations and reach ",
-                           shape_text(reach_of(graph.reads()).extents(), 3), " from");
-  for (const GridInput& input : job.inputs) words += " " + type_name(input.type);
-  words += " to";
-  for (const Type type : job.outputs) words += " " + type_name(type);
-  return words;
+/// The passes of the loops from one run of the step to the next.
+double passes_between_calls(const Planner& planner) {
+  const State& state = planner.state;
+  const Step* step = planner.step;
+  const auto estimate = [&](const Formula& formula) {
+    return ScalarFormula(state, formula, &planner.context.model.grid).estimate(state).value_or(0);
+  };
+  if (step != nullptr && step->every) return estimate(*step->every);
+  return step != nullptr && step->interval ? estimate(*step->interval) / state.evolve()->clock.dt : 1;
 }
 
 /// The loops with `until` together count for at most `most_if_open` passes.
@@ -36,120 +34,115 @@ double expected_calls(const Planner& planner, double most_if_open = highest<doub
   double calls = 1;
   double open = 1;
   for (const Loop& loop : planner.state.loops) (loop.step->head.until ? open : calls) *= loop.passes;
-  if (planner.every != nullptr)
-    calls /= greater(
-        1.0,
-        ScalarFormula(planner.state, *planner.every, &planner.context.model.grid).estimate(planner.state).value_or(1));
-  return greater(1.0, calls * lesser(open, most_if_open));
-}
-
-/// `read` and `assigned` are the fields of the job's inputs and outputs.
-TimeBlock plan_block(const Planner& planner, const GridJob& job, const Graph& graph, const std::vector<int>& read,
-                     const std::vector<int>& assigned) {
-  TimeBlock block;
-  for (const int field : read) {
-    const auto output = std::ranges::find(assigned, field);
-    block.successors.push_back(output == assigned.end() ? -1 : static_cast<int>(output - assigned.begin()));
-    const Binding* bound = planner.state.fields[field].binding;
-    // On many ranks, which must decide alike, steps work in a copy of such a View.
-    if (bound != nullptr && bound->boxes.empty() && job.space.on_device() &&
-        reinterpret_cast<std::uintptr_t>(bound->view.data()) % 32 != 0)
-      return {};
-  }
-  // All passes of a block have the same numbers.
-  const int step = planner.state.loops.back().variable;
-  for (int node = 0; node < graph.size(); ++node) {
-    if (graph[node].op == Op::scalar && graph[node].number == step) return {};
-  }
-  if (std::ranges::any_of(planner.contract.values, [&](const auto& used) { return used.first == step; })) return {};
-  block.passes = passes_at_once(job, graph.reads(), block.successors, planner.context.block_steps);
-  return block;
-}
-
-void require_readable(const State& state, const Field& field, const Index3& offset) {
-  for (int axis = 0; axis < 3; ++axis) {
-    if (offset[axis] == 0) continue;
-    require_neighbours(field, axis);
-    require_boundary(state, field, axis, offset[axis] > 0 ? 1 : 0);
-  }
+  return std::max(1.0, calls / std::max(1.0, passes_between_calls(planner)) * lesser(open, most_if_open));
 }
 
 }  // namespace
 
-Root FormulaKernel::add_formula(Planner& planner, const FieldFormula& formula, std::vector<int>& fields, Graph& graph) {
+bool share_a_kernel(const std::vector<FieldFormula>& group, const FieldFormula& formula, std::size_t more_inputs) {
+  std::set<int> fields(formula.fields.begin(), formula.fields.end());
+  for (const FieldFormula& other : group) fields.insert(other.fields.begin(), other.fields.end());
+  return formula.info.grid == group[0].info.grid && group.size() < most_outputs &&
+         fields.size() + more_inputs * (group.size() + 1) <= most_inputs;
+}
+
+int FormulaKernel::add_formula(Planner& planner, const FieldFormula& formula, LoweredFormulas& lowered) {
   const State& state = planner.state;
-  const int first = graph.size();
-  const int root = lower_formula(planner, formula, fields, graph);
-  for (int node = first; node < graph.size(); ++node) {
-    const Read& read = graph[node].read;
-    if (graph[node].op == Op::read)
-      formula.source->blame([&] { require_readable(state, state.fields[fields[read.field]], read.offset); });
-  }
+  const int root = lower_formula(planner, formula, lowered.fields, lowered.graph);
   if (auto check = ExactnessCheck::for_formula(planner, formula)) checks_.push_back(std::move(*check));
   if (state.step() && !planner.space().can_run()) {
     const auto weight = [&](int scalar) {
+      if (scalar == state.time && state.evolve() != nullptr) return not_a_number<double>;
       if (state.scalars[scalar].name != "step") planner.depend_on(scalar);
       return foreseen_value(state, scalar);
     };
-    if (auto rule = linear_rule(graph, root, fields, weight)) {
-      rule->field = formulas_;
+    if (auto rule = linear_rule(lowered.graph, root, lowered.fields, weight)) {
+      rule->field = static_cast<int>(&formula - lowered.formulas.data());
       linear_.push_back(*rule);
     }
   }
-  ++formulas_;
-  return {formula.sizes_terms ? size_of_terms(graph, root) : root, formula.wide};
+  return formula.sizes_terms ? size_of_terms(lowered.graph, root) : root;
+}
+
+void FormulaKernel::add_stage(Planner& planner, const TimeStage& stage, LoweredFormulas& lowered,
+                              std::vector<Root>& roots) {
+  Graph& graph = lowered.graph;
+  const std::vector<double>& earlier = stage.weights.earlier;
+  const std::size_t count = stage.fields.size();
+  for (std::size_t input = 0; input < sources_.size() && !earlier.empty(); ++input) {
+    const std::size_t own = std::ranges::find(stage.fields, lowered.fields[input]) - stage.fields.begin();
+    if (own == count) continue;
+    sources_[input] = {true, (earlier.size() - 1) * count + own};
+    lowered.inputs[input].type = stage.types[own];
+  }
+  // The value of an evolving field after so many stages.
+  const auto value = [&](std::size_t own, std::size_t stages, bool wide) {
+    const int field = stage.fields[own];
+    const Type type = stages > 0 ? stage.types[own] : planner.state.fields[field].now().type;
+    auto input = static_cast<int>(std::ranges::find(lowered.fields, field) - lowered.fields.begin());
+    if (stages < earlier.size() || input == std::ssize(lowered.fields)) {
+      input = static_cast<int>(sources_.size());
+      sources_.push_back({stages > 0, stages > 0 ? (stages - 1) * count + own : planner.read(field)});
+      lowered.fields.push_back(field);
+      lowered.inputs.push_back({input, -1, type});
+    }
+    return graph.read({input, {}, wide}, type);
+  };
+  const auto scaled = [&](double weight, int node) { return graph.apply(Op::multiply, graph.constant(weight), node); };
+  for (std::size_t i = 0; i < roots.size(); ++i) {
+    const auto [rate, wide] = roots[i];
+    const std::size_t own = stage.first + i;
+    const int latest = value(own, earlier.size(), wide);
+    const int start = earlier.empty() ? latest : value(own, 0, wide);
+    int change = graph.apply(Op::multiply, scaled(stage.weights.rate, graph.scalar(planner.state.time_step)), rate);
+    if (!wide) change = graph.narrowed(change);
+    for (std::size_t j = 0; j < earlier.size(); ++j) {
+      if (earlier[j] == 0) continue;
+      const int reached = j + 1 == earlier.size() ? latest : value(own, j + 1, wide);
+      change = graph.apply(Op::add, change, scaled(earlier[j], graph.apply(Op::subtract, reached, start)));
+    }
+    roots[i].node = earlier.empty() ? graph.apply(Op::add, start, change) : graph.apply(Op::add, change, start);
+  }
 }
 
 FormulaKernel::FormulaKernel(Planner& planner, const std::vector<FieldFormula>& formulas, const Fusion& fusion)
-    : grid_(planner.distribution(formulas[0].info.grid)), first_input_(planner.contract.reads.size()) {
-  const Grid& grid = formulas[0].info.grid;
-  GridJob job{planner.arithmetic_space(), grid_.order(), grid.shape, {{}, grid_.largest()}, {}, {}, {}};
-  std::vector<int> fields;
-  Graph graph;
-  std::vector<Root> roots;
+    : grid_(planner.distribution(formulas[0].info.grid)) {
+  LoweredFormulas lowered{formulas};
+  KernelRequest request;
+  request.options.path = chosen_path();
+  request.options.calls = expected_calls(planner);
+  request.options.sure_calls = expected_calls(planner, 1000);
+  request.options.in_slabs = fusion.in_slabs;
+  request.reduced = fusion.reduced;
+  request.assigned = fusion.assigned;
   for (const FieldFormula& formula : formulas) {
-    roots.push_back(add_formula(planner, formula, fields, graph));
-    job.outputs.push_back(formula.info.type);
+    request.roots.push_back({add_formula(planner, formula, lowered), formula.wide});
+    request.outputs.push_back(formula.info.type);
   }
-  for (const int field : fields) {
-    planner.read(field);
-    const FieldInfo& info = planner.state.fields[field].now();
-    job.inputs.push_back({info.type, make_edges(info.rules, grid.shape, grid.spacing)});
-  }
-  EvaluatorOptions options{.path = chosen_path(),
-                           .calls = expected_calls(planner),
-                           .sure_calls = expected_calls(planner, 1000),
-                           .in_slabs = fusion.in_slabs};
+  lowered.inputs = graph_inputs(planner.state, lowered.fields);
+  for (const int field : lowered.fields) sources_.push_back({false, static_cast<std::size_t>(planner.read(field))});
+  if (fusion.stage) add_stage(planner, *fusion.stage, lowered, request.roots);
   if (fusion.passed_on) {
-    planner.read(*fusion.passed_on);
-    options.passed_on = planner.state.fields[*fusion.passed_on].now().type;
+    sources_.push_back({false, static_cast<std::size_t>(planner.read(*fusion.passed_on))});
+    request.options.passed_on = planner.state.fields[*fusion.passed_on].now().type;
   }
-  inputs_ = planner.contract.reads.size() - first_input_;
   check_bytes_ = checks_.empty() ? 0 : statistics_workspace(planner.space());
-  job.reduced_output = fusion.reduced;
-  const bool blocks = !fusion.assigned.empty();
-  if (blocks) options.block = plan_block(planner, job, graph, fields, fusion.assigned);
-  if (blocks && options.block.passes == 1) return;
-  job.tile = planner.tile(grid, signature(graph, job) + (blocks ? ", blocked in time" : ""));
-  if (blocks && planner.context.block_steps == 0) job.tile = {};  // one for single passes may be far too thin
-  evaluator_ = std::make_unique<Evaluator>(grid_, job, std::move(graph), roots, options);
-  if (!evaluator_->warning().empty())
-    planner.context.warn(
-        text(formulas[0].source->where(),
-             ": warning: this formula runs without a generated kernel, and so slower: ", evaluator_->warning()));
-  if (evaluator_->has_kernel()) passes_ = options.block.passes;
+  kernel_ = std::make_unique<GraphKernel>(planner, lowered, std::move(request));
+  planner.contract.inner_bytes += kernel_->stored_bytes();
   // Ranks may have different kernels, but must agree on who takes the statistics.
   if (fusion.reduced >= 0)
-    reduces_ = job.space.can_run() ? !grid_.comm().any(!evaluator_->reduces()) : evaluator_->reduces();
+    reduces_ = planner.space().can_run() ? !grid_.comm().any(!kernel_->reduces()) : kernel_->reduces();
 }
 
-std::size_t FormulaKernel::workspace_bytes() const { return std::max(check_bytes_, evaluator_->workspace_bytes()); }
+std::size_t FormulaKernel::workspace_bytes() const { return std::max(check_bytes_, kernel_->workspace_bytes()); }
 
-void FormulaKernel::run(const StepArguments& call, Call own) {
+void FormulaKernel::run(const StepArguments& call, Call own, std::span<const Array> stages) {
   for (const ExactnessCheck& check : checks_) check.run(call, own.workspace);
-  own.in = call.in.subspan(first_input_, inputs_);
+  in_.clear();
+  for (const auto& [is_stage, place] : sources_) in_.push_back((is_stage ? stages : call.in)[place]);
+  own.in = in_;
   own.statistics = &(statistics_ = {});
-  evaluator_->run(own, [&call](int scalar) { return call.state.scalar_value(scalar); });
+  kernel_->run(own, [&call](int scalar) { return call.state.scalar_value(scalar); });
 }
 
 }  // namespace tessella::detail

@@ -13,7 +13,7 @@ Range range_read(const FieldInfo& info, const Index3& offset) {
     const FaceRule& face = info.rules[axis][offset[axis] > 0 ? 1 : 0];
     if (offset[axis] == 0 || face == FaceRule{Rule::neumann}) continue;
     if (face.rule == Rule::constant) range = range.with(Range::of(static_cast<double>(face.value)));
-    if (face.rule >= Rule::dirichlet) return {};
+    if (face.rule >= Rule::dirichlet || face.formula != nullptr) return {};
   }
   return range;
 }
@@ -93,6 +93,17 @@ FieldFormula bind_assignment(Planner& planner, const Word& name, const Formula& 
   const bool holds_large_wholes = is_float(type) ? !field.declared : size_of(type) == 8;
   if (holds_large_wholes) formula.exactness = Exactness::value;
   settle_boundary(planner, formula, field);
+  return formula;
+}
+
+FieldFormula bind_rate(Planner& planner, const Word& name, const Formula& source) {
+  const Field& field = planner.state.fields[planner.field(name)];
+  if (field.declared && !is_float(*field.declared))
+    name.fail("a field that evolves is float32 or float64, but '", name.word, "' is declared ",
+              type_name(*field.declared));
+  planner.target(name);
+  FieldFormula formula = bind_formula(planner, source, field.now());
+  formula.info = formula.info.as(is_float(formula.info.type) ? formula.info.type : real_type(formula.wide));
   return formula;
 }
 

@@ -18,7 +18,7 @@ std::optional<int> table_in(const State& state, const Formula& formula) {
     if (owner == name) continue;
     const auto found = state.find(owner);
     if (!found) formula.fail(not_found("table", owner, state.all_names()));
-    if (found->is_field || state.scalars[found->number].kind != Scalar::Kind::table)
+    if (found->is_field || state.scalars[found->number].header.columns().empty())
       formula.fail("'", owner, "' is ", state.describe(*found), ", so it has no columns; 'measure' makes a table");
     return found->number;
   }

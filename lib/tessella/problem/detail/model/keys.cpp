@@ -15,6 +15,7 @@ const std::vector<StepKey>& problem_keys() {
       {"execution", "where and how the problem runs", false},
       {"grid", "what a field does not say or bring", false},
       {"parameters", "names for numbers; --set changes them", false},
+      {"define", "names for formulas, functions and tables; each may use those above it", false},
       {"fields", "the arrays that the problem begins with", false},
       {"steps", "what is done, in order", false}};
   return keys;
@@ -38,6 +39,19 @@ const std::vector<StepKey>& grid_keys() {
                                          {"origin", "the first cell's position; default 0", false, numbers},
                                          {"boundary", "what lies outside; default reflect", false, boundary}};
   return keys;
+}
+
+const std::vector<StepKey>& definition_keys() {
+  static const std::vector<StepKey> keys{
+      {"formula", "what the name stands for", true, formula},
+      {"boundary", "what lies outside; default: what the formula gives there", false, boundary}};
+  return keys;
+}
+
+void add_interval_key(StepKind& kind) {
+  const auto has = [&](const char* name) { return std::ranges::count(kind.keys, name, &StepKey::name) > 0; };
+  if (has("every") && !has("interval"))
+    kind.keys.push_back({"interval", "inside an evolve: run at the multiples of this time", false, interval});
 }
 
 const std::vector<StepKey>& file_option_keys() {
@@ -65,6 +79,7 @@ const std::vector<StepKey>& field_keys() {
         {"values", "nested lists of numbers", false, cells},
         {"like", "another field, whose shape, spacing, origin and periodic axes it takes", false, input},
         {"init", "a number or a formula of positions; default 0", false, formula},
+        {"components", "so many fields NAME_0, NAME_1, ..., which formulas call NAME(0), NAME(1), ...", false, numbers},
         {"type", "bool, int8 to int64, uint8 to uint64, float32 or float64; default: the file's, else float64", false,
          word},
         {"shape", "the length of each axis; default: the file's or the values', else the grid's", false, numbers},

@@ -8,9 +8,13 @@ namespace tessella::detail {
 const std::vector<StepKey>& problem_keys();
 const std::vector<StepKey>& execution_keys();
 const std::vector<StepKey>& grid_keys();
+const std::vector<StepKey>& definition_keys();
 const std::vector<StepKey>& field_keys();
 /// Those of a field that say how to read its file.
 const std::vector<StepKey>& file_option_keys();
+
+/// To a kind that has `every`.
+void add_interval_key(StepKind& kind);
 
 std::vector<std::string> names_of(const std::vector<StepKey>& keys);
 /// Throws, with a suggestion, if there is none of that name.

@@ -5,10 +5,10 @@
 namespace tessella::detail {
 namespace {
 
-void add_names_of_any(const Word& word, std::set<std::string>& names) {
+void add_names_of_any(const Word& word, const Definitions& definitions, std::set<std::string>& names) {
   try {
-    names.merge(names_in(parse_formula(word.word)));
-  } catch (const FormulaError&) {
+    names.merge(names_in(formula_from(word, definitions).syntax));
+  } catch (const InputError&) {
     return;  // the step has its own use for the word
   }
 }
@@ -37,7 +37,7 @@ const Word& Keys::word(std::string_view key) const {
   place(key).fail("expected one word or number for '", key, "'");
 }
 
-std::set<std::string> names_read(const Keys::Entry& entry) {
+std::set<std::string> names_read(const Keys::Entry& entry, const Definitions& definitions) {
   std::set<std::string> names;
   const auto add_cells = [&](const CellsValue* cells) {
     if (cells != nullptr && cells->field) names.insert(cells->field->word);
@@ -52,13 +52,18 @@ std::set<std::string> names_read(const Keys::Entry& entry) {
   } else if (entry.type == KeyType::any) {
     const auto* list = std::get_if<WordList>(&entry.value);
     for (const Word& word : list != nullptr ? list->items : std::vector{std::get<Word>(entry.value)})
-      add_names_of_any(word, names);
+      add_names_of_any(word, definitions, names);
   }
   return names;
 }
 
 bool Model::has_checkpoint() const {
   return std::ranges::any_of(all_steps, [](const Step* step) { return step->kind->traits.is_checkpoint; });
+}
+
+const Step* Model::first_evolve() const {
+  const auto found = std::ranges::find_if(all_steps, &Step::evolves);
+  return found != all_steps.end() ? *found : nullptr;
 }
 
 bool Model::is_written_first(const std::string& field) const {

@@ -43,7 +43,7 @@ struct Keys : Place {
 };
 
 /// The names that a key's value reads, but for those in numbers that no field can stand in.
-std::set<std::string> names_read(const Keys::Entry& entry);
+std::set<std::string> names_read(const Keys::Entry& entry, const Definitions& definitions = {});
 
 struct Declaration {
   Word name;
@@ -52,8 +52,9 @@ struct Declaration {
   bool is_implicit = false;  ///< only the binding declares it
 };
 
-/// A `repeat` has `times`, and a `for` has a variable and its values.
+/// A `repeat` has `times`, an `evolve` an order, and a `for` a variable and its values.
 struct LoopHead {
+  int order = 0;  ///< of its Runge-Kutta method, which has as many stages
   std::optional<Formula> times{}, until{};
   Word variable{};
   std::vector<Formula> values{};
@@ -69,14 +70,17 @@ struct Step {
   int end = 0;         ///< the number after that of its last inner step
   int depth = 0;       ///< the loops around it
   bool in_repeat = false;
-  std::optional<Formula> every{};
+  std::optional<Formula> every{}, interval{};
   LoopHead head{};
-  std::vector<Step> body{};
+  std::vector<Step> body{};  ///< that of an evolve begins with its rates
   /// With those of its inner steps. A key of KeyType::any adds to both.
   std::set<std::string> reads{}, writes{};
 
   bool is_loop() const { return !kind->plan; }
-  bool repeats() const { return head.times.has_value(); }
+  bool evolves() const { return head.order > 0; }
+  /// Whether `step` counts its passes.
+  bool repeats() const { return head.times || evolves(); }
+  bool runs_in_every_pass() const { return !every && !interval; }
   bool contains(int other) const { return number < other && other < end; }
 };
 
@@ -102,7 +106,10 @@ struct Model {
   std::vector<StepKind> kinds{};
   Execution execution{};
   Keys grid{}, parameters{};
-  std::vector<Declaration> fields{};  ///< each after the one that it is `like`
+  Definitions definitions{};  ///< no formula of the model has any left
+  std::map<std::string, BoundaryValue> defined_boundaries{};
+  std::map<std::string, FaceFormula> face_formulas{};  ///< by key
+  std::vector<Declaration> fields{};                   ///< each after the one that it is `like`
   std::vector<Step> steps{};
   std::vector<const Step*> all_steps{};         ///< by number
   std::map<std::string, Spelling> spellings{};  ///< by dotted path; what a restart compares
@@ -112,6 +119,8 @@ struct Model {
   Model(const Model&) = delete;
 
   bool has_checkpoint() const;
+  /// Null if there is none.
+  const Step* first_evolve() const;
   /// Whether a step replaces the field before any reads it.
   bool is_written_first(const std::string& field) const;
 };

@@ -25,6 +25,19 @@ std::optional<long double> literal_in(std::string_view word) {
   return std::nullopt;
 }
 
+/// The text near that position, and a caret under it.
+std::string with_caret_at(const std::string& word, std::size_t position) {
+  constexpr std::size_t margin = 60;
+  const std::size_t at = std::min(position, word.size());
+  const std::size_t begin = at - std::min(at, margin);
+  std::string shown = word.substr(begin, 2 * margin);
+  std::ranges::replace_if(
+      shown, [](char c) { return c >= 0 && c < ' '; }, ' ');
+  const auto columns = std::count_if(shown.begin(), shown.begin() + static_cast<Index>(at - begin),
+                                     [](char c) { return (c & 0xc0) != 0x80; });
+  return text("\n    ", shown, "\n    ", std::string(columns, ' '), "^");
+}
+
 }  // namespace
 
 int Word::choice(const std::vector<std::string>& words, std::string_view what) const {
@@ -45,15 +58,17 @@ void Formula::with_caret(const std::function<void()>& work) const {
   try {
     work();
   } catch (const FormulaError& error) {
-    constexpr std::size_t margin = 60;
-    const std::size_t at = std::min(error.position, word.size());
-    const std::size_t begin = at - std::min(at, margin);
-    std::string shown = word.substr(begin, 2 * margin);
-    std::ranges::replace_if(
-        shown, [](char c) { return c >= 0 && c < ' '; }, ' ');
-    const auto columns = std::count_if(shown.begin(), shown.begin() + static_cast<Index>(at - begin),
-                                       [](char c) { return (c & 0xc0) != 0x80; });
-    fail(error.what(), "\n    ", shown, "\n    ", std::string(columns, ' '), "^");
+    constexpr std::size_t most_shown = 4;
+    std::vector<std::string> inner;
+    std::size_t at = error.position;
+    while (at >= Syntax::use_span) {
+      const Syntax::Use& use = syntax.uses.at(at / Syntax::use_span - 1);
+      inner.insert(inner.begin(), text('\n', use.text->where, ": in the definition of '", use.text->owner, "'",
+                                       with_caret_at(use.text->text, at % Syntax::use_span)));
+      at = use.position;
+    }
+    if (inner.size() > most_shown) inner.erase(inner.begin() + 1, inner.end() - (most_shown - 1));
+    fail(error.what(), with_caret_at(word, at), joined(inner, ""));
   }
 }
 
@@ -65,6 +80,14 @@ Formula formula_from(const Word& word) {
   Formula formula{word, {}, literal_in(word.word)};
   if (formula.literal) formula.syntax.expressions.push_back({.value = *formula.literal});
   if (!formula.literal) formula.with_caret([&] { formula.syntax = parse_formula(word.word); });
+  return formula;
+}
+
+Formula formula_from(const Word& word, const Definitions& definitions, const IndexValues& indices) {
+  Formula formula = formula_from(word);
+  formula.with_caret([&] { definitions.expand(formula.syntax, indices); });
+  if (const Expression& root = formula.syntax.root(); root.kind == Expression::Kind::number)
+    formula.literal = root.value;
   return formula;
 }
 
@@ -84,14 +107,9 @@ const std::vector<std::string>& element_kinds() {
 
 std::set<std::string> names_in(const Syntax& syntax, int part) {
   std::set<std::string> names;
-  std::vector<bool> inside(syntax.expressions.size(), part < 0);
-  if (part >= 0) inside[part] = true;
-  for (std::size_t at = inside.size(); at-- > 0;) {
-    const Expression& expression = syntax.expressions[at];
-    if (!inside[at]) continue;
-    for (const int operand : expression.operands) inside[operand] = true;
-    if (expression.kind == Expression::Kind::name || expression.kind == Expression::Kind::neighbour)
-      names.insert(expression.name);
+  const std::vector<bool> inside = part < 0 ? std::vector(syntax.expressions.size(), true) : syntax.parts_of(part);
+  for (std::size_t at = 0; at < inside.size(); ++at) {
+    if (inside[at] && syntax.expressions[at].kind == Expression::Kind::name) names.insert(syntax.expressions[at].name);
   }
   return names;
 }

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "tessella/core/boundary.hpp"
-#include "tessella/formula/detail/parse/syntax.hpp"
+#include "tessella/formula/detail/parse/definitions.hpp"
 #include "tessella/morphology/detail/plan/element_spec.hpp"
 #include "tessella/problem/detail/model/place.hpp"
 
@@ -29,13 +29,16 @@ struct Formula : Word {
   Syntax syntax{};
   std::optional<long double> literal{};  ///< a plain number, with all 64 bits of a whole one
 
-  /// Runs `work`, and shows a FormulaError from it with a caret under the text.
+  /// Runs `work`, and shows a FormulaError from it with a caret under the text, and under that of each definition
+  /// on the way to it.
   void with_caret(const std::function<void()>& work) const;
   /// The name, if the formula is nothing else.
   std::string bare_name() const;
 };
 
+/// As it is written.
 Formula formula_from(const Word& word);
+Formula formula_from(const Word& word, const Definitions& definitions, const IndexValues& indices = {});
 /// Throws unless the value is whole, but for rounding, and in the range.
 Index whole_from(const Place& place, long double value, Index least, Index most);
 
@@ -48,9 +51,15 @@ struct ListOf : Place {
 using WordList = ListOf<Word>;
 using NumberList = ListOf<Formula>;
 
+/// A face's value that is no plain number. Equal ones are one object.
+struct FaceFormula : Formula {
+  std::string key{};  ///< by which a checkpoint names it
+};
+
 struct FaceValue {
   Rule rule;
   std::vector<Formula> numbers{};  ///< its value, if it has one, and then a Robin face's a and b
+  const FaceFormula* formula = nullptr;
 };
 struct AxisFaces {
   std::optional<Word> axis;  ///< if the boundary names its axes
@@ -64,6 +73,13 @@ struct CellsValue : Place {
   int rank = 0;
   Index3 shape{1, 1, 1};
   std::vector<Formula> numbers{};
+};
+
+/// Positions: a file's, listed ones, or `count` on the line between two that are listed.
+struct PointsValue : Place {
+  std::optional<Word> file{};
+  CellsValue listed{};
+  std::optional<Formula> count{};
 };
 
 struct ElementValue : Place {
@@ -87,8 +103,8 @@ struct FilePattern : Word {
   std::vector<Part> parts{};
 };
 
-using KeyValue =
-    std::variant<Word, WordList, Formula, NumberList, BoundaryValue, CellsValue, ElementValue, FilePattern>;
+using KeyValue = std::variant<Word, WordList, Formula, NumberList, BoundaryValue, CellsValue, ElementValue, FilePattern,
+                              PointsValue>;
 
 /// The names that a formula refers to; or a part of it, with its operands.
 std::set<std::string> names_in(const Syntax& syntax, int part = -1);

@@ -11,6 +11,7 @@ Compiled compile(const Context& context, std::size_t budget) {
   choose_blocked_steps(model, context.block_steps, schedule);
   Trace trace = validate(context, schedule, budget);
   const std::size_t peak_bytes = plan_memory(context, trace, schedule, budget);
+  check_start_times(context);
   check_bindings(model);
   check_cut_axes(context, trace);
   check_outputs(context, trace);

@@ -27,6 +27,8 @@ void gather_flows(const Step& loop, bool counts_passes, std::vector<std::vector<
     if (step.kind->traits.assigns == KeyType::output) {
       for (const Keys::Entry& entry : step.keys.entries)
         flows.push_back({entry.key.word, names_read(entry), &std::get<Formula>(entry.value), counts_passes});
+      const bool adds_to_fields = loop.evolves() && &step == loop.body.data();
+      for (Flow& flow : std::span(flows).first(adds_to_fields ? flows.size() : 0)) flow.sources.insert(flow.target);
     } else if (!step.is_loop()) {
       for (const std::string& field : step.writes) flows.push_back({field, step.reads});
     }

@@ -32,10 +32,11 @@ std::string with_variable(const FilePattern& pattern, const std::string& variabl
 
 LoopValues loop_values_for(const State& state, const FileName& name) {
   const auto step = state.find("step");
-  const bool is_numbered = step && !step->is_field && name.mentions(step->number);
+  int counter = step && !step->is_field && name.mentions(step->number) ? step->number : -1;
+  if (counter < 0 && state.evolve() != nullptr && name.mentions(state.time)) counter = state.evolve()->variable;
   LoopValues loops;
   for (const Loop& loop : state.loops) {
-    if (!loop.repeats() || (is_numbered && loop.variable != step->number))
+    if (!loop.repeats() || (counter >= 0 && loop.variable != counter))
       loops.emplace_back(state.scalars[loop.variable].name, state.scalar_value(loop.variable));
   }
   return loops;

@@ -27,6 +27,9 @@ Trace validate(const Context& context, Schedule& schedule, std::size_t most_byte
 /// the blocks in time that would.
 std::size_t plan_memory(const Context& context, const Trace& trace, Schedule& schedule, std::size_t budget);
 
+/// start_times: an evolve that may be meant to go on from an earlier one says where it begins.
+void check_start_times(const Context& context);
+
 /// bindings: each bound field is used, and takes its cells from nowhere else.
 void check_bindings(const Model& model);
 

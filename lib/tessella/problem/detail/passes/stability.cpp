@@ -33,6 +33,31 @@ std::string limit_text(const VonNeumann& analysis, const std::vector<LinearStep>
               analysis.stencils().size() > 1 ? ", in the formula of " + joined(names, " and of ") : "");
 }
 
+std::string time_step_text(const VonNeumann& analysis) {
+  std::vector<LinearRule> rules;
+  for (const auto& [step, rule] : analysis.stencils()) rules.push_back(rule);
+  const auto limit = limit_of(analysis, rules);
+  if (!limit) return "; no dt is stable with this method, but rk3 or rk4 may have one";
+  const auto [dt, most] = *limit->factors.begin();
+  return text("; the limit for its dt ", significant(dt, 6), " is ", most);
+}
+
+/// Leaves of an evolve's pass its rates, unless its other steps have a part in the scheme. Returns the method's order
+/// if so, and else 0: those steps and Euler's make a pass like any other, while that of a higher order is not analysed.
+int isolate_rates(const Step& loop, std::vector<LinearStep>& pass) {
+  if (!loop.evolves()) return 0;
+  std::set<int> used;
+  for (const LinearRule& rule : pass[0].rules) {
+    for (const LinearTerm& term : rule.terms) used.insert(term.field);
+  }
+  const auto takes_part = [&](const LinearStep& step) {
+    return std::ranges::any_of(step.writes, [&](int field) { return used.contains(field); });
+  };
+  if (std::any_of(pass.begin() + 1, pass.end(), takes_part)) return 0;
+  pass.resize(1);
+  return loop.head.order;
+}
+
 /// The shortest waves that the fields with stencils hold.
 Index3 shortest_waves(const LoopPass& pass) {
   Index3 shortest{};
@@ -50,13 +75,15 @@ Index3 shortest_waves(const LoopPass& pass) {
 void check_loop(const Context& context, const Trace::Event& end, const LoopPass& steps, const State& state) {
   std::vector<LinearStep> pass(steps.steps.size());
   for (std::size_t i = 0; i < pass.size(); ++i) pass[i] = linear_step(*steps.steps[i].contract, steps.opaque[i]);
+  const int order = isolate_rates(*end.step, pass);
+  if (order == 0 && end.step->head.order > 1) return;
   lead_stored_stencils(pass);
-  const VonNeumann analysis(pass, shortest_waves(steps));
+  const VonNeumann analysis(pass, shortest_waves(steps), order);
   const auto& stencils = analysis.stencils();
   if (stencils.empty()) return;
   const Growth growth = analysis.growth();
   const auto total = [&](double factor) { return std::pow(factor / std::max(1.0, growth.constant), end.passes); };
-  const bool is_spurious = growth.spurious > 0 && (growth.constant >= 0.5 || end.passes > few_passes);
+  const bool is_spurious = growth.spurious > 0 && (order > 0 || growth.constant >= 0.5 || end.passes > few_passes);
   const bool is_ill_posed = end.passes > few_passes && total(growth.shortest) > 100;
   if (!is_spurious && !is_ill_posed) return;
 
@@ -66,7 +93,7 @@ void check_loop(const Context& context, const Trace::Event& end, const LoopPass&
   const std::string message =
       text("this scheme is unstable: a wave in '", state.fields[rule.field].name, "' has a growth factor of ",
            significant(is_spurious ? growth.spurious : growth.shortest, 5), " a step",
-           is_spurious ? limit_text(analysis, pass, state) : "");
+           !is_spurious ? "" : (order > 0 ? time_step_text(analysis) : limit_text(analysis, pass, state)));
   const bool is_harmless = !is_ill_posed && !growth.alternates && total(growth.spurious) <= 1.5;
   if (end.step->head.may_diverge || is_harmless) return context.warn(place.where() + ": warning: " + message);
   place.fail(message, "; to run it all the same, give the loop 'may_diverge: true'");
@@ -82,7 +109,9 @@ LoopPass last_pass(const Trace& trace, std::size_t end) {
     const Trace::Event& event = trace.events[at];
     if (event.step == nullptr || event.step == &loop) continue;
     if (inner != nullptr && event.step != inner && !inner->contains(event.step->number)) inner = nullptr;
-    if (inner == nullptr && event.kind == loop_end && event.step->repeats() && event.passes > 1) inner = event.step;
+    if (inner == nullptr && event.kind == loop_end && event.step->repeats() &&
+        (event.passes > 1 || event.step->evolves()))
+      inner = event.step;
     if (event.kind != step) continue;
     found.steps.push_back(event);
     found.opaque.push_back(inner != nullptr);

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "tessella/problem/detail/fields/declarations.hpp"
+#include "tessella/problem/detail/formulas/varying_faces.hpp"
 #include "tessella/problem/detail/passes/passes.hpp"
 #include "tessella/problem/detail/passes/walk.hpp"
 #include "tessella/problem/detail/planning/grids.hpp"
@@ -41,6 +42,7 @@ class Validation final : public Walk {
       walk(step);
       trace_.events.push_back({Kind::outer_end, &step});
     }
+    check_face_names(context_.model, state_);
     for (const std::string& name : context_.options.keep) grid.field({Place::of_flag("keep"), name});
   }
 
@@ -120,6 +122,7 @@ class Validation final : public Walk {
     if (step == nullptr || !contracts_[step->number]->holds(state_)) return;
     StepPlan plan = step->name.blame([&] { return plan_step(context_, state_, *step, {.blocks_in_time = true}); });
     const auto interrupts = [&](const Step& other) {
+      if (other.interval) return estimate(*other.interval).value_or(0) < plan.contract.passes * loop.clock.dt;
       return other.every && count(*other.every, 1).value_or(1) < plan.contract.passes;
     };
     if (plan.work && loop.passes >= plan.contract.passes && std::ranges::none_of(loop.step->body, interrupts))

@@ -4,8 +4,8 @@
 
 namespace tessella::detail {
 
-/// Goes through steps as a run would, but meets each in its loop's first pass, whatever its `every`, and never tests an
-/// `until`. Validation and tuning are such walks.
+/// Goes through steps as a run would, but meets each in its loop's first pass, whatever its `every` or `interval`, and
+/// never tests an `until`. An evolve shows the time at its end. Validation and tuning are such walks.
 class Walk {
  public:
   Walk(const Model& model, State& state) : model_(model), state_(state) {}
@@ -25,9 +25,13 @@ class Walk {
 
   /// Of a `times` or an `every`; none if only the run can tell.
   std::optional<Index> count(const Formula& formula, Index least) const;
+  std::optional<double> estimate(const Formula& formula) const;
 
  private:
   void walk_loop(const Step& loop);
+  void walk_evolve(const Step& loop);
+  /// The longest step that the innermost loop takes in this pass; none if only the run can tell.
+  std::optional<double> time_step(const Step& loop, const Clock& clock) const;
 
   const Model& model_;
   State& state_;

@@ -33,11 +33,22 @@ Decomposition decompose(const Context& context, const Grid& grid) {
 
 State with_parameters(const Model& model) {
   State state;
+  state.definitions = &model.definitions;
   for (const Keys::Entry& entry : model.parameters.entries) {
     const long double value = ScalarFormula(state, std::get<Formula>(entry.value))(state);
     entry.key.blame([&] { state.scalars[state.claim_scalar(entry.key.word, Scalar::Kind::parameter)].value = value; });
   }
   return state;
+}
+
+/// With `from: t`, the first evolve begins at 0, and goes on where it has ended each time that a loop comes back to it.
+void add_time(const Model& model, State& state) {
+  const Step* first = model.first_evolve();
+  if (first == nullptr) return;
+  const Formula* from = first->keys.find<Formula>("from");
+  const bool goes_on = from != nullptr && names_in(from->syntax).contains("t");
+  state.add_time(*first, from != nullptr ? initial_value(state, *from, model.grid) : 0);
+  if (goes_on) state.scalars[state.time].value = 0;
 }
 
 }  // namespace
@@ -75,6 +86,7 @@ Context Context::for_planning() const {
 
 State Context::initial_state() const {
   State state = with_parameters(model);
+  add_time(model, state);
   for (const Declaration& declaration : model.fields) {
     const Word& name = declaration.name;
     Field& field = state.fields[name.blame([&] { return state.claim_field(name.word); })];

@@ -13,6 +13,7 @@ struct Identity;
 struct Files {
   /// By field. Validation opens each, and the run reads it.
   std::map<std::string, std::shared_ptr<Reader>> readers{};
+  std::map<std::pair<Path, int>, std::vector<double>> points{};  ///< of probes, by file and rank
   ProtectedFiles protected_files{};
   /// As in ReadOptions, for a look at a file.
   std::vector<std::pair<std::string, Index>>* open_choices = nullptr;

@@ -50,6 +50,7 @@ struct Contract {
   std::size_t workspace = 0;
   std::size_t kept_bytes = 0;  ///< the least that it allocates by itself; see KeptWork
   double bytes_sent = 0;       ///< by this rank in a call; of a solve, in an iteration
+  double inner_bytes = 0;      ///< of whole arrays in its workspace that a call writes or reads, beyond `reads`
   int passes = 1;              ///< of its loop that a call takes
   std::size_t watched = 0;     ///< so many of its first outputs note values that are not finite as they are stored
   std::vector<LinearRule> linear;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "tessella/io/detail/format.hpp"
+#include "tessella/problem/detail/model/values.hpp"
 
 namespace tessella::detail {
 namespace {
@@ -10,9 +11,10 @@ namespace {
 std::string face_text(const FaceRule& face, Basis basis) {
   if (basis == Basis::unknown) return "none";
   const std::string name = rule_names.at(static_cast<int>(face.rule));
-  if (face.rule == Rule::robin) return text("{robin: {a: ", face.a, ", b: ", face.b, ", value: ", face.value, "}}");
+  const std::string value = face.formula != nullptr ? text('"', face.formula->word, '"') : text(face.value);
+  if (face.rule == Rule::robin) return text("{robin: {a: ", face.a, ", b: ", face.b, ", value: ", value, "}}");
   const bool has_value = face.rule == Rule::constant || face.rule >= Rule::dirichlet;
-  return has_value ? text('{', name, ": ", face.value, '}') : name;
+  return has_value ? text('{', name, ": ", value, '}') : name;
 }
 
 }  // namespace
@@ -35,6 +37,12 @@ FieldInfo FieldInfo::part(const Box3& box) const {
 FieldInfo FieldInfo::in_order(const Order& order) const {
   FieldInfo result{type, {grid.rank, order(grid.shape), grid}, order(rules), order(rule_basis), order(origin_basis)};
   result.grid.reorder(order);
+  for (int face = 0; face < 6 && order != Order{}; ++face) {
+    FaceRule& rule = result.rules[face / 2][face % 2];
+    // The names of the axes now mean others.
+    if (rule.formula != nullptr && std::ranges::any_of(names_in(rule.formula->syntax), is_grid_name))
+      std::tie(rule, result.rule_basis[face / 2][face % 2]) = std::pair(FaceRule{}, Basis::unknown);
+  }
   return result;
 }
 

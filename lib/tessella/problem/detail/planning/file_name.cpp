@@ -11,7 +11,7 @@ FileName::FileName(const State& state, const FilePattern& pattern, Path folder)
   for (const FilePattern::Part& part : pattern.parts) {
     if (part.name.empty()) continue;
     const auto found = state.find(part.name);
-    if (!found && part.name == "step") pattern.fail("{step} has a value only inside a repeat");
+    if (!found && part.name == "step") pattern.fail("{step} has a value only inside a repeat or an evolve");
     if (!found) pattern.fail("in the file's name: ", not_found("name", part.name, state.all_names()));
     if (found->is_field || !state.scalars[found->number].is_number())
       pattern.fail("'", part.name, "' is ", state.describe(*found), ", so it cannot stand in a file's name");

@@ -2,20 +2,29 @@
 
 #include <algorithm>
 
+#include "tessella/problem/detail/formulas/varying_faces.hpp"
+
 namespace tessella::detail {
 namespace {
 
 const std::vector<std::string> axis_names{"z", "y", "x"};
 
+FaceRule rule_with_value(Planner& planner, const FaceValue& face, long double value) {
+  if (face.rule != Rule::robin) return {face.rule, value};
+  const auto a = planner.number(face.numbers[1]);
+  const auto b = planner.number(face.numbers[2]);
+  if (!a || !b) return robin_rule(1, 1, static_cast<double>(value));  // until the run knows them
+  return face.numbers[1].blame(
+      [&] { return robin_rule(static_cast<double>(*a), static_cast<double>(*b), static_cast<double>(value)); });
+}
+
 void set_faces(Planner& planner, const AxisFaces& given, int axis, FieldInfo& info) {
   const auto rule_of = [&](const FaceValue& face) {
-    const FaceRule rule{face.rule, face.numbers.empty() ? 0 : planner.number(face.numbers[0]).value_or(0)};
-    if (face.rule != Rule::robin) return rule;
-    const auto a = planner.number(face.numbers[1]);
-    const auto b = planner.number(face.numbers[2]);
-    const auto value = static_cast<double>(rule.value);
-    if (!a || !b) return robin_rule(1, 1, value);  // until the run knows them
-    return face.numbers[1].blame([&] { return robin_rule(static_cast<double>(*a), static_cast<double>(*b), value); });
+    const bool varies = face.formula != nullptr && !is_fixed(planner.state, *face.formula);
+    FaceRule rule =
+        rule_with_value(planner, face, face.numbers.empty() || varies ? 0 : planner.fixed_number(face.numbers[0]));
+    if (varies) rule.formula = face.formula;
+    return rule;
   };
   info.state_rules(axis, {rule_of(given.faces[0]), rule_of(given.faces[1])});
 }
@@ -127,10 +136,16 @@ void check_grid(Planner& planner) {
   if (const auto* boundary = keys.find<BoundaryValue>("boundary")) set_boundary(planner, fit_to(*boundary), info);
 }
 
-FaceRules step_boundary(Planner& planner, FieldInfo info) {
+FaceRules step_rules(Planner& planner, FieldInfo info) {
   if (const auto* own = planner.keys.find<BoundaryValue>("boundary")) set_boundary(planner, *own, info);
   planner.gaps = std::max(planner.gaps, gaps_of(info.rules));
   return info.rules;
+}
+
+FaceRules step_boundary(Planner& planner, const FieldInfo& info) {
+  const FaceRules rules = even_faces(planner, step_rules(planner, info), info.grid);
+  planner.gaps = std::max(planner.gaps, gaps_of(rules));
+  return rules;
 }
 
 FilterEdges filter_edges(Planner& planner, const FieldInfo& in, const Index3& width) {
@@ -150,7 +165,8 @@ Type filtered_type(const Planner& planner, Type in) {
 
 void require_slope_spacing(const FaceRules& rules, const Grid& grid, int axis) {
   for (const FaceRule& face : rules[axis]) {
-    if (face.rule == Rule::neumann && face.value != 0) grid.require_spacing(axis, grid.rank, "a neumann face");
+    if (face.rule == Rule::neumann && face != FaceRule{Rule::neumann})
+      grid.require_spacing(axis, grid.rank, "a neumann face");
     if (face.b != 0) grid.require_spacing(axis, grid.rank, "a robin face");
   }
 }

@@ -29,7 +29,9 @@ std::optional<FieldInfo> on_default_grid(Planner& planner);
 void check_grid(Planner& planner);
 
 /// The step's own boundary, or else the field's.
-FaceRules step_boundary(Planner& planner, FieldInfo info);
+FaceRules step_rules(Planner& planner, FieldInfo info);
+/// The same, with the one value that each face has now. Throws if that varies along a face.
+FaceRules step_boundary(Planner& planner, const FieldInfo& info);
 /// That boundary for a filter that reads so far. Throws if it gives no values there.
 FilterEdges filter_edges(Planner& planner, const FieldInfo& in, const Index3& width);
 /// The type of a filter's output: float64 if the input needs it, or the field is declared so.

@@ -2,12 +2,13 @@
 
 #include "tessella/distributed/detail/padding.hpp"
 #include "tessella/problem/detail/formulas/field_formulas.hpp"
+#include "tessella/problem/detail/formulas/varying_faces.hpp"
 #include "tessella/problem/detail/planning/grids.hpp"
 
 namespace tessella::detail {
 namespace {
 
-Padding padding_of(const Planner& planner, const Field& field, Index reach, Arena& arena) {
+Padding padding_of(Planner& planner, const Field& field, Index reach, Arena& arena) {
   const FieldInfo& info = field.now();
   Index3 width{};
   for (int axis = 3 - info.grid.rank; axis < 3; ++axis) {
@@ -16,7 +17,7 @@ Padding padding_of(const Planner& planner, const Field& field, Index reach, Aren
     for (const int side : {0, 1}) require_boundary(planner.state, field, axis, side);
   }
   return {planner.distribution(info.grid), planner.context.geometry(info), width,
-          make_edges(info.rules, info.grid.shape, info.grid.spacing), arena};
+          make_edges(even_faces(planner, info.rules, info.grid), info.grid.shape, info.grid.spacing), arena};
 }
 
 }  // namespace

@@ -61,6 +61,11 @@ Index Planner::whole(const Formula& formula, Index least, Index most) {
 
 int Planner::field(const Word& name) const {
   const auto found = state.find(name.word);
+  if (const Definition* defined = context.model.definitions.find(name.word)) {
+    name.fail("'", name.word, "' is ", defined->kind(), ", not one field; ",
+              defined->is_field ? "name a component, such as " + defined->texts[0]->text
+                                : "make a field of it with 'update' first");
+  }
   if (!found && name.word.find_first_of("<>=*+( ") != std::string::npos)
     name.fail("this takes a field's name, not the formula '", name.word, "'; make a field of it with 'update' first");
   if (!found) name.fail(not_found("field", name.word, state.all_names()));
@@ -171,7 +176,7 @@ StepPlan plan_step(const Context& context, State& state, const Step& step, const
   if (!step.kind->on_shares && !context.comm().alone())
     fail("this step of the host program runs on one rank only, as its kind does not set on_shares");
   Planner planner(context, state, step.keys, request);
-  if (step.every) planner.every = &*step.every;
+  planner.step = &step;
   StepSetup setup(planner);
   const double planned_before = context.channel.bytes_planned();
   StepWork work = step.kind->plan(setup);

@@ -59,7 +59,7 @@ class Planner {
   State& state;
   const Keys& keys;
   const PlanRequest request;
-  const Formula* every = nullptr;  ///< of the step, if it has one
+  const Step* step = nullptr;  ///< null for a declaration
   Contract contract;
   /// What outputs that are declared from now on may hold on purpose.
   Gaps gaps = Gaps::none;

@@ -61,6 +61,8 @@ Symbol scalar_symbol(const State& state, int scalar) {
   if (named.kind == Scalar::Kind::histogram) fail("'", named.name, "' is a histogram, not one number");
   if (named.kind == Scalar::Kind::table)
     fail("'", named.name, "' is a table, not one number; reduce one of its columns, such as ", named.name, ".label");
+  if (named.kind == Scalar::Kind::points)
+    fail("'", named.name, "' has a value for each point; reduce ", named.name, ".value, or probe one point");
   if (named.kind == Scalar::Kind::parameter) return {Symbol::Kind::constant, state.scalar_value(scalar)};
   return {Symbol::Kind::scalar, 0, scalar};
 }
@@ -102,6 +104,15 @@ std::string ScalarFormula::values_text(const State& state) const {
     parts.push_back(scalar.value ? text(scalar.name, " = ", *scalar.value) : scalar.name + " has no value");
   }
   return parts.empty() ? "" : " (" + joined(parts) + ")";
+}
+
+std::optional<double> initial_value(const State& initial, const Formula& formula, const Keys& grid) {
+  try {
+    const ScalarFormula bound(initial, formula, &grid);
+    return bound.scalars().empty() ? std::optional<double>(bound(initial)) : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;  // it names a loop variable or a result
+  }
 }
 
 double foreseen_value(const State& state, int scalar) {

@@ -35,6 +35,9 @@ class ScalarFormula {
   mutable std::vector<double> values_;
 };
 
+/// Its value, if the parameters and the problem's `grid` decide that.
+std::optional<double> initial_value(const State& initial, const Formula& formula, const Keys& grid);
+
 /// Before the run: a scalar's value or estimate, or else NaN.
 double foreseen_value(const State& state, int scalar);
 

@@ -26,6 +26,8 @@ std::optional<State::Name> State::find(const std::string& name) const {
       if (loop->repeats() == built_in && scalars[loop->variable].name == name) return Name{false, loop->variable};
     }
   }
+  if (time >= 0 && name == "t") return Name{false, time};
+  if (name == "dt" && evolve() != nullptr) return Name{false, time_step};
   return std::nullopt;
 }
 
@@ -39,7 +41,9 @@ std::vector<std::string> State::all_names() const {
 }
 
 std::string State::describe(const Name& name) const {
-  constexpr const char* kinds[] = {"a parameter", "a loop variable", "a result", "a histogram", "a table"};
+  constexpr const char* kinds[] = {"a parameter", "a loop variable", "a result", "a probe of several points",
+                                   "a histogram", "a table"};
+  if (!name.is_field && name.number == time) return "the time";
   return name.is_field ? "a field" : kinds[static_cast<int>(scalars[name.number].kind)];
 }
 
@@ -47,6 +51,10 @@ void State::require_free(const std::string& name, const char* wanted) const {
   if (!is_name(name))
     fail("'", name, "' cannot name ", wanted,
          ": a name has letters, digits and _, begins with no digit, and is not and, or, not");
+  if (const Definition* defined = definitions != nullptr ? definitions->find(name) : nullptr) {
+    fail("'", name, "' is already ", defined->kind(), " (", defined->where, "), so it cannot name ", wanted,
+         defined->is_field ? "; for all components, write " + name + "(i)" : "");
+  }
   std::optional<Name> taken;
   if (const auto found = names_.find(name); found != names_.end()) taken = found->second;
   for (const Loop& loop : loops) {
@@ -88,6 +96,27 @@ void State::begin_pass(Index pass, double value) {
   loops.back().pass = pass;
   scalars[loops.back().variable].value = value;
   loops.back().row = loops.back().outer = Passes::none;
+  if (start_ && loops.back().step->contains(first_evolve_)) scalars[time].value = start_;
+}
+
+void State::add_time(const Step& first_evolve, std::optional<double> start) {
+  first_evolve_ = first_evolve.number;
+  start_ = start;
+  time = static_cast<int>(scalars.size());
+  time_step = time + 1;
+  scalars.push_back({"t", Scalar::Kind::loop, start});
+  scalars.push_back({"dt", Scalar::Kind::loop});
+}
+
+const Loop* State::evolve() const {
+  const auto found = std::ranges::find_if(loops, [](const Loop& loop) { return loop.step->evolves(); });
+  return found != loops.end() ? &*found : nullptr;
+}
+
+void State::set_clock(const Clock& clock) {
+  loops.back().clock = clock;
+  scalars[time].value = clock.time;
+  scalars[time_step].value = clock.dt;
 }
 
 void State::leave_loop() { loops.pop_back(); }
@@ -108,8 +137,10 @@ double State::scalar_value(int number) const {
 Index State::add_pass(std::size_t depth) {
   if (depth > 0 && loops[depth - 1].outer == Passes::none) add_pass(depth - 1);
   Loop& loop = loops[depth];
-  return loop.outer = passes.add(depth > 0 ? loops[depth - 1].outer : Passes::none, scalars[loop.variable].name,
-                                 scalar_value(loop.variable));
+  loop.outer = passes.add(depth > 0 ? loops[depth - 1].outer : Passes::none, scalars[loop.variable].name,
+                          scalar_value(loop.variable));
+  if (loop.step->evolves()) loop.outer = passes.add(loop.outer, "t", loop.clock.time);
+  return loop.outer;
 }
 
 void State::set_result(int number, const Value& value) {

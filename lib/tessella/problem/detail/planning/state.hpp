@@ -10,6 +10,7 @@
 #include "tessella/core/detail/array/small_array.hpp"
 #include "tessella/distributed/detail/host_blocks.hpp"
 #include "tessella/problem/detail/model/model.hpp"
+#include "tessella/problem/detail/planning/clock.hpp"
 #include "tessella/problem/detail/planning/field_info.hpp"
 #include "tessella/problem/detail/report/history.hpp"
 
@@ -64,7 +65,14 @@ struct Field {
 };
 
 struct Scalar {
-  enum class Kind { parameter, loop, result, histogram, table };
+  enum class Kind {
+    parameter,
+    loop,  ///< a loop's variable, or the time
+    result,
+    points,  ///< a table with a row for each point of a probe
+    histogram,
+    table
+  };
 
   std::string name;
   Kind kind = Kind::parameter;
@@ -72,6 +80,7 @@ struct Scalar {
   History history{};
   std::optional<double> estimate{};  ///< of a result that parameters and a `for` alone decide, before the run
   RegionTable header{};              ///< a table's columns. Only the first rank has its rows.
+  std::size_t points = 0;
 
   bool is_number() const { return kind <= Kind::result; }
   std::optional<long double> foreseen() const { return value ? value : std::optional<long double>(estimate); }
@@ -89,6 +98,7 @@ struct Loop {
   Index outer = Passes::none;  ///< that to which the passes inside it refer
   Index earlier = 0;           ///< the passes that a repeat has made in earlier passes of the repeats right around it
   bool rises = true;           ///< whether its values do
+  Clock clock{};               ///< of an evolve
 
   bool repeats() const { return step->repeats(); }
 };
@@ -119,8 +129,15 @@ class State {
   void enter_loop(const Step& step, double count, const std::vector<double>& values);
   void begin_pass(Index pass, double value);
   void leave_loop();
-  /// The innermost `repeat`'s pass.
+  /// The innermost `repeat`'s or `evolve`'s pass.
   std::optional<Index> step() const;
+
+  /// Gives the problem the names `t` and `dt`. Before that evolve, the time is its start, if that is known.
+  void add_time(const Step& first_evolve, std::optional<double> start);
+  /// The open evolve, or null.
+  const Loop* evolve() const;
+  /// That of the innermost loop, which `t` and `dt` then show.
+  void set_clock(const Clock& clock);
 
   double scalar_value(int number) const;
   void set_result(int number, const Value& value);
@@ -128,16 +145,19 @@ class State {
   /// The rows that can still gain a result.
   std::vector<Index> open_rows() const;
 
+  const Definitions* definitions = nullptr;
   std::deque<Field> fields;
   std::deque<Scalar> scalars;
+  int time = -1, time_step = -1;  ///< the scalars `t` and `dt`, if the problem has an evolve
   std::vector<Loop> loops;
   std::map<int, Index> earlier_passes;  ///< for `Loop::earlier`, by the loop's number among the steps
   Passes passes;
-  Index outside_row = Passes::none;     ///< for what a loop has made before, and a step outside makes again
-  int position = 0;                     ///< the number of the running step
-  bool is_step_unfinished = false;      ///< whether a signal has stopped that step half way
-  std::map<int, KeptWork> kept;         ///< by the step's number
-  std::map<std::string, Index> series;  ///< the time steps written to each file
+  Index outside_row = Passes::none;            ///< for what a loop has made before, and a step outside makes again
+  int position = 0;                            ///< the number of the running step
+  bool is_step_unfinished = false;             ///< whether a signal has stopped that step half way
+  std::map<int, KeptWork> kept;                ///< by the step's number
+  std::map<std::string, Index> series;         ///< the time steps written to each file
+  std::map<std::string, double> series_times;  ///< the latest of each
   std::string last_checkpoint;
   /// The names that validation met. A run may lack some, if their steps have not been due.
   std::vector<std::string> foreseen;
@@ -146,6 +166,8 @@ class State {
   Index add_pass(std::size_t depth);
   void require_free(const std::string& name, const char* wanted) const;
 
+  int first_evolve_ = -1;
+  std::optional<double> start_;
   std::map<std::string, Name> names_;
   std::map<std::pair<std::string, std::size_t>, int>
       loop_variables_;  ///< by name and depth, so that plans outlive a loop

@@ -46,6 +46,9 @@ class ResultsWriter {
   }
   void put_number(const Value& value) { put(value.whole ? whole_text(*value.whole) : number_json(value.number)); }
   void put_table(const StoredTable& table) {
+    if (table.holds_points())
+      return put_list(table.rows(),
+                      [&](std::size_t row) { put_number(Value::of_bits(Type::float64, table.bits(0)[row])); });
     for (std::size_t column = 0; column < table.columns(); ++column) {
       put(text(column == 0 ? "{" : ", ", Json(table.name(column)).dump(), ": "));
       put_list(table.rows(),

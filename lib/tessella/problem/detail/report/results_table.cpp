@@ -26,7 +26,19 @@ std::vector<std::pair<std::string, double>> columns_of(const Passes& passes, Ind
 
 std::string titles_of(const Scalar& result) {
   if (result.kind == Scalar::Kind::histogram) return "low,high,count,fraction,cumulative";
-  return result.kind == Scalar::Kind::table ? joined(result.header.names(), ",") : result.name;
+  if (result.kind == Scalar::Kind::table) return joined(result.header.names(), ",");
+  std::vector<std::string> points(result.points);
+  for (std::size_t point = 0; point < points.size(); ++point) points[point] = text(result.name, '_', point);
+  return points.empty() ? result.name : joined(points, ",");
+}
+
+/// A number, or those of a probe's points.
+std::string cells_of(const Value& value) {
+  if (!value.table || !value.table->holds_points()) return value.text();
+  std::vector<std::string> cells;
+  std::ranges::transform(value.table->point_values(), std::back_inserter(cells),
+                         [](double number) { return number_text(number); });
+  return joined(cells, ",");
 }
 
 class Writer {
@@ -39,7 +51,8 @@ class Writer {
       const Scalar* result = found && !found->is_field ? &state.scalars[found->number] : nullptr;
       const History& history = *results_.emplace_back(result != nullptr ? &result->history : &unmade);
       titles_.push_back(result != nullptr ? titles_of(*result) : name);
-      now_.constants.push_back(history.empty() || history.from_loop() ? "" : history.last().text());
+      now_.constants.push_back(history.empty() || history.from_loop() ? "" : cells_of(history.last()));
+      gaps_.emplace_back(result != nullptr ? greater<std::size_t>(result->points, 1) - 1 : 0, ',');
     }
   }
 
@@ -92,6 +105,7 @@ class Writer {
   void begin() {
     if (output_.stamp().size > 0) output_.cut(0);
     now_ = {.constants = now_.constants};
+    now_.titles = titles_;
     start_ = {Passes::none, 0, std::vector<std::size_t>(results_.size())};
     gather();
     std::vector<std::string> header = now_.variables;
@@ -111,7 +125,8 @@ class Writer {
            results_[result]->from_loop() && place < results_[result]->size(); ++place)
         lowest = lesser(lowest, results_[result]->pass(place));
     }
-    if (!continues || old.constants != now_.constants || old.marks.front().row > lowest) return false;
+    if (!continues || old.titles != titles_ || old.constants != now_.constants || old.marks.front().row > lowest)
+      return false;
     now_ = old;
     while (now_.marks.back().row > lowest) now_.marks.pop_back();
     start_ = now_.marks.back();
@@ -142,10 +157,13 @@ class Writer {
     std::vector<std::string> values = now_.constants;
     Value value;
     for (; cell != cells_.end() && cell->row == row; ++cell)
-      values[cell->result] = (value = results_[cell->result]->value(cell->place)).text();
+      values[cell->result] = cells_of(value = results_[cell->result]->value(cell->place));
+    for (std::size_t result = 0; result < values.size(); ++result) {
+      if (values[result].empty()) values[result] = gaps_[result];
+    }
     if (value.histogram) {
       add_bins(start, *value.histogram);
-    } else if (value.table) {
+    } else if (value.table && !value.table->holds_points()) {
       add_regions(start, *value.table);
     } else {
       add_line(start + joined(values, ","));
@@ -184,6 +202,7 @@ class Writer {
   const State& state_;
   std::vector<const History*> results_;
   std::vector<std::string> titles_;
+  std::vector<std::string> gaps_;  ///< the empty cells of each result
   Version now_;
   Mark start_;
   std::vector<Cell> cells_;

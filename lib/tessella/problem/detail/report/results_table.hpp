@@ -26,6 +26,7 @@ class ResultsTable {
   /// What a written file holds.
   struct Version {
     std::vector<std::string> variables{};
+    std::vector<std::string> titles{};  ///< of the results
     bool has_outliers = false;
     std::vector<std::string> constants{};  ///< results from outside all loops stand in every row
     std::vector<Mark> marks{};             ///< of the rows that were open, and of the end

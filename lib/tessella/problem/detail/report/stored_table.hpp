@@ -21,6 +21,12 @@ class StoredTable {
     return words.subspan(2 + 3 * columns() + column * rows(), rows());
   }
 
+  /// Whether it has a probe's one column, and not those of regions.
+  bool holds_points() const { return name(0) == point_column; }
+  static constexpr const char* point_column = "value";
+
+  std::vector<double> point_values() const { return copy({point_column}).values(point_column); }
+
   /// Its columns, without rows.
   RegionTable header() const;
   /// Only these columns.

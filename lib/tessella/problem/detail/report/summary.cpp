@@ -8,6 +8,7 @@ namespace tessella::detail {
 namespace {
 
 std::string value_text(const Value& value) {
+  if (value.table && value.table->holds_points()) return text("the values at ", value.table->rows(), " points");
   if (value.table) return text("a table of ", value.table->rows(), value.table->rows() == 1 ? " region" : " regions");
   if (!value.histogram) return value.text();
   const Histogram& bins = *value.histogram;
@@ -100,7 +101,7 @@ void note_plan(const Contract& contract, const State& state, StepSummary& summar
 }
 
 void note_call(const Contract& contract, const State& state, StepSummary& summary) {
-  double bytes = 0;
+  double bytes = contract.inner_bytes;
   for (const int field : contract.reads) bytes += static_cast<double>(state.fields[field].now().bytes());
   for (const Contract::Write& write : contract.writes)
     bytes += (write.aliases < 0 ? 1.0 : -1.0) * static_cast<double>(write.info.bytes());

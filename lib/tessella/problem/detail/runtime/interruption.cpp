@@ -8,12 +8,12 @@ namespace tessella::detail {
 std::function<bool()> interruption_of(const Context& context, State& state) {
   // A shorter step ends first, so that a restart gives the same digits as an unbroken run.
   constexpr std::chrono::seconds least_time{1};
-  using Clock = std::chrono::steady_clock;
+  using WallClock = std::chrono::steady_clock;
   const std::atomic<bool>* stop = context.options.stop;
   if (stop == nullptr || checkpoint_after(*context.model.all_steps[state.position], context.model, state) == nullptr)
     return {};
-  return [&context, &state, stop, poll = Poll(), earliest = Clock::now() + least_time]() mutable {
-    const bool asked = stop->load(std::memory_order_relaxed) && Clock::now() >= earliest;
+  return [&context, &state, stop, poll = Poll(), earliest = WallClock::now() + least_time]() mutable {
+    const bool asked = stop->load(std::memory_order_relaxed) && WallClock::now() >= earliest;
     return state.is_step_unfinished = poll.any(context.comm(), asked);
   };
 }

@@ -28,6 +28,8 @@ Index Scheduler::count(const Formula& formula, Index least) {
 }
 
 bool Scheduler::is_due(const Step& step) {
+  if (step.interval)
+    return state_.evolve()->clock.is_at_multiple(static_cast<double>(resolved(*step.interval)(state_)));
   return !step.every || (state_.step().value_or(0) + 1) % count(*step.every, 1) == 0;
 }
 
@@ -60,7 +62,7 @@ void Scheduler::run(const Step& step) {
     if (!is_unfinished) return;
   }
   step.name.blame([&] {
-    if (step.is_loop()) return step.repeats() ? run_repeat(step) : run_for(step);
+    if (step.is_loop()) return step.repeats() ? run_passes(step) : run_for(step);
     if (is_due(step)) runner_.run(step);
   });
   if (state_.is_step_unfinished) stop_if_asked(step);
@@ -84,30 +86,80 @@ void Scheduler::finish_pass(const Step& loop, std::size_t first) {
   if (!loop.body.empty()) stop_if_asked(loop.body.back());
 }
 
-void Scheduler::run_repeat(const Step& loop) {
-  const auto& [given, until] = std::tie(loop.head.times, loop.head.until);
-  if (!given) return;
-  // Results may have changed since a loop that goes on from a checkpoint began.
-  const auto is_result = [&](int scalar) { return state_.scalars[scalar].kind == Scalar::Kind::result; };
-  const bool is_saved = resume_ && std::ranges::any_of(resolved(*given).scalars(), is_result);
-  const Index times = is_saved ? static_cast<Index>(resume_->loops[state_.loops.size()].passes) : count(*given, 0);
+bool Scheduler::may_have_changed(const Formula& formula) {
+  return std::ranges::any_of(resolved(formula).scalars(), [&](int scalar) {
+    return scalar == state_.time || state_.scalars[scalar].kind == Scalar::Kind::result;
+  });
+}
+
+Index Scheduler::enter_repeat(const Step& loop) {
+  const auto& times = loop.keys.at<Formula>("times");
+  const bool is_saved = resume_ && may_have_changed(times);
+  return enter(loop, is_saved ? static_cast<Index>(resume_->loops[state_.loops.size()].passes) : count(times, 0));
+}
+
+Index Scheduler::enter_evolve(const Step& loop) {
+  const auto value = [&](const char* key) { return static_cast<double>(resolved(loop.keys.at<Formula>(key))(state_)); };
+  Clock clock = resume_ ? resume_->loops[state_.loops.size()].clock
+                        : Clock::between(loop.keys, loop.keys.has("from") ? value("from") : 0, value("to"));
+  if (resume_ && !may_have_changed(loop.keys.at<Formula>("to"))) clock.end = value("to");
+  const Index first = enter(loop, resume_ ? static_cast<Index>(resume_->loops[state_.loops.size()].passes) : 0);
+  state_.set_clock(clock);
+  return first;
+}
+
+void Scheduler::advance_clock(const Step& loop) {
+  Loop& open = state_.loops.back();
+  Clock clock = open.clock;
+  const auto length = [&](const Formula& formula, const char* key) {
+    const auto value = static_cast<double>(resolved(formula)(state_));
+    clock.require_advance(formula, key, value);
+    return value;
+  };
+  const double dt = length(loop.keys.at<Formula>("dt"), "dt");
+  double landing = clock.end;
+  for (int inner = loop.number; inner < loop.end; ++inner) {
+    if (const auto& interval = model_.all_steps[inner]->interval)
+      landing = lesser(landing, clock.next_multiple(length(*interval, "interval")));
+  }
+  open.passes = static_cast<double>(open.pass) + clock.steps_left(dt);
+  clock.advance(dt, landing);
+  state_.set_clock(clock);
+}
+
+bool Scheduler::begin_pass(const Step& loop, Index pass) {
+  const Loop& open = state_.loops.back();
+  // A checkpoint has the clock of the pass that it was saved in.
+  const bool advances = loop.evolves() && !resume_;
+  if (advances ? open.clock.time >= open.clock.end : static_cast<double>(pass) >= open.passes) return false;
+  state_.begin_pass(pass, static_cast<double>(pass));
+  if (advances) advance_clock(loop);
+  return true;
+}
+
+void Scheduler::run_passes(const Step& loop) {
+  const Index first = loop.evolves() ? enter_evolve(loop) : enter_repeat(loop);
   bool met = false;
-  for (Index first = enter(loop, times), pass = first; pass < times && !met; ++pass) {
-    state_.begin_pass(pass, static_cast<double>(pass));
+  for (Index pass = first; !met && begin_pass(loop, pass); ++pass) {
     runner_.begin_pass(loop);
-    const auto last = run_block(loop, pass, times, pass == first);
+    const auto last = run_block(loop, pass, pass == first);
     last ? void(pass = *last) : finish_pass(loop);
     met = until_holds(loop);
   }
-  if (until && !met) {
-    runner_.end_loop(loop, true);
-    const auto is_made = [&](const std::string& name) {
-      return state_.find(name) || std::ranges::count(state_.foreseen, name) == 0;
-    };
-    until->fail("the repeat used up its ", times, " times, and until '", until->word, "' is still false",
-                std::ranges::all_of(names_in(until->syntax), is_made) ? resolved(*until).values_text(state_) : "");
-  }
+  if (loop.head.until && !met) fail_until(loop, *loop.head.until);
   leave(loop);
+}
+
+void Scheduler::fail_until(const Step& loop, const Formula& until) {
+  const Loop& open = state_.loops.back();
+  const std::string end = loop.evolves() ? text("the evolve has reached t = ", open.clock.time)
+                                         : text("the repeat used up its ", static_cast<Index>(open.passes), " times");
+  runner_.end_loop(loop, true);
+  const auto is_made = [&](const std::string& name) {
+    return state_.find(name) || std::ranges::count(state_.foreseen, name) == 0;
+  };
+  until.fail(end, ", and until '", until.word, "' is still false",
+             std::ranges::all_of(names_in(until.syntax), is_made) ? resolved(until).values_text(state_) : "");
 }
 
 void Scheduler::run_for(const Step& loop) {
@@ -122,24 +174,33 @@ void Scheduler::run_for(const Step& loop) {
   leave(loop);
 }
 
-std::optional<Index> Scheduler::run_block(const Step& loop, Index pass, Index times, bool is_first) {
+std::optional<Index> Scheduler::run_block(const Step& loop, Index pass, bool is_first) {
   const Step* step = schedule_[loop].blocked;
+  const Loop& open = state_.loops.back();
   // Before a first test, it is not known whether the loop ends before its steps have made a new result.
-  if (step == nullptr || resume_ || times - pass < 2 || (loop.head.until && is_first)) return std::nullopt;
+  if (step == nullptr || resume_ || open.passes - static_cast<double>(pass) < 2 || (loop.head.until && is_first))
+    return std::nullopt;
   const Index last = pass + runner_.block_length(*step) - 1;
-  bool quiet = pass < last && last < times;
-  for (Index each = pass; each <= last && quiet; ++each) {
+  if (last == pass) return std::nullopt;
+  const Clock first = open.clock;
+  const auto go_to = [&](Index each, const Clock& clock) {
     state_.begin_pass(each, static_cast<double>(each));
+    if (loop.evolves()) state_.set_clock(clock);
+  };
+  bool quiet = true;
+  for (Index each = pass; each <= last && quiet; ++each) {
+    quiet = each == pass || (begin_pass(loop, each) && open.clock.dt == first.dt);
     for (const Step& other : loop.body) {
-      if (&other != step && (each < last || &other < step)) quiet &= !is_due(other);
+      if (&other != step && (each < last || &other < step)) quiet = quiet && !is_due(other);
     }
-    quiet &= each == last || !until_holds(loop);
+    quiet = quiet && (each == last || !until_holds(loop));
   }
-  state_.begin_pass(pass, static_cast<double>(pass));
+  const Clock reached = open.clock;
+  go_to(pass, first);
   if (!quiet) return std::nullopt;
 
   step->name.blame([&] { runner_.run_block(*step); });
-  state_.begin_pass(last, static_cast<double>(last));
+  go_to(last, reached);
   finish_pass(loop, step - loop.body.data() + 1);
   return last;
 }

@@ -27,7 +27,7 @@ class StepRunner {
   virtual void end_loop(const Step& /*loop*/, bool /*failed*/) {}
 };
 
-/// Decides which step comes next. It knows loops, `every`, `until` and signals, and nothing of what a step does.
+/// Decides which step comes next. It knows loops, time, `every`, `until` and signals, and nothing of what a step does.
 class Scheduler {
  public:
   Scheduler(const Model& model, const Schedule& schedule, State& state, StepRunner& runner,
@@ -47,7 +47,17 @@ class Scheduler {
   void stop_if_asked(const Step& done);
 
   void run(const Step& step);
-  void run_repeat(const Step& loop);
+  /// Of a repeat or an evolve.
+  void run_passes(const Step& loop);
+  /// These open the loop, and return its first pass to run.
+  Index enter_repeat(const Step& loop);
+  Index enter_evolve(const Step& loop);
+  /// Whether the number may have changed since a loop that goes on from a checkpoint began.
+  bool may_have_changed(const Formula& formula);
+  /// Returns false if the innermost loop has no such pass.
+  bool begin_pass(const Step& loop, Index pass);
+  void advance_clock(const Step& loop);
+  [[noreturn]] void fail_until(const Step& loop, const Formula& until);
   void run_for(const Step& loop);
   /// Returns the first pass to run.
   Index enter(const Step& loop, Index passes, const std::vector<double>& values = {});
@@ -55,7 +65,7 @@ class Scheduler {
   /// The loop's steps from number `first` on.
   void finish_pass(const Step& loop, std::size_t first = 0);
   /// Takes passes from `pass` on at once, if nothing needs the fields in between. Returns the last, or nothing.
-  std::optional<Index> run_block(const Step& loop, Index pass, Index times, bool is_first);
+  std::optional<Index> run_block(const Step& loop, Index pass, bool is_first);
 
   const Model& model_;
   const Schedule& schedule_;

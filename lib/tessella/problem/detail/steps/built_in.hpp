@@ -34,8 +34,10 @@ using StepKinds = std::vector<StepKind>;
 TESSELLA_STEP_FILES(TESSELLA_DECLARE)
 #undef TESSELLA_DECLARE
 
-/// Those, and the two loops.
+/// Those, and the loops.
 const StepKinds& built_in_steps();
+/// The first step in each pass of an evolve. Its keys are the evolve's rates.
+const StepKind& rates_step();
 
 inline const StepKey input_key{"input", "the field to read", true, KeyType::input};
 inline const StepKey output_key{"output", "the field to make or replace; it may be the input", true, KeyType::output};
@@ -45,7 +47,9 @@ inline const StepKey boundary_key{"boundary", "what lies outside; default: the i
 inline const StepKey name_key{"name", "the result's name", true, KeyType::result};
 inline const StepKey where_key{"where", "a condition that picks the cells", false, KeyType::formula};
 inline const StepKey file_key{
-    "file", "relative to the output folder; {step}, {step:04} and loop variables may stand in it", true, KeyType::file};
-inline const StepKey every_key{"every", "inside a repeat: run when step + 1 divides by this", false, KeyType::formula};
+    "file", "relative to the output folder; {step}, {step:04}, {t} and loop variables may stand in it", true,
+    KeyType::file};
+inline const StepKey every_key{"every", "inside a repeat or an evolve: run when step + 1 divides by this", false,
+                               KeyType::formula};
 
 }  // namespace tessella::detail

@@ -1,12 +1,16 @@
 #include "tessella/problem/detail/planning/grids.hpp"
 #include "tessella/problem/detail/steps/built_in.hpp"
+#include "tessella/problem/detail/steps/points.hpp"
 
 namespace tessella::detail {
 namespace {
 
 StepWork plan_probe(StepSetup& setup) {
   Planner& planner = setup.planner();
+  if (setup.has("at") == setup.has("points"))
+    fail("probe needs either the key 'at', with a cell's indices, or 'points', with positions");
   const Grid grid = planner.input("field").grid;
+  if (setup.has("points")) return plan_points(planner, planner.state.fields[planner.contract.reads[0]]);
   Index3 cell{};
   int axis = 3 - grid.rank;
   per_axis(planner.keys.at<NumberList>("at"), grid.rank, 0, [&](const Formula& number) {
@@ -30,10 +34,12 @@ StepWork plan_probe(StepSetup& setup) {
 
 StepKinds probe_steps() {
   return {{"probe",
-           "make a result from one cell",
+           "make a result from one cell, or from positions between cells",
            {name_key,
             {"field", "the field to read", true, KeyType::input},
-            {"at", "the cell's indices", true, KeyType::numbers},
+            {"at", "the cell's indices", false, KeyType::numbers},
+            {"points", "positions to interpolate at: a list, a CSV file, or a line {from, to, count}", false,
+             KeyType::points},
             every_key},
            plan_probe}};
 }

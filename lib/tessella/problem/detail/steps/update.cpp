@@ -10,17 +10,11 @@ namespace {
 struct Group {
   std::vector<const Word*> names;
   std::vector<FieldFormula> formulas;
-  std::set<int> fields;
 
-  bool takes(const FieldFormula& formula) const {
-    std::set<int> all = fields;
-    all.insert(formula.fields.begin(), formula.fields.end());
-    return formula.info.grid == formulas[0].info.grid && formulas.size() < most_outputs && all.size() <= most_inputs;
-  }
+  bool takes(const FieldFormula& formula) const { return share_a_kernel(formulas, formula); }
   void add(const Word& name, const FieldFormula& formula) {
     names.push_back(&name);
     formulas.push_back(formula);
-    fields.insert(formula.fields.begin(), formula.fields.end());
   }
 };
 

@@ -12,8 +12,11 @@ namespace {
 /// The innermost loop, and the repeats right around a repeat, tell a series's time.
 void require_rising_times(const State& state, const FileName& name) {
   const std::vector<Loop>& loops = state.loops;
+  const Step& innermost = *loops.back().step;
+  // Only the run can tell whether an evolve goes on from its last end.
+  if (const auto* from = innermost.keys.find<Formula>("from"); from != nullptr && !from->literal) return;
   const std::size_t count =
-      loops.back().repeats()
+      innermost.head.times
           ? std::find_if_not(loops.rbegin(), loops.rend(), std::mem_fn(&Loop::repeats)) - loops.rbegin()
           : 1;
   const auto refuse = [&](const char* why, const Loop& loop) {
@@ -29,6 +32,7 @@ void require_rising_times(const State& state, const FileName& name) {
 
 double time_of(const State& state) {
   const Loop& loop = state.loops.back();
+  if (loop.step->evolves()) return loop.clock.time;
   return state.scalar_value(loop.variable) + (loop.repeats() ? static_cast<double>(loop.earlier) : 0);
 }
 
@@ -36,11 +40,17 @@ double time_of(const State& state) {
 StepWork series_work(const Context& context, const FileName& name, const Written& written, const Distribution& grid) {
   return [=, &context, series = std::make_shared<VtkSeries>()](const StepArguments& call) {
     const Path& path = *call.file;
+    const double time = time_of(call.state);
+    const auto [latest, is_first] = call.state.series_times.try_emplace(name.own_part(call.state), time);
+    if (const double before = std::exchange(latest->second, time);
+        !is_first && before >= time && call.state.evolve() != nullptr)
+      name.pattern().fail("the times of a series must rise, but ", time, " follows ", before,
+                          "; put the outer loop's variable in the file's name");
     Index& steps = call.state.series[name.own_part(call.state)];
     const Index before = steps;
     with_path(path, [&] {
       through_first_rank(grid, call.in[0], [&](Transfer& from) {
-        steps = series->append(path, context.run_mark, steps, time_of(call.state), from, written);
+        steps = series->append(path, context.run_mark, steps, time, from, written);
       });
     });
     steps = grid.comm().all_gather(std::vector{steps})[0];
@@ -65,8 +75,9 @@ StepWork plan_field_file(StepSetup& setup, const FileName& name) {
   const Format* format =
       name.pattern().blame([&] { return with_path(example, [&] { return &format_for(setup, info, example); }); });
   const Written written{setup.word("field"), info.grid, setup.flag("compress")};
-  const bool is_series =
-      format->name == "vtkhdf" && !state.loops.empty() && !name.mentions(state.loops.back().variable);
+  const bool is_series = format->name == "vtkhdf" && !state.loops.empty() &&
+                         !name.mentions(state.loops.back().variable) &&
+                         !(state.evolve() != nullptr && name.mentions(state.time));
   const auto require_harmless = [=, replaceable = planner.replacement_check()](const Path& path) {
     require_nothing_lost(*format, path, written, replaceable, "give the write 'overwrite: true'");
   };
@@ -90,7 +101,7 @@ void require_results(const Planner& planner, const WordList& listed) {
     if (!found) item.fail(not_found("result", item.word, state.all_names()));
     if (found->is_field || state.scalars[found->number].kind < Scalar::Kind::result)
       item.fail("'", item.word, "' is ", state.describe(*found), ", not a result");
-    if (state.scalars[found->number].kind > Scalar::Kind::result && listed.items.size() > 1)
+    if (state.scalars[found->number].kind > Scalar::Kind::points && listed.items.size() > 1)
       listed.fail(state.describe(*found), " needs a file of its own");
   }
 }

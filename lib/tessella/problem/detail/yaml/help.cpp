@@ -1,5 +1,6 @@
 #include "tessella/problem/detail/yaml/help.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "tessella/problem/detail/model/keys.hpp"
@@ -36,8 +37,12 @@ std::string help_text(const std::vector<StepKind>& kinds, const std::string& sub
     for (const StepKind& kind : kinds) help += help_line(kind.name, kind.summary);
     return help;
   }
-  const StepKind fields{"fields", "the arrays that a problem begins with", field_keys(), nullptr};
-  const StepKind& kind = subject == fields.name ? fields : kind_named(kinds, subject);
+  const std::vector<StepKind> sections{
+      {"fields", "the arrays that a problem begins with", field_keys(), nullptr},
+      {"define", "NAME: formula, NAME(a, b): formula of a and b, or NAME: [a table]; or NAME with these keys",
+       definition_keys(), nullptr}};
+  const auto section = std::ranges::find(sections, subject, &StepKind::name);
+  const StepKind& kind = section != sections.end() ? *section : kind_named(kinds, subject);
   help = kind.name + ": " + kind.summary + "\n";
   for (const StepKey& key : kind.keys) help += help_line(key.name, key.help + (key.required ? " (required)" : ""));
   return help;
@@ -50,6 +55,8 @@ std::string problem_schema(const std::vector<StepKind>& kinds) {
     Json keys = kind.traits.assigns ? named(formula) : map_of(kind.keys);
     keys["description"] = kind.summary;
     if (!kind.plan) keys["properties"]["steps"] = {{"$ref", step_list}};
+    if (std::ranges::count(kind.keys, KeyType::rates, &StepKey::type) > 0)
+      keys["properties"]["rates"].update(named(formula));
     step["properties"][kind.name] = keys;
   }
 
@@ -61,6 +68,7 @@ std::string problem_schema(const std::vector<StepKind>& kinds) {
   sections["execution"].update(map_of(execution_keys()));
   sections["grid"].update(map_of(grid_keys()));
   sections["parameters"].update(named(formula));
+  sections["define"].update(named({{"anyOf", {formula, {{"type", "array"}}, map_of(definition_keys())}}}));
   sections["fields"].update(named(map_of(field_keys())));
   sections["steps"] = {{"$ref", step_list}};
   schema["definitions"]["steps"] = {{"type", {"array", "null"}}, {"items", step}};

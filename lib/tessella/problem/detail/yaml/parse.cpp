@@ -15,29 +15,17 @@ const Node& section(const Node& root, const char* key) {
   return found != nullptr ? *found : absent;
 }
 
-Keys parse_keys(const Node& map, const std::vector<StepKey>& known, std::string_view owner) {
-  map.allow_keys(names_of(known), owner);
-  Keys keys{map.place};
+void parse_parameters(const Node& map, Model& model) {
+  model.parameters = {map.place};
   for (std::size_t i = 0; i < map.keys.size(); ++i) {
-    const Word key{map.keys[i].place, map.keys[i].word};
-    const KeyType type = std::ranges::find(known, key.word, &StepKey::name)->type;
-    if (type != KeyType::steps) keys.entries.push_back({key, type, parse_value(map.items[i], type)});
+    const KeyValue value = parse_value(map.items[i], KeyType::formula, {model});
+    model.definitions.add_parameter(map.keys[i].word, std::get<Formula>(value).syntax);
+    model.parameters.entries.push_back({{map.keys[i].place, map.keys[i].word}, KeyType::formula, value});
   }
-  return keys;
 }
 
-/// Names of the user's own, each with a formula.
-Keys parse_assignments(const Node& map) {
-  Keys keys{map.place};
-  for (std::size_t i = 0; i < map.keys.size(); ++i) {
-    keys.entries.push_back(
-        {{map.keys[i].place, map.keys[i].word}, KeyType::formula, parse_value(map.items[i], KeyType::formula)});
-  }
-  return keys;
-}
-
-Execution parse_execution(const Node& node) {
-  const Keys keys = parse_keys(node, execution_keys(), "execution");
+Execution parse_execution(const Node& node, const Scope& scope) {
+  const Keys keys = parse_keys(node, execution_keys(), "execution", scope);
   const auto is_given = [&](const char* key) { return keys.has(key) && node.at(key).word != "auto"; };
   Execution execution;
   if (keys.has("space") && keys.word("space").choice({"auto", "openmp", "cuda", "serial"}, "a space") > 0)
@@ -53,8 +41,13 @@ Execution parse_execution(const Node& node) {
   return execution;
 }
 
-Declaration parse_declaration(const Node& name, const Node& node, bool is_bound) {
-  Declaration field{{name.place, name.word}, parse_keys(node, field_keys(), "a field"), is_bound};
+Declaration parse_declaration(const Word& name, const Node& node, const Scope& scope) {
+  Declaration field{name, parse_keys(node, field_keys(), "a field", scope)};
+  for (Keys::Entry& entry : field.keys.entries) {
+    const Definition* model =
+        entry.key.word == "like" ? scope.model.definitions.find(field.keys.word("like").word) : nullptr;
+    if (model != nullptr && model->is_field) std::get<Word>(entry.value).word = model->texts[0]->text;
+  }
   const char* source = nullptr;
   for (const char* key : {"file", "values", "init"}) {
     if (!field.keys.has(key)) continue;
@@ -69,139 +62,61 @@ Declaration parse_declaration(const Node& name, const Node& node, bool is_bound)
   return field;
 }
 
-/// The numbers of the declarations, each after the one that it is `like`.
-std::vector<std::size_t> declaration_order(const Node& fields) {
-  std::vector<std::size_t> order;
-  std::vector<bool> met(fields.keys.size());
-  for (std::size_t first = 0; first < fields.keys.size(); ++first) {
+/// Each after the one that it is `like`.
+std::vector<Declaration> in_order_of_likeness(std::vector<Declaration> fields) {
+  std::map<std::string, std::size_t> numbers;
+  for (const Declaration& field : fields) {
+    if (!numbers.emplace(field.name.word, numbers.size()).second)
+      field.name.fail("the field '", field.name.word, "' is declared twice");
+  }
+  std::vector<Declaration> ordered;
+  std::vector<bool> met(fields.size());
+  for (std::size_t first = 0; first < fields.size(); ++first) {
     std::vector<std::size_t> chain;
     for (std::size_t at = first; !met[at];) {
       met[at] = true;
       chain.push_back(at);
-      const Node* like = fields.items[at].find("like");
-      const Node* model = like != nullptr ? fields.find(like->word) : nullptr;
-      if (model == nullptr) break;
-      at = model - fields.items.data();
+      const Word* like = fields[at].keys.find<Word>("like");
+      if (like == nullptr || !numbers.contains(like->word)) break;
+      at = numbers[like->word];
       if (std::ranges::count(chain, at) > 0) like->fail("'like' leads in a circle, back to '", like->word, "'");
     }
-    order.insert(order.end(), chain.rbegin(), chain.rend());
+    for (auto at = chain.rbegin(); at != chain.rend(); ++at) ordered.push_back(std::move(fields[*at]));
   }
-  return order;
+  return ordered;
 }
 
-std::vector<Declaration> parse_fields(const ProblemText& problem) {
+/// The declaration's name; or each of its components, with the values of the indices that its key names.
+std::vector<std::pair<Word, Scope>> declared_names(const Node& key, Model& model) {
+  const Signature signature = signature_of(key);
+  const Definition* table = model.definitions.find(signature.name.word);
+  if (table == nullptr || !table->is_field) return {{signature.name, {model}}};
+  std::vector<std::pair<Word, Scope>> names;
+  for (const auto& component : table->texts) {
+    Scope scope{model};
+    Index rest = std::ssize(names);
+    for (std::size_t axis = signature.parameters.size(); axis-- > 0; rest /= table->shape[axis])
+      scope.indices.emplace_back(signature.parameters[axis], rest % table->shape[axis]);
+    names.emplace_back(Word{key.place, component->text}, scope);
+  }
+  return names;
+}
+
+std::vector<Declaration> parse_fields(const ProblemText& problem, Model& model) {
   const Node& fields = section(problem.root, "fields");
-  std::vector<Declaration> declarations;
-  for (const std::string& name : problem.bound) {
-    if (fields.find(name) == nullptr)
-      declarations.push_back({{problem.root.place, name}, {problem.root.place}, true, true});
+  std::vector<Declaration> declared;
+  std::set<std::string> only_bound = problem.bound;
+  for (std::size_t i = 0; i < fields.keys.size(); ++i) define_components(fields.keys[i], fields.items[i], model);
+  for (std::size_t i = 0; i < fields.keys.size(); ++i) {
+    for (const auto& [name, scope] : declared_names(fields.keys[i], model))
+      declared.emplace_back(parse_declaration(name, fields.items[i], scope)).is_bound = only_bound.erase(name.word) > 0;
   }
-  for (const std::size_t i : declaration_order(fields))
-    declarations.push_back(
-        parse_declaration(fields.keys[i], fields.items[i], problem.bound.contains(fields.keys[i].word)));
-  return declarations;
-}
-
-LoopHead loop_head(const Keys& keys, const Step* outer) {
-  LoopHead loop{.may_diverge = (outer != nullptr && outer->head.may_diverge) ||
-                               (keys.has("may_diverge") && keys.word("may_diverge").flag())};
-  if (keys.has("until")) loop.until = keys.at<Formula>("until");
-  if (keys.has("times")) {
-    loop.times = keys.at<Formula>("times");
-    return loop;
-  }
-  loop.variable = keys.word("each");
-  if (loop.variable.word.empty()) loop.variable.fail("expected a name, but found ''");
-  const auto& values = keys.at<NumberList>("in");
-  if (!values.is_list) values.fail("expected a list of numbers, but found '", values.items[0].word, "'");
-  loop.values = values.items;
-  return loop;
-}
-
-void note_names(Step& step) {
-  for (const Keys::Entry& entry : step.keys.entries) {
-    const std::set<std::string> read = names_read(entry);
-    step.reads.insert(read.begin(), read.end());
-    if (entry.type == KeyType::any) step.writes.insert(read.begin(), read.end());
-    if (entry.type == KeyType::output || entry.type == KeyType::in_place)
-      step.writes.insert(std::get<Word>(entry.value).word);
-    if (step.kind->traits.assigns == KeyType::output) step.writes.insert(entry.key.word);
-  }
-  for (const Step& inner : step.body) {
-    step.reads.insert(inner.reads.begin(), inner.reads.end());
-    step.writes.insert(inner.writes.begin(), inner.writes.end());
-  }
-}
-
-class StepParser {
- public:
-  explicit StepParser(const std::vector<StepKind>& kinds) : kinds_(kinds) {}
-
-  std::vector<Step> parse(const Node& list, const Step* outer) {
-    std::vector<Step> steps;
-    if (list.kind == Node::Kind::empty) return steps;
-    for (const Node& item : list.list("a list of steps, each after a dash"))
-      steps.push_back(parse_step(item, outer, text(outer != nullptr ? outer->path + "." : "", "steps.", steps.size())));
-    return steps;
-  }
-
- private:
-  /// A step without keys may be a bare word.
-  const StepKind& kind_of(const Node& item) const {
-    const auto bare = std::ranges::find(kinds_, item.word, &StepKind::name);
-    if (item.is_scalar() && bare != kinds_.end() && !bare->traits.assigns) return *bare;
-    if (item.keys.empty()) item.expected("a step with its keys, as in dilate: {...}");
-    const Node& name = item.keys[0];
-    const StepKind& kind = name.place.blame([&]() -> const StepKind& { return kind_named(kinds_, name.word); });
-    if (item.keys.size() > 1)
-      item.keys[1].fail("'", item.keys[1].word, "' stands beside '", name.word,
-                        "': indent it to make it a key of that step, or give it a dash to make it a step");
-    return kind;
-  }
-
-  static Keys keys_of(const Node& map, const StepKind& kind, const Place& name) {
-    if (kind.traits.assigns && map.keys.empty()) map.expected("names with their formulas");
-    if (kind.traits.assigns) return parse_assignments(map);
-    map.allow_keys(names_of(kind.keys), kind.name);
-    for (const StepKey& key : kind.keys) {
-      if (key.required && map.find(key.name) == nullptr)
-        name.fail(kind.name, " needs the key '", key.name, "': ", key.help);
-    }
-    return parse_keys(map, kind.keys, kind.name);
-  }
-
-  Step parse_step(const Node& item, const Step* outer, const std::string& path) {
-    const StepKind& kind = kind_of(item);
-    const Node no_keys{.place = item.place};
-    const Node& map = item.is_scalar() ? no_keys : item.items[0];
-    const Word name{item.is_scalar() ? item.place : item.keys[0].place, kind.name};
-    Step step{name, &kind, keys_of(map, kind, name), path + "." + kind.name, count_++};
-    if (outer != nullptr) {
-      step.depth = outer->depth + 1;
-      step.in_repeat = outer->in_repeat || outer->repeats();
-    }
-    if (!kind.traits.assigns && step.keys.has("every")) {
-      if (!step.in_repeat) map.key("every").fail("'every' counts the passes of a repeat, but this step is in none");
-      step.every = formula_from(step.keys.word("every"));
-    }
-    if (step.is_loop()) {
-      step.head = loop_head(step.keys, outer);
-      step.body = parse(map.at("steps"), &step);
-    }
-    step.end = count_;
-    note_names(step);
-    return step;
-  }
-
-  const std::vector<StepKind>& kinds_;
-  int count_ = 0;
-};
-
-void list_steps(const std::vector<Step>& steps, std::vector<const Step*>& all) {
-  for (const Step& step : steps) {
-    all.push_back(&step);
-    list_steps(step.body, all);
-  }
+  std::vector<Declaration> all;
+  all.reserve(only_bound.size() + declared.size());
+  for (const std::string& name : only_bound)
+    all.push_back({{problem.root.place, name}, {problem.root.place}, true, true});
+  std::ranges::move(in_order_of_likeness(std::move(declared)), std::back_inserter(all));
+  return all;
 }
 
 }  // namespace
@@ -218,6 +133,7 @@ void check_outline(const Node& root) {
   }
   root.allow_keys(names_of(problem_keys()), "a problem");
   section(root, "parameters").map("names with their numbers");
+  section(root, "define").map("names with their formulas");
   section(root, "fields").map("names with their declarations");
 }
 
@@ -228,12 +144,13 @@ std::shared_ptr<const Model> parse_model(const ProblemText& problem) {
   model->place = root.place;
   model->file = problem.file;
   model->kinds = problem.kinds;
-  model->execution = parse_execution(section(root, "execution"));
-  model->grid = parse_keys(section(root, "grid"), grid_keys(), "the grid");
-  model->parameters = parse_assignments(section(root, "parameters"));
-  model->fields = parse_fields(problem);
-  model->steps = StepParser(model->kinds).parse(section(root, "steps"), nullptr);
-  list_steps(model->steps, model->all_steps);
+  parse_definitions(section(root, "define"), *model);
+  parse_parameters(section(root, "parameters"), *model);
+  model->execution = parse_execution(section(root, "execution"), {*model});
+  model->grid = parse_keys(section(root, "grid"), grid_keys(), "the grid", {*model});
+  model->fields = parse_fields(problem, *model);
+  parse_steps(section(root, "steps"), *model);
+  finish_definitions(section(root, "define"), *model);
   add_spellings(root, *model);
   return model;
 }

@@ -1,13 +1,15 @@
 #include <algorithm>
 
+#include "tessella/core/detail/exec/cache.hpp"
 #include "tessella/io/detail/stream/files.hpp"
+#include "tessella/problem/detail/model/keys.hpp"
 #include "tessella/problem/detail/yaml/parse.hpp"
 
 namespace tessella::detail {
 namespace {
 
 Word word_of(const Node& node, std::string_view what) { return {node.place, node.scalar(what)}; }
-Formula number_of(const Node& node) { return formula_from(word_of(node, "a number")); }
+Formula number_of(const Scope& scope, const Node& node) { return scope.formula(word_of(node, "a number")); }
 
 template <class Parse>
 auto list_of(const Node& node, const Parse& parse) {
@@ -17,18 +19,39 @@ auto list_of(const Node& node, const Parse& parse) {
   return list;
 }
 
-FaceValue robin_of(const Node& node) {
+/// A component, as in f(3), or a definition that is nothing but a name, stands for its field.
+Word field_of(const Scope& scope, const Node& node) {
+  Word name = word_of(node, "a field's name");
+  const Definition* used = scope.model.definitions.find(name.word.substr(0, name.word.find('(')));
+  if (used == nullptr || (used->name == name.word && used->arguments() > 0)) return name;
+  if (const std::string field = scope.formula(name).bare_name(); !field.empty()) name.word = field;
+  return name;
+}
+
+const FaceFormula* face_formula(const Scope& scope, const Formula& value) {
+  if (value.literal) return nullptr;
+  std::string parts;
+  for (const Expression& part : value.syntax.expressions) {
+    parts +=
+        text(' ', static_cast<int>(part.kind), part.name, is_pure(part.op) ? info_of(part.op).source : "", part.value);
+    for (const int operand : part.operands) parts += text(',', operand);
+  }
+  const std::string key = text(checksum(parts));
+  return &scope.model.face_formulas.try_emplace(key, FaceFormula{value, key}).first->second;
+}
+
+FaceValue robin_of(const Scope& scope, const Node& node) {
   const std::vector<std::string> keys{"value", "a", "b"};
   node.map("{a: 1, b: 1, value: 0}, for a u + b du/dn = value").allow_keys(keys, "a robin face");
   FaceValue face{Rule::robin};
   for (const std::string& key : keys) {
     if (node.find(key) == nullptr) node.fail("a robin face needs '", key, "', for a u + b du/dn = value");
-    face.numbers.push_back(number_of(node.at(key)));
+    face.numbers.push_back(number_of(scope, node.at(key)));
   }
   return face;
 }
 
-FaceValue face_of(const Node& node) {
+FaceValue face_of(const Scope& scope, const Node& node) {
   if (!node.is_map()) {
     if (node.word == "robin") node.fail("'robin' needs its numbers, as in {robin: {a: 1, b: 1, value: 0}}");
     if (node.word == "constant" || node.word == "dirichlet" || node.word == "neumann")
@@ -41,40 +64,43 @@ FaceValue face_of(const Node& node) {
   constexpr Rule rules[] = {Rule::constant, Rule::dirichlet, Rule::neumann, Rule::robin};
   const Rule rule =
       rules[word_of(node.keys[0], "").choice({"constant", "dirichlet", "neumann", "robin"}, "a boundary with a value")];
-  return rule == Rule::robin ? robin_of(node.items[0]) : FaceValue{rule, {number_of(node.items[0])}};
+  FaceValue face =
+      rule == Rule::robin ? robin_of(scope, node.items[0]) : FaceValue{rule, {number_of(scope, node.items[0])}};
+  face.formula = face_formula(scope, face.numbers[0]);
+  return face;
 }
 
-AxisFaces faces_of(const Node& node) {
-  if (!node.is_list()) return {{}, {face_of(node), face_of(node)}};
+AxisFaces faces_of(const Scope& scope, const Node& node) {
+  if (!node.is_list()) return {{}, {face_of(scope, node), face_of(scope, node)}};
   if (node.items.size() != 2) node.fail("an axis has two faces, low and high, but this lists ", node.items.size());
-  const std::array faces{face_of(node.items[0]), face_of(node.items[1])};
+  const std::array faces{face_of(scope, node.items[0]), face_of(scope, node.items[1])};
   if ((faces[0].rule == Rule::periodic) != (faces[1].rule == Rule::periodic))
     node.fail("periodic must stand on both faces of an axis");
   return {{}, faces};
 }
 
-BoundaryValue boundary_of(const Node& node) {
+BoundaryValue boundary_of(const Scope& scope, const Node& node) {
   const auto is_axis = [](const Node& key) { return key.word == "z" || key.word == "y" || key.word == "x"; };
-  if (std::ranges::none_of(node.keys, is_axis)) return list_of(node, faces_of);
+  if (std::ranges::none_of(node.keys, is_axis)) return list_of(node, std::bind_front(faces_of, scope));
   BoundaryValue boundary{node.place};
   for (std::size_t i = 0; i < node.keys.size(); ++i)
-    boundary.items.push_back({word_of(node.keys[i], ""), faces_of(node.items[i]).faces});
+    boundary.items.push_back({word_of(node.keys[i], ""), faces_of(scope, node.items[i]).faces});
   return boundary;
 }
 
-void gather(const Node& node, int axis, CellsValue& cells) {
+void gather(const Scope& scope, const Node& node, int axis, CellsValue& cells) {
   if (axis == 3) {
-    Formula& number = cells.numbers.emplace_back(number_of(node));
+    Formula& number = cells.numbers.emplace_back(number_of(scope, node));
     if (number.literal) number.syntax = {};  // there may be a million
     return;
   }
   if (std::ssize(node.list("a list, like the ones before it")) != cells.shape[axis])
     node.fail("this list has ", node.items.size(), " values, but the first has ", cells.shape[axis]);
-  for (const Node& item : node.items) gather(item, axis + 1, cells);
+  for (const Node& item : node.items) gather(scope, item, axis + 1, cells);
 }
 
-CellsValue cells_of(const Node& node) {
-  if (node.is_scalar() && is_name(node.word)) return {node.place, word_of(node, "")};
+CellsValue cells_of(const Scope& scope, const Node& node) {
+  if (node.is_scalar() && is_name(field_of(scope, node).word)) return {node.place, field_of(scope, node)};
   node.list("nested lists or a field's name");
   CellsValue cells{node.place};
   for (const Node* level = &node; level->is_list(); level = level->items.data()) {
@@ -82,8 +108,20 @@ CellsValue cells_of(const Node& node) {
     if (++cells.rank > 3) level->fail("lists nest at most three deep, because an array has 1 to 3 axes");
     cells.shape = {cells.shape[1], cells.shape[2], std::ssize(level->items)};
   }
-  gather(node, 3 - cells.rank, cells);
+  gather(scope, node, 3 - cells.rank, cells);
   return cells;
+}
+
+PointsValue points_of(const Scope& scope, const Node& node) {
+  if (node.is_scalar()) return {node.place, word_of(node, "")};
+  if (!node.is_map()) return {node.place, {}, cells_of(scope, node)};
+  const std::vector<std::string> keys{"from", "to", "count"};
+  node.allow_keys(keys, "a line of points");
+  for (const std::string& key : keys) {
+    if (node.find(key) == nullptr) node.fail("a line of points needs '", key, "'");
+  }
+  const Node ends{Node::Kind::list, node.place, {}, {node.at("from"), node.at("to")}};
+  return {node.place, {}, cells_of(scope, ends), number_of(scope, node.at("count"))};
 }
 
 ElementSpec::Kind element_kind_of(const Node& node) {
@@ -100,26 +138,27 @@ ElementSpec::Kind element_kind_of(const Node& node) {
   return static_cast<ElementSpec::Kind>(std::min(found, cells));
 }
 
-ElementValue element_of(const Node& node) {
+ElementValue element_of(const Scope& scope, const Node& node) {
   using Kind = ElementSpec::Kind;
   std::vector<std::string> keys = element_kinds();
   keys.insert(keys.end(), {"origin", "units", "height"});
   node.map("an element, such as {ball: 3}").allow_keys(keys, "an element");
   ElementValue element{node.place, element_kind_of(node)};
-  if (element.kind != Kind::cells) element.size = list_of(node.at(keys[static_cast<int>(element.kind)]), number_of);
+  if (element.kind != Kind::cells)
+    element.size = list_of(node.at(keys[static_cast<int>(element.kind)]), std::bind_front(number_of, scope));
   if (const Node* height = node.find("height")) {
     if (element.kind != Kind::rolling_ball)
       node.key("height").fail("only a rolling_ball has a 'height'; did you mean 'heights'?");
-    element.height = number_of(*height);
+    element.height = number_of(scope, *height);
   }
   if (const Node* units = node.find("units")) {
     if (element.kind == Kind::cells)
       node.key("units").fail("a footprint and heights are given cell by cell, so they have no 'units'");
     if (word_of(*units, "a unit").choice({"cells", "physical"}, "a unit") == 1) element.physical = units->place;
   }
-  if (const Node* footprint = node.find("footprint")) element.footprint = cells_of(*footprint);
-  if (const Node* heights = node.find("heights")) element.heights = cells_of(*heights);
-  if (const Node* origin = node.find("origin")) element.origin = list_of(*origin, number_of);
+  if (const Node* footprint = node.find("footprint")) element.footprint = cells_of(scope, *footprint);
+  if (const Node* heights = node.find("heights")) element.heights = cells_of(scope, *heights);
+  if (const Node* origin = node.find("origin")) element.origin = list_of(*origin, std::bind_front(number_of, scope));
   return element;
 }
 
@@ -158,23 +197,37 @@ KeyValue any_of(const Node& node) {
 
 }  // namespace
 
-KeyValue parse_value(const Node& node, KeyType type) {
+KeyValue parse_value(const Node& node, KeyType type, const Scope& scope) {
   switch (type) {
     case KeyType::word: return word_of(node, "a word");
     case KeyType::words: return list_of(node, [](const Node& item) { return word_of(item, "a name"); });
     case KeyType::flag: word_of(node, "true or false").flag(); return word_of(node, "");
-    case KeyType::formula: return formula_from(word_of(node, "a number or a formula"));
-    case KeyType::numbers: return list_of(node, number_of);
+    case KeyType::interval:
+    case KeyType::formula: return scope.formula(word_of(node, "a number or a formula"));
+    case KeyType::numbers: return list_of(node, std::bind_front(number_of, scope));
     case KeyType::input:
     case KeyType::output:
-    case KeyType::in_place: return word_of(node, "a field's name");
+    case KeyType::in_place: return field_of(scope, node);
     case KeyType::result: return word_of(node, "a result's name");
-    case KeyType::boundary: return boundary_of(node);
-    case KeyType::element: return element_of(node);
-    case KeyType::cells: return cells_of(node);
+    case KeyType::boundary: return boundary_of(scope, node);
+    case KeyType::element: return element_of(scope, node);
+    case KeyType::cells: return cells_of(scope, node);
     case KeyType::file: return pattern_of(node);
+    case KeyType::points: return points_of(scope, node);
     default: return any_of(node);
   }
+}
+
+Keys parse_keys(const Node& map, const std::vector<StepKey>& known, std::string_view owner, const Scope& scope) {
+  map.allow_keys(names_of(known), owner);
+  Keys keys{map.place};
+  for (std::size_t i = 0; i < map.keys.size(); ++i) {
+    const Word key{map.keys[i].place, map.keys[i].word};
+    const KeyType type = std::ranges::find(known, key.word, &StepKey::name)->type;
+    if (type != KeyType::steps && type != KeyType::rates)
+      keys.entries.push_back({key, type, parse_value(map.items[i], type, scope)});
+  }
+  return keys;
 }
 
 }  // namespace tessella::detail

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "tessella/core/detail/exec/cache.hpp"
@@ -40,7 +41,7 @@ void add(const Node& node, const std::string& path, Model& model) {
     add(node.items[i], text(path, '.', node.is_map() ? node.keys[i].word : text(i)), model);
 }
 
-void add_steps(const Node& list, const std::vector<Step>& steps, Model& model) {
+void add_steps(const Node& list, std::span<const Step> steps, Model& model) {
   for (std::size_t i = 0; i < steps.size(); ++i) {
     const Step& step = steps[i];
     model.spellings[step.path] = {"a step"};
@@ -50,7 +51,7 @@ void add_steps(const Node& list, const std::vector<Step>& steps, Model& model) {
       const std::string& key = keys.keys[k].word;
       const bool lifts_a_refusal = key == "overwrite" || key == "may_diverge" || key == "net_source";
       if (step.is_loop() && key == "steps") {
-        add_steps(keys.items[k], step.body, model);
+        add_steps(keys.items[k], std::span(step.body).subspan(step.evolves() ? 1 : 0), model);
       } else if (!lifts_a_refusal || step.kind->traits.assigns) {
         add(keys.items[k], step.path + "." + key, model);
       }
@@ -69,7 +70,7 @@ void spell_all(const Node& node, std::string& all) {
 }  // namespace
 
 void add_spellings(const Node& root, Model& model) {
-  for (const char* section : {"grid", "fields"}) {
+  for (const char* section : {"grid", "define", "fields"}) {
     if (const Node* node = root.find(section)) add(*node, section, model);
   }
   if (const Node* steps = root.find("steps")) add_steps(*steps, model.steps, model);

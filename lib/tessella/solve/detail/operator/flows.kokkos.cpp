@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "tessella/solve/detail/operator/face_laws.hpp"
 #include "tessella/solve/detail/operator/system.hpp"
 
@@ -5,19 +7,33 @@
 namespace tessella::detail::solver {
 namespace {
 
+/// Where each face has one value, which its node holds.
 struct Flows {
   Network network;
   Line<double> high, low;
 
   /// The other node finds exactly the opposite.
-  KOKKOS_FORCEINLINE_FUNCTION double flow(Node from, Node to, double conductance) const {
+  KOKKOS_FORCEINLINE_FUNCTION double flow(const Index3& /*cell*/, int /*face*/, Node from, Node to,
+                                          double conductance) const {
     return conductance * ((high(from) - high(to)) + (low(from) - low(to)));
   }
 };
 
-struct Balances : Flows {
-  enum { imbalance, throughput, traffic, reacting, most, negated_least };
+struct FlowsToVaryingFaces : Flows {
+  FaceLaws faces;
+
+  KOKKOS_FORCEINLINE_FUNCTION double flow(const Index3& cell, int face, Node from, Node to, double conductance) const {
+    if (to != NodeRanges::first_face + face) return Flows::flow(cell, face, from, to, conductance);
+    return conductance * ((high(from) - faces.value(cell, face)) + low(from));
+  }
+};
+
+enum BalanceTotal { imbalance, throughput, traffic, reacting, most, negated_least };
+
+template <class Base>
+struct Balances : Base {
   using Value = Totals<4, 2>;
+  using Base::flow, Base::high, Base::low, Base::network;
   /// No cell's conductances add up to more, as k is below 2 and the spacing at least 1.
   static constexpr double most_links = 24;
   Line<double> sources, residual;
@@ -26,8 +42,8 @@ struct Balances : Flows {
     const Node node = network.node_at(cell);
     if (node < network.first_unknown) return;
     double outflow = 0, outer = 0, all = 0;
-    network.each_link(cell, [&](int /*face*/, Node other, double conductance) TESSELLA_INLINE_LAMBDA {
-      const double out = flow(node, other, conductance);
+    network.each_link(cell, [&](int face, Node other, double conductance) TESSELLA_INLINE_LAMBDA {
+      const double out = flow(cell, face, node, other, conductance);
       outflow += out;
       all += std::abs(out);
       outer += network.is_unknown(other) ? 0 : std::abs(out);
@@ -87,16 +103,15 @@ struct Advance {
   }
 };
 
-struct FaceFlux : Flows {
+struct FaceFlux : FlowsToVaryingFaces {
   using Value = Totals<1>;
-  FaceLaws faces;
   int face;
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Index3& cell, Value& totals) const {
     const Node node = network.node_at(cell);
     if (node < network.first_unknown) return;
     network.each_link(cell, [&](int side, Node other, double conductance) TESSELLA_INLINE_LAMBDA {
-      if (side == face) totals.add(0, flow(node, other, conductance) - faces.inflow(network, cell, side));
+      if (side == face) totals.add(0, flow(cell, side, node, other, conductance) - faces.inflow(network, cell, side));
     });
   }
 };
@@ -116,10 +131,17 @@ struct WeakestLink {
 }  // namespace
 
 Balance System::balance(const Vector& residual) const {
-  const Balances kernel{{Network(volumes_), line(solution_.high), line(solution_.low)}, line(sources_), line(residual)};
-  const auto [sums] = totals("tessella::solve::residual", volumes_.resources, volumes_.own, kernel);
-  return {sums[Balances::imbalance], sums[Balances::throughput], sums[Balances::traffic], sums[Balances::reacting],
-          greater(0.0, sums[Balances::most] + sums[Balances::negated_least])};
+  const auto sums_of = [&]<class Base>(const Base& flows) {
+    return totals("tessella::solve::residual", volumes_.resources, volumes_.own,
+                  Balances<Base>{flows, line(sources_), line(residual)});
+  };
+  const Flows flows{Network(volumes_), line(solution_.high), line(solution_.low)};
+  const bool varies =
+      std::ranges::any_of(face_factors_, [](const CellValues& factor) { return factor.cells.data != nullptr; });
+  const auto [sums] = varies ? sums_of(FlowsToVaryingFaces{flows, {edges_, face_factors_, volumes_.spacing, exponent_}})
+                             : sums_of(flows);
+  return {sums[imbalance], sums[throughput], sums[traffic], sums[reacting],
+          greater(0.0, sums[most] + sums[negated_least])};
 }
 
 Products System::products(const Vector& correction, const Vector& direction, const Vector& residual) const {
@@ -135,8 +157,9 @@ void System::advance(double a, const Vector& correction, double b, const Vector&
 }
 
 double System::flux(int face) const {
-  const FaceFlux kernel{
-      {Network(volumes_), line(solution_.high), line(solution_.low)}, {edges_, volumes_.spacing, exponent_}, face};
+  const FaceFlux kernel{{{Network(volumes_), line(solution_.high), line(solution_.low)},
+                         {edges_, face_factors_, volumes_.spacing, exponent_}},
+                        face};
   const Box3 cells = intersection(layer_at(edges_.box(), face), volumes_.own);
   return totals("tessella::solve::flux", volumes_.resources, cells, kernel).values[0];
 }

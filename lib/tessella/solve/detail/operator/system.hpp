@@ -63,6 +63,7 @@ class System {
   const Regions& regions_;
   Edges edges_;
   CellValues start_, source_;
+  std::array<CellValues, 6> face_factors_;  ///< in memory order
   Solution solution_;
   Vector scratch_;
   Vector sources_;  ///< with what Neumann faces let in; empty if all are 0

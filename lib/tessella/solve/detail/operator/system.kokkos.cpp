@@ -30,7 +30,7 @@ struct SurveyLoad {
     totals.add(most_source, size / greater(1.0, network.reaction_of(cell, node)));
     network.each_link(cell, [&](int face, Node other, double conductance) TESSELLA_INLINE_LAMBDA {
       if (other != NodeRanges::first_face + face) return;
-      if (conductance > 0) take_fixed(totals, cell, faces.values[face]);
+      if (conductance > 0) take_fixed(totals, cell, faces.value(cell, face));
       totals.add(most_inflow, std::abs(faces.inflow(network, cell, face)));
     });
   }
@@ -149,12 +149,15 @@ System::System(const FiniteVolumes& volumes, const Regions& regions, const Load&
       source_(in_order(load.source, edges_.order)),
       solution_(std::move(solution)),
       scratch_(std::move(scratch)) {
+  for (int face = 0; face < 6; ++face)
+    face_factors_[face] = in_order(load.face_factors[2 * edges_.order.logical[face / 2] + face % 2], edges_.order);
   choose_unit();
   if (has_sources_) assemble_sources(load);
 }
 
 void System::choose_unit() {
-  const SurveyLoad kernel{Network(volumes_), {edges_, volumes_.spacing, 0}, start_, source_, volumes_.marks};
+  const SurveyLoad kernel{
+      Network(volumes_), {edges_, face_factors_, volumes_.spacing, 0}, start_, source_, volumes_.marks};
   SurveyLoad::Value own;
   for (const Box3& box : given_boxes(volumes_.own, edges_))
     own.merge(own_totals("tessella::solve::survey", volumes_.resources.space(), box, kernel));
@@ -182,8 +185,9 @@ void System::choose_unit() {
 void System::assemble_sources(const Load& load) {
   const int exponent = exponent_ + volumes_.volume_exponent;
   sources_ = volumes_.zeros();
-  const AssembleSources kernel{
-      Network(volumes_), {edges_, volumes_.spacing, exponent_}, source_, exponent, line(sources_), line(scratch_)};
+  const AssembleSources kernel{Network(volumes_), {edges_, face_factors_, volumes_.spacing, exponent_},
+                               source_,           exponent,
+                               line(sources_),    line(scratch_)};
   const double most = totals("tessella::solve::sources", volumes_.resources, volumes_.own, kernel).values[0];
   if (!regions_.any_floats()) return;
   const double noise = 1e-14 * greater(most, std::ldexp(load.source_terms, exponent));
@@ -207,7 +211,7 @@ void System::require_no_net_source(double precision, double noise) const {
 void System::start() const {
   const Resources& resources = volumes_.resources;
   const Vector& values = solution_.high;
-  const FaceLaws faces(edges_, volumes_.spacing, exponent_);
+  const FaceLaws faces(edges_, face_factors_, volumes_.spacing, exponent_);
   resources.space().upload(values.data() + NodeRanges::first_face, faces.values, sizeof faces.values);
   const Start kernel{Network(volumes_), start_, PowerOfTwo(exponent_), fixed_.least / 2 + fixed_.most / 2,
                      line(values)};

@@ -48,7 +48,7 @@ template <class V> INLINE bool has_nan(V v) {
   INLINE double name(double a, double b) { return __builtin_##name(a, b); }
 UNARY(fabs) UNARY(sqrt) UNARY(floor) UNARY(ceil) UNARY(rint) UNARY(exp) UNARY(log) UNARY(log10) UNARY(sin) UNARY(cos)
 UNARY(tan) UNARY(asin) UNARY(acos) UNARY(atan) UNARY(sinh) UNARY(cosh) UNARY(tanh) UNARY(asinh) UNARY(acosh) UNARY(atanh)
-BINARY(fmod) BINARY(pow) BINARY(atan2)
+UNARY(erf) BINARY(fmod) BINARY(pow) BINARY(atan2) BINARY(hypot)
 )source";
 
 }  // namespace tessella::detail

@@ -40,7 +40,7 @@ Distribution surveyed_grid(Planner& planner, const Grid& grid) {
 RegionFields::RegionFields(Planner& planner, std::initializer_list<const char*> keys)
     : info(read_together(planner, keys, types)),
       grid(std::make_shared<const Distribution>(planner.distribution(info.grid)), info.grid.rank,
-           step_boundary(planner, info)) {}
+           step_rules(planner, info)) {}
 
 int RegionFields::connectivity(StepSetup& setup, int usual) const {
   if (!setup.has("connectivity")) return usual;

@@ -42,7 +42,7 @@ Medium medium_of(Planner& planner, const FieldInfo& field) {
   for (int axis = 0; axis < 3; ++axis) field.grid.require_spacing(axis, field.grid.rank, "a solve");
   return {.grid = std::make_shared<const Distribution>(planner.distribution(field.grid)),
           .rank = field.grid.rank,
-          .rules = step_boundary(planner, field),
+          .rules = step_rules(planner, field),
           .spacing = field.grid.spacing};
 }
 

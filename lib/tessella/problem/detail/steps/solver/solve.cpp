@@ -3,6 +3,7 @@
 #include "tessella/arrays/detail/copy/copy.hpp"
 #include "tessella/problem/detail/planning/grids.hpp"
 #include "tessella/problem/detail/runtime/interruption.hpp"
+#include "tessella/problem/detail/steps/solver/face_values.hpp"
 #include "tessella/problem/detail/steps/solver/media.hpp"
 
 namespace tessella::detail {
@@ -128,6 +129,7 @@ StepWork plan_solve(StepSetup& setup) {
   const auto terms = limits.net_source == NetSource::fail ? source.term_sizes(planner, arena) : std::nullopt;
   const MeanWhereOpen mean(*planned.grid, info.grid.rank);
   if (terms) arena.lend(mean.arena.bytes());
+  const auto faces = std::make_shared<SolverFaces>(planner, planned.rules, info.grid);
   planner.write(unknown, info).may_overwrite = true;
   declare_solver(planner, planned, !setup.has("conductivity"));
   setup.set_algorithm(algorithm_of(planned.method, setup.has("reaction")));
@@ -135,6 +137,7 @@ StepWork plan_solve(StepSetup& setup) {
   return [=, &context = planner.context, results = result_numbers(planner, planned.rank)](const StepArguments& call) {
     std::byte* scratch = arena.scratch(call.workspace);
     Load load = limits;
+    faces->set(call, load);
     load.is_interrupted = interruption_of(context, call.state);
     Medium medium = planned;
     medium.conductivity = k.evaluate(call, scratch);
