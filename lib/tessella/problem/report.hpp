@@ -88,7 +88,7 @@ class Report {
 
   /// A result's latest value. Throws if the run made no number of that name.
   double result(const std::string& name) const;
-  /// Each value that a loop made, or a histogram's latest counts.
+  /// Each value that a loop made, or a histogram's latest counts. A probe's points follow each other, pass by pass.
   std::vector<double> values(const std::string& name) const;
   /// The latest table that a `measure` made. On many ranks, only the first has its rows.
   RegionTable table(const std::string& name) const;
