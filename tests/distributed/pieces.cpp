@@ -65,8 +65,10 @@ TEST(Pieces, EachIsASmallGridWithTheWholeOnesFaces) {
   Random random(2);
   int with_borders = 0;
   for (int trial = 0; trial < 300; ++trial) {
-    Cutting cutting{random.shape(3, {24, 24, 60}), random.placement().order, {}, random.pick<Index>({1, 4})};
+    Cutting cutting{random.shape(3, {24, 24, 60}), random.placement().order, {}, random.pick<Index>({1, 4}), {}};
     for (int axis = 0; axis < 3; ++axis) {
+      cutting.regular.begin[axis] = random.pick<Index>({0, 0, 0, 1});
+      cutting.regular.end[axis] = cutting.shape[axis] - random.pick<Index>({0, 0, 0, 2});
       cutting.halo.width[axis] = random.pick<Index>({0, 1, 1, 1, 2, 7});
       cutting.halo.periodic[axis] = cutting.halo.width[axis] > 0 && random.chance(0.5);
     }

@@ -39,6 +39,12 @@ bool keeps(const FaceRule& rule, const std::string& formula) {
   });
 }
 
+TEST(FormulaFaces, AMaximumWithZeroIsNotOdd) {
+  EXPECT_FALSE(keeps({Rule::dirichlet}, "max(u, 0)"));
+  EXPECT_FALSE(keeps({Rule::dirichlet}, "u + max(u, 0) + max(-u, 0) - 2 * max(0 * u, 0)"));
+  EXPECT_TRUE(keeps({Rule::dirichlet}, "max(u, 0) - max(0, -u)"));
+}
+
 TEST(FormulaFaces, OnlySymmetricFormulasReflect) {
   for (const char* formula : {"u^3 - u - laplacian(u, 8)", "sqrt(d_dx(u)^2 + d_dy(u)^2)", "u[1, 0] * y",
                               "max(u[0, -1], u, u[0, 1])", "abs(u[0, 1] - u) + abs(u - u[0, -1])", "u + random(1)"})

@@ -13,7 +13,7 @@ inline std::optional<long double> padded_cell(const Cells& cells, const FaceRule
     const Index index = at[axis];
     const Index n = cells.shape[axis];
     if (index >= 0 && index < n) continue;
-    const auto [rule, value, a, b] = rules[axis][index < 0 ? 0 : 1];
+    const auto [rule, value, a, b, formula] = rules[axis][index < 0 ? 0 : 1];
     if (rule == Rule::ignore) return std::nullopt;
     if (rule == Rule::constant) return value;
     if (rule == Rule::periodic) {

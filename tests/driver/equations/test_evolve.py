@@ -146,6 +146,11 @@ def test_until_and_an_integer_image(driver):
     assert calls(outcome, "rates")[0] < 400
 
 
+def test_a_field_named_t_hides_the_time(driver):
+    fields = {"u": {"shape": [2]}, "t": {"like": "u", "init": 300}}
+    assert driver.run({"fields": fields, "steps": [evolve({"u": "t"}, 1, 2), value()]}).results["value"] == 600
+
+
 def test_many_fields(driver):
     fields = {"u(i)": {"components": 30, "shape": [3], "init": "i"}}
     outcome = driver.run(
@@ -230,15 +235,26 @@ def test_stability_of_waves_and_of_decay(driver):
     assert "is 0.2785" in outcome("-10 * u", "rk4", 2)
 
 
-@pytest.mark.parametrize("bad", ["0", "-1", "nan", "1e-30"])
+@pytest.mark.parametrize("bad", ["0", "-1", "nan", "inf", "1e-30"])
 def test_a_bad_time_step_fails_with_the_time(driver, bad):
     message = driver.run(on_a_line(evolve({"u": 1}, f"where(t < 0.7, 0.25, {bad})", 2)), status=1).stderr
     assert re.search("'dt'.* at t = 0.75", message)
     assert re.search("'dt'.* at t = ", driver.run(on_a_line(evolve({"u": 1}, bad, 2)), status=2).stderr)
 
 
+def test_an_interval_that_changes_fails(driver):
+    assert "stays the same" in driver.run(on_a_line(evolve({"u": 1}, 1, 9, value(interval="0.1 + t"))), status=1).stderr
+
+
+def test_until_ends_before_a_probe_leaves_the_grid(driver):
+    rider = {"probe": {"name": "height", "field": "u", "points": ["t"]}}
+    assert driver.run(on_a_line(evolve({"u": 1}, 1, 1000, rider, until="height > 2"))).results["height"] == [1, 2, 3]
+
+
 def test_a_field_that_diverges_fails(driver):
-    assert "'u' is not finite" in driver.run(on_a_line(evolve({"u": "u^2"}, 0.1, 9), init=1), status=1).stderr
+    assert re.search(
+        "'u' is not finite.* by t = ", driver.run(on_a_line(evolve({"u": "u^2"}, 0.1, 9), init=1), status=1).stderr
+    )
 
 
 @pytest.mark.parametrize(
@@ -256,6 +272,10 @@ def test_a_field_that_diverges_fails(driver):
         ([value(interval=1)], "this step is in none"),
         ([evolve({"u": 1}, 1, 1, evolve({"u": 1}, 1, 1))], "inside another"),
         ([evolve({"u": 1}, 1, 1), evolve({"u": 2}, 1, 2)], "write 'from: t'"),
+        ([evolve({"u": 1}, 1, "t + 1")], "write 'from: t'"),
+        ([{"for": {"each": "T", "in": [1, 2], "steps": [evolve({"u": 1}, 1, "T")]}}], "write 'from: t'"),
+        ([evolve({"u": 1}, 1, 1, {"update": {"u": 0, "interval": 2}})], "takes no 'interval'"),
+        ([{"update": {"v": "u"}}, evolve({"u": "v", "v": "-u"}, 3, 99)], "its dt 3 is 1.732"),
         ([evolve({"u": "random(1)"}, 1, 9)], "same numbers in every pass"),
         ([evolve({"u": "u[t]"}, 1, 9)], "cannot use the time"),
         (

@@ -70,6 +70,44 @@ def test_an_odd_part_is_stored_with_its_sign(batch, rng):
     assert "stored" in batch.verify().report["steps"][0]["algorithm"]
 
 
+def test_a_part_without_a_symmetry_is_not_stored(batch, rng):
+    grid, cells = Padded((9, 20), 1), rng.standard_normal((9, 20))
+    odd, ring = batch.field(cells, boundary={"dirichlet": 0}), batch.field(cells, boundary="periodic")
+    u = grid.pad(cells, {"dirichlet": 0})
+    batch.expect(
+        batch.update(f"laplacian(max({odd}, 0) * exp({odd}^2))"),
+        grid.inside(grid.laplacian(np.maximum(u, 0) * np.exp(u**2))),
+        1e-13,
+    )
+    noisy = np.exp(grid.pad(cells, "periodic")) * grid.pad(random_field(3, cells.shape), "reflect")
+    batch.expect(
+        batch.update(f"laplacian(exp({ring}) * random(3))", batch.field(cells)),
+        grid.inside(grid.laplacian(noisy)),
+        1e-13,
+    )
+    batch.verify()
+
+
+def test_parts_are_stored_once_and_within_a_kernels_inputs(driver):
+    define = {"a0": "u", "a1": "u^2"} | {
+        f"a{n}": {"formula": f"a{n - 1}[1] + a{n - 2}[-1]", "boundary": "nearest"} for n in range(2, 40)
+    }
+    many = "sum(laplacian(exp(u / (q + 1))) for q in range(60))"
+    steps = [{"update": {"chain": "a39"}}, {"update": {"r": many}}, save_step("r")]
+    outcome = driver.run({"define": define, "fields": {"u": {"values": [0, 1]}}, "steps": steps})
+    assert "(37 parts stored)" in outcome.report["steps"][0]["algorithm"]
+    assert outcome.field("r")[0] == pytest.approx(np.expm1(1 / np.arange(1, 61)).sum())
+
+
+def test_an_axis_that_a_definitions_boundary_leaves_out(batch, rng):
+    grid, cells = Padded((5, 6), 1), rng.random((5, 6))
+    c = batch.field(cells, boundary={"dirichlet": 1})
+    batch.expect(
+        batch.update("laplacian(mu)"), grid.inside(grid.laplacian(grid.pad(cells, {"y": {"dirichlet": 1}}) ** 2)), 1e-14
+    )
+    batch.verify(define={"mu": {"formula": f"{c}^2", "boundary": {"x": "reflect"}}})
+
+
 def test_a_definition_with_a_boundary_acts_as_a_field(batch, rng):
     grid, cells = Padded(SHAPE, SPACING), rng.random(SHAPE)
     faces = {"z": {"neumann": 0.1}, "y": "periodic", "x": {"dirichlet": 1}}

@@ -105,3 +105,18 @@ def test_a_copy_keeps_the_face_and_a_multiple_does_not(driver):
 def test_refusals(driver, value, step, cause):
     fields = {"u": {"boundary": {"x": {"dirichlet": value}}}, "v": {}}
     assert cause in driver.run({"grid": {"shape": [3, 3]}, "fields": fields, "steps": [step]}, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("faces", "cause"),
+    [
+        ([{"constant": "t"}, "mirror"], "cannot pass the whole axis"),
+        ({"robin": {"a": "1 + t", "b": 1, "value": 0}}, "only numbers and parameters"),
+    ],
+)
+def test_a_face_that_could_not_follow_the_time_is_refused(driver, faces, cause):
+    steps = [{"evolve": {"rates": {"u": "u[2]"}, "dt": 1, "to": 1}}]
+    assert (
+        cause
+        in driver.run({"fields": {"u": {"shape": [2], "boundary": {"x": faces}}}, "steps": steps}, status=2).stderr
+    )

@@ -14,9 +14,12 @@ struct Residue {
   friend Residue operator+(Residue a, Residue b) { return Int128{a.value} + b.value; }
   friend Residue operator-(Residue a, Residue b) { return Int128{a.value} - b.value; }
   friend Residue operator*(Residue a, Residue b) { return Int128{a.value} * b.value; }
-  friend Residue operator/(Residue a, Residue b) {
-    for (std::int64_t power = prime - 2; power > 0; power /= 2, b = b * b) a = power % 2 == 1 ? a * b : a;
-    return a;
+  friend Residue operator/(Residue a, Residue b) { return a * b.to_the(prime - 2); }
+  Residue to_the(std::int64_t power) const {
+    Residue product = 1;
+    for (Residue square = *this; power > 0; power /= 2, square = square * square)
+      product = power % 2 == 1 ? product * square : product;
+    return product;
   }
 
   std::int64_t value;
@@ -51,6 +54,15 @@ struct Sample {
   static Sample of(double value) { return {residue_of(value), value}; }
 };
 
+/// Associative and commutative, with no neutral number and no other law. It adds 17th powers, which are all distinct.
+Residue merged(Op op, Residue a, Residue b) {
+  constexpr std::int64_t power = 17;
+  constexpr auto root = static_cast<std::int64_t>((Int128{Residue::prime - 1} * 13 + 1) / power);
+  static_assert(Int128{root} * power % (Residue::prime - 1) == 1);
+  const Residue shift = hashed(op);
+  return ((a + shift).to_the(power) + (b + shift).to_the(power)).to_the(root) - shift;
+}
+
 /// Has every symmetry of the operation that a formula is likely to rest on, and no other.
 Residue stand_in(Op op, Residue a, Residue b, Residue c) {
   const Residue square = a * a;
@@ -64,7 +76,7 @@ Residue stand_in(Op op, Residue a, Residue b, Residue c) {
     case Op::minimum:
     case Op::maximum:
     case Op::both:
-    case Op::either: return a + b + hashed(op) * a * b;  // associative and commutative
+    case Op::either: return merged(op, a, b);
     case Op::less:
     case Op::less_equal: return hashed(op, (a - b).value);
     case Op::equal:
@@ -126,6 +138,7 @@ Sample evaluate(const Graph& graph, int root, const std::function<Sample(const G
     switch (node.op) {
       case Op::constant: samples[at] = Sample::of(node.value); break;
       case Op::moved:
+      case Op::held:
       case Op::source:
       case Op::narrow: samples[at] = operand(0); break;
       default: samples[at] = is_pure(node.op) ? apply(node.op, operand(0), operand(1), operand(2)) : leaf(node, at);

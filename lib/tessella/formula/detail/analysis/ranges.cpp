@@ -46,7 +46,7 @@ bool may_read_a_face_value(const Graph& graph, const GraphNode& moved) {
   for (int axis = 0; axis < 3; ++axis) {
     const Index offset = moved.read.offset[axis];
     const auto& rules = graph.nests()[moved.number].rules[axis];
-    if (offset != 0 && rules && (*rules)[offset > 0 ? 1 : 0].rule > Rule::periodic) return true;
+    if (offset != 0 && rules && !copies_cells((*rules)[offset > 0 ? 1 : 0])) return true;
   }
   return false;
 }

@@ -23,23 +23,27 @@ struct KernelGraph {
   std::vector<GraphInput> inputs;
 };
 
-enum class Storing {
-  if_it_pays,  ///< or if it must be
-  if_bounded   ///< each nest with a boundary, and no other: for the analysis of faces
-};
+/// Takes the graphs of kernels out of that of some formulas.
+class Extraction {
+ public:
+  /// Its node takes the place of each read.
+  using OnRead = std::function<int(Graph&, int read, const GraphInput&)>;
 
-struct Extraction {
+  Extraction(const Graph& given_whole, const std::vector<GraphInput>& given_fields, const Grid& given_grid)
+      : whole(given_whole), fields(given_fields), grid(given_grid) {}
+
+  /// A nest must be stored if it has a boundary that its fields' cells cannot stand for. Any other is stored if that
+  /// saves more than `cost_of_storing` additions, and one rule on each face gives the values that expanding it would.
+  KernelGraph for_kernel(const std::vector<int>& roots, int cost_of_storing, const OnRead& on_read);
+  /// For the analysis of faces: each nest with a boundary is an input, and no other.
+  const KernelGraph& for_analysis(int root);
+
   const Graph& whole;
   const std::vector<GraphInput>& fields;
   const Grid& grid;
-  Storing storing;
-  /// If set, its node takes the place of each read.
-  std::function<int(Graph&, int read, const GraphInput&)> on_read{};
-  int cost_of_storing = 0;  ///< writing a cell and reading it again, in additions
 
-  /// A nest must be stored if it has a boundary that its fields' cells cannot stand for. Any other is stored only if
-  /// one rule on each face gives the values that expanding it would.
-  KernelGraph of(const std::vector<int>& roots) const;
+ private:
+  std::map<int, KernelGraph> analysed_;
 };
 
 }  // namespace tessella::detail

@@ -102,7 +102,7 @@ Growth VonNeumann::growth(const std::vector<int>& scaled, double scale) const {
   Growth growth;
   const auto size_of_factor = [&](Complex factor) { return std::abs(runge_kutta_factor(factor, order_)); };
   for (const Complex factor : factors({})) {
-    if (order_ == 0 || factor.real() >= 1) growth.constant = std::max(growth.constant, size_of_factor(factor));
+    if (order_ == 0 || factor.real() > 1 + slack) growth.constant = std::max(growth.constant, size_of_factor(factor));
   }
   const double neutral = std::max(1.0, growth.constant) + slack;
   double fastest = 0;

@@ -84,7 +84,7 @@ std::vector<HaloInput> halo_inputs(const GridJob& job, const Graph& graph, const
 bool pays_to_cut(const GridJob& job, const Program& all, const Program& regular) {
   const auto cost = [](const Program& program) {
     double total = 0;
-    for (const Instruction& instruction : program.instructions) total += is_approximated(instruction.op) ? 30 : 1;
+    for (const Instruction& instruction : program.instructions) total += cost_of(instruction.op);
     return total;
   };
   const double extra = cost(all) - cost(regular);

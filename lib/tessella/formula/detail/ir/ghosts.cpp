@@ -9,6 +9,13 @@ int face_index(Graph& graph, const Grid& grid, int axis, int side) {
   return graph.constant(side == 0 ? -0.5 : static_cast<double>(grid.shape[axis]) - 0.5);
 }
 
+void require_one_reflection(const Grid& grid, const FaceRules& rules, int axis, Index offset) {
+  const AxisEdges edges = make_edges(rules, grid.shape).axes[axis];
+  const Index farthest = edges.image(offset > 0)(offset > 0 ? edges.length - 1 + offset : offset);
+  if (offset != 0 && (farthest < 0 || farthest >= edges.length))
+    fail("beside a face whose value varies, an offset along ", "zyx"[axis], " cannot pass the whole axis");
+}
+
 /// A read on one axis. This is AxisEdges::ghost, as nodes, for one reflection.
 class Crossing {
  public:
@@ -23,9 +30,6 @@ class Crossing {
     with_ones[axis][is_high_ ? 1 : 0].value = 1;
     edges_ = make_edges(with_ones, grid.shape, grid.spacing).axes[axis];
     const FaceImage image = edges_.image(is_high_);
-    const Index farthest = image(is_high_ ? edges_.length - 1 + offset : offset);
-    if (farthest < 0 || farthest >= edges_.length)
-      fail("beside a face whose value varies, an offset along ", "zyx"[axis], " cannot pass the whole axis");
     const int own = index;
     index = graph.apply(Op::add, own, number(offset));
     is_beyond = is_high_ ? graph.apply(Op::less_equal, number(edges_.length - offset), own)
@@ -79,7 +83,12 @@ std::optional<int> ghost_correction(Graph& graph, const Grid& grid, const FaceRu
   const auto varies = [&](int axis) {
     return offset[axis] != 0 && rules[axis][offset[axis] > 0 ? 1 : 0].formula != nullptr;
   };
-  if (!varies(0) && !varies(1) && !varies(2)) return std::nullopt;
+  const bool crosses = varies(0) || varies(1) || varies(2);
+  for (int axis = 0; axis < 3; ++axis) {
+    if (crosses || rules[axis][0].formula != nullptr || rules[axis][1].formula != nullptr)
+      require_one_reflection(grid, rules, axis, offset[axis]);
+  }
+  if (!crosses) return std::nullopt;
   const std::array<Crossing, 3> axes{
       {{graph, grid, rules, 0, offset[0]}, {graph, grid, rules, 1, offset[1]}, {graph, grid, rules, 2, offset[2]}}};
   // The axes are padded in order, so a face reaches on beside the ghosts of an earlier axis that has a value too.
@@ -87,7 +96,7 @@ std::optional<int> ghost_correction(Graph& graph, const Grid& grid, const FaceRu
     std::array<int, 3> indices{};
     for (int other = 0; other < 3; ++other) {
       const Crossing& crossing = axes.at(other);
-      indices.at(other) = other < axis && crossing.face.rule > Rule::periodic ? crossing.index : crossing.folded;
+      indices.at(other) = other < axis && !copies_cells(crossing.face) ? crossing.index : crossing.folded;
     }
     indices.at(axis) = face_index(graph, grid, axis, offset[axis] > 0 ? 1 : 0);
     return graph.with_indices(values(*axes.at(axis).face.formula), indices);
@@ -95,7 +104,7 @@ std::optional<int> ghost_correction(Graph& graph, const Grid& grid, const FaceRu
   std::optional<int> sum;
   for (int axis = 0; axis < 3; ++axis) {
     const Crossing& crossing = axes.at(axis);
-    if (!varies(axis) && (offset[axis] == 0 || !sum || crossing.face.rule <= Rule::periodic)) continue;
+    if (!varies(axis) && (offset[axis] == 0 || !sum || copies_cells(crossing.face))) continue;
     int ghost = varies(axis) ? graph.apply(Op::multiply, crossing.weight(), value_on(axis)) : graph.constant(0);
     if (sum && crossing.face.rule != Rule::constant)
       ghost = graph.apply(Op::add, ghost, graph.apply(Op::multiply, crossing.factor(), *sum));

@@ -157,12 +157,9 @@ int Graph::shifted(int node, const Index3& offset) {
 int Graph::held(int node, bool has_neighbours) {
   const GraphNode inner = nodes_[node];
   if (inner.uniform() || inner.op == Op::read) return node;
-  return like({.op = Op::moved,
-               .number = -1,
-               .wide = inner.wide,
-               .has_neighbours = has_neighbours,
-               .has_integers = inner.has_integers},
-              {node, -1, -1});
+  return like(
+      {.op = Op::held, .wide = inner.wide, .has_neighbours = has_neighbours, .has_integers = inner.has_integers},
+      {node, -1, -1});
 }
 
 int Graph::ghost(int read, int corrected) {

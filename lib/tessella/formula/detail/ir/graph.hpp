@@ -29,6 +29,9 @@ struct GraphNode {
   bool uniform() const { return varies <= Varies::by_call; }
 };
 
+/// Whether each cell beyond the face is a copy of one inside.
+inline bool copies_cells(const FaceRule& face) { return face.rule <= Rule::periodic; }
+
 /// The rules on some axes.
 using AxisRules = std::array<std::optional<std::array<FaceRule, 2>>, 3>;
 
@@ -68,7 +71,7 @@ class Graph {
   const std::vector<Nest>& nests() const { return nests_; }
   /// A nest's value at that offset. Each field inside is read so much further on, and positions move too.
   int moved(int nest, const Index3& offset);
-  /// The node as a value of its own, which no sum around it takes apart.
+  /// What a moved node becomes in a kernel's graph, which has no nests.
   int held(int node, bool has_neighbours);
   /// A read, which is `corrected` where it falls beyond a face whose value varies.
   int ghost(int read, int corrected);

@@ -30,7 +30,7 @@ struct Faces {
 
   void set(int axis, const std::array<FaceRule, 2>& own) {
     const auto has_value = [](const FaceRule& face) {
-      return face.rule > Rule::periodic && face.rule != Rule::ignore && face != FaceRule{Rule::neumann};
+      return !copies_cells(face) && face.rule != Rule::ignore && face != FaceRule{Rule::neumann};
     };
     degrees[axis] = std::ranges::any_of(own, has_value) ? 0 : none;
     rules[axis] = own;
@@ -287,6 +287,8 @@ class Lowering {
       const int degree = word == text("d_d", letter) ? 1 : (word == text("d2_d", letter, "2") ? 2 : 0);
       if (degree > 0) return derivative(expression, {degree, axis_named(letter, word), axis_named(letter, word)});
     }
+    if (word == "laplace") fail("unknown function 'laplace'; did you mean 'laplacian'?");
+    if (word == "mean") fail("unknown function 'mean'; over the cells, use the step reduce");
     const auto found = function_named(word);
     if (!found) fail("unknown function '", word, "'", suggestion(word, names_and_functions()));
     const Op op = *found;

@@ -71,6 +71,7 @@ enum class Op : std::uint8_t {
   sum,     ///< a WeightedSum
   // Only a graph has these.
   moved,  ///< its operand, which is a Nest's value in another cell
+  held,   ///< its operand, which no sum around it takes apart
   ghost,  ///< a read; or as its second operand, the same with the values of faces that vary
   source  ///< its first operand, which is 0 but at the two indices on one axis that the others give
 };
@@ -91,6 +92,11 @@ inline constexpr OpInfo op_infos[] = {
 TESSELLA_INLINE constexpr bool is_pure(Op op) { return op < Op::constant; }
 /// Whether its last bits depend on the maths library.
 constexpr bool is_approximated(Op op) { return op >= Op::power && is_pure(op); }
+/// Roughly, in additions.
+constexpr int cost_of(Op op) {
+  if (op == Op::modulo || is_approximated(op)) return 30;
+  return op == Op::divide || op == Op::sqrt ? 4 : 1;
+}
 inline const OpInfo& info_of(Op op) { return op_infos[static_cast<int>(op)]; }
 
 /// For a pure operation.

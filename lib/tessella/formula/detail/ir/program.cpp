@@ -175,7 +175,8 @@ class Compiler {
       const Operand zero = operand(graph_.constant(0));
       return emit({.wide = node.wide, .operands = {zero, zero}});  // a term of a sum cannot be a uniform
     }
-    if (node.op >= Op::moved) return operand(node.operands[node.op == Op::ghost && !is_regular ? 1 : 0]);
+    if (node.op == Op::moved || node.op == Op::held || node.op == Op::ghost || node.op == Op::source)
+      return operand(node.operands[node.op == Op::ghost && !is_regular ? 1 : 0]);
     if (const auto fused = node.has_neighbours ? sum(id) : std::nullopt) return *fused;
     Instruction instruction{.op = node.op, .wide = node.wide, .axis = node.number};
     for (int i = 0; i < 3 && node.operands[i] >= 0; ++i) instruction.operands[i] = operand(node.operands[i]);

@@ -179,15 +179,18 @@ class Expansion {
       throw FormulaError("only sum, min and max take a 'for', as their one argument", at);
     const Index end = whole(earlier[generator.operands[2]], "a range", at);
     ++frame.depth;
-    std::optional<int> total;
+    std::optional<int> total, zero;  // if all terms vanish, one stays, and with it their grid
     for (Index index = whole(earlier[generator.operands[1]], "a range", at); index < end; ++index) {
       frame.bound[generator.name] = {number(index, at)};
       const int term = part_of(expand(frame, generator.operands[0]));
-      if (op == Op::add && vanishes(term)) continue;
+      if (op == Op::add && vanishes(term)) {
+        zero = term;
+        continue;
+      }
       total = total ? add({.kind = Kind::operation, .position = at, .op = op, .operands = {*total, term}}) : term;
     }
     if (!total && op != Op::add) throw FormulaError("the range of this " + call.name + " is empty", at);
-    return total ? *total : number(0, at);
+    return total.value_or(zero.value_or(number(0, at)));
   }
 
   std::vector<Expression> only_parts_of(int root) {

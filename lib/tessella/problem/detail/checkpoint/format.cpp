@@ -36,7 +36,7 @@ Json field_json(const std::string& name, const FieldInfo& info) {
   for (const auto& axis : info.rules) {
     for (const FaceRule& face : axis) {
       faces.push_back(Json::array({rule_names.at(static_cast<int>(face.rule)), text(face.value)}));
-      if (face.formula != nullptr) formulas[text(faces.size() - 1)] = face.formula->key;
+      if (face.formula != nullptr) formulas[text(faces.size() - 1)] = ascii(face.formula->key);
       if (face.rule == Rule::robin) faces.back().insert(faces.back().end(), {Json(face.a), Json(face.b)});
     }
   }
@@ -63,7 +63,7 @@ FieldInfo field_from(const Json& json, const FileInfo& cells, const Model& model
     FaceRule& rule = info.rules[face / 2][face % 2];
     rule = {static_cast<Rule>(name - rule_names.begin()), number_from(entry.at(1))};
     if (rule.rule == Rule::robin) rule = robin_rule(entry.at(2), entry.at(3), static_cast<double>(rule.value));
-    const std::string key = json.value("face_formulas", Json::object()).value(text(face), "");
+    const std::string key = bytes_of(json.value("face_formulas", Json::object()).value(text(face), ""));
     if (!key.empty() && !model.face_formulas.contains(key)) damaged("a face's formula that the problem lacks");
     if (!key.empty()) rule.formula = &model.face_formulas.at(key);
   }

@@ -68,7 +68,7 @@ class Inheritance {
 Inheritance inheritance_of(const State& state, const Graph& graph, int root, const std::vector<int>& numbers,
                            const Grid& grid) {
   const std::vector<GraphInput> inputs = graph_inputs(state, numbers);
-  KernelGraph kernel = Extraction{graph, inputs, grid, Storing::if_bounded}.of({root});
+  KernelGraph kernel = Extraction(graph, inputs, grid).for_analysis(root);
   std::vector<FieldInfo> fields;
   for (const GraphInput& input : kernel.inputs) {
     FieldInfo& info =

@@ -26,7 +26,10 @@ class GapWalk {
 
   void visit(int number) {
     const Expression& part = at(number);
-    if (!visited_.emplace(number, std::set(guarded_.begin(), guarded_.end())).second) return;
+    // A part that several use is guarded only by what they all have tested.
+    const auto [earlier, is_new] = guards_met_.try_emplace(number, guarded_);
+    const auto is_open = [&](const std::string& name) { return std::ranges::count(guarded_, name) == 0; };
+    if (!is_new && std::erase_if(earlier->second, is_open) == 0) return;
     if (calls(part, "isnan") || (part.kind == Kind::operation && info_of(part.op).condition)) return;
     if (calls(part, "where") && part.operands.size() == 3) return visit_branches(part);
     if (part.kind == Kind::name || part.kind == Kind::number) add(part);
@@ -74,8 +77,8 @@ class GapWalk {
   const State& state_;
   const Syntax& syntax_;
   bool reads_fields_;
-  std::vector<std::string> guarded_;                         ///< the names that are known not to be NaN here
-  std::set<std::pair<int, std::set<std::string>>> visited_;  ///< the parts, each with those names
+  std::vector<std::string> guarded_;                    ///< the names that are known not to be NaN here
+  std::map<int, std::vector<std::string>> guards_met_;  ///< those of all visits so far, for each part
   GapSources found_;
 };
 

@@ -105,23 +105,25 @@ class FaceReads {
 
 GraphKernel::GraphKernel(Planner& planner, const LoweredFormulas& lowered, KernelRequest request)
     : passes_on_(request.options.passed_on.has_value()) {
+  Extraction extraction(lowered.graph, lowered.inputs, lowered.grid());
+  lowered.formulas[0].source->blame([&] { add_kernel(planner, lowered, extraction, std::move(request), -1); });
+}
+
+void GraphKernel::add_kernel(Planner& planner, const LoweredFormulas& lowered, Extraction& extraction,
+                             KernelRequest request, int stores) {
   const Grid& grid = lowered.grid();
-  const Formula& source = *lowered.formulas[0].source;
   std::vector<int> nodes(request.roots.size());
   std::ranges::transform(request.roots, nodes.begin(), &Root::node);
   FaceReads faces(planner, lowered);
-  KernelGraph kernel = Extraction{lowered.graph,       lowered.inputs,  grid,
-                                  Storing::if_it_pays, std::ref(faces), cost_of_storing(planner.space())}
-                           .of(nodes);
+  KernelGraph kernel = extraction.for_kernel(nodes, cost_of_storing(planner.space()), std::ref(faces));
   for (std::size_t i = 0; i < nodes.size(); ++i) request.roots[i].node = kernel.roots[i];
-  inputs_ = kernel.inputs;
-  if (inputs_.size() > most_inputs)
-    source.fail("a kernel reads at most ", most_inputs, " fields, stages and stored parts, but this has ",
-                inputs_.size());
+  if (kernel.inputs.size() > most_inputs)
+    fail("a kernel reads at most ", most_inputs, " fields, stages and stored parts, but this has ",
+         kernel.inputs.size());
 
   const Distribution blocks = planner.distribution(grid);
   GridJob job{planner.arithmetic_space(), blocks.order(), grid.shape, {{}, blocks.largest()}, {}, {}, request.outputs};
-  for (const GraphInput& input : inputs_)
+  for (const GraphInput& input : kernel.inputs)
     job.inputs.push_back({input.type, make_edges(input.rules, grid.shape, grid.spacing)});
   job.reduced_output = request.reduced;
   EvaluatorOptions& options = request.options;
@@ -132,57 +134,54 @@ GraphKernel::GraphKernel(Planner& planner, const LoweredFormulas& lowered, Kerne
   job.tile = planner.tile(grid, signature(kernel.graph, job) + (is_blocked ? ", blocked in time" : ""));
   if (is_blocked && planner.context.block_steps == 0) job.tile = {};  // one for single passes may be far too thin
 
-  plan_stored(planner, lowered, options);
-  evaluator_ = std::make_unique<Evaluator>(blocks, job, std::move(kernel.graph), request.roots, options);
-  if (!evaluator_->warning().empty()) {
+  for (const GraphInput& input : kernel.inputs) add_stored(planner, lowered, extraction, input, options);
+  auto evaluator = std::make_unique<Evaluator>(blocks, job, std::move(kernel.graph), request.roots, options);
+  if (!evaluator->warning().empty()) {
     planner.context.warn(
-        text(source.where(),
-             ": warning: this formula runs without a generated kernel, and so slower: ", evaluator_->warning()));
+        text(lowered.formulas[0].source->where(),
+             ": warning: this formula runs without a generated kernel, and so slower: ", evaluator->warning()));
   }
-  if (!evaluator_->has_kernel()) return;
+  if (!evaluator->has_kernel()) return;
   passes_ = options.block.passes;
-  arena_.lend(evaluator_->workspace_bytes());
+  arena_.lend(evaluator->workspace_bytes());
+  kernels_.push_back({kernel.inputs, std::move(evaluator), stores});
 }
 
-void GraphKernel::plan_stored(Planner& planner, const LoweredFormulas& lowered, const EvaluatorOptions& options) {
-  const EvaluatorOptions plain{options.path, options.calls, options.sure_calls};
-  for (const GraphInput& input : inputs_) {
-    if (input.field >= 0) continue;
-    KernelRequest request;
-    request.roots = {{input.node, input.type == Type::float64}};
-    request.outputs = {input.type};
-    request.options = plain;
-    const FieldInfo info{input.type, lowered.grid()};
-    stored_.push_back(
-        {std::make_unique<GraphKernel>(planner, lowered, request), arena_.take(planner.context.geometry(info))});
-    arena_.lend(stored_.back().kernel->workspace_bytes());
-    stored_bytes_ += 2 * static_cast<double>(info.bytes()) + stored_.back().kernel->stored_bytes();
-  }
-}
-
-int GraphKernel::stored_parts() const {
-  int count = 0;
-  for (const Stored& part : stored_) count += 1 + part.kernel->stored_parts();
-  return count;
+void GraphKernel::add_stored(Planner& planner, const LoweredFormulas& lowered, Extraction& extraction,
+                             const GraphInput& part, const EvaluatorOptions& options) {
+  if (part.field >= 0 || stored_.contains(part.node)) return;
+  KernelRequest request;
+  request.roots = {{part.node, part.type == Type::float64}};
+  request.outputs = {part.type};
+  request.options.path = options.path;
+  request.options.calls = options.calls;
+  request.options.sure_calls = options.sure_calls;
+  add_kernel(planner, lowered, extraction, std::move(request), part.node);
+  const FieldInfo info{part.type, lowered.grid()};
+  stored_[part.node] = arena_.take(planner.context.geometry(info));
+  stored_bytes_ += 2 * static_cast<double>(info.bytes());
 }
 
 std::string GraphKernel::algorithm() const {
-  const int parts = stored_parts();
-  return evaluator_->algorithm() + (parts == 0 ? "" : text(", ", parts, parts == 1 ? " part" : " parts", " stored"));
+  if (kernels_.empty()) return {};
+  const std::size_t parts = stored_.size();
+  return kernels_.back().evaluator->algorithm() +
+         (parts == 0 ? "" : text(" (", parts, parts == 1 ? " part" : " parts", " stored)"));
 }
 
-void GraphKernel::run(Call call, const ScalarValues& scalars) {
-  std::byte* scratch = arena_.scratch(call.workspace);
-  in_.clear();
-  auto stored = stored_.begin();
-  for (const GraphInput& input : inputs_) {
-    const Array& cells = in_.emplace_back(input.field >= 0 ? call.in[input.field] : stored->cells.in(call.workspace));
-    if (input.field < 0) (stored++)->kernel->run({call.in, {&cells, 1}, scratch}, scalars);
+void GraphKernel::run(const Call& call, const ScalarValues& scalars) {
+  for (const Kernel& kernel : kernels_) {
+    const bool is_last = kernel.stores < 0;
+    const Array part = is_last ? Array{} : stored_[kernel.stores].in(call.workspace);
+    in_.clear();
+    for (const GraphInput& input : kernel.inputs)
+      in_.push_back(input.field >= 0 ? call.in[input.field] : stored_[input.node].in(call.workspace));
+    if (is_last && passes_on_) in_.push_back(call.in.back());
+    Call own = is_last ? call : Call{.out = {&part, 1}};
+    own.in = in_;
+    own.workspace = arena_.scratch(call.workspace);
+    kernel.evaluator->run(own, scalars);
   }
-  if (passes_on_) in_.push_back(call.in.back());
-  call.in = in_;
-  call.workspace = scratch;
-  evaluator_->run(call, scalars);
 }
 
 }  // namespace tessella::detail

@@ -32,31 +32,34 @@ class GraphKernel {
 
   /// The passes that a run takes. If several were asked for and cannot be had, it is 1, and the kernel is of no use.
   int passes() const { return passes_; }
-  bool reduces() const { return evaluator_->reduces(); }
+  bool reduces() const { return kernels_.back().evaluator->reduces(); }
   std::string algorithm() const;
   std::size_t workspace_bytes() const { return arena_.bytes(); }
   /// Of the whole arrays that a run writes and reads in its workspace.
   double stored_bytes() const { return stored_bytes_; }
 
   /// `call.in` has the graph's inputs, and then any array that is passed on.
-  void run(Call call, const ScalarValues& scalars);
+  void run(const Call& call, const ScalarValues& scalars);
 
  private:
-  struct Stored {
-    std::unique_ptr<GraphKernel> kernel;
-    Arena::Cells cells;
+  struct Kernel {
+    std::vector<GraphInput> inputs;
+    std::unique_ptr<Evaluator> evaluator;
+    int stores = -1;  ///< the node, if it is a stored part's
   };
 
-  void plan_stored(Planner& planner, const LoweredFormulas& lowered, const EvaluatorOptions& options);
-  int stored_parts() const;
+  /// Adds it, after those of its parts that have none yet. A block in time that cannot be had adds nothing.
+  void add_kernel(Planner& planner, const LoweredFormulas& lowered, Extraction& extraction, KernelRequest request,
+                  int stores);
+  void add_stored(Planner& planner, const LoweredFormulas& lowered, Extraction& extraction, const GraphInput& part,
+                  const EvaluatorOptions& options);
 
-  std::vector<GraphInput> inputs_;
-  std::vector<Stored> stored_;  ///< in the order of the inputs that they make
+  std::vector<Kernel> kernels_;
+  std::map<int, Arena::Cells> stored_;  ///< by node
   bool passes_on_;
   Arena arena_;
   double stored_bytes_ = 0;
   int passes_ = 1;
-  std::unique_ptr<Evaluator> evaluator_;
   std::vector<Array> in_;
 };
 

@@ -31,7 +31,7 @@ long double value_now(Planner& planner, const FaceFormula& formula, const Graph&
 
 }  // namespace
 
-bool is_fixed(const State& state, const FaceFormula& formula) {
+bool is_fixed(const State& state, const Formula& formula) {
   return std::ranges::all_of(formula.syntax.expressions, [&](const Expression& part) {
     if (part.kind != Expression::Kind::name) return !calls(part, "delta");
     const auto found = state.find(part.name);

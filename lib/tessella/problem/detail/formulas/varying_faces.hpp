@@ -6,7 +6,7 @@
 namespace tessella::detail {
 
 /// Whether it has only numbers and parameters.
-bool is_fixed(const State& state, const FaceFormula& formula);
+bool is_fixed(const State& state, const Formula& formula);
 
 /// Adds a face's formula to the graph, as if it were a cell's.
 int lower_face(Planner& planner, const FaceFormula& formula, const Grid& grid, Graph& graph);

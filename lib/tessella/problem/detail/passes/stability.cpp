@@ -42,20 +42,15 @@ std::string time_step_text(const VonNeumann& analysis) {
   return text("; the limit for its dt ", significant(dt, 6), " is ", most);
 }
 
-/// Leaves of an evolve's pass its rates, unless its other steps have a part in the scheme. Returns the method's order
-/// if so, and else 0: those steps and Euler's make a pass like any other, while that of a higher order is not analysed.
-int isolate_rates(const Step& loop, std::vector<LinearStep>& pass) {
-  if (!loop.evolves()) return 0;
+/// Whether a later step of an evolve's pass changes a field that the rates, which are its first, advance or read.
+bool has_split_steps(const std::vector<LinearStep>& pass) {
   std::set<int> used;
   for (const LinearRule& rule : pass[0].rules) {
     for (const LinearTerm& term : rule.terms) used.insert(term.field);
   }
-  const auto takes_part = [&](const LinearStep& step) {
+  return std::any_of(pass.begin() + 1, pass.end(), [&](const LinearStep& step) {
     return std::ranges::any_of(step.writes, [&](int field) { return used.contains(field); });
-  };
-  if (std::any_of(pass.begin() + 1, pass.end(), takes_part)) return 0;
-  pass.resize(1);
-  return loop.head.order;
+  });
 }
 
 /// The shortest waves that the fields with stencils hold.
@@ -75,8 +70,11 @@ Index3 shortest_waves(const LoopPass& pass) {
 void check_loop(const Context& context, const Trace::Event& end, const LoopPass& steps, const State& state) {
   std::vector<LinearStep> pass(steps.steps.size());
   for (std::size_t i = 0; i < pass.size(); ++i) pass[i] = linear_step(*steps.steps[i].contract, steps.opaque[i]);
-  const int order = isolate_rates(*end.step, pass);
-  if (order == 0 && end.step->head.order > 1) return;
+  // With split steps, Euler's makes a pass like any other, and a higher order is not analysed.
+  const bool is_split = end.step->evolves() && has_split_steps(pass);
+  if (is_split && end.step->head.order > 1) return;
+  const int order = is_split ? 0 : end.step->head.order;
+  if (order > 0) pass.resize(1);
   lead_stored_stencils(pass);
   const VonNeumann analysis(pass, shortest_waves(steps), order);
   const auto& stencils = analysis.stencils();

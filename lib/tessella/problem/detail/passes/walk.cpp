@@ -107,7 +107,7 @@ void Walk::walk_evolve(const Step& loop) {
     if (dt && is_known) dt = lesser(*dt, start.end - start.time);
     if (dt && is_known && pass == 0) state_.loops.back().passes = start.steps_left(*dt);
     state_.set_clock({start.end, start.end, start.time, dt.value_or(0)});
-    time = to;
+    time = loop.head.until ? std::nullopt : to;
     state_.scalars[state_.time_step].value = dt;
     begin_pass(loop);
     for (const Step& inner : loop.body) walk(inner);
@@ -115,7 +115,6 @@ void Walk::walk_evolve(const Step& loop) {
   }
   end_loop(state_.loops.back());
   state_.leave_loop();
-  if (loop.head.until) time = std::nullopt;
 }
 
 }  // namespace tessella::detail

@@ -29,7 +29,8 @@ Clock Clock::between(const Keys& evolve, double from, double to) {
 }
 
 void Clock::require_advance(const Formula& formula, const char* key, double length) const {
-  if (!(length > 0)) formula.fail("'", key, "' must be positive, but it is ", length, " at t = ", time);
+  if (!(length > 0) || std::isinf(length))
+    formula.fail("'", key, "' must be positive and finite, but it is ", length, " at t = ", time);
   if (length <= 16 * rounding_of(time))
     formula.fail("'", key, "' is ", length, " at t = ", time, ", which is too short to advance the time");
 }

@@ -11,6 +11,12 @@ const std::vector<std::string> axis_names{"z", "y", "x"};
 
 FaceRule rule_with_value(Planner& planner, const FaceValue& face, long double value) {
   if (face.rule != Rule::robin) return {face.rule, value};
+  // A step is planned again when its numbers change, but neither a field nor a stage of a time step is.
+  const bool is_the_steps_own = planner.step != nullptr && planner.keys.has("boundary");
+  for (const Formula& factor : std::span(face.numbers).subspan(1)) {
+    if (!is_the_steps_own && !is_fixed(planner.state, factor))
+      factor.fail("a robin face's a and b may use only numbers and parameters here, while its value may vary");
+  }
   const auto a = planner.number(face.numbers[1]);
   const auto b = planner.number(face.numbers[2]);
   if (!a || !b) return robin_rule(1, 1, static_cast<double>(value));  // until the run knows them

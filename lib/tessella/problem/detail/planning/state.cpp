@@ -26,6 +26,7 @@ std::optional<State::Name> State::find(const std::string& name) const {
       if (loop->repeats() == built_in && scalars[loop->variable].name == name) return Name{false, loop->variable};
     }
   }
+  if (names_.contains(name)) return std::nullopt;  // a field that is still to be made hides the time too
   if (time >= 0 && name == "t") return Name{false, time};
   if (name == "dt" && evolve() != nullptr) return Name{false, time_step};
   return std::nullopt;

@@ -169,7 +169,9 @@ void DivergenceCheck::verify() {
 }
 
 void DivergenceCheck::alarm(const Step& step, Field& field, const std::string& when, bool may_diverge) {
-  const std::string message = text("'", field.name, "' is not finite: it holds an infinity or a NaN", when);
+  const Loop* evolve = state_.evolve();
+  const std::string message = text("'", field.name, "' is not finite: it holds an infinity or a NaN", when,
+                                   evolve != nullptr ? text(", by t = ", evolve->clock.time) : "");
   if (!may_diverge) step.name.fail(message, "; if that is meant, give the loop 'may_diverge: true'");
   if (reported_.insert(field.name).second) context_.warn(text(step.name.where(), ": warning: ", message));
   field.finiteness = {Gaps::any};

@@ -27,9 +27,16 @@ Index Scheduler::count(const Formula& formula, Index least) {
   return whole_from(formula, resolved(formula)(state_), least, most_passes);
 }
 
+double Scheduler::interval(const Formula& formula) {
+  const auto value = static_cast<double>(resolved(formula)(state_));
+  state_.evolve()->clock.require_advance(formula, "interval", value);
+  if (const double first = intervals_.try_emplace(&formula, value).first->second; value != first)
+    formula.fail("an interval stays the same throughout its evolve, but this has changed from ", first, " to ", value);
+  return value;
+}
+
 bool Scheduler::is_due(const Step& step) {
-  if (step.interval)
-    return state_.evolve()->clock.is_at_multiple(static_cast<double>(resolved(*step.interval)(state_)));
+  if (step.interval) return state_.evolve()->clock.is_at_multiple(interval(*step.interval));
   return !step.every || (state_.step().value_or(0) + 1) % count(*step.every, 1) == 0;
 }
 
@@ -105,22 +112,20 @@ Index Scheduler::enter_evolve(const Step& loop) {
   if (resume_ && !may_have_changed(loop.keys.at<Formula>("to"))) clock.end = value("to");
   const Index first = enter(loop, resume_ ? static_cast<Index>(resume_->loops[state_.loops.size()].passes) : 0);
   state_.set_clock(clock);
+  intervals_.clear();
   return first;
 }
 
 void Scheduler::advance_clock(const Step& loop) {
   Loop& open = state_.loops.back();
   Clock clock = open.clock;
-  const auto length = [&](const Formula& formula, const char* key) {
-    const auto value = static_cast<double>(resolved(formula)(state_));
-    clock.require_advance(formula, key, value);
-    return value;
-  };
-  const double dt = length(loop.keys.at<Formula>("dt"), "dt");
+  const auto& step = loop.keys.at<Formula>("dt");
+  const auto dt = static_cast<double>(resolved(step)(state_));
+  clock.require_advance(step, "dt", dt);
   double landing = clock.end;
   for (int inner = loop.number; inner < loop.end; ++inner) {
-    if (const auto& interval = model_.all_steps[inner]->interval)
-      landing = lesser(landing, clock.next_multiple(length(*interval, "interval")));
+    if (const auto& given = model_.all_steps[inner]->interval)
+      landing = lesser(landing, clock.next_multiple(interval(*given)));
   }
   open.passes = static_cast<double>(open.pass) + clock.steps_left(dt);
   clock.advance(dt, landing);

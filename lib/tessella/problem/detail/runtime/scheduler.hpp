@@ -42,6 +42,7 @@ class Scheduler {
 
   const ScalarFormula& resolved(const Formula& formula);
   Index count(const Formula& formula, Index least);
+  double interval(const Formula& formula);
   bool is_due(const Step& step);
   bool until_holds(const Step& loop);
   void stop_if_asked(const Step& done);
@@ -73,6 +74,7 @@ class Scheduler {
   StepRunner& runner_;
   std::optional<Resume> resume_;
   std::map<const Formula*, ScalarFormula> formulas_;
+  std::map<const Formula*, double> intervals_;  ///< of the open evolve
 };
 
 }  // namespace tessella::detail

@@ -14,6 +14,8 @@ StepWork plan_probe(StepSetup& setup) {
   Index3 cell{};
   int axis = 3 - grid.rank;
   per_axis(planner.keys.at<NumberList>("at"), grid.rank, 0, [&](const Formula& number) {
+    if (number.literal && *number.literal != std::floor(*number.literal))
+      number.fail("'at' takes whole numbers, which are indices; for a position between cells, write 'points'");
     cell[axis] = whole_from(number, planner.number(number).value_or(0), 0, longest_axis);
     if (cell[axis] >= grid.shape[axis])
       number.fail("index ", cell[axis], " lies outside the field, which has shape ", shape_text(grid.shape, grid.rank));

@@ -103,12 +103,21 @@ class StepParser {
       step.depth = outer->depth + 1;
       step.in_repeat = outer->in_repeat || outer->repeats();
     }
-    if (!kind.traits.assigns) parse_timing(step);
+    kind.traits.assigns ? refuse_timing(step) : parse_timing(step);
     if (step.is_loop()) step.head = loop_head(step.keys, outer);
     if (step.is_loop()) step.body = step.evolves() ? evolve_body(step, map) : parse(map.at("steps"), &step);
     step.end = count_;
     note_names(step, model_.definitions);
     return step;
+  }
+
+  /// The key would become a name, and the step would run each time.
+  void refuse_timing(const Step& step) const {
+    for (const char* key : {"every", "interval"}) {
+      if (in_evolve_ && step.keys.has(key))
+        step.keys.entry(key).key.fail("'", step.name.word, "' acts in every time step, and takes no '", key,
+                                      "'; if that is a name of yours, choose another");
+    }
   }
 
   void parse_timing(Step& step) const {

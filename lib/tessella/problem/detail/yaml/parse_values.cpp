@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "tessella/core/detail/exec/cache.hpp"
 #include "tessella/io/detail/stream/files.hpp"
+#include "tessella/io/detail/words.hpp"
 #include "tessella/problem/detail/model/keys.hpp"
 #include "tessella/problem/detail/yaml/parse.hpp"
 
@@ -30,13 +30,11 @@ Word field_of(const Scope& scope, const Node& node) {
 
 const FaceFormula* face_formula(const Scope& scope, const Formula& value) {
   if (value.literal) return nullptr;
-  std::string parts;
-  for (const Expression& part : value.syntax.expressions) {
-    parts +=
-        text(' ', static_cast<int>(part.kind), part.name, is_pure(part.op) ? info_of(part.op).source : "", part.value);
-    for (const int operand : part.operands) parts += text(',', operand);
-  }
-  const std::string key = text(checksum(parts));
+  // Checkpoints hold this key: the text without blanks, and the indices that it names.
+  std::string key = value.word;
+  std::erase_if(key, [](char letter) { return blanks.find(letter) != std::string_view::npos; });
+  const std::set<std::string> names = names_in(formula_from(value).syntax);
+  for (const auto& [name, index] : scope.indices) key += names.contains(name) ? text(';', name, '=', index) : "";
   return &scope.model.face_formulas.try_emplace(key, FaceFormula{value, key}).first->second;
 }
 
