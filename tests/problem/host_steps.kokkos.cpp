@@ -41,6 +41,26 @@ steps:
   EXPECT_EQ(report.result("last"), 1);
 }
 
+TEST(HostStep, RunsAtIntervalsWithDefinitionsAndTheFacesOfTheMoment) {
+  Problem problem = Problem::parse(R"(
+define: {twice: 2 * t}
+fields: {u: {shape: [4], boundary: {x: [{constant: twice}, mirror]}}}
+steps:
+  - evolve:
+      rates: {u: 0}
+      dt: 0.75
+      to: 2
+      steps:
+        - coarse: {input: u, output: v, at: twice, interval: 1}
+        - probe: {name: ends, field: v, points: [0, 2], interval: 1})");
+  const auto plan = [](StepSetup& setup) {
+    EXPECT_GE(setup.number("at"), 2);
+    return plan_coarse_difference(setup);
+  };
+  problem.add_step({"coarse", "", {{"input", ""}, {"output", ""}, {"at", ""}, {"every", "", false}}, plan});
+  EXPECT_EQ(problem.run(Exec()).values("ends"), (std::vector<double>{-2, 0, -4, 0}));
+}
+
 TEST(HostStep, TakesListsResultsAndAWorkspace) {
   Problem problem = Problem::parse(R"(
 fields: {u: {values: [1, 2, 3]}}

@@ -56,6 +56,14 @@ TEST(Scheduler, ABlockNeverPassesAStepThatIsDue) {
   EXPECT_EQ(steps.log, "1@0+ 1@2 2@2 1@3+ 1@5 2@5 1@6 ");
 }
 
+TEST(Scheduler, ABlockOfAnEvolveHasStepsOfOneLength) {
+  Recorder steps("{evolve: {rates: {u: 1}, dt: 1, to: 7, steps: [{reduce: {name: s, sum: u, interval: 3.5}}]}}");
+  steps.state = steps.problem.context.initial_state();
+  steps.length = 2;
+  steps.go();
+  EXPECT_EQ(steps.log, "1@0+ 1@2 1@3 2@3 1@4+ 1@6 1@7 2@7 ");
+}
+
 TEST(Scheduler, ASignalWaitsForTheEndOfThePassAndARestartGoesOnThere) {
   const std::string steps = repeat(3, one + "," + one) + "," + one;
   Recorder stopped(steps), resumed(steps);

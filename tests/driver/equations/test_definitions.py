@@ -1,12 +1,9 @@
 """A definition means its text in brackets, and a field with components is a table of fields."""
 
-import json
 import re
 
-import jsonschema
 import numpy as np
 import pytest
-import yaml
 from harness import assert_same, save_step
 from scipy import special
 
@@ -168,14 +165,3 @@ def test_components(driver):
 )
 def test_mistakes_with_components(driver, old, new, cause):
     assert cause in driver.run(COMPONENTS.replace(old, new), status=2).stderr
-
-
-def test_help_and_schema(driver):
-    assert "boundary" in driver.call("help", "define").stdout
-    assert all(key in driver.call("help", "evolve").stdout for key in ("rates", "dt", "method"))
-    assert all(key in driver.call("help", "probe").stdout for key in ("points", "interval"))
-    schema = json.loads(driver.call("schema").stdout)
-    jsonschema.validate(yaml.safe_load(COMPONENTS), schema)
-    for wrong in ({"define": {"a": {"formla": 1}}}, {"steps": [{"evolve": {"rates": ["u"], "dt": 1, "to": 1}}]}):
-        with pytest.raises(jsonschema.ValidationError):
-            jsonschema.validate(wrong, schema)

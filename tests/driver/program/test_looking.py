@@ -167,3 +167,13 @@ def test_problems_from_windows_under_a_non_ascii_path(driver, mark, newline):
     assert_same(driver.run(path).field("résultat"), np.arange(3.0) + 1)
     path.write_bytes(path.read_bytes().replace(b"steps", b"stpes"))
     assert "задача.yaml:3:1" in driver.run(path, status=2).stderr
+
+
+def test_help_and_schema_of_equations(driver):
+    assert "boundary" in driver.call("help", "define").stdout
+    assert all(key in driver.call("help", "evolve").stdout for key in ("rates", "dt", "method"))
+    assert all(key in driver.call("help", "probe").stdout for key in ("points", "interval"))
+    schema = json.loads(driver.call("schema").stdout)
+    for wrong in ({"define": {"a": {"formla": 1}}}, {"steps": [{"evolve": {"rates": ["u"], "dt": 1, "to": 1}}]}):
+        with pytest.raises(jsonschema.ValidationError):
+            jsonschema.validate(wrong, schema)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import tifffile
 from background import ENDLESS, PATIENCE, running, wait_for
+from equations.test_equation_examples import EQUATIONS
 from harness import CHECKOUT, HAS_MPI, MPIRUN, PROGRAM, assert_same, one_rank_each, save_step
 from runs.on_ranks import assert_same_run, compare, contents, on
 from runs.test_checkpoints import CHECKPOINT, DIFFUSE, assert_same_ending, wave
@@ -30,7 +31,9 @@ CUTS = [
 CASES = AUTOMATIC + CUTS
 
 
-@pytest.mark.parametrize("path", sorted((CHECKOUT / "inputs").glob("*.yaml")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", sorted(set((CHECKOUT / "inputs").glob("*.yaml")) - set(EQUATIONS)), ids=lambda path: path.stem
+)
 def test_example(driver, path):
     one = on(driver, 1, path)
     solves = any(step["kind"] in ("solve", "tortuosity") for step in one.report["steps"])

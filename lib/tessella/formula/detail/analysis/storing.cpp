@@ -81,8 +81,7 @@ class StoringChoice {
         most_inputs - std::ssize(extraction_.fields) - std::ranges::count_if(graph_.nests(), &Nest::has_rules);
     return choose([&](const Nest& nest, const Use& use) -> std::optional<FaceRules> {
       if (must_store(nest, use)) return required_rules(nest, use);
-      if (spare_inputs <= 0 || saving(nest, use) <= (getenv("STORE") ? atoi(getenv("STORE")) : cost_of_storing))
-        return std::nullopt;  // TUNING
+      if (spare_inputs <= 0 || saving(nest, use) <= cost_of_storing) return std::nullopt;
       const auto rules = equivalent_rules(nest, use);
       spare_inputs -= rules ? 1 : 0;
       return rules;

@@ -88,7 +88,6 @@ bool pays_to_cut(const GridJob& job, const Program& all, const Program& regular)
     return total;
   };
   const double extra = cost(all) - cost(regular);
-  if (const char* e = std::getenv("CUT")) return *e == '1';  // TUNING
   return extra > (job.space.on_device() ? 16 : 0) &&
          extra * static_cast<double>(volume(job.shape)) >= (job.space.on_device() ? 0x1p28 : 0x1p17);
 }

@@ -39,7 +39,8 @@ void require_arguments(const Definition& used, std::size_t given, std::size_t at
 
 class Expansion {
  public:
-  Expansion(const Definitions& definitions, std::vector<Syntax::Use>& uses) : definitions_(definitions), uses_(uses) {}
+  Expansion(const Definitions& definitions, std::vector<Syntax::Use>& uses, std::size_t& work)
+      : definitions_(definitions), uses_(uses), work_(work) {}
 
   std::vector<Expression> of(const Syntax& syntax, const IndexValues& indices) && {
     Frame frame{&syntax};
@@ -93,7 +94,10 @@ class Expansion {
 
   Value expand(const Frame& frame, int root) {
     const std::vector<Expression>& parts = frame.syntax->expressions;
-    definitions_.charge(root + 1, frame.first_position + parts[root].position);
+    if ((work_ += root + 1) > most_work_in_a_problem) {
+      throw FormulaError(text("the problem's formulas expand to more than ", most_work_in_a_problem, " operations"),
+                         frame.first_position + parts[root].position);
+    }
     const std::vector<bool> inside = direct_parts(*frame.syntax, root);
     std::vector<Value> values(root + 1);
     for (int at = 0; at <= root; ++at) {
@@ -207,6 +211,7 @@ class Expansion {
 
   const Definitions& definitions_;
   std::vector<Syntax::Use>& uses_;
+  std::size_t& work_;
   Syntax result_;
   std::vector<std::optional<double>> values_;  ///< of the result's expressions that are constant
   std::map<std::tuple<Kind, Op, std::string, std::string, std::vector<int>>, int> known_;
@@ -241,8 +246,9 @@ void Definitions::expand(Syntax& syntax, const IndexValues& indices) const {
     return part.kind == Kind::generator || find(part.name) != nullptr ||
            std::ranges::count(indices, part.name, &IndexValues::value_type::first) > 0;
   };
+  std::size_t own_work = 0;
   if (std::ranges::any_of(syntax.expressions, expands))
-    syntax.expressions = Expansion(*this, syntax.uses).of(syntax, indices);
+    syntax.expressions = Expansion(*this, syntax.uses, is_parsed_ ? own_work : work_).of(syntax, indices);
 }
 
 void Definitions::check(const Definition& definition, const DefinedText& text) const {
@@ -278,12 +284,6 @@ std::optional<double> Definitions::value_of(const Expression& part,
     operands.at(i) = *operand;
   }
   return apply_op(op, operands[0], operands[1], operands[2]);
-}
-
-void Definitions::charge(std::size_t expressions, std::size_t position) const {
-  if ((work_ += expressions) > most_work_in_a_problem)
-    throw FormulaError(text("the problem's formulas expand to more than ", most_work_in_a_problem, " operations"),
-                       position);
 }
 
 }  // namespace tessella::detail

@@ -46,12 +46,14 @@ class Definitions {
   std::optional<double> value_of(const Syntax& syntax) const;
   /// The same for one of its expressions, given the values of those before it.
   std::optional<double> value_of(const Expression& part, const std::vector<std::optional<double>>& earlier) const;
-  /// Counts the work of expansion, and throws once the problem's formulas together have taken too much.
-  void charge(std::size_t expressions, std::size_t position) const;
+  /// Until then, all formulas share one limit on the work of expansion. Afterwards each has its own, and nothing
+  /// changes.
+  void end_parsing() { is_parsed_ = true; }
 
  private:
   std::map<std::string, Definition> by_name_;
   std::map<std::string, double> parameters_;
+  bool is_parsed_ = false;
   mutable std::size_t work_ = 0;
 };
 

@@ -54,7 +54,7 @@ TimeBlock plan_block(const Planner& planner, const GridJob& job, const KernelGra
 }
 
 /// Measured on the equations of `tessella bench`.
-int cost_of_storing(const Space& space) { return space.on_device() ? 60 : 12; }
+int cost_of_storing(const Space& space) { return space.on_device() ? 140 : 12; }
 
 /// Checks each read, and adds the values of the faces that vary.
 class FaceReads {

@@ -151,6 +151,7 @@ std::shared_ptr<const Model> parse_model(const ProblemText& problem) {
   model->fields = parse_fields(problem, *model);
   parse_steps(section(root, "steps"), *model);
   finish_definitions(section(root, "define"), *model);
+  model->definitions.end_parsing();
   add_spellings(root, *model);
   return model;
 }
