@@ -1,8 +1,8 @@
 #pragma once
 
+#include "tessella/formula/detail/ir/runge_kutta.hpp"
 #include "tessella/problem/detail/formulas/exactness.hpp"
 #include "tessella/problem/detail/formulas/graph_kernel.hpp"
-#include "tessella/problem/detail/formulas/runge_kutta.hpp"
 
 namespace tessella::detail {
 

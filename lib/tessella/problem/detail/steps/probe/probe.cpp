@@ -1,6 +1,6 @@
 #include "tessella/problem/detail/planning/grids.hpp"
 #include "tessella/problem/detail/steps/built_in.hpp"
-#include "tessella/problem/detail/steps/points.hpp"
+#include "tessella/problem/detail/steps/probe/points.hpp"
 
 namespace tessella::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "tessella/problem/detail/steps/points.hpp"
+#include "tessella/problem/detail/steps/probe/points.hpp"
 
 #include <algorithm>
 
@@ -38,6 +38,7 @@ std::vector<double> positions_of(Planner& planner, const PointsValue& points, co
     points.fail("a point has a coordinate for each of the field's ", grid.rank, " axes, but these have ",
                 listed.shape[2]);
   std::vector<double> given;
+  given.reserve(listed.numbers.size());
   for (const Formula& number : listed.numbers)
     given.push_back(
         static_cast<double>(planner.number(number).value_or(grid.origin[3 - grid.rank + given.size() % grid.rank])));
