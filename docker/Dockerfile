@@ -20,7 +20,7 @@ RUN CCACHE_DISABLE=1 TESSELLA_CMAKE_ARGS="-DTESSELLA_MPI=ON -DMPI_C_COMPILER=/us
 FROM ${BASE_IMAGE}
 ARG MPI
 # build-and-test.sh reads this line, for a Cuda prefix that was built against the same libraries.
-ARG LIBRARIES="libfmt9 libgomp1 libhdf5-103-1 libhwy1 libpng16-16 libpugixml1v5 libtiff6 libyaml-cpp0.7 libzip4"
+ARG LIBRARIES="libblosc1 libfmt9 libgomp1 libhdf5-103-1 libhwy1 libnifti2-2 libpng16-16 libpugixml1v5 libtiff6 libyaml-cpp0.7 libzip4 libzstd1"
 RUN apt-get update -qq \
  && DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends \
       ${LIBRARIES} "$([ "${MPI}" = mpich ] && echo mpich || echo openmpi-bin)" \

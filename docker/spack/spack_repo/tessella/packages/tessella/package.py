@@ -23,7 +23,9 @@ class Tessella(CMakePackage, CudaPackage):  # type: ignore[misc]  # mypy runs wi
     depends_on("kokkos ~cuda ~rocm ~sycl", when="~cuda")
     depends_on("mpi", when="+mpi")
 
+    # Spack has no nifti_clib, stb or DejaVu Sans, so CMake takes those from the system.
     with when("+driver"):
+        depends_on("c-blosc@1")
         depends_on("cli11@2.1:")
         depends_on("fmt@9:")
         depends_on("hdf5@1.10:1")
@@ -35,6 +37,7 @@ class Tessella(CMakePackage, CudaPackage):  # type: ignore[misc]  # mypy runs wi
         depends_on("pugixml@1.11:")
         depends_on("yaml-cpp@0.7:")
         depends_on("zlib-api")
+        depends_on("zstd")
 
     # +wrapper is how Spack builds Kokkos itself with nvcc. +cmake_lang would turn off kokkos_launch_compiler, which
     # sends tessella's Kokkos files to nvcc and leaves the others to the host compiler.
