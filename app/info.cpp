@@ -50,6 +50,7 @@ void print_header(const ArrayInfo& header) {
   const std::size_t rank = header.directions.size();
   for (std::size_t axis = 0; axis < rank; ++axis)
     fmt::print("{} step   {} {}\n", "zyx"[3 - rank + axis], tuple_text(header.directions[axis]), header.world);
+  if (header.levels > 1) fmt::print("levels   {}\n", header.levels);
   for (const auto& [key, count] : std::map(header.choices.begin(), header.choices.end()))
     fmt::print("{:<9}{}\n", key == "series" ? key : key + "s", count);
 }

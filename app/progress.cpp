@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <utility>
@@ -76,12 +77,16 @@ void ProgressDisplay::show() {
   std::string line = latest_.step == 0 ? "loading the fields"
                                        : fmt::format("step {} of {}, {} on line {}", latest_.step, latest_.steps,
                                                      latest_.kind, latest_.line);
+  if (latest_.files > 0) line += fmt::format(", file {} of {}", latest_.file, latest_.files);
   if (latest_.done > first_.done) {
     line += fmt::format(": {:.0f}%, {} left", std::floor(100 * latest_.done),
                         clock_text(spent * (1 - latest_.done) / (latest_.done - first_.done)));
   } else {
     line += fmt::format(": {} so far", clock_text(spent));
   }
+  if (latest_.files > 0) line += ": " + latest_.file_name;
+  std::replace_if(
+      line.begin(), line.end(), [](unsigned char letter) { return letter < ' '; }, '?');
   if (on_terminal_) {
     const double done = latest_.done >= 0 ? latest_.done : (latest_.step - 1.0) / std::max(latest_.steps, 1);
     line = fmt::format("[{:<{}}] {}", std::string(static_cast<std::size_t>(std::max(done, 0.0) * bar_length), '#'),

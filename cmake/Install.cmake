@@ -61,6 +61,7 @@ function(tessella_install)
   install(FILES ${PROJECT_BINARY_DIR}/package-files/tessellaConfig.cmake
                 ${PROJECT_BINARY_DIR}/package-files/tessellaConfigVersion.cmake
           DESTINATION ${package_dir} COMPONENT tessella_development)
+  install(DIRECTORY ${PROJECT_SOURCE_DIR}/cmake/modules DESTINATION ${package_dir} COMPONENT tessella_development)
   install(DIRECTORY ${PROJECT_SOURCE_DIR}/lib/tessella DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}
           COMPONENT tessella_development FILES_MATCHING PATTERN "*.hpp")
   install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/tessella

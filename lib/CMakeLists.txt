@@ -19,10 +19,12 @@ tessella_add_library(solve FOLDERS tessella/solve)
 target_link_libraries(tessella_solve PUBLIC tessella::tessella PRIVATE Kokkos::kokkoskernels)
 
 tessella_add_library(io FOLDERS tessella/io
-                     USES TIFF::TIFF HDF5::HDF5 PNG::PNG ZLIB::ZLIB libzip::zip pugixml::pugixml
-                          $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+                     USES TIFF::TIFF HDF5::HDF5 PNG::PNG ZLIB::ZLIB libzip::zip pugixml::pugixml Blosc::Blosc Zstd::Zstd
+                          Nifti::Nifti $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 target_link_libraries(tessella_io PUBLIC tessella::tessella)
 tessella_precompile_headers(tessella_io_host)
+target_include_directories(tessella_io_host SYSTEM PRIVATE ${Stb_INCLUDE_DIR})
+target_compile_definitions(tessella_io_host PRIVATE TESSELLA_FONT="${TESSELLA_FONT}")
 
 tessella_add_library(problem FOLDERS tessella/formula tessella/distributed/detail/mpi tessella/problem
                      USES hwy::hwy ${TESSELLA_YAML} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> ${CMAKE_DL_LIBS})

@@ -40,7 +40,7 @@ def rng(request):
 def real_file():
     def find(name):
         folder = os.environ.get("TESSELLA_TEST_DATA")
-        if not folder or not (Path(folder) / name).is_file():
+        if not folder or not (Path(folder) / name).exists():
             pytest.skip(f"TESSELLA_TEST_DATA names no folder that holds {name}")
         return (Path(folder) / name).resolve()
 

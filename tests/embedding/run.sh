@@ -19,14 +19,15 @@ options=(--no-warn-unused-cli -G "$(cached CMAKE_GENERATOR)" "-DEMBED_WAY=$way" 
   "-DCMAKE_CXX_FLAGS=$(cached CMAKE_CXX_FLAGS) -O0 -DHWY_COMPILE_ONLY_STATIC")
 for name in CMAKE_MAKE_PROGRAM CMAKE_C_COMPILER CMAKE_CXX_COMPILER CMAKE_CXX_COMPILER_LAUNCHER CMAKE_EXE_LINKER_FLAGS \
   CMAKE_PREFIX_PATH CUDAToolkit_ROOT Kokkos_DIR KokkosKernels_DIR hwy_DIR yaml-cpp_DIR fmt_DIR nlohmann_json_DIR \
-  libzip_DIR pugixml_DIR TIFF_INCLUDE_DIR TIFF_LIBRARY_RELEASE; do
+  libzip_DIR pugixml_DIR TIFF_INCLUDE_DIR TIFF_LIBRARY_RELEASE {Blosc,Zstd,Nifti}_{INCLUDE_DIR,LIBRARY} \
+  Nifti_ZNZ_LIBRARY Stb_INCLUDE_DIR TESSELLA_FONT; do
   value=$(cached "$name")
   [[ -z $value || $value == *-NOTFOUND ]] || options+=("-D$name=$value")
 done
 
 # The kernels must need nothing but Kokkos and Highway.
 kernels_only=()
-for name in KokkosKernels yaml-cpp TIFF HDF5 PNG ZLIB libzip pugixml nlohmann_json CLI11 fmt; do
+for name in KokkosKernels yaml-cpp TIFF HDF5 PNG ZLIB libzip pugixml Blosc Zstd Nifti nlohmann_json CLI11 fmt; do
   kernels_only+=("-DCMAKE_DISABLE_FIND_PACKAGE_$name=ON")
 done
 

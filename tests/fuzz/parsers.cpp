@@ -9,7 +9,7 @@
 #include "tessella/problem/run.hpp"
 
 // libFuzzer's entry points for the parsers that tessella has of its own. Any input may be refused with an Error;
-// anything else is a finding. TESSELLA_FUZZ names the parser: problem, formula, or a file format.
+// anything else is a finding. TESSELLA_FUZZ names the parser: problem, formula, a file format, or zarr2.
 
 namespace {
 
@@ -27,10 +27,24 @@ void try_formula(const std::string& formula) {
       .check();
 }
 
+/// The parts of the input, between zero bytes, are a group's metadata, an array's, and the array's first chunk.
+void save_zarr(std::string_view bytes, const Path& folder, bool is_version_2) {
+  remove_all(folder);
+  create_directories(folder / "0" / "c" / "0");
+  if (is_version_2) std::ofstream(folder / ".zgroup") << R"({"zarr_format": 2})";
+  for (const char* name : {is_version_2 ? ".zattrs" : "zarr.json", is_version_2 ? "0/.zarray" : "0/zarr.json"}) {
+    const std::size_t end = std::min(bytes.find('\0'), bytes.size());
+    std::ofstream(folder / name, std::ios::binary) << bytes.substr(0, end);
+    bytes.remove_prefix(std::min(end + 1, bytes.size()));
+  }
+  std::ofstream(folder / (is_version_2 ? "0/0.0" : "0/c/0/0"), std::ios::binary) << bytes;
+}
+
 void try_file(const std::string& bytes, const std::string& format) {
   const Path path = std::filesystem::temp_directory_path() / text("tessella-fuzz-", getpid());
-  std::ofstream(path, std::ios::binary) << bytes;
-  const auto reader = open_file(path, {.format = format});
+  const bool is_zarr = format.starts_with("zarr");
+  is_zarr ? save_zarr(bytes, path, format == "zarr2") : void(std::ofstream(path, std::ios::binary) << bytes);
+  const auto reader = open_file(path, {.format = is_zarr ? "zarr" : format});
   const FileInfo& info = reader->info;
   if (info.bytes() > most_bytes) return;
   std::vector<std::byte> cells(info.bytes());
@@ -51,7 +65,11 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::string parser = chosen != nullptr ? chosen : "problem";
   const std::string input(reinterpret_cast<const char*>(data), size);
   // Generated inputs must not reach other files.
-  if (lower_case(input).find("file") != std::string::npos) return 0;
+  constexpr std::string_view own_cells = "elementdatafile = local\n";
+  std::string words = lower_case(input);
+  if (const std::size_t at = words.find(own_cells); parser == "metaimage" && at != std::string::npos) words.resize(at);
+  if (words.find("file") != std::string::npos) return 0;
+  if (parser.starts_with("zarr") && (words.find("..") != std::string::npos)) return 0;
   try {
     if (parser == "problem") {
       try_problem(input);

@@ -23,6 +23,7 @@ struct ArrayInfo {
   std::string world{};  ///< "on the map", "in left-posterior-superior", ...
   /// Of a file: each of "channel", "frame" and "series" that is yet to be chosen, with the number to choose from.
   std::vector<std::pair<std::string, Index>> choices{};
+  Index levels = 1;  ///< of a file's pyramid
 
   std::size_t bytes() const;
   /// "float32 (4, 5)"

@@ -7,6 +7,8 @@
 #include "tessella/core/detail/text.hpp"
 #include "tessella/io/detail/format.hpp"
 #include "tessella/io/detail/stream/protected_files.hpp"
+#include "tessella/io/detail/stream/shared_files.hpp"
+#include "tessella/io/detail/zarr/writer.hpp"
 
 namespace tessella {
 namespace detail {
@@ -15,8 +17,9 @@ namespace {
 constexpr const char* how_to_overwrite = "set 'overwrite'";
 
 void require_sound(const tessella::ReadOptions& options) {
-  for (const std::optional<Index>& count : {options.channel, options.frame, options.series, options.skip_rows}) {
-    if (count.value_or(0) < 0) fail("cannot be read with a negative channel, frame, series or count of rows");
+  for (const std::optional<Index>& count :
+       {options.channel, options.frame, options.series, options.skip_rows, std::optional(options.pyramid_level)}) {
+    if (count.value_or(0) < 0) fail("cannot be read with a negative channel, frame, series, level or count of rows");
   }
   if (std::any_of(options.shape.begin(), options.shape.end(), [](Index length) { return length < 0; }))
     fail("cannot have a shape with a negative length");
@@ -37,6 +40,7 @@ std::vector<std::string> given_keys(const tessella::ReadOptions& options) {
   note("channel", options.channel.has_value());
   note("frame", options.frame.has_value());
   note("series", options.series.has_value());
+  note("pyramid_level", options.pyramid_level > 0);
   note("byte_order", options.big_endian);
   note("skip_bytes", options.skip_bytes > 0);
   note("column", !options.column.empty());
@@ -54,6 +58,7 @@ ReadOptions for_readers(const tessella::ReadOptions& options) {
           .channel = options.channel,
           .frame = options.frame,
           .series = options.series,
+          .pyramid_level = options.pyramid_level,
           .raw = options.raw_calibration,
           .column = options.column,
           .delimiter = options.delimiter,
@@ -79,12 +84,13 @@ Array reachable_cells(const Space& space, const AnyArray& array, const char* use
 }
 
 /// A reader that refuses the values which `cells` cannot hold.
-std::unique_ptr<Reader> open_for(const Path& path, const Array& cells, ReadOptions options) {
+std::unique_ptr<Reader> open_for(const Path& path, const Array& cells, const tessella::ReadOptions& given) {
+  ReadOptions options = for_readers(given);
   const Type stored = options.type.value_or(cells.type);
   options.type = stored;
   const Index3 shape = cells.box.extents();
   if (options.shape.empty()) options.shape.assign(shape.values + 3 - cells.rank, shape.values + 3);
-  std::unique_ptr<Reader> reader = open_array(path, options);
+  std::unique_ptr<Reader> reader = cropped(open_array(path, options), given.from, given.to);
   if (stored == cells.type) return reader;
   // A reader that decodes its cells already, or whose slices do, cannot be wrapped again.
   if (reader->info.type != stored || reader->decoding.rescales() || reader->decoding.has_gaps() || reader->would_read)
@@ -99,7 +105,7 @@ Orientation orientation_of(const ArrayInfo& info, const Calibration& calibration
   for (int axis = 3 - rank; axis < 3; ++axis) {
     WorldVector& step = world.steps[axis];
     step = info.directions[axis - (3 - rank)];
-    const double length = std::hypot(std::hypot(step[0], step[1]), step[2]);
+    const double length = length_of(step);
     if (!std::isfinite(length)) fail("a direction is not finite");
     if (length > 0 && calibration.known[axis] == Known::stated && info.world != "on the map") {
       for (double& part : step) part *= calibration.spacing[axis] / length;
@@ -122,11 +128,12 @@ Calibration calibration_to_write(const ArrayInfo& info, int rank) {
   return calibration;
 }
 
-Written written_with(const Format& format, const Array& cells, const WriteOptions& options) {
-  if (options.compress) require_keys(format, {"compress"});
+Written written_with(const Format& format, const Path& path, const Array& cells, const WriteOptions& options) {
   if (!options.dataset.empty()) require_keys(format, {"dataset"});
   if (format.require_fit != nullptr) format.require_fit(info_of(cells));
-  Written written{options.dataset.empty() ? "data" : options.dataset, {}, options.compress};
+  Written written{
+      options.dataset.empty() ? "data" : options.dataset, {}, is_compressed(format, path, options.compress)};
+  set_pyramid(format, info_of(cells), options.levels, options.chunks, written);
   try {
     if (options.info) written.calibration = calibration_to_write(*options.info, cells.rank);
   } catch (const Error& error) {
@@ -141,7 +148,7 @@ ArrayInfo describe_file(const Path& path, const tessella::ReadOptions& options) 
   std::vector<std::pair<std::string, Index>> choices;
   ReadOptions asked = for_readers(options);
   asked.open_choices = &choices;
-  const std::unique_ptr<Reader> reader = open_array(path, asked);
+  const std::unique_ptr<Reader> reader = cropped(open_array(path, asked), options.from, options.to);
   tell_warnings(path, *reader, options);
   ArrayInfo info = array_info(reader->info);
   // Each slice of a stack notes its own.
@@ -159,7 +166,7 @@ ArrayInfo read_array_file(const Space& space, const Path& path, const AnyArray& 
   return with_path(path, [&] {
     const Array cells = reachable_cells(space, array, "be read into");
     if (!array.access().writable) fail("cannot be read into a read-only array");
-    const std::unique_ptr<Reader> reader = open_for(path, cells, for_readers(options));
+    const std::unique_ptr<Reader> reader = open_for(path, cells, options);
     const FileInfo& found = reader->info;
     if (found.rank != cells.rank || found.shape != cells.box.extents()) {
       fail("has shape ", shape_text(found.shape, found.rank), ", but the array has shape ",
@@ -179,14 +186,12 @@ void write_array_file(const Space& space, const Path& path, const AnyArray& arra
   with_path(path, [&] {
     const Array cells = reachable_cells(space, array, "be written from");
     const Format& format = format_of(path, options.format);
-    const Written written = written_with(format, cells, options);
-    require_writable(path);
-    if (!options.overwrite) require_nothing_lost(format, path, written, require_replaceable, how_to_overwrite);
+    const Written written = written_with(format, path, cells, options);
+    require_writable(format, path);
+    if (!options.overwrite) require_nothing_lost(format, path, {&written, 1}, require_replaceable, how_to_overwrite);
     space.fence();
-    Transfer from(space, cells);
-    OutputFile output(path);
-    format.write(output, from, written);
-    output.commit();
+    const Distribution alone({{}, space}, {cells.box.extents(), {}, Index3{1, 1, 1}});
+    write_fields({&alone, 1}, {&cells, 1}, path, format, {&written, 1});
   });
 }
 

@@ -16,11 +16,14 @@ namespace tessella {
 /// The keys of a problem's field that say how its file is read. One that the format does not take is refused.
 struct ReadOptions {
   std::string format{};            ///< where the extension does not tell
-  std::string dataset{};           ///< HDF5, VTKHDF, npz: the array to read, if there are several
+  std::string dataset{};           ///< HDF5, VTKHDF, npz, Zarr: the array to read, if there are several
   std::optional<Index> channel{};  ///< from 0, as are the next two
   std::optional<Index> frame{};
   std::optional<Index> series{};
   bool raw_calibration = false;  ///< takes the stored numbers, without scaling or gaps
+  Index pyramid_level = 0;       ///< Zarr
+  std::vector<Index> from{};     ///< the first cell of the box to read, on each axis
+  std::vector<Index> to{};       ///< its end, exclusive
 
   /// Of a raw file's cells. `read` defaults to its array's.
   std::optional<CellType> type{};
@@ -41,12 +44,15 @@ struct ReadOptions {
 struct WriteOptions {
   std::string format{};   ///< where the extension does not tell
   std::string dataset{};  ///< HDF5, VTKHDF, npz: the array's name; "data" if empty
-  bool compress = false;  ///< deflates a TIFF, HDF5, VTKHDF or NRRD file
+  /// For TIFF, HDF5, VTKHDF, NRRD and MetaImage. Zarr is compressed unless this is false, and NIfTI and MRC by a .gz.
+  std::optional<bool> compress{};
   /// Lets it replace a read-only file, or one that holds other datasets.
   bool overwrite = false;
   /// Gives the spacing, origin, unit and directions to the formats that hold them. Only its rank must be the array's.
   /// It has no place for a map's coordinate system, nor for an image's position off its own axes, so those are lost.
   std::optional<ArrayInfo> info{};
+  Index levels = 1;             ///< Zarr: of its pyramid
+  std::vector<Index> chunks{};  ///< Zarr: their length on each axis
 };
 
 /// What a file's header says of its array. A folder, or a name with a *, is a stack of slices. Where a channel, frame

@@ -122,6 +122,8 @@ ArrayInfo Problem::describe(const std::string& field) const {
   });
   if (!info) throw InputError("the problem begins with no field '" + field + "'");
   info->choices = choices;
+  if (const auto file = context.files->readers.find(field); file != context.files->readers.end())
+    info->levels = file->second->info.levels;
   return *info;
 }
 

@@ -61,7 +61,7 @@ const Summary& Report::summary() const { return record_->summary; }
 void Report::save(const std::filesystem::path& file) const {
   detail::with_path(file, [&] {
     detail::OutputFile output(file);
-    detail::write_bytes(output, false, std::bind_front(detail::write_report, std::cref(*record_)));
+    detail::write_bytes(output, detail::Coding::plain, std::bind_front(detail::write_report, std::cref(*record_)));
     output.commit();
   });
 }

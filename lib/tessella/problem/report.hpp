@@ -72,6 +72,7 @@ struct Summary {
   double bytes_sent = 0;  ///< from a check: about what a rank sends for one call of each step
   Index collective_calls = 0;
   std::vector<FieldSummary> fields;  ///< as declared
+  std::vector<std::string> files;    ///< of each `for` over files, in their order
   std::vector<StepSummary> steps;    ///< in file order, loops included
   std::vector<ResultSummary> results;
   std::vector<TileRanking> rankings;  ///< from Problem::tune

@@ -33,6 +33,9 @@ struct Progress {
   int line = 0;
   std::string_view kind{};
   double done = -1;  ///< the fraction of a loop's passes; negative in other steps
+  /// In a `for` over files: the number of this one from 1, their count, and its name.
+  Index file = 0, files = 0;
+  std::string file_name{};
 };
 
 struct RunOptions {

@@ -150,7 +150,9 @@ enum class KeyType {
   steps,     ///< a loop's body
   rates,     ///< the fields that an evolve advances, each with a formula
   interval,  ///< the time between a step's runs inside an evolve
-  points     ///< positions, or a file of them
+  points,    ///< positions, or a file of them
+  inputs,    ///< a list of fields that the step reads
+  files      ///< one path that may hold {name}, or a list
 };
 
 struct StepKey {
@@ -168,6 +170,8 @@ struct StepTraits {
   bool has_effects = false;
   /// It saves all that a restart needs.
   bool is_checkpoint = false;
+  /// Its plan opens a file, so validation plans it in every pass of a `for`.
+  bool reads_file = false;
   /// Of a formula that is a bare field, it needs only the statistics.
   bool reduces = false;
   /// It can take an output's statistics as it stores, and several passes of its loop at once.

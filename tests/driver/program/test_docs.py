@@ -53,7 +53,7 @@ def test_every_block_is_of_a_kind_that_is_tested():
 
 
 def write_inputs(folder):
-    """The files that the problem in file-formats.md reads."""
+    """The files that the problems in file-formats.md and studies.md read."""
     volume = np.ones((16, 140, 160), np.uint16)
     with h5py.File(folder / "scan.h5", "w") as file:
         file["entry/data"] = volume
@@ -66,7 +66,7 @@ def write_inputs(folder):
 
 @pytest.mark.parametrize(("page", "problem"), examples("yaml"))
 def test_problem_runs_without_warnings(driver, page, problem):
-    if page.stem == "file-formats":
+    if page.stem in ("file-formats", "studies"):
         write_inputs(driver.folder)
     warnings = driver.run(problem).report["warnings"]
     assert [warning for warning in warnings if "threads will wait" not in warning] == []
@@ -197,7 +197,7 @@ def test_every_step_and_key_is_documented(driver):
 
     steps = listed(driver.call("help").stdout.partition("\nSteps")[2])
     assert {"dilate", "for"} <= set(steps)
-    page = "".join(prose(DOCS / f"{name}.md") for name in ("problem-files", "regions", "solver"))
+    page = "".join(prose(DOCS / f"{name}.md") for name in ("problem-files", "regions", "solver", "studies"))
     assert [step for step in steps if not re.search(rf"^\| (`\w+`, )*`{step}`(, `\w+`)* \|", page, re.MULTILINE)] == []
     keys = {key for subject in ["fields", *steps] for key in listed(driver.call("help", subject).stdout)}
     assert sorted(key for key in keys if f"`{key}`" not in page) == []

@@ -2,6 +2,7 @@
 
 import re
 
+import nibabel
 import numpy as np
 import pytest
 import tifffile
@@ -9,6 +10,7 @@ from files.test_calibration import save_map
 from files.test_placement import assert_same_map_keys, places
 from harness import CHECKOUT, LAYOUTS, assert_same
 from scipy import ndimage
+from skimage import filters, morphology
 
 INPUTS = CHECKOUT / "inputs"
 
@@ -43,6 +45,21 @@ def test_example_on_a_users_file(driver, rng, example, field, shape):
     flags = ["--set", f"fields.{field}.file={path}"]
     assert driver.run(INPUTS / f"{example}.yaml", *flags, "--set", "expected=0").files()
     assert "expected" in driver.run(INPUTS / f"{example}.yaml", *flags, status=1).stderr
+
+
+def test_the_study_counts_the_grains_that_scikit_image_does(driver):
+    outcome = driver.run(INPUTS / "study.yaml")
+    assert outcome.files() == ["grains.csv", "sample_1.png", "sample_10.png", "sample_2.png", "sizes.png"]
+    scan = np.asarray(nibabel.load(INPUTS / "made_up_scans" / "sample_1.nii.gz").dataobj).T
+    solid = scan > filters.threshold_otsu(scan)
+    depth = ndimage.distance_transform_edt(solid, 2.5).astype(np.float32)
+    peaks = morphology.local_maxima(morphology.reconstruction(depth - 1, depth))
+    assert outcome.results["count"][0] == ndimage.label(peaks, np.ones((3, 3, 3)))[1]
+
+
+def test_the_studys_scans_are_made_again(driver):
+    setting = f"steps.1.for.files={driver.run(INPUTS / 'made_up_scans' / 'make.yaml').folder}/*"
+    assert driver.run(INPUTS / "study.yaml", "--set", setting).results["count"] == [98, 59, 138]
 
 
 def on_file(driver, example, field, path, *settings):

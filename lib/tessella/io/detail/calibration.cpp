@@ -10,13 +10,6 @@
 namespace tessella::detail {
 namespace {
 
-double length_of(const WorldVector& step) { return std::hypot(std::hypot(step[0], step[1]), step[2]); }
-
-std::size_t nearest_world_axis(const WorldVector& step) {
-  return std::max_element(step.begin(), step.end(), [](double a, double b) { return std::abs(a) < std::abs(b); }) -
-         step.begin();
-}
-
 template <class Change>
 void change(std::shared_ptr<const Orientation>& orientation, const Change& apply) {
   if (!orientation) return;
@@ -27,16 +20,28 @@ void change(std::shared_ptr<const Orientation>& orientation, const Change& apply
 
 std::optional<double> nanometres_in(const std::string& unit) {
   static const std::map<std::string, double, std::less<>> lengths{
-      {"pm", 1e-3},        {"angstrom", 0.1},   {"nm", 1},      {"nanometer", 1},    {"um", 1e3},
-      {"micron", 1e3},     {"micrometer", 1e3}, {"mm", 1e6},    {"millimeter", 1e6}, {"cm", 1e7},
-      {"centimeter", 1e7}, {"m", 1e9},          {"meter", 1e9}, {"km", 1e12},        {"in", 2.54e7},
-      {"inch", 2.54e7},    {"ft", 3.048e8}};
+      {"pm", 1e-3},        {"angstrom", 0.1},   {"nm", 1},           {"nanometer", 1},    {"um", 1e3},
+      {"micron", 1e3},     {"micrometer", 1e3}, {"mm", 1e6},         {"millimeter", 1e6}, {"cm", 1e7},
+      {"centimeter", 1e7}, {"m", 1e9},          {"meter", 1e9},      {"km", 1e12},        {"in", 2.54e7},
+      {"inch", 2.54e7},    {"picometer", 1e-3}, {"kilometer", 1e12}, {"metre", 1e9},      {"foot", 3.048e8},
+      {"ft", 3.048e8}};
   const bool plural = unit.size() > 3 && unit.ends_with('s');
   const auto found = lengths.find(std::string_view(unit).substr(0, unit.size() - (plural ? 1 : 0)));
   return found != lengths.end() ? std::optional(found->second) : std::nullopt;
 }
 
 }  // namespace
+
+double length_of(const WorldVector& step) { return std::hypot(std::hypot(step[0], step[1]), step[2]); }
+
+double cosine_between(const WorldVector& a, const WorldVector& b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0) / length_of(a) / length_of(b);
+}
+
+std::size_t nearest_world_axis(const WorldVector& step) {
+  return std::max_element(step.begin(), step.end(), [](double a, double b) { return std::abs(a) < std::abs(b); }) -
+         step.begin();
+}
 
 Orientation Orientation::in_lps() const {
   const std::string name = lower_case(space);
@@ -45,12 +50,33 @@ Orientation Orientation::in_lps() const {
   Orientation world = *this;
   for (WorldVector* vector : {&world.steps[0], &world.steps[1], &world.steps[2], &world.corner})
     *vector = {right ? 0 - (*vector)[0] : (*vector)[0], 0 - (*vector)[1], (*vector)[2]};
-  world.space = "left-posterior-superior";
+  world.space = lps_space;
   return world;
+}
+
+Orientation Orientation::in_space(const std::string& other) const {
+  // Each of these spaces is a mirror image of the first, so the same turn leads there and back.
+  Orientation world = in_lps();
+  world.space = other;
+  world = world.in_lps();
+  world.space = other;
+  return world;
+}
+
+bool Orientation::is_anatomical() const {
+  const std::string name = lower_case(in_lps().space);
+  return name == lps_space || name == "lps" || name == "lpst";
+}
+
+void Orientation::scale(double ratio) {
+  for (WorldVector* vector : {&steps[0], &steps[1], &steps[2], &corner}) {
+    for (double& part : *vector) part = converted(part, ratio);
+  }
 }
 
 bool operator==(const Calibration& a, const Calibration& b) {
   return a.spacing == b.spacing && a.origin == b.origin && a.known == b.known && a.unit == b.unit &&
+         a.rival_unit == b.rival_unit &&
          (a.orientation == b.orientation || (a.orientation && b.orientation && *a.orientation == *b.orientation));
 }
 
@@ -126,6 +152,20 @@ void Calibration::move_to(const Spacing& given, int rank) {
   });
 }
 
+void Calibration::convert_to(const std::string& other) {
+  const auto ratio = unit_ratio(unit, other);
+  if (!ratio && unit.empty()) fail("has no unit to convert from; state one with 'length_unit'");
+  if (!ratio) fail("has the unit '", unit, "', which tessella cannot convert to '", other, "'");
+  if (*ratio != 1 && orientation && orientation->map) fail("is a map, which keeps the unit of its coordinates");
+  for (int axis = 0; axis < 3; ++axis) {
+    if (known[axis] != Known::stated) continue;
+    spacing[axis] = converted(spacing[axis], *ratio);
+    origin[axis] = converted(origin[axis], *ratio);
+  }
+  change(orientation, [&](Orientation& world) { world.scale(*ratio); });
+  unit = other;
+}
+
 bool Calibration::agrees_with(const Spacing& other) const {
   for (int axis = 0; axis < 3; ++axis) {
     // A TIFF holds its spacing as a fraction of about seven digits.
@@ -139,8 +179,7 @@ bool Calibration::mirrors(const Calibration& other) const {
   const Orientation own = orientation->in_lps();
   const Orientation others = other.orientation->in_lps();
   for (int axis = 0; axis < 3; ++axis) {
-    const WorldVector &a = own.steps[axis], &b = others.steps[axis];
-    if (std::inner_product(a.begin(), a.end(), b.begin(), 0.0) < -0.5 * length_of(a) * length_of(b)) return true;
+    if (cosine_between(own.steps[axis], others.steps[axis]) < -0.5) return true;
   }
   return false;
 }
@@ -199,6 +238,10 @@ std::string Calibration::spacing_text(int rank) const {
 }
 
 void Calibration::require_spacing(int axis, int rank, const std::string& user) const {
+  if (!rival_unit.empty()) {
+    fail(user, " needs lengths, but this file has them in ", unit, " and an earlier one in ", rival_unit,
+         "; give the read 'convert_to: ", rival_unit, "'");
+  }
   if (known[axis] != Known::unknown) return;
   std::vector<std::string> lengths;
   for (int each = 3 - rank; each < 3; ++each)
@@ -220,11 +263,20 @@ std::string unit_named(std::string_view word) {
   return unit == "pixel" || unit == "pixels" || unit == "unit" ? "" : unit;
 }
 
-double converted(double length, double ratio) {
-  if (ratio == 1) return length;
+double rounded(double number, int digits) {
   std::array<char, 32> letters{};
-  const char* end = std::to_chars(letters.begin(), letters.end(), length * ratio, std::chars_format::general, 15).ptr;
+  const char* end = std::to_chars(letters.begin(), letters.end(), number, std::chars_format::general, digits).ptr;
   return number_in<double>({letters.data(), end}).value_or(0);
+}
+
+double converted(double length, double ratio) { return ratio == 1 ? length : rounded(length * ratio, 15); }
+
+double shortest_for(float stored, double factor) {
+  for (int digits = 1; digits < 9 && std::isfinite(stored); ++digits) {
+    if (const double number = rounded(stored / factor, digits); static_cast<float>(number * factor) == stored)
+      return number;
+  }
+  return stored / factor;
 }
 
 std::optional<double> unit_ratio(const std::string& from, const std::string& to) {

@@ -13,6 +13,13 @@ namespace tessella::detail {
 /// A place or a step in the world, with x first.
 using WorldVector = std::array<double, 3>;
 
+double length_of(const WorldVector& step);
+double cosine_between(const WorldVector& a, const WorldVector& b);
+std::size_t nearest_world_axis(const WorldVector& step);
+
+inline constexpr const char* lps_space = "left-posterior-superior";
+inline constexpr const char* ras_space = "right-anterior-superior";
+
 /// A map's coordinate system, as GeoTIFF's three tags hold it.
 struct GeoKeys {
   std::vector<std::uint16_t> directory{};
@@ -33,6 +40,11 @@ struct Orientation {
 
   /// The same places, with an anatomical space turned to left-posterior-superior.
   Orientation in_lps() const;
+  /// The same places in that space. One that is not anatomical counts as left-posterior-superior, as in ITK.
+  Orientation in_space(const std::string& other) const;
+  bool is_anatomical() const;
+  /// Multiplies all lengths, as `converted` does.
+  void scale(double ratio);
   friend bool operator==(const Orientation&, const Orientation&) = default;
 };
 
@@ -51,6 +63,8 @@ struct Calibration {
   std::string unit{};
   /// Null if the array's axes are the world's.
   std::shared_ptr<const Orientation> orientation{};
+  /// If set, an earlier file of its batch had this other unit, so no step may take lengths from it.
+  std::string rival_unit{};
 
   bool has_spacing() const { return known != std::array<Known, 3>{}; }
   bool is_blank() const { return *this == Calibration{}; }
@@ -69,6 +83,8 @@ struct Calibration {
   /// A user's own values, which move the cells in the world too. A spacing leaves them where they are on a map.
   void respace(const Spacing& given, int rank);
   void move_to(const Spacing& given, int rank);
+  /// The same places in another unit. Throws unless both are lengths that it knows.
+  void convert_to(const std::string& other);
   /// Whether it has these lengths, on the axes where it has any.
   bool agrees_with(const Spacing& other) const;
   /// Whether an axis of the two runs in opposite directions.
@@ -92,12 +108,22 @@ struct Calibration {
 std::string unit_named(std::string_view word);
 /// How many of `to` make one of `from`. Empty unless they are the same, or both are known lengths.
 std::optional<double> unit_ratio(const std::string& from, const std::string& to);
+/// To so many significant digits.
+double rounded(double number, int digits);
 /// length × ratio, without the digits that only rounding has added.
 double converted(double length, double ratio);
 
 /// JSON for what a format has no place for: how the spacing is known, the unit and the orientation.
-std::string calibration_notes(const Calibration& calibration);
+/// To fit in `most_bytes`, it leaves out a map's coordinate system.
+std::string calibration_notes(const Calibration& calibration, std::size_t most_bytes = std::string::npos);
 /// Adds them to what the format itself holds. That wins, as another program may have changed it.
 void apply_notes(std::string_view notes, Calibration& calibration);
+/// For a format that has few units and one anatomical space: what it holds, turned back into those of the notes.
+Calibration calibration_from(Orientation world, const std::string& unit, int rank, std::string_view notes);
+/// Whether there are notes, and they name a length that converts.
+bool notes_have_length_unit(std::string_view notes);
+
+/// The number with the fewest digits that gives this float when it is multiplied by `factor` and rounded.
+double shortest_for(float stored, double factor = 1);
 
 }  // namespace tessella::detail

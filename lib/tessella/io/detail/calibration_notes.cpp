@@ -33,9 +33,19 @@ void add_notes(const Json& notes, Calibration& calibration) {
   }
 }
 
+template <class Use>
+void with_notes(std::string_view notes, const Use& use) {
+  if (notes.empty()) return;
+  try {
+    use(Json::parse(notes));
+  } catch (const Json::exception& error) {
+    fail("is damaged in tessella's notes on its calibration: ", error.what());
+  }
+}
+
 }  // namespace
 
-std::string calibration_notes(const Calibration& calibration) {
+std::string calibration_notes(const Calibration& calibration, std::size_t most_bytes) {
   Json notes{{"known", calibration.known}};
   if (!calibration.unit.empty()) notes["unit"] = calibration.unit;
   if (const auto& world = calibration.orientation) {
@@ -45,16 +55,35 @@ std::string calibration_notes(const Calibration& calibration) {
                   {"space", world->space}});
     if (world->map) notes["map"] = *world->map;
   }
-  return notes.dump(-1, ' ', true, Json::error_handler_t::replace);
+  const auto dumped = [&] { return notes.dump(-1, ' ', true, Json::error_handler_t::replace); };
+  if (dumped().size() > most_bytes && notes.contains("map")) notes["map"] = GeoKeys{.angular = notes["map"]["angular"]};
+  if (dumped().size() > most_bytes) fail("cannot hold so long a name of a unit or a space");
+  return dumped();
 }
 
 void apply_notes(std::string_view notes, Calibration& calibration) {
-  if (notes.empty()) return;
-  try {
-    add_notes(Json::parse(notes), calibration);
-  } catch (const Json::exception& error) {
-    fail("is damaged in tessella's notes on its calibration: ", error.what());
-  }
+  with_notes(notes, [&](const Json& json) { add_notes(json, calibration); });
+}
+
+bool notes_have_length_unit(std::string_view notes) {
+  bool has_one = false;
+  with_notes(notes, [&](const Json& json) { has_one = unit_ratio(json.value("unit", ""), "m").has_value(); });
+  return has_one;
+}
+
+Calibration calibration_from(Orientation world, const std::string& unit, int rank, std::string_view notes) {
+  Calibration calibration{.unit = unit};
+  with_notes(notes, [&](const Json& json) {
+    const std::string noted = unit_named(json.value("unit", ""));
+    if (const auto ratio = unit_ratio(unit, noted)) {
+      world.scale(*ratio);
+      calibration.unit = noted;
+    }
+    if (!world.space.empty()) world = world.in_space(unit_named(json.value("space", "")));
+  });
+  calibration.orient(world, rank);
+  apply_notes(notes, calibration);
+  return calibration;
 }
 
 }  // namespace tessella::detail

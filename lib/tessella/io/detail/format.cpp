@@ -4,18 +4,29 @@
 
 #include "tessella/core/detail/exec/machine.hpp"
 #include "tessella/core/detail/text.hpp"
+#include "tessella/io/detail/plain_cells.hpp"
 #include "tessella/io/detail/words.hpp"
+#include "tessella/io/detail/zarr/store.hpp"
 
 namespace tessella::detail {
 
 const std::vector<Format>& formats() {
-  static const std::vector<Format> all{npy_format(),    npz_format(),  raw_format(), tiff_format(), hdf5_format(),
-                                       vtkhdf_format(), nrrd_format(), png_format(), csv_format()};
+  static const std::vector<Format> all{npy_format(),    npz_format(),  raw_format(),      tiff_format(), hdf5_format(),
+                                       vtkhdf_format(), nrrd_format(), png_format(),      csv_format(),  zarr_format(),
+                                       nifti_format(),  mrc_format(),  metaimage_format()};
   return all;
 }
 
+bool Format::takes(const std::string& key) const { return std::ranges::count(keys, key) > 0; }
+
+std::string extension_of(const Path& path) {
+  const Path name = without_last_slash(path).filename();
+  const std::string last = lower_case(name.extension().string());
+  return last == ".gz" ? lower_case(name.stem().extension().string()) + last : last;
+}
+
 const Format& format_of(const Path& path, const std::string& name) {
-  const std::string extension = lower_case(path.extension().string());
+  const std::string extension = extension_of(path);
   const std::string wanted = name.empty() ? extension : "." + lower_case(name);
   std::vector<std::string> known;
   for (const Format& format : formats()) {
@@ -31,7 +42,7 @@ const Format& format_of(const Path& path, const std::string& name) {
 
 ArrayInfo array_info(const FileInfo& info) {
   const Calibration& calibration = info.calibration;
-  ArrayInfo made{.type = info.type, .unit = calibration.unit};
+  ArrayInfo made{.type = info.type, .unit = calibration.unit, .levels = info.levels};
   if (calibration.has_spacing()) made.spacing_from = info.calibrated_by;
   for (int axis = 3 - info.rank; axis < 3; ++axis) {
     made.shape.push_back(info.shape[axis]);
@@ -86,18 +97,30 @@ void set_shape(FileInfo& info, const std::vector<std::uint64_t>& lengths) {
 
 void require_keys(const Format& format, const std::vector<std::string>& keys) {
   for (const std::string& key : keys) {
-    if (std::count(format.keys.begin(), format.keys.end(), key) == 0)
-      fail("has the format ", format.name, ", which takes no '", key, "'");
+    if (!format.takes(key)) fail("has the format ", format.name, ", which takes no '", key, "'");
   }
 }
 
-void require_nothing_lost(const Format& format, const Path& path, const Written& written,
+bool is_compressed(const Format& format, const Path& path, std::optional<bool> asked) {
+  if (asked == true) require_keys(format, {"compress"});
+  const auto is_gzip = [](const std::string& extension) { return extension.ends_with(".gz"); };
+  if (std::ranges::none_of(format.extensions, is_gzip)) return asked.value_or(format.write_folder != nullptr);
+  const bool named = is_gzip(extension_of(path));
+  if (asked == !named) fail("is compressed if its name ends in .gz, and only then; change the name or 'compress'");
+  return named;
+}
+
+void require_writable(const Format& format, const Path& path) {
+  if (format.write_folder == nullptr) return require_writable(path);
+  require_zarr_or_nothing(path);
+  require_folder_takes(without_last_slash(path));
+}
+
+void require_nothing_lost(const Format& format, const Path& path, std::span<const Written> written,
                           const std::function<void(const Path&)>& require_replaceable, const std::string& how) {
   require_replaceable(path);
-  if (lower_case(path.extension().string()) == ".nhdr") {
-    const Path cells = Path(path).concat(written.compress ? ".raw.gz" : ".raw");
+  if (const Path cells = detached_cells(path, written[0].compress); !cells.empty())
     with_path(cells, [&] { require_replaceable(cells); });
-  }
   if (format.contents == nullptr || format_by_signature(path).empty()) return;
   std::vector<std::string> held;
   try {
@@ -105,18 +128,35 @@ void require_nothing_lost(const Format& format, const Path& path, const Written&
   } catch (const Error& error) {
     fail(error.what(), "; to replace it unseen, ", how);
   }
-  std::erase(held, written.name);
+  for (const Written& array : written) std::erase(held, array.name);
   if (!held.empty()) fail("holds '", held[0], "', which this write would destroy; write elsewhere, or ", how);
 }
 
 std::string format_by_signature(const Path& path) {
-  if (std::error_code ignored; !is_regular_file(path, ignored)) return {};
-  constexpr std::pair<std::string_view, const char*> signatures[] = {
-      {"\x93NUMPY", "npy"}, {"PK\3\4", "npz"}, {"\x89HDF", "hdf5"},    {"MATLAB 7.3", "hdf5"}, {"NRRD000", "nrrd"},
-      {"\x89PNG", "png"},   {"II*", "tiff"},   {{"MM\0*", 4}, "tiff"}, {"II+", "tiff"},        {{"MM\0+", 4}, "tiff"}};
-  const std::string start = InputFile(path).peek(0, 16);
-  for (const auto& [signature, name] : signatures) {
-    if (start.starts_with(signature)) return name;
+  if (std::error_code ignored; !is_regular_file(path, ignored)) return is_zarr(path) ? "zarr" : "";
+  struct Signature {
+    const char* format;
+    std::string_view bytes;
+    std::size_t offset = 0;
+  };
+  constexpr Signature signatures[] = {{"npy", "\x93NUMPY"},
+                                      {"npz", "PK\3\4"},
+                                      {"hdf5", "\x89HDF"},
+                                      {"hdf5", "MATLAB 7.3"},
+                                      {"nrrd", "NRRD000"},
+                                      {"png", "\x89PNG"},
+                                      {"tiff", "II*"},
+                                      {"tiff", {"MM\0*", 4}},
+                                      {"tiff", "II+"},
+                                      {"tiff", {"MM\0+", 4}},
+                                      {"metaimage", "ObjectType = Image"},
+                                      {"nifti", {"n+1\0", 4}, 344},
+                                      {"nifti", {"n+2\0\r\n", 6}, 4},
+                                      {"mrc", "MAP D", 208},
+                                      {"mrc", "MAP \x11", 208}};
+  const std::string start = InputFile(path).peek(0, 348);
+  for (const auto& [format, bytes, offset] : signatures) {
+    if (offset <= start.size() && start.compare(offset, bytes.size(), bytes) == 0) return format;
   }
   return {};
 }
@@ -125,9 +165,9 @@ namespace {
 
 /// A name that misleads is the true cause of whatever its reader would say.
 void require_named_format(const Path& path, const ReadOptions& options) {
-  const std::string extension = lower_case(path.extension().string());
+  const std::string extension = extension_of(path);
   const std::string found = options.format.empty() ? format_by_signature(path) : "";
-  if (found.empty()) return;
+  if (found.empty() || found == "zarr") return;
   for (const Format& format : formats()) {
     const bool named = std::count(format.extensions.begin(), format.extensions.end(), extension) > 0;
     if (named && (format.name == found || format.name == "raw" || (format.name == "vtkhdf" && found == "hdf5"))) return;
@@ -141,7 +181,7 @@ void require_named_format(const Path& path, const ReadOptions& options) {
 
 std::unique_ptr<Reader> open_file(const Path& path, const ReadOptions& options) {
   require_named_format(path, options);
-  const Format& format = format_of(path, options.format);
+  const Format& format = format_of(path, options.format.empty() && is_zarr(path) ? "zarr" : options.format);
   require_keys(format, options.given);
   std::unique_ptr<Reader> reader = format.open(path, options);
   reader->files.push_back(path);
@@ -150,83 +190,11 @@ std::unique_ptr<Reader> open_file(const Path& path, const ReadOptions& options) 
   return decoded(std::move(reader), options.type);
 }
 
-Index choose_index(const ReadOptions& options, const std::string& key, Index count) {
-  const std::optional<Index>& given =
-      key == "channel" ? options.channel : (key == "frame" ? options.frame : options.series);
-  if (!given && count > 1) {
-    if (options.open_choices == nullptr)
-      fail("has ", count, " ", key, key == "series" ? "" : "s", "; choose one with '", key, "', from 0 to ", count - 1);
-    options.open_choices->emplace_back(key, count);
-  }
-  if (given.value_or(0) >= count)
-    fail("has no ", key, " ", given.value_or(0), count > 0 ? text(": they run from 0 to ", count - 1) : "");
-  return given.value_or(0);
-}
-
-std::size_t choose_dataset(const std::vector<std::string>& names, const std::string& wanted) {
-  constexpr std::size_t most_listed = 40;
-  if (names.empty()) fail("holds no dataset");
-  const std::size_t place = std::find(names.begin(), names.end(), wanted) - names.begin();
-  if (wanted.empty() ? names.size() == 1 : place < names.size()) return wanted.empty() ? 0 : place;
-  std::vector<std::string> listed(std::min(names.size(), most_listed));
-  std::transform(names.begin(), names.begin() + std::ssize(listed), listed.begin(), in_quotes);
-  if (listed.size() < names.size()) listed.push_back(text("and ", names.size() - listed.size(), " more"));
-  fail(wanted.empty() ? "holds several datasets" : "has no dataset " + in_quotes(wanted),
-       "; choose one with 'dataset': ", joined(listed));
-}
-
 void require_host_memory(double bytes) {
   if (bytes < 0x1p24) return;
   const auto available = static_cast<double>(available_host_memory());
   if (bytes > available)
     fail("needs ", bytes_text(bytes), " of memory to be read, but ", bytes_text(available), " is available");
-}
-
-void require_cells(const FileInfo& info, std::uint64_t held) {
-  if (held < info.bytes())
-    fail("is cut off: ", type_name(info.type), " of shape ", shape_text(info.shape, info.rank), " needs ", info.bytes(),
-         " bytes, but it has ", held);
-}
-
-void read_plain_cells(ByteStream& stream, Type type, const PlainCells& cells, Transfer& to) {
-  for (const Box3 chunk : to.chunks(size_of(type), cells.order)) {
-    to.put(cells.order.inverse()(chunk), type, cells.order, [&](const Array& piece) {
-      std::vector<std::uint16_t> halves(cells.halves ? chunk.size() : 0);
-      const Array stored = cells.halves ? packed_array(halves.data(), Type::uint16, 3, chunk) : piece;
-      stream.read(stored.data, stored.bytes(), to.space());
-      settle_cells(stored, cells.big_endian);
-      std::transform(halves.begin(), halves.end(), static_cast<float*>(piece.data), from_half);
-    });
-  }
-}
-
-void write_plain_cells(const ByteSink& sink, Transfer& from) {
-  for (const Box3 chunk : from.chunks(size_of(from.array().type))) {
-    const Array piece = from.get(chunk);
-    sink({static_cast<const char*>(piece.data), piece.bytes()});
-  }
-}
-
-Index cells_before(const Box3& part, const Index3& shape, const Order& order) {
-  return packed_array(nullptr, Type::uint8, 3, {{}, shape}, order).offset(part.begin);
-}
-
-void write_plain_part(const Index3& shape, const Path& draft, std::uint64_t offset, Transfer& part) {
-  FilePart file(draft, offset + cells_before(part.array().box, shape) * size_of(part.array().type));
-  write_plain_cells([&](std::string_view bytes) { file.write(bytes); }, part);
-  file.finish();
-}
-
-void put_numbers(Transfer& to, Type type, const std::function<long double()>& next) {
-  for (const Box3 chunk : to.chunks(size_of(type))) {
-    to.put(chunk, type, {}, [&](const Array& piece) {
-      for (Index i = 0; i < chunk.size(); ++i) {
-        const long double value = next();
-        if (!fits(type, value)) fail("has the value ", value, ", which does not fit the type ", type_name(type));
-        store_as(piece.data, type, i, value);
-      }
-    });
-  }
 }
 
 }  // namespace tessella::detail

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -24,6 +26,7 @@ struct FileInfo {
   Calibration calibration{};
   bool has_origin = false;
   std::string calibrated_by{};  ///< such as "ImageJ's notes"
+  Index levels = 1;             ///< of its pyramid
 
   std::uint64_t bytes() const { return static_cast<std::uint64_t>(volume(shape)) * size_of(type); }
 };
@@ -39,6 +42,9 @@ Calibration calibration_of(const ArrayInfo& info);
 /// Sets the rank and shape, or throws if no array of tessella's can have these lengths.
 void set_shape(FileInfo& info, const std::vector<std::uint64_t>& lengths);
 
+struct Bookmark;
+class Distribution;
+
 struct ReadOptions {
   std::string format{};
   std::vector<std::string> given{};  ///< the keys that the format must take
@@ -46,6 +52,7 @@ struct ReadOptions {
   std::optional<Index> channel{};
   std::optional<Index> frame{};
   std::optional<Index> series{};
+  Index pyramid_level = 0;
   bool raw = false;       ///< whether to leave the stored numbers as they are
   bool as_slice = false;  ///< whether the file is one of a stack
   /// If set, the first is taken where a choice is missing, and the key is noted here with the number to choose from.
@@ -59,12 +66,23 @@ struct ReadOptions {
   /// As declared, for a format that does not know its own.
   std::vector<std::uint64_t> shape{};
   std::optional<Type> type{};
+  std::shared_ptr<Bookmark> bookmark{};  ///< for a caller that will open the file again
 };
 
 /// The one of `count` that `key` gave, or the only one. The key is "channel", "frame" or "series".
 Index choose_index(const ReadOptions& options, const std::string& key, Index count);
 /// The place of that name, or of the only one.
 std::size_t choose_dataset(const std::vector<std::string>& names, const std::string& wanted);
+
+/// The axes of a stored array that a field has, and the index on each other one.
+struct AxisChoice {
+  std::vector<std::size_t> kept{};
+  std::map<std::size_t, Index> picks{};
+
+  std::vector<std::uint64_t> kept_lengths(const std::vector<std::uint64_t>& all) const;
+};
+/// For axes without names. Frames come first; channels stand next or last, and are the fewer.
+AxisChoice choose_axes(const std::vector<std::uint64_t>& lengths, const ReadOptions& options);
 
 /// Throws unless a reader may take that much for itself.
 void require_host_memory(double bytes);
@@ -78,10 +96,12 @@ class Reader {
   FileInfo info;
   /// If set, `read` also takes any run of whole planes on this axis, again and again, and reads no more than that.
   std::optional<int> part_axis;
+  bool reads_boxes = false;           ///< whether `read` takes any box
+  bool has_chunks = false;            ///< whether a box costs no more than a run of planes of its size
   std::vector<std::string> warnings;  ///< each goes on from the file's name
   /// What the stored numbers mean. `open_file` applies it.
   Decoding decoding;
-  /// Each file that holds some of it.
+  /// Each file that holds some of it, or the folder of a Zarr.
   std::vector<Path> files;
   /// For a folder or a pattern: whether a file of that name would be one of its slices.
   std::function<bool(const Path&)> would_read;
@@ -98,15 +118,23 @@ std::unique_ptr<Reader> open_array(const Path& path, const ReadOptions& options)
 /// A stack of these slices, in this order.
 std::unique_ptr<Reader> open_slices(std::vector<Path> slices, const ReadOptions& options);
 
+/// Fills any box, even if the reader must go through the whole array for it.
+void read_box(Reader& reader, Transfer& to);
+/// The cells from `from` up to `to`, at their positions. Each list is empty, or has one index for all axes or for each.
+std::unique_ptr<Reader> cropped(std::unique_ptr<Reader> whole, const std::vector<Index>& from,
+                                const std::vector<Index>& to);
+
 struct Written {
   std::string name;
   Calibration calibration{};
   bool compress = false;
+  Index levels = 1;
+  std::optional<Index3> chunk{};
 };
 
 /// How several processes write one file, each some runs of whole planes on the first axis that is longer than 1.
 struct PartWriter {
-  /// Writes all but the cells, and returns the offset at which they go.
+  /// Writes all but the cells, behind any arrays that the draft has, and returns the offset at which they go.
   std::function<std::uint64_t(OutputFile&)> prepare;
   std::function<void(const Path& draft, std::uint64_t offset, Transfer& part)> write;
   bool in_turns = false;  ///< whether the parts must come one at a time, in order
@@ -124,9 +152,17 @@ struct Format {
   std::optional<PartWriter> (*in_parts)(const FileInfo&, const Written&) = nullptr;
   /// For a format whose files may hold several arrays: what a file holds, by the names that `Written` would give.
   std::vector<std::string> (*contents)(const Path&) = nullptr;
+  /// For one of those that has no `in_parts`.
+  void (*write_several)(OutputFile&, std::span<Transfer> from, std::span<const Written>) = nullptr;
+  /// In place of `write`, for a format that is a folder. It is collective.
+  void (*write_folder)(const Distribution&, const Array& block, const Path&, const Written&) = nullptr;
+
+  bool takes(const std::string& key) const;
 };
 
 const std::vector<Format>& formats();
+/// In lower case, and with the one before a .gz.
+std::string extension_of(const Path& path);
 /// By name, or else by the path's extension.
 const Format& format_of(const Path& path, const std::string& name = {});
 
@@ -135,9 +171,13 @@ std::string format_by_signature(const Path& path);
 
 void require_keys(const Format& format, const std::vector<std::string>& keys);
 
+/// Whether such an output is compressed. Throws if the format or the name contradicts what was `asked`.
+bool is_compressed(const Format& format, const Path& path, std::optional<bool> asked);
+/// Throws unless an output of that format could be written there. Changes nothing.
+void require_writable(const Format& format, const Path& path);
 /// Throws if the write would destroy another array in that file. It first passes each file that it would replace to
 /// `require_replaceable`. `how` says how to overwrite all the same.
-void require_nothing_lost(const Format& format, const Path& path, const Written& written,
+void require_nothing_lost(const Format& format, const Path& path, std::span<const Written> written,
                           const std::function<void(const Path&)>& require_replaceable, const std::string& how);
 
 Format npy_format();
@@ -149,25 +189,10 @@ Format vtkhdf_format();
 Format nrrd_format();
 Format png_format();
 Format csv_format();
-
-/// Cells without gaps, as several formats hold them.
-struct PlainCells {
-  Order order{};
-  bool big_endian = false;
-  bool halves = false;  ///< 16-bit floats, which are read as float32
-};
-
-/// Throws unless `held` bytes are enough.
-void require_cells(const FileInfo& info, std::uint64_t held);
-void read_plain_cells(ByteStream& stream, Type type, const PlainCells& cells, Transfer& to);
-/// In row-major order and this machine's byte order.
-void write_plain_cells(const ByteSink& sink, Transfer& from);
-/// The cells that come before `part` among such cells.
-Index cells_before(const Box3& part, const Index3& shape, const Order& order = {});
-/// Writes a part of such cells, which begin at `offset`.
-void write_plain_part(const Index3& shape, const Path& draft, std::uint64_t offset, Transfer& part);
-/// Takes a number for each cell, in row-major order, which `type` must hold.
-void put_numbers(Transfer& to, Type type, const std::function<long double()>& next);
+Format zarr_format();
+Format nifti_format();
+Format mrc_format();
+Format metaimage_format();
 
 /// Runs `work`, and puts the path in front of any error from it.
 template <class Work>

@@ -18,18 +18,25 @@ Tiles<3> Transfer::chunks(int cell_bytes, const Order& order) const {
   return {box, chunk};
 }
 
+Transfer Transfer::moved(const Box3& part, const Index3& by) const {
+  Transfer other(space_, array_.piece(part).moved_to(part.begin + by));
+  other.decode = decode;
+  if (!remote_.open) return other;
+  other.remote_.open = [by, whole = remote_.open](const Box3& box, bool gets) {
+    return whole({box.begin - by, box.end - by}, gets).moved_to(box.begin);
+  };
+  other.remote_.store = [by, whole = remote_.store](const Array& cells) {
+    whole(cells.moved_to(cells.box.begin - by));
+  };
+  return other;
+}
+
 Transfer Transfer::plane(Index z) const {
-  Array image = array_.piece({{z, 0, 0}, {z + 1, array_.box.end[1], array_.box.end[2]}}).moved_to({});
-  image.rank = 2;
-  if (!remote_.open) return {space_, image};
-  const Index3 first{z, 0, 0};
-  const auto open = [first, whole = remote_.open](const Box3& box, bool gets) {
-    return whole(shifted(box, first), gets).moved_to(box.begin);
-  };
-  const auto store = [first, whole = remote_.store](const Array& cells) {
-    whole(cells.moved_to(cells.box.begin + first));
-  };
-  return {space_, image, {open, store}};
+  Box3 part = array_.box;
+  part.end[0] = (part.begin[0] = z) + 1;
+  Transfer image = moved(part, {-z, 0, 0});
+  image.array_.rank = image.near_.rank = 2;
+  return image;
 }
 
 bool Transfer::matches(const Array& piece) const {

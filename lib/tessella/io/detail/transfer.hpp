@@ -36,6 +36,8 @@ class Transfer {
     return {array_.box, {chunk[0], chunk[1], array_.box.extent(2)}};
   }
 
+  /// A part of the array, with `by` added to its indices.
+  Transfer moved(const Box3& part, const Index3& by) const;
   /// One plane of a volume, as an image.
   Transfer plane(Index z) const;
 
@@ -69,6 +71,16 @@ class Transfer {
   Buffer device_;
   std::size_t device_bytes_ = 0;
 };
+
+/// For work on the file's side.
+inline Space host_beside(const Space& space) {
+  return space.on_device() ? Space::default_instance(Space::Kind::host) : space;
+}
+
+/// The cells of the tiles at these positions, which are not none.
+inline Box3 spanned_by(const Tiles<3>& tiles, const Box3& positions) {
+  return {tiles.at(positions.begin).begin, tiles.at(positions.end - Index3{1, 1, 1}).end};
+}
 
 /// The value of an IEEE float of 16 bits.
 float from_half(std::uint64_t bits);

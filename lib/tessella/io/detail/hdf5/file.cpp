@@ -62,6 +62,8 @@ hid_t open_hdf5(const Path& path, Hdf5File::Mode mode) {
     const InputFile readable(path);
     if (is_locked(path)) fail(being_written);
     if (readable.size() == 0) fail("is empty");
+    if (readable.peek(0, 3) == "CDF")
+      fail("is a classic netCDF file, but tessella reads netCDF-4; convert it with 'nccopy -k nc4'");
     if (H5Fis_hdf5(path.c_str()) == 0) fail("is not an HDF5 file: it does not begin as one");
   }
   const hid_t file = mode == Hdf5File::Mode::create
@@ -123,6 +125,11 @@ std::vector<std::uint64_t> Hdf5Dataset::lengths() const {
   return {lengths.begin(), lengths.begin() + rank};
 }
 
+bool Hdf5Dataset::holds_numbers() const {
+  const H5T_class_t kind = H5Tget_class(dataset_.own(H5Dget_type(dataset_)));
+  return kind == H5T_INTEGER || kind == H5T_FLOAT;
+}
+
 Type Hdf5Dataset::type() const {
   const Hdf5Handle creation = dataset_.own(H5Dget_create_plist(dataset_));
   for (int i = 0; i < H5Pget_nfilters(creation); ++i) {
@@ -159,6 +166,7 @@ Tiles<3> Hdf5Dataset::pieces(const Box3& box, const DatasetPart& part) const {
         piece[axis] = std::clamp<Index>(static_cast<Index>(chunk[i]), 1, box.extent(axis));
     }
   }
+  if (H5Pget_nfilters(creation) == 0 && volume(piece) * size_of(type()) > piece_bytes) piece = {1, 1, 1};
   for (int axis = 2; axis >= 0; --axis)
     piece[axis] =
         lesser(box.extent(axis), piece[axis] * greater<Index>(1, piece_bytes / size_of(type()) / volume(piece)));
@@ -208,6 +216,27 @@ std::uint64_t Hdf5Dataset::reserve() const {
   const haddr_t offset = H5Dget_offset(dataset_);
   dataset_.check(offset == HADDR_UNDEF ? -1 : 0);
   return offset;
+}
+
+Tiles<3> frame_runs(const Index3& shape, Type type) {
+  return {{{}, shape}, row_tile(shape, {}, 1, (Index{1} << 31) / size_of(type))};
+}
+
+std::vector<std::uint64_t> Hdf5Dataset::reserve_frame(const Index3& shape, const DatasetPart& part) const {
+  std::vector<std::uint64_t> offsets;
+  for (const Box3 run : frame_runs(shape, type())) {
+    std::uint64_t zero = 0;
+    move_cells(packed_array(&zero, type(), 3, shifted(no_reach, run.begin)), part, true);
+    dataset_.check(H5Dflush(dataset_));
+    haddr_t offset = HADDR_UNDEF;
+    unsigned filters = 0;
+    hsize_t bytes = 0;
+    const auto corner = in_dataset(run.begin, part, part.frame.value_or(0));
+    dataset_.check(H5Dget_chunk_info_by_coord(dataset_, corner.data(), &filters, &offset, &bytes));
+    dataset_.check(offset == HADDR_UNDEF ? -1 : 0);
+    offsets.push_back(offset);
+  }
+  return offsets;
 }
 
 void Hdf5Dataset::copy_from(const Hdf5Dataset& other, const Index3& shape, const DatasetPart& part) const {
@@ -282,7 +311,9 @@ Hdf5Dataset Hdf5File::add_dataset(const std::string& path, Type type, const Inde
                                   bool compress) const {
   const Hdf5Handle creation = file_.own(H5Pcreate(H5P_DATASET_CREATE));
   if (compress || part.frame) {
-    const auto chunk = in_dataset(row_tile(shape, {}, 1, chunk_bytes / size_of(type)), part, 1);
+    const auto chunk = in_dataset(
+        compress ? row_tile(shape, {}, 1, chunk_bytes / size_of(type)) : frame_runs(shape, type).shape(), part, 1);
+    if (!compress) file_.check(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));  // or it holds a chunk in memory
     file_.check(H5Pset_chunk(creation, static_cast<int>(chunk.size()), chunk.data()));
   }
   if (compress) {

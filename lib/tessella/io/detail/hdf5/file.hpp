@@ -45,6 +45,7 @@ class Hdf5Dataset {
   explicit Hdf5Dataset(Hdf5Handle dataset) : dataset_(std::move(dataset)) {}
 
   std::vector<std::uint64_t> lengths() const;
+  bool holds_numbers() const;
   /// Throws unless a field can hold its cells.
   Type type() const;
   /// The files that hold its cells. HDF5 reads zeros where one is missing or short; this throws.
@@ -54,6 +55,8 @@ class Hdf5Dataset {
   void write(Transfer& from, const DatasetPart& part) const;
   /// Allocates the storage of a dataset that is not compressed, and returns the offset of its cells in the file.
   std::uint64_t reserve() const;
+  /// The same for one frame, with an offset for each of its `frame_runs`.
+  std::vector<std::uint64_t> reserve_frame(const Index3& shape, const DatasetPart& part) const;
   void copy_from(const Hdf5Dataset& other, const Index3& shape, const DatasetPart& part) const;
   /// For a list that can grow: replaces all from `first` on.
   void write_tail(Index first, Type type, const void* cells, Index count) const;
@@ -61,7 +64,7 @@ class Hdf5Dataset {
   void read_run(Index first, Type type, void* cells, Index count) const;
 
  private:
-  /// Pieces of some MiB that cut no chunk.
+  /// Pieces of some MiB that cut no chunk which HDF5 would take whole.
   Tiles<3> pieces(const Box3& box, const DatasetPart& part) const;
   void move_cells(const Array& piece, const DatasetPart& part, bool writes) const;
 
@@ -93,6 +96,9 @@ class Hdf5File {
   void set_numbers(const std::string& path, const std::string& name, const std::vector<double>& values,
                    Type type = Type::float64) const;
   void set_word(const std::string& path, const std::string& name, const std::string& word) const;
+
+  /// For each axis of a dataset, the path of its coordinates, or nothing.
+  std::vector<std::string> dimension_scales(const std::string& path) const;
 
   std::vector<std::string> attributes(const std::string& path) const;
   /// Empty if there is no such attribute, or it is not one string.
@@ -131,6 +137,15 @@ class Hdf5File {
 
 /// A dataset for a field, with its calibration as attributes.
 Hdf5Dataset add_hdf5_field(const Hdf5File& file, const std::string& path, const FileInfo& info, const Written& written);
+
+/// For the dataset at `path`, which `add` makes.
+PartWriter dataset_in_parts(const std::function<Hdf5Dataset(const Hdf5File&)>& add, const std::string& path,
+                            const Index3& shape, const DatasetPart& part, bool compress);
+/// A part of a dataset, while no other process has the draft open.
+void write_in_turn(const Path& draft, const std::string& path, const DatasetPart& part, Transfer& from);
+
+/// The chunks of an uncompressed dataset of frames. Each is a run of the frame's cells, and as long as HDF5 allows.
+Tiles<3> frame_runs(const Index3& shape, Type type);
 
 /// Nothing, if the file does not begin as HDF5.
 std::vector<std::string> hdf5_contents(const Path& path);

@@ -1,9 +1,10 @@
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "tessella/core/detail/text.hpp"
+#include "tessella/io/detail/cf_conventions.hpp"
 #include "tessella/io/detail/hdf5/file.hpp"
+#include "tessella/io/detail/plain_cells.hpp"
 #include "tessella/io/detail/words.hpp"
 
 // A field as a dataset of an HDF5 file.
@@ -26,7 +27,12 @@ class Hdf5Reader final : public Reader {
       : source_(path), file_(path, Hdf5File::Mode::read), path_(find(options.dataset)) {
     info.type = file_.dataset(path_).type();
     files = file_.dataset(path_).sources();
-    choose_axes(file_.dataset(path_).lengths(), options);
+    const auto lengths = file_.dataset(path_).lengths();
+    const AxisChoice axes = choose_axes(lengths, options);
+    set_shape(info, axes.kept_lengths(lengths));
+    kept_ = axes.kept;
+    part_ = {DatasetPart::of_rank(info.rank).axes, {}, axes.picks};
+    reads_boxes = true;
     part_axis = outermost_axis(info.shape, {});
     read_calibration();
     if (!options.raw) read_decoding();
@@ -39,47 +45,13 @@ class Hdf5Reader final : public Reader {
   std::string find(const std::string& wanted) const {
     if (file_.is_dataset(wanted)) return wanted;  // perhaps through a link
     auto paths = file_.datasets();
+    const auto is_data = [&](const std::string& path) { return file_.word(path, "CLASS") != "DIMENSION_SCALE"; };
+    if (std::ranges::count_if(paths, is_data) > 0) std::erase_if(paths, std::not_fn(is_data));
     if (paths.empty() || !wanted.empty()) paths = file_.datasets(true);
     std::string path = paths[choose_dataset(paths, wanted.substr(wanted.starts_with('/') ? 1 : 0))];
     if (!file_.is_dataset(path))
       fail("has the link ", in_quotes(path), ", but the dataset or the file that it leads to is missing");
     return path;
-  }
-
-  /// Frames come first. Channels stand next or last, and are the fewer.
-  void choose_axes(const std::vector<std::uint64_t>& all, const ReadOptions& options) {
-    kept_.resize(all.size());
-    std::iota(kept_.begin(), kept_.end(), 0);
-    const auto pick = [&](std::size_t place, const char* key) {
-      const auto length = static_cast<Index>(std::min<std::uint64_t>(all[place], highest<Index>));
-      part_.picks[place] = key != nullptr ? choose_index(options, key, length) : 0;
-      std::erase(kept_, place);
-    };
-    const auto pick_channel = [&] {
-      pick(all[kept_.front()] < all[kept_.back()] ? kept_.front() : kept_.back(), "channel");
-    };
-    const auto drop_single_axes = [&](std::size_t most) {
-      for (const std::size_t place : std::vector(kept_)) {
-        if (kept_.size() > most && all[place] == 1) pick(place, nullptr);
-      }
-    };
-    if (options.frame && kept_.size() > 1) pick(0, "frame");
-    if (options.channel && options.channel != 0) drop_single_axes(4);
-    if (options.channel && kept_.size() == 5) pick(kept_.front(), "frame");
-    if (options.channel && kept_.size() > 1) pick_channel();
-    drop_single_axes(3);
-    if (!options.frame && (kept_.size() == 4 || kept_.size() == 5)) {
-      if (options.open_choices == nullptr && kept_.size() == 4 && !options.channel)
-        fail("holds an array of 4 axes; choose one of its ", all[kept_.front()],
-             " frames with 'frame', or give a 'channel'");
-      pick(kept_.front(), "frame");
-    }
-    if (!options.channel && kept_.size() == 4) pick_channel();
-
-    std::vector<std::uint64_t> lengths(kept_.size());
-    std::transform(kept_.begin(), kept_.end(), lengths.begin(), [&](std::size_t place) { return all[place]; });
-    set_shape(info, lengths);
-    part_.axes = DatasetPart::of_rank(info.rank).axes;
   }
 
   /// It has a number for each axis of the dataset, or for the last ones, or one for all.
@@ -109,25 +81,33 @@ class Hdf5Reader final : public Reader {
     }
     if (part_.picks.empty()) apply_notes(file_.word(path_, notes_attribute), calibration);
     info.calibrated_by = "the attribute " + name;
+    if (!calibration.has_spacing() && !info.has_origin && file_.word(path_, notes_attribute).empty())
+      read_coordinates();
   }
 
-  /// By the CF conventions.
-  void read_decoding() {
-    if (const auto scale = file_.numbers(path_, "scale_factor"); !scale.empty()) decoding.scale = scale[0];
-    if (const auto offset = file_.numbers(path_, "add_offset"); !offset.empty()) decoding.offset = offset[0];
-    for (const char* name : {"_FillValue", "missing_value"}) {
-      for (const long double mark : file_.numbers<long double>(path_, name)) decoding.gaps.push_back(mark);
+  void read_coordinates() {
+    const std::vector<std::string> scales = file_.dimension_scales(path_);
+    std::vector<Coordinates> axes(kept_.size());
+    for (std::size_t axis = 0; axis < axes.size() && kept_[axis] < scales.size(); ++axis) {
+      const std::string& scale = scales[kept_[axis]];
+      const auto length = static_cast<std::uint64_t>(info.shape[static_cast<int>(axis) + 3 - info.rank]);
+      // netCDF gives a dimension without a variable a dataset of zeros, which make no steps.
+      if (scale.empty() || length > most_coordinates || file_.dataset(scale).lengths() != std::vector{length} ||
+          !file_.dataset(scale).holds_numbers())
+        continue;
+      axes[axis] = {Path(scale).filename(), file_.word(scale, "units"), file_.list<double>(scale),
+                    file_.dataset(scale).type() == Type::float32};
+      axes[axis].unpack(cf_decoding([&](const std::string& name) { return file_.numbers<long double>(scale, name); }));
     }
+    place_by_coordinates(axes, info);
+  }
+
+  void read_decoding() {
+    decoding = cf_decoding([&](const std::string& name) { return file_.numbers<long double>(path_, name); });
     if (!file_.word("/", "_NCProperties").empty() && file_.numbers(path_, "_FillValue").empty()) {
       if (const auto fill = netcdf_default_fill(info.type)) decoding.gaps.push_back(*fill);
     }
-    if (const auto range = file_.numbers(path_, "valid_range"); range.size() == 2)
-      decoding.valid = {range[0], range[1]};
-    if (const auto least = file_.numbers(path_, "valid_min"); !least.empty()) decoding.valid[0] = least[0];
-    if (const auto most = file_.numbers(path_, "valid_max"); !most.empty()) decoding.valid[1] = most[0];
-    if (is_signed_integer(info.type) && lower_case(file_.word(path_, "_Unsigned")) == "true")
-      fail(
-          "stores unsigned numbers in a signed type; take them with 'calibration: raw', and convert them in an update");
+    require_plain_sign(info.type, file_.word(path_, "_Unsigned"));
   }
 
   Path source_;
@@ -140,10 +120,12 @@ class Hdf5Reader final : public Reader {
 /// With the groups, and the attributes that a write would not make again, as PATH@NAME.
 std::vector<std::string> contents_and_attributes(const Path& path) {
   std::vector<std::string> held = hdf5_contents(path);
-  if (held.size() != 1) return held;
+  if (held.empty()) return held;
   const Hdf5File file(path, Hdf5File::Mode::read);
+  std::vector<std::string> owners = file.datasets();
+  owners.insert(owners.begin(), "/");
   for (const std::string& group : file.groups()) held.push_back(group);
-  for (const std::string& owner : {std::string("/"), std::string(held[0])}) {
+  for (const std::string& owner : owners) {
     for (const std::string& name : file.attributes(owner)) {
       if (name != "spacing" && name != "origin" && name != "length_unit" && name != notes_attribute)
         held.push_back(owner + "@" + name);
@@ -159,28 +141,35 @@ void write_hdf5(OutputFile& output, Transfer& from, const Written& written) {
   file.close();
 }
 
-/// Plain cells lie in one run, so the parts need no HDF5. Compressed ones go through it, which needs the file alone.
 std::optional<PartWriter> hdf5_in_parts(const FileInfo& info, const Written& written) {
-  const auto prepare = [=](OutputFile& output) {
-    Hdf5File file(output.draft(), Hdf5File::Mode::create);
-    std::uint64_t offset = 0;
-    if (const Hdf5Dataset dataset = add_hdf5_field(file, written.name, info, written); !written.compress)
-      offset = dataset.reserve();
-    file.close();
-    return offset;
-  };
-  if (!written.compress) return PartWriter{prepare, std::bind_front(write_plain_part, info.shape)};
-  const auto write = [=](const Path& draft, std::uint64_t, Transfer& part) {
-    const FilePart same(draft, 0);
-    Hdf5File file(draft, Hdf5File::Mode::change);
-    file.dataset(written.name).write(part, DatasetPart::of_rank(info.rank));
-    file.close();
-    same.finish();
-  };
-  return PartWriter{prepare, write, true};
+  const auto add = [=](const Hdf5File& file) { return add_hdf5_field(file, written.name, info, written); };
+  return dataset_in_parts(add, written.name, info.shape, DatasetPart::of_rank(info.rank), written.compress);
 }
 
 }  // namespace
+
+// Plain cells lie in one run, so the parts need no HDF5. Compressed ones go through it, which needs the file alone.
+PartWriter dataset_in_parts(const std::function<Hdf5Dataset(const Hdf5File&)>& add, const std::string& path,
+                            const Index3& shape, const DatasetPart& part, bool compress) {
+  const auto prepare = [=](OutputFile& output) {
+    Hdf5File file(output.draft(), output.stamp().size > 0 ? Hdf5File::Mode::change : Hdf5File::Mode::create);
+    std::uint64_t offset = 0;
+    if (const Hdf5Dataset dataset = add(file); !compress) offset = dataset.reserve();
+    file.close();
+    return offset;
+  };
+  if (!compress) return {prepare, std::bind_front(write_plain_part, shape)};
+  return {prepare, [=](const Path& draft, std::uint64_t, Transfer& from) { write_in_turn(draft, path, part, from); },
+          true};
+}
+
+void write_in_turn(const Path& draft, const std::string& path, const DatasetPart& part, Transfer& from) {
+  const FilePart same(draft, 0);
+  Hdf5File file(draft, Hdf5File::Mode::change);
+  file.dataset(path).write(from, part);
+  file.close();
+  same.finish();
+}
 
 Hdf5Dataset add_hdf5_field(const Hdf5File& file, const std::string& path, const FileInfo& info,
                            const Written& written) {
@@ -199,8 +188,8 @@ Hdf5Dataset add_hdf5_field(const Hdf5File& file, const std::string& path, const 
 
 Format hdf5_format() {
   return {"hdf5",
-          {".h5", ".hdf5", ".hdf"},
-          {"dataset", "frame", "channel", "compress"},
+          {".h5", ".hdf5", ".hdf", ".nc", ".nxs"},
+          {"dataset", "frame", "channel", "compress", "fields"},
           open_as<Hdf5Reader>,
           write_hdf5,
           nullptr,

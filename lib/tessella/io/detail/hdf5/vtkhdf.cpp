@@ -2,33 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "tessella/core/detail/text.hpp"
-#include "tessella/io/detail/hdf5/file.hpp"
-#include "tessella/io/detail/stream/run_mark.hpp"
 
 // VTK's ImageData in HDF5. Its attributes list x first; a field's cells are its points.
 
 namespace tessella::detail {
 namespace {
 
+using namespace vtk;
 using Mode = Hdf5File::Mode;
-
-const std::string root = "VTKHDF";
-const std::string points = "VTKHDF/PointData/";
-const std::string cells = "VTKHDF/CellData/";
-const std::string steps = "VTKHDF/Steps";
-const std::string times = "VTKHDF/Steps/Values";
-
-/// VTK expects no outer axis of length 1 in a dataset.
-DatasetPart part_of(const Index3& shape, std::optional<Index> frame) {
-  DatasetPart part{{}, frame};
-  for (int axis = 0; axis < 3; ++axis) {
-    if (shape[axis] > 1 || axis == 2) part.axes.push_back(axis);
-  }
-  return part;
-}
 
 Type stored_type(Type type) { return type == Type::boolean ? Type::uint8 : type; }
 
@@ -50,61 +33,16 @@ void set_geometry(const Hdf5File& file, Calibration calibration, int rank) {
   file.set_word(root, "tessella_notes", calibration_notes(calibration));
 }
 
-Hdf5Dataset add_image(const Hdf5File& file, const Array& array, const Written& written, std::optional<Index> frame) {
-  const Index3 shape = array.box.extents();
-  const auto last = [&](int axis) { return static_cast<double>(shape[axis] - 1); };
-  file.add_group(root);
-  file.set_numbers(root, "Version", {frame ? 2.0 : 1.0, 0}, Type::int64);
-  file.set_word(root, "Type", "ImageData");
-  file.set_numbers(root, "WholeExtent", {0, last(2), 0, last(1), 0, last(0)}, Type::int64);
-  set_geometry(file, written.calibration, array.rank);
-  Hdf5Dataset dataset =
-      file.add_dataset(points + written.name, stored_type(array.type), shape, part_of(shape, frame), written.compress);
-  file.set_word(root + "/PointData", "Scalars", written.name);
-  return dataset;
-}
-
 void write_image(OutputFile& output, Transfer& from, const Written& written) {
   Hdf5File file(output.draft(), Mode::create);
-  add_image(file, from.array(), written, std::nullopt).write(from, part_of(from.array().box.extents(), std::nullopt));
+  add_array(file, info_of(from.array()), written, std::nullopt)
+      .write(from, part_of(from.array().box.extents(), std::nullopt));
   file.close();
 }
 
-void set_times(const Hdf5File& file, const std::string& name, Index first, const std::vector<double>& added) {
-  std::vector<std::int64_t> offsets(added.size());
-  std::iota(offsets.begin(), offsets.end(), first);
-  file.growing_list(times, Type::float64).write_tail(first, Type::float64, added.data(), std::ssize(added));
-  file.growing_list(steps + "/PointDataOffsets/" + name, Type::int64)
-      .write_tail(first, Type::int64, offsets.data(), std::ssize(added));
-  file.set_numbers(steps, "NSteps", {static_cast<double>(first + std::ssize(added))}, Type::int64);
-}
-
-void require_run(const Hdf5File& file, const std::string& run) {
-  if (!file.has(root) || !file.has(steps) || !is_own(file.word(root, "tessella_run"), run))
-    fail(
-        "has been written by another run meanwhile, and a series holds one run's frames; move it away, or write "
-        "elsewhere");
-}
-
-/// Copies the steps from `first` to `end` that the series at `path` has, and returns their times.
-std::vector<double> catch_up(const Hdf5Dataset& to, const Path& path, const std::string& run, const Array& array,
-                             const std::string& name, Index first, Index end) {
-  if (std::error_code ignored; end == 0 || !exists(path, ignored)) return {};
-  const Hdf5File old(path, Mode::read);
-  require_run(old, run);
-  const auto frame_shape = [](const Hdf5Dataset& dataset) {
-    const auto lengths = dataset.lengths();
-    return std::vector(lengths.begin() + (lengths.empty() ? 0 : 1), lengths.end());
-  };
-  if (!old.is_dataset(points + name) || old.dataset(points + name).type() != to.type() ||
-      frame_shape(old.dataset(points + name)) != frame_shape(to))
-    fail("cannot take '", name, "' as its next time step: a series holds one field, of one shape and type");
-  const auto held = old.dataset(times).lengths();
-  std::vector<double> copied(std::clamp<Index>(held.empty() ? 0 : static_cast<Index>(held[0]), first, end) - first);
-  if (!copied.empty()) old.dataset(times).read_run(first, Type::float64, copied.data(), std::ssize(copied));
-  for (Index frame = first; frame < first + std::ssize(copied); ++frame)
-    to.copy_from(old.dataset(points + name), array.box.extents(), part_of(array.box.extents(), frame));
-  return copied;
+std::optional<PartWriter> image_in_parts(const FileInfo& info, const Written& written) {
+  const auto add = [=](const Hdf5File& file) { return add_array(file, info, written, std::nullopt); };
+  return dataset_in_parts(add, points + written.name, info.shape, part_of(info.shape, std::nullopt), written.compress);
 }
 
 /// The arrays' paths and names.
@@ -143,6 +81,7 @@ class VtkReader final : public Reader {
     read_grid(extent, path_.starts_with(cells));
     match_axes(lengths);
     part_axis = outermost_axis(info.shape, {});
+    reads_boxes = true;
     if (series) part_.frame = frame;
     file_.close();
   }
@@ -219,40 +158,36 @@ class VtkReader final : public Reader {
 
 }  // namespace
 
-Index VtkSeries::append(const Path& path, const std::string& run, Index kept, double time, Transfer& from,
-                        const Written& written) {
-  OutputFile output(path);
-  const FileStamp before = stamp_of(path);
-  const std::optional<Index> behind = file_.resume(output);
-  const Index first = behind && *behind < kept && before != FileStamp{} ? *behind : 0;
-  Hdf5File file(output.draft(), first > 0 ? Mode::change : Mode::create);
-  std::vector<double> added;
-  {
-    const Hdf5Dataset frames =
-        first > 0 ? file.dataset(points + written.name) : add_image(file, from.array(), written, 0);
-    added = catch_up(frames, path, run, from.array(), written.name, first, kept);
-    if (!added.empty() && !(time > added.back()))
-      fail("is a series, whose times must rise, but ", time, " follows ", added.back());
-    frames.write(from, part_of(from.array().box.extents(), first + std::ssize(added)));
+// VTK expects no outer axis of length 1 in a dataset.
+DatasetPart vtk::part_of(const Index3& shape, std::optional<Index> frame) {
+  DatasetPart part{{}, frame};
+  for (int axis = 0; axis < 3; ++axis) {
+    if (shape[axis] > 1 || axis == 2) part.axes.push_back(axis);
   }
-  added.push_back(time);
-  set_times(file, written.name, first, added);
-  if (first == 0) file.set_word(root, "tessella_run", run);
-  file.close();
-  // Two runs that replace the file in turn would each find only their own at the start of a write.
-  output.flush();
-  if (stamp_of(path) != before) require_own_series(path, run);
-  file_.commit(output, first + std::ssize(added));
-  return first + std::ssize(added);
+  return part;
 }
 
-void require_own_series(const Path& path, const std::string& run) {
-  if (stamp_of(path) != FileStamp{}) require_run(Hdf5File(path, Mode::read), run);
+Hdf5Dataset vtk::add_array(const Hdf5File& file, const FileInfo& info, const Written& written,
+                           std::optional<Index> frame) {
+  const bool is_first = !file.has(root);
+  const auto last = [&](int axis) { return static_cast<double>(info.shape[axis] - 1); };
+  if (is_first) {
+    file.add_group(root);
+    file.set_numbers(root, "Version", {frame ? 2.0 : 1.0, 0}, Type::int64);
+    file.set_word(root, "Type", "ImageData");
+    file.set_numbers(root, "WholeExtent", {0, last(2), 0, last(1), 0, last(0)}, Type::int64);
+    set_geometry(file, written.calibration, info.rank);
+  }
+  Hdf5Dataset dataset = file.add_dataset(points + written.name, stored_type(info.type), info.shape,
+                                         part_of(info.shape, frame), written.compress);
+  if (is_first) file.set_word(root + "/PointData", "Scalars", written.name);
+  return dataset;
 }
 
 Format vtkhdf_format() {
-  return {"vtkhdf", {".vtkhdf"},    {"dataset", "frame", "compress"}, open_as<VtkReader>, write_image, nullptr,
-          nullptr,  vtkhdf_contents};
+  return {"vtkhdf",           {".vtkhdf"},    {"dataset", "frame", "compress", "fields"},
+          open_as<VtkReader>, write_image,    nullptr,
+          image_in_parts,     vtkhdf_contents};
 }
 
 }  // namespace tessella::detail

@@ -1,22 +1,18 @@
 #pragma once
 
-#include "tessella/io/detail/format.hpp"
-#include "tessella/io/detail/stream/growing_file.hpp"
+#include "tessella/io/detail/hdf5/file.hpp"
 
-namespace tessella::detail {
+// What single VTKHDF images and series share.
+namespace tessella::detail::vtk {
 
-/// A VTKHDF file that gains a time step with each write. It carries the mark of the run that writes it.
-class VtkSeries {
- public:
-  /// Keeps the file's first `kept` steps, and returns how many it then has. Throws unless the time rises.
-  Index append(const Path& path, const std::string& run, Index kept, double time, Transfer& from,
-               const Written& written);
+inline const std::string root = "VTKHDF";
+inline const std::string points = "VTKHDF/PointData/";
+inline const std::string cells = "VTKHDF/CellData/";
+inline const std::string steps = "VTKHDF/Steps";
+inline const std::string times = "VTKHDF/Steps/Values";
 
- private:
-  GrowingFile<Index> file_;  ///< by its number of steps
-};
+DatasetPart part_of(const Index3& shape, std::optional<Index> frame);
+/// The first array of a file gives the image its shape and place.
+Hdf5Dataset add_array(const Hdf5File& file, const FileInfo& info, const Written& written, std::optional<Index> frame);
 
-/// Throws if there is a file, and it is no series of that run.
-void require_own_series(const Path& path, const std::string& run);
-
-}  // namespace tessella::detail
+}  // namespace tessella::detail::vtk

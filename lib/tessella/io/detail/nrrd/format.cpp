@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <bit>
-#include <cstring>
 
 #include "tessella/io/detail/nrrd/header.hpp"
+#include "tessella/io/detail/plain_cells.hpp"
 
 namespace tessella::detail {
 namespace {
@@ -43,7 +43,7 @@ const char* choosing_key(const std::string& kind, bool lacks_direction) {
   return kind == "domain" || kind == "space" || (unsaid && !lacks_direction) ? nullptr : "channel";
 }
 
-class NrrdReader final : public Reader {
+class NrrdReader final : public PlainReader {
  public:
   NrrdReader(const Path& path, const ReadOptions& options) : data_(std::in_place, path) {
     const NrrdHeader header(*data_);
@@ -60,23 +60,10 @@ class NrrdReader final : public Reader {
       if (order != "big" && order != "little") fail("has a damaged NRRD header: 'endian' is ", in_quotes(order));
       big_endian_ = order == "big";
     }
-    find_cells(header, path);
+    find_cells(header, path, options);
   }
 
-  void read(Transfer& to) override {
-    if (as_text_) return read_text(to);
-    const auto coding = compressed_ ? ByteStream::Coding::gzip : ByteStream::Coding::plain;
-    if (cells_last_) {
-      const std::uint64_t inflated = ByteStream(*data_, offset_, coding).count_rest();
-      require_cells(stored_, inflated);
-      skipped_ = inflated - stored_.bytes();
-    }
-    ByteStream stream(*data_, offset_, coding);
-    stream.skip(skipped_);
-    stored_.bytes() == info.bytes() ? read_plain_cells(stream, info.type, {.big_endian = big_endian_}, to)
-                                    : read_chosen(stream, to);
-    stream.finish();
-  }
+  void read(Transfer& to) override { as_text_ ? read_text(to) : PlainReader::read(to); }
 
  private:
   void choose_axes(const NrrdHeader& header, const ReadOptions& options) {
@@ -126,27 +113,7 @@ class NrrdReader final : public Reader {
     return first_cell_ + dot(Index3{cell / shape[2] / shape[1], cell / shape[2] % shape[1], cell % shape[2]}, strides_);
   }
 
-  void read_chosen(ByteStream& stream, Transfer& to) const {
-    const Index size = size_of(info.type);
-    std::vector<char> window;
-    Index end = 0;  // of the window, in stored cells
-    Index done = 0;
-    ByteStream chosen([&](void* cells, std::size_t bytes) {
-      for (std::size_t at = 0; at < bytes; at += size) {
-        const Index place = stored_place(done++);
-        while (place >= end) {
-          window.resize(lesser<Index>(1 << 16, stored_.shape[2] - end) * size);
-          stream.read(window.data(), window.size());
-          end += std::ssize(window) / size;
-        }
-        std::memcpy(static_cast<char*>(cells) + at, window.data() + window.size() - (end - place) * size, size);
-      }
-    });
-    read_plain_cells(chosen, info.type, {.big_endian = big_endian_}, to);
-    stream.skip((stored_.shape[2] - end) * size);
-  }
-
-  void find_cells(const NrrdHeader& header, const Path& path) {
+  void find_cells(const NrrdHeader& header, const Path& path, const ReadOptions& options) {
     offset_ = header.has("datafile") ? 0 : header.bytes;
     if (header.has("datafile")) {
       const std::string& name = header.at("datafile");
@@ -166,13 +133,24 @@ class NrrdReader final : public Reader {
       lines -= part.find('\n') != std::string::npos ? 1 : 0;
     }
     const Index skip = header.whole("byteskip", as_text_ ? 0 : -1);
-    cells_last_ = skip < 0 && compressed_;
-    if (skip < 0 && !compressed_) offset_ = std::max(offset_, data_->size() - std::min(data_->size(), stored_.bytes()));
-    (compressed_ ? skipped_ : offset_) += std::max<Index>(skip, 0);
-    if (compressed_) return;
-    const std::uint64_t held = data_->size() - std::min(offset_, data_->size());
-    if (!as_text_) return require_cells(stored_.bytes() == info.bytes() ? info : stored_, held);
-    if (held < static_cast<std::uint64_t>(volume(stored_.shape))) fail("is cut off: it has fewer numbers than cells");
+    if (as_text_) {
+      offset_ += skip;
+      if (data_->size() - std::min(offset_, data_->size()) < static_cast<std::uint64_t>(volume(stored_.shape)))
+        fail("is cut off: it has fewer numbers than cells");
+      return;
+    }
+    StoredCells cells{offset_, gzip_if(compressed_), 0, {.big_endian = big_endian_}, stored_.shape[2], first_cell_};
+    for (int axis = 0; axis < 3; ++axis) cells.stride[axis] = greater<Index>(1, strides_[axis]);
+    (compressed_ ? cells.skipped : cells.offset) += skip >= 0 ? skip : bytes_before_last_cells();
+    data_.reset();
+    locate(files.empty() ? path : files[0], cells, options);
+  }
+
+  /// A byte skip of -1 says that the cells end the data.
+  std::uint64_t bytes_before_last_cells() const {
+    const std::uint64_t held = compressed_ ? ByteStream(*data_, offset_, Coding::gzip).count_rest()
+                                           : data_->size() - std::min(offset_, data_->size());
+    return held - std::min(held, stored_.bytes());
   }
 
   void read_text(Transfer& to) const {
@@ -200,8 +178,6 @@ class NrrdReader final : public Reader {
   Index first_cell_ = 0;
   Index3 strides_{};
   std::uint64_t offset_ = 0;
-  std::uint64_t skipped_ = 0;  ///< of the inflated bytes
-  bool cells_last_ = false;
   bool as_text_ = false;
   bool compressed_ = false;
   bool big_endian_ = false;
@@ -224,30 +200,21 @@ std::string header_text(const Array& array, const Written& written) {
 
 void write_nrrd(OutputFile& file, Transfer& from, const Written& written) {
   const auto write_cells = [&](OutputFile& to) {
-    write_bytes(to, written.compress, [&](const ByteSink& sink) { write_plain_cells(sink, from); });
+    write_bytes(to, gzip_if(written.compress), [&](const ByteSink& sink) { write_plain_cells(sink, from); });
   };
-  const std::string header = header_text(from.array(), written);
-  file.write(header);
-  if (lower_case(file.path().extension().string()) != ".nhdr") {
+  file.write(header_text(from.array(), written));
+  if (extension_of(file.path()) != ".nhdr") {
     file.write("\n");
     return write_cells(file);
   }
-  // NAME.raw may well be the user's own.
-  const Path cells = Path(file.path()).concat(written.compress ? ".raw.gz" : ".raw");
+  const Path cells = detached_cells(file.path(), written.compress);
   const std::string name = cells.filename().string();
   if (name.find_first_of("\r\n") != std::string::npos)
     fail("cannot name its data file in a header, because the name has a line break");
   file.write(text("data file: ", name == trimmed(name) && !name.starts_with("LIST") ? "" : "./", name, "\n"));
   OutputFile detached(cells);
   write_cells(detached);
-  // The two files are renamed in turn, and a kill in between must not leave another header over these cells.
-  const Path old = followed(file.path());
-  if (std::error_code ignored; is_regular_file(old, ignored) && InputFile(old).peek(0, header.size()) != header) {
-    detached.flush();
-    file.flush();
-    remove(old, ignored);
-  }
-  detached.commit();
+  commit_detached(detached, file);
 }
 
 }  // namespace

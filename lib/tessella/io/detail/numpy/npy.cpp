@@ -60,30 +60,18 @@ void parse_type(std::string_view rest, NpyHeader& header) {
 }
 
 std::optional<PartWriter> npy_in_parts(const FileInfo& info, const Written& /*written*/) {
-  const auto prepare = [header = npy_header_of(info)](OutputFile& file) {
-    file.write(header);
-    return header.size();
-  };
-  return PartWriter{prepare, std::bind_front(write_plain_part, info.shape)};
+  return parts_behind(npy_header_of(info), info.shape);
 }
 
-class NpyReader final : public Reader {
+class NpyReader final : public PlainReader {
  public:
-  NpyReader(const Path& path, const ReadOptions& /*options*/) : file_(path) {
-    ByteStream stream(file_, 0);
-    header_ = read_npy_header(stream, file_.size());
-    info = header_.info;
-    part_axis = outermost_axis(info.shape, header_.cells.order);
+  NpyReader(const Path& path, const ReadOptions& options) {
+    const InputFile file(path);
+    ByteStream stream(file, 0);
+    const NpyHeader header = read_npy_header(stream, file.size());
+    info = header.info;
+    locate(path, {.offset = header.bytes, .form = header.cells}, options);
   }
-  void read(Transfer& to) override {
-    const Index before = cells_before(to.array().box, info.shape, header_.cells.order);
-    ByteStream stream(file_, header_.bytes + before * (header_.cells.halves ? 2 : size_of(info.type)));
-    read_plain_cells(stream, info.type, header_.cells, to);
-  }
-
- private:
-  InputFile file_;
-  NpyHeader header_;
 };
 
 }  // namespace

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tessella/io/detail/format.hpp"
+#include "tessella/io/detail/plain_cells.hpp"
 
 // NumPy's format, versions 1 to 3: a Python dictionary, then the cells.
 

@@ -1,6 +1,7 @@
 #include <zip.h>
 
 #include <cstring>
+#include <deque>
 #include <exception>
 
 #include "tessella/core/detail/text.hpp"
@@ -66,7 +67,7 @@ class NpzReader final : public Reader {
   }
 
   void read(Transfer& to) override {
-    read_plain_cells(stream_, info.type, header_.cells, to);
+    put_plain_cells(to, info.type, header_.cells, [&](const Array& cells) { stream_.read(cells.data, cells.bytes()); });
     stream_.skip(header_.spare);
     // libzip compares the checksum when it meets the end.
     if (char extra = 0; take(&extra, 1) > 0) fail("is damaged: a member is longer than its directory says");
@@ -92,20 +93,23 @@ class NpzReader final : public Reader {
   NpyHeader header_;
 };
 
-/// One stored member. libzip pulls its bytes from `give`, and pushes the archive's to `keep`.
+/// Stored members. libzip pulls their bytes from `give`, and pushes the archive's to `keep`.
 class NpzWriter {
  public:
-  NpzWriter(OutputFile& file, Transfer& from)
-      : file_(file), from_(from), header_(npy_header_of(info_of(from.array()))), rest_(header_) {}
+  explicit NpzWriter(OutputFile& file) : file_(file) {}
 
-  void write(const std::string& name) {
-    zip_source_t* target = zip_source_function_create(guarded<&NpzWriter::keep>, this, nullptr);
+  void write(std::span<Transfer> from, std::span<const Written> arrays) {
+    zip_source_t* target = zip_source_function_create(guarded<NpzWriter, &NpzWriter::keep>, this, nullptr);
     Archive archive(zip_open_from_source(target, ZIP_CREATE | ZIP_TRUNCATE, nullptr), zip_discard);
     if (!archive) throw std::bad_alloc();
-    zip_source_t* cells = zip_source_function(archive.get(), guarded<&NpzWriter::give>, this);
-    const bool written = zip_file_add(archive.get(), text(name, member_extension).c_str(), cells, 0) == 0 &&
-                         zip_set_file_compression(archive.get(), 0, ZIP_CM_STORE, 0) == 0 &&
-                         zip_close(archive.get()) == 0;
+    bool written = true;
+    for (std::size_t i = 0; i < from.size() && written; ++i) {
+      Member& member = members_.emplace_back(Member{failure_, from[i], npy_header_of(info_of(from[i].array()))});
+      zip_source_t* cells = zip_source_function(archive.get(), guarded<Member, &Member::give>, &member);
+      written = zip_file_add(archive.get(), text(arrays[i].name, member_extension).c_str(), cells, 0) >= 0 &&
+                zip_set_file_compression(archive.get(), i, ZIP_CM_STORE, 0) == 0;
+    }
+    written = written && zip_close(archive.get()) == 0;
     if (written) return void(archive.release());  // NOLINT(bugprone-unused-return-value): zip_close has freed it
     if (failure_) std::rethrow_exception(failure_);
     fail("cannot be written: ", zip_strerror(archive.get()));
@@ -113,18 +117,18 @@ class NpzWriter {
 
  private:
   /// No exception may pass through libzip.
-  template <zip_int64_t (NpzWriter::*Work)(void*, zip_uint64_t, zip_source_cmd_t)>
+  template <class Source, zip_int64_t (Source::*Work)(void*, zip_uint64_t, zip_source_cmd_t)>
   static zip_int64_t guarded(void* self, void* data, zip_uint64_t bytes, zip_source_cmd_t command) {
-    auto& writer = *static_cast<NpzWriter*>(self);
+    auto& source = *static_cast<Source*>(self);
     if (command == ZIP_SOURCE_ERROR) {
       const int codes[] = {ZIP_ER_INTERNAL, 0};
       std::memcpy(data, codes, sizeof codes);
       return sizeof codes;
     }
     try {
-      return (writer.*Work)(data, bytes, command);
+      return (source.*Work)(data, bytes, command);
     } catch (...) {
-      writer.failure_ = std::current_exception();
+      source.failure() = std::current_exception();
       return -1;
     }
   }
@@ -138,19 +142,30 @@ class NpzWriter {
     return sizeof facts;
   }
 
-  zip_int64_t give(void* data, zip_uint64_t bytes, zip_source_cmd_t command) {
-    if (command == ZIP_SOURCE_SUPPORTS) return ZIP_SOURCE_SUPPORTS_READABLE;
-    if (command == ZIP_SOURCE_STAT) return describe(data, header_.size() + from_.array().bytes());
-    if (command != ZIP_SOURCE_READ) return 0;
-    if (rest_.empty() && slabs_done_ < slabs_.size()) {
-      const Array piece = from_.get(slabs_[slabs_done_++]);
-      rest_ = {static_cast<const char*>(piece.data), piece.bytes()};
-    }
-    const std::size_t given = rest_.copy(static_cast<char*>(data), bytes);
-    rest_.remove_prefix(given);
-    return static_cast<zip_int64_t>(given);
-  }
+  struct Member {
+    std::exception_ptr& shared_failure;
+    Transfer& from;
+    std::string header;
+    std::string_view rest{};
+    Index slabs_done = 0;
 
+    std::exception_ptr& failure() const { return shared_failure; }
+    zip_int64_t give(void* data, zip_uint64_t bytes, zip_source_cmd_t command) {
+      if (command == ZIP_SOURCE_SUPPORTS) return ZIP_SOURCE_SUPPORTS_READABLE;
+      if (command == ZIP_SOURCE_STAT) return describe(data, header.size() + from.array().bytes());
+      if (command == ZIP_SOURCE_OPEN) rest = header;
+      if (command != ZIP_SOURCE_READ) return 0;
+      if (const Tiles<3> slabs = from.chunks(size_of(from.array().type)); rest.empty() && slabs_done < slabs.size()) {
+        const Array piece = from.get(slabs[slabs_done++]);
+        rest = {static_cast<const char*>(piece.data), piece.bytes()};
+      }
+      const std::size_t given = rest.copy(static_cast<char*>(data), bytes);
+      rest.remove_prefix(given);
+      return static_cast<zip_int64_t>(given);
+    }
+  };
+
+  std::exception_ptr& failure() { return failure_; }
   zip_int64_t keep(void* data, zip_uint64_t bytes, zip_source_cmd_t command) {
     if (command == ZIP_SOURCE_SUPPORTS) return ZIP_SOURCE_SUPPORTS_WRITABLE;
     if (command == ZIP_SOURCE_STAT) return describe(data, 0);
@@ -163,20 +178,23 @@ class NpzWriter {
   }
 
   OutputFile& file_;
-  Transfer& from_;
-  std::string header_;
-  std::string_view rest_;
-  Tiles<3> slabs_ = from_.chunks(size_of(from_.array().type));
-  Index slabs_done_ = 0;
+  std::deque<Member> members_;
   std::exception_ptr failure_;
 };
 
-void write_npz(OutputFile& file, Transfer& from, const Written& written) { NpzWriter(file, from).write(written.name); }
+void write_members(OutputFile& file, std::span<Transfer> from, std::span<const Written> arrays) {
+  NpzWriter(file).write(from, arrays);
+}
+
+void write_npz(OutputFile& file, Transfer& from, const Written& written) {
+  write_members(file, {&from, 1}, {&written, 1});
+}
 
 }  // namespace
 
 Format npz_format() {
-  return {"npz", {".npz"}, {"dataset"}, open_as<NpzReader>, write_npz, nullptr, nullptr, npz_contents};
+  return {"npz",   {".npz"}, {"dataset", "fields"}, open_as<NpzReader>, write_npz,
+          nullptr, nullptr,  npz_contents,          write_members};
 }
 
 }  // namespace tessella::detail

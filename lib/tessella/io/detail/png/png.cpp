@@ -145,6 +145,10 @@ void write_png(OutputFile& file, const PngShape& shape, const std::function<cons
   png_set_IHDR(own.png, own.facts, static_cast<png_uint_32>(shape.width), static_cast<png_uint_32>(shape.height),
                shape.bits, shape.colour ? PNG_COLOR_TYPE_RGB : PNG_COLOR_TYPE_GRAY, PNG_INTERLACE_NONE,
                PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+  if (const auto per_metre = static_cast<png_uint_32>(std::lround(shape.pixels_per_inch / 0.0254)); per_metre > 0)
+    png_set_pHYs(own.png, own.facts, per_metre, per_metre, PNG_RESOLUTION_METER);
+  // A figure's rows mostly repeat, and trying every filter would take most of its time.
+  if (shape.colour) png_set_filter(own.png, 0, PNG_FILTER_UP);
   png_write_info(own.png, own.facts);
   png_set_packing(own.png);
   use_own_byte_order(own.png);

@@ -10,6 +10,7 @@ struct PngShape {
   Index height, width;
   int bits;
   bool colour;  ///< red, green and blue for each pixel, else grey
+  int pixels_per_inch = 0;
 };
 
 /// `row(y)` gives a row's samples, each in at least one byte.

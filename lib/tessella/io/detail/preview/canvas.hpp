@@ -1,35 +1,53 @@
 #pragma once
 
-#include <array>
-#include <string_view>
-#include <vector>
+#include <span>
 
-#include "tessella/core/box.hpp"
+#include "tessella/io/detail/preview/colours.hpp"
+#include "tessella/io/detail/preview/font.hpp"
 #include "tessella/io/detail/stream/files.hpp"
 
 namespace tessella::detail {
 
-using Colour = std::array<std::uint8_t, 3>;
+/// In pixels, as all lengths here are.
+struct Rectangle {
+  Index top = 0, left = 0, height = 0, width = 0;
+
+  Index bottom() const { return top + height; }
+  Index right() const { return left + width; }
+};
+
+struct Point {
+  double y, x;
+};
+
+inline constexpr Index margin = 24;
+inline constexpr Index rule_width = 2;
+inline constexpr Index tick_length = 10;
 
 /// A white picture to draw on. Whatever falls outside it is cut.
 class Canvas {
  public:
-  static constexpr Index letter_width = 12;
-  static constexpr Index letter_height = 15;
+  Canvas(Index height, Index width) : height_(height), width_(width), pixels_(height * width, white) {}
 
-  Canvas(Index height, Index width) : height_(height), width_(width), pixels_(height * width, {255, 255, 255}) {}
-
-  void fill(Index top, Index left, Index height, Index width, const Colour& colour);
-  /// The font has what numbers and the names of axes need.
-  void print(Index top, Index left, std::string_view letters);
-  void save(OutputFile& file) const;
+  void set(Index y, Index x, const Colour& colour) { pixels_[y * width_ + x] = colour; }
+  void fill(const Rectangle& area, const Colour& colour);
+  /// A black line just outside it.
+  void frame(const Rectangle& area);
+  /// A smooth line with round ends, cut to `area`. One point gives a dot, and one that is not finite a gap.
+  void stroke(std::span<const Point> points, double width, const Colour& colour, const Rectangle& area);
+  void print(Index top, Index left, const Lettering& text, const Colour& colour = black);
+  /// At 300 pixels to the inch.
+  void save(const Path& path) const;
 
  private:
+  Box3 pixels_in(const Rectangle& area) const;
+
   Index height_, width_;
   std::vector<Colour> pixels_;
 };
 
-/// From 0 to 1, along Smith and van der Walt's viridis. NaN is grey.
-Colour colour_of(double level);
+inline Lettering title_lettering(const std::string& title, Index most_width) {
+  return lettering(title, most_width, 42);
+}
 
 }  // namespace tessella::detail

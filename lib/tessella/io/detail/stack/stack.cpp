@@ -1,10 +1,10 @@
-#include <fnmatch.h>
-
 #include <algorithm>
 
 #include "tessella/core/detail/text.hpp"
 #include "tessella/io/detail/format.hpp"
+#include "tessella/io/detail/stack/file_set.hpp"
 #include "tessella/io/detail/stack/slice_order.hpp"
+#include "tessella/io/detail/zarr/store.hpp"
 
 // A volume whose slices are files.
 
@@ -12,13 +12,6 @@ namespace tessella::detail {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// Only * is special.
-bool matches(const std::string& pattern, const std::string& name) {
-  std::string escaped;
-  for (const char c : pattern) escaped += c == '?' || c == '[' || c == '\\' ? std::string{'\\', c} : std::string{c};
-  return fnmatch(escaped.c_str(), name.c_str(), 0) == 0;
-}
 
 /// The files of a folder that a name with a *, or else the extensions of TIFF and PNG, picks.
 struct Selection {
@@ -29,7 +22,7 @@ struct Selection {
     const std::string extension = lower_case(name.extension().string());
     if (name.string().starts_with('.')) return false;
     if (pattern.empty()) return extension == ".tif" || extension == ".tiff" || extension == ".png";
-    return matches(pattern, name.string()) || matches(pattern, name.stem().string() + extension);
+    return name_matches(pattern, name, "*");
   }
   bool takes(const Path& file) const {
     std::error_code ignored;
@@ -67,12 +60,13 @@ class StackReader final : public Reader {
               {slices_.size(), static_cast<std::uint64_t>(info.shape[1]), static_cast<std::uint64_t>(info.shape[2])});
     info.calibration.settle(3);
     if (slices_.size() > 1) part_axis = 0;
+    reads_boxes = true;
   }
 
   void read(Transfer& to) override {
     for (Index z = to.array().box.begin[0]; z < to.array().box.end[0]; ++z) {
       Transfer plane = to.plane(z);
-      with_slice(slices_[z], [&](Reader& reader) { reader.read(plane); });
+      with_slice(slices_[z], [&](Reader& reader) { read_box(reader, plane); });
     }
   }
 
@@ -108,7 +102,8 @@ class StackReader final : public Reader {
 std::unique_ptr<Reader> open_array(const Path& path, const ReadOptions& options) {
   std::error_code ignored;
   const bool pattern = path.filename().string().find('*') != std::string::npos && !fs::exists(path, ignored);
-  if (!pattern && !fs::is_directory(path, ignored)) return open_file(path, options);
+  const bool is_one = is_zarr(path) || lower_case(options.format) == "zarr" || extension_of(path) == ".zarr";
+  if (!pattern && (is_one || !fs::is_directory(path, ignored))) return open_file(path, options);
   const Selection selection{pattern ? (path.has_parent_path() ? path.parent_path() : ".") : path,
                             pattern ? path.filename().string() : ""};
   std::unique_ptr<Reader> reader = open_slices(selection.list(), options);

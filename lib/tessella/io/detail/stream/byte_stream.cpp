@@ -15,7 +15,8 @@ namespace {
 constexpr std::size_t buffer_bytes = std::size_t{1} << 18;
 /// zlib counts in 32 bits.
 constexpr std::size_t most_at_once = std::size_t{1} << 30;
-constexpr int gzip_window = 16 + MAX_WBITS;
+
+int window_of(Coding coding) { return coding == Coding::gzip ? 16 + MAX_WBITS : MAX_WBITS; }
 
 }  // namespace
 
@@ -30,8 +31,7 @@ ByteStream::ByteStream(const InputFile& file, std::uint64_t offset, Coding codin
   if (coding == Coding::plain) return;
   inflater_ = std::make_unique<Inflater>();
   inflater_->has_members = coding == Coding::gzip;
-  if (inflateInit2(&inflater_->stream, coding == Coding::gzip ? gzip_window : MAX_WBITS) != Z_OK)
-    throw std::bad_alloc();
+  if (inflateInit2(&inflater_->stream, window_of(coding)) != Z_OK) throw std::bad_alloc();
 }
 
 ByteStream::ByteStream(std::function<void(void*, std::size_t)> source) : source_(std::move(source)) {}
@@ -60,7 +60,7 @@ std::size_t ByteStream::inflate_into(void* to, std::size_t bytes) {
       fail("is damaged in its compressed data: ", stream.msg != nullptr ? stream.msg : "it cannot be inflated");
     // Parallel compressors write one gzip member after the other.
     if (status == Z_STREAM_END)
-      ended = !has_members || file_->peek(offset_ - stream.avail_in, 2) != "\x1f\x8b" || inflateReset(&stream) != Z_OK;
+      ended = !has_members || !has_gzip_at(*file_, offset_ - stream.avail_in) || inflateReset(&stream) != Z_OK;
   }
   return done;
 }
@@ -92,6 +92,7 @@ void ByteStream::read(void* to, std::size_t bytes, const Space& space) {
 }
 
 void ByteStream::skip(std::uint64_t bytes) {
+  if (!inflater_ && !source_) return void(offset_ += bytes);
   std::vector<char> unused(std::min<std::uint64_t>(bytes, buffer_bytes));
   for (; bytes > 0; bytes -= std::min<std::uint64_t>(bytes, unused.size()))
     read(unused.data(), std::min<std::uint64_t>(bytes, unused.size()));
@@ -114,14 +115,13 @@ void verify_zlib(const InputFile& file, std::uint64_t offset, std::uint64_t byte
   uLong noted = 0;  // the stream ends with its Adler-32, most significant byte first
   for (const unsigned char byte : file.peek(offset + bytes - std::min<std::uint64_t>(bytes, 4), 4))
     noted = noted << 8 | byte;
-  if (noted != adler32_z(1, inflated.data(), inflated.size()))
-    ByteStream(file, offset, ByteStream::Coding::zlib).count_rest();
+  if (noted != adler32_z(1, inflated.data(), inflated.size())) ByteStream(file, offset, Coding::zlib).count_rest();
 }
 
-void write_bytes(OutputFile& file, bool compress, const std::function<void(const ByteSink&)>& produce) {
-  if (!compress) return produce([&](std::string_view bytes) { file.write(bytes); });
+void write_bytes(OutputFile& file, Coding coding, const std::function<void(const ByteSink&)>& produce) {
+  if (coding == Coding::plain) return produce([&](std::string_view bytes) { file.write(bytes); });
   z_stream stream{};
-  if (deflateInit2(&stream, compression_level, Z_DEFLATED, gzip_window, 8, Z_DEFAULT_STRATEGY) != Z_OK)
+  if (deflateInit2(&stream, compression_level, Z_DEFLATED, window_of(coding), 8, Z_DEFAULT_STRATEGY) != Z_OK)
     throw std::bad_alloc();
   const std::unique_ptr<z_stream, int (*)(z_stream*)> ending(&stream, deflateEnd);
   std::vector<char> output(buffer_bytes);

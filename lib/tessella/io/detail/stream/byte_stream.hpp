@@ -10,11 +10,14 @@
 
 namespace tessella::detail {
 
+enum class Coding { plain, gzip, zlib };
+
+inline Coding gzip_if(bool compressed) { return compressed ? Coding::gzip : Coding::plain; }
+inline bool has_gzip_at(const InputFile& file, std::uint64_t offset) { return file.peek(offset, 2) == "\x1f\x8b"; }
+
 /// A file's bytes from an offset on, inflated if they are compressed.
 class ByteStream {
  public:
-  enum class Coding { plain, gzip, zlib };
-
   ByteStream(const InputFile& file, std::uint64_t offset, Coding coding = Coding::plain);
   /// Bytes from elsewhere. `source` fills the memory that it is given, or throws.
   explicit ByteStream(std::function<void(void*, std::size_t)> source);
@@ -51,7 +54,7 @@ inline constexpr int compression_level = 3;
 
 using ByteSink = std::function<void(std::string_view)>;
 
-/// Writes what `produce` gives to its sink, as a gzip stream if `compress`.
-void write_bytes(OutputFile& file, bool compress, const std::function<void(const ByteSink&)>& produce);
+/// Writes what `produce` gives to its sink.
+void write_bytes(OutputFile& file, Coding coding, const std::function<void(const ByteSink&)>& produce);
 
 }  // namespace tessella::detail

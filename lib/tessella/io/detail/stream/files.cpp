@@ -43,16 +43,6 @@ std::uint32_t file_system_of(const Path& path) {
   return statfs(path.c_str(), &system) == 0 ? static_cast<std::uint32_t>(system.f_type) : 0;
 }
 
-/// An NFS client remembers that a name was missing until its folder is opened again.
-void refresh_folders_of(const Path& path) {
-  Path folder;
-  for (const Path& name : path.parent_path()) {
-    folder /= name;
-    if (const int descriptor = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC); descriptor >= 0)
-      close(descriptor);
-  }
-}
-
 /// Opens a file that another node may have just made, and may write to as well.
 int open_shared(const Path& path) {
   if (access(path.c_str(), F_OK) != 0) refresh_folders_of(path);
@@ -84,11 +74,24 @@ FileStamp stamp_of(const Path& path) {
   return stat(path.c_str(), &facts) == 0 ? stamp_from(facts) : FileStamp{};
 }
 
+void refresh_folders_of(const Path& path) {
+  Path folder;
+  for (const Path& name : path.parent_path()) {
+    folder /= name;
+    if (const int descriptor = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC); descriptor >= 0)
+      close(descriptor);
+  }
+}
+
 Path with_home(const std::string& name) {
   if (name != "~" && !name.starts_with("~/")) return name;
   const char* home = std::getenv("HOME");
   if (home == nullptr || *home == '\0') fail("'", name, "' begins with ~, but HOME is not set");
   return home + name.substr(1);
+}
+
+Path without_last_slash(const Path& path) {
+  return path.has_filename() || !path.has_relative_path() ? path : path.parent_path();
 }
 
 Path followed(Path path) {
@@ -139,20 +142,20 @@ OutputFile::OutputFile(const Path& path) : given_(path), path_(path) {
         open(draft_->path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, exists(path_, ignored) ? 0600 : 0666);
   }
   if (descriptor_ < 0) fail("cannot be written: ", last_error());
-  if (draft_) copy_access(S_IRUSR | S_IWUSR);
+  if (draft_) copy_access(path_, descriptor_, S_IRUSR | S_IWUSR);
 }
 
 OutputFile::~OutputFile() {
   if (descriptor_ >= 0) close(descriptor_);
 }
 
-void OutputFile::copy_access(unsigned also) const {
+void copy_access(const Path& from, int descriptor, unsigned also) {
   struct stat old {};
-  if (stat(path_.c_str(), &old) != 0) return;
+  if (stat(from.c_str(), &old) != 0) return;
   // Where the group cannot be kept, ours gets no more than all others have.
-  const bool same_group = fchown(descriptor_, old.st_uid, old.st_gid) == 0 || fchown(descriptor_, -1, old.st_gid) == 0;
+  const bool same_group = fchown(descriptor, old.st_uid, old.st_gid) == 0 || fchown(descriptor, -1, old.st_gid) == 0;
   const mode_t mode = same_group ? old.st_mode : (old.st_mode & ~S_IRWXG) | (old.st_mode & S_IRWXO) << 3;
-  fchmod(descriptor_, (mode & 0777) | also);
+  fchmod(descriptor, (mode & (S_ISDIR(mode) ? S_ISGID | 0777 : 0777)) | also);
 }
 
 const Path& OutputFile::draft() const {
@@ -201,7 +204,7 @@ void OutputFile::flush() const { synchronise(descriptor_); }
 
 void OutputFile::commit() {
   if (!draft_) return;
-  copy_access(0);
+  copy_access(path_, descriptor_, 0);
   synchronise(descriptor_);
   if (rename(draft_->path.c_str(), path_.c_str()) != 0) fail("cannot be written: ", last_error());
   draft_ = nullptr;
@@ -211,6 +214,11 @@ FilePart::FilePart(const Path& draft, std::uint64_t offset) : descriptor_(open_s
   if (descriptor_ < 0)
     fail("cannot be written: ", errno == ENOENT ? "its folder is not shared by all ranks" : last_error());
   lseek(descriptor_, static_cast<off_t>(offset), SEEK_SET);
+}
+
+FilePart::FilePart(const Path& added)
+    : descriptor_(open(added.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {
+  if (descriptor_ < 0) fail("cannot be written: ", last_error());
 }
 
 FilePart::~FilePart() { close(descriptor_); }
@@ -236,6 +244,11 @@ void require_writable(const Path& path) {
   if (is_stream(path)) return;
   std::error_code error;
   if (path.filename().empty() || fs::is_directory(path, error)) fail("is a folder, not a file");
+  require_folder_takes(path);
+}
+
+void require_folder_takes(const Path& path) {
+  std::error_code error;
   if (path.filename().native().size() > 255) fail("has a name of over 255 bytes");
   Path folder = fs::absolute(followed(path), error).parent_path();
   while (!fs::exists(fs::symlink_status(folder, error)) && folder.has_relative_path()) folder = folder.parent_path();

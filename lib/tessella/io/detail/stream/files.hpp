@@ -66,8 +66,6 @@ class OutputFile {
   void commit();
 
  private:
-  void copy_access(unsigned also) const;
-
   Path given_;
   Path path_;  ///< where links lead
   std::unique_ptr<HiddenFile> draft_;
@@ -75,9 +73,10 @@ class OutputFile {
   std::uint64_t written_ = 0;
 };
 
-/// A draft that another process has made, for writing a part of it.
+/// A draft that another process has made, for writing a part of it; or a new file in a folder's draft.
 class FilePart {
  public:
+  explicit FilePart(const Path& added);
   FilePart(const Path& draft, std::uint64_t offset);
   FilePart(const FilePart&) = delete;
   ~FilePart();
@@ -88,11 +87,17 @@ class FilePart {
 
  private:
   int descriptor_;
-  std::uint64_t offset_;
+  std::uint64_t offset_ = 0;
 };
 
+/// Gives an open file the owners and the mode of another, if that exists, and `also` these permissions.
+void copy_access(const Path& from, int descriptor, unsigned also);
+/// An NFS client remembers that a name was missing until its folder is opened again.
+void refresh_folders_of(const Path& path);
 /// With the home folder for a leading ~.
 Path with_home(const std::string& name);
+/// "a.zarr" for "a.zarr/", as a shell completes it.
+Path without_last_slash(const Path& path);
 /// Where a link leads, even to a file that is missing.
 Path followed(Path path);
 /// Whether the file is on a mount, such as SMB or sshfs, whose clients may overwrite each other's parts of a page.
@@ -101,5 +106,7 @@ bool needs_writers_in_turn(const Path& path);
 bool is_stream(const Path& path);
 /// Throws unless a file could be written there, with the folders that it needs. Changes nothing.
 void require_writable(const Path& path);
+/// The same, whatever has that name now.
+void require_folder_takes(const Path& path);
 
 }  // namespace tessella::detail

@@ -4,7 +4,8 @@
 
 namespace tessella::detail {
 
-/// A hidden name beside an output. Whatever has that name is removed with this object, or by `remove_hidden_files`.
+/// A hidden name beside an output. The file or folder of that name is removed with this object, or by
+/// `remove_hidden_files`.
 class HiddenFile {
  public:
   explicit HiddenFile(const std::filesystem::path& beside);

@@ -14,7 +14,7 @@ bool is_read_only(const Path& file) {
   std::error_code ignored;
   const fs::file_status status = fs::status(file, ignored);
   constexpr fs::perms any_write = fs::perms::owner_write | fs::perms::group_write | fs::perms::others_write;
-  return fs::is_regular_file(status) &&
+  return (fs::is_regular_file(status) || fs::is_directory(status)) &&
          ((status.permissions() & any_write) == fs::perms::none || access(file.c_str(), W_OK) != 0);
 }
 
@@ -22,18 +22,26 @@ bool is_read_only(const Path& file) {
 
 Path normal_path(const Path& path) {
   std::error_code ignored;
-  return fs::weakly_canonical(fs::absolute(followed(path), ignored), ignored);
+  return without_last_slash(fs::weakly_canonical(fs::absolute(followed(without_last_slash(path)), ignored), ignored));
 }
 
 void ProtectedFiles::add(const Path& file, const std::string& role) {
-  if (const FileStamp stamp = stamp_of(file); stamp != FileStamp{}) roles_.emplace(stamp, role);
+  const FileStamp stamp = stamp_of(file);
+  if (stamp == FileStamp{} || !roles_.emplace(stamp, role).second) return;
+  const Path normal = normal_path(file);
+  if (std::error_code ignored; fs::is_directory(normal, ignored)) folders_.emplace(normal, role);
+  for (Path folder = normal.parent_path(); holders_.emplace(folder, role).second;) folder = folder.parent_path();
 }
 
 void ProtectedFiles::reserve(const Path& file, const std::string& role) { reserved_.emplace(normal_path(file), role); }
 
 void ProtectedFiles::add_input(const std::string& field, const Reader& reader) {
   for (const Path& file : reader.files) add(file, "an input, which the field '" + field + "' reads");
-  if (reader.would_read) stacks_.emplace_back(field, reader.would_read);
+  if (reader.would_read) add_pattern("read it as a slice of the field '" + field + "'", reader.would_read);
+}
+
+void ProtectedFiles::add_pattern(const std::string& effect, const std::function<bool(const Path&)>& takes) {
+  patterns_.emplace_back(effect, takes);
 }
 
 std::string ProtectedFiles::harm(const Path& output) const {
@@ -41,9 +49,13 @@ std::string ProtectedFiles::harm(const Path& output) const {
   const Path normal = normal_path(output);
   if (const auto found = roles_.find(stamp_of(normal)); found != roles_.end()) return "is " + found->second;
   if (const auto found = reserved_.find(normal); found != reserved_.end()) return "is " + found->second;
-  for (const auto& [field, would_read] : stacks_) {
-    if (would_read(output) || would_read(normal))
-      return "would be an input: the next run would read it as a slice of the field '" + field + "'";
+  if (const auto found = holders_.find(normal); found != holders_.end()) return "holds " + found->second;
+  for (Path folder = normal; !folders_.empty() && folder.has_relative_path(); folder = folder.parent_path()) {
+    if (const auto found = folders_.find(folder); found != folders_.end())
+      return (folder == normal ? "is " : "lies in ") + found->second;
+  }
+  for (const auto& [effect, takes] : patterns_) {
+    if (takes(output) || takes(normal)) return "would be an input: the next run would " + effect;
   }
   return is_read_only(normal) ? "is read-only" : "";
 }

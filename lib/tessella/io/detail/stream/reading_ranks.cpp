@@ -69,8 +69,15 @@ ReadingRanks::ReadingRanks(Communicator comm)
     : comm_(std::move(comm)), stride_(comm_.talks() ? static_cast<int>(ceil_div(comm_.size(), most_readers())) : 1) {}
 
 std::shared_ptr<Reader> ReadingRanks::open(const std::function<std::unique_ptr<Reader>()>& open) const {
-  std::shared_ptr<Reader> reader = has_this_rank() ? open() : nullptr;
-  if (stride_ == 1) return reader;
+  if (stride_ == 1) return open();
+  std::shared_ptr<Reader> reader;
+  std::string refusal;
+  try {
+    if (has_this_rank()) reader = open();
+  } catch (const Error& error) {
+    refusal = error.what();
+  }
+  if (refusal = comm_.first(refusal); !refusal.empty()) fail(refusal);
   const std::vector<std::uint8_t> header = shared([&] { return encoded(*reader); });
   return reader ? reader : std::make_shared<HeaderOnly>(Json::from_cbor(header));
 }

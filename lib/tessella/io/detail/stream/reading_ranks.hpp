@@ -24,7 +24,8 @@ class ReadingRanks {
     return comm_.all_gather(comm_.is_root() ? read() : List());
   }
 
-  /// Collective. They call `open`. The others get a reader that has the file's header, and cannot read.
+  /// Collective. They call `open`. The others get a reader that has the file's header, and cannot read; or the
+  /// same Error.
   std::shared_ptr<Reader> open(const std::function<std::unique_ptr<Reader>()>& open) const;
 
  private:

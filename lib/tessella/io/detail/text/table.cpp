@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "tessella/core/detail/text.hpp"
+#include "tessella/io/detail/plain_cells.hpp"
 #include "tessella/io/detail/text/rows.hpp"
 #include "tessella/io/detail/words.hpp"
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "tessella/io/detail/plain_cells.hpp"
 #include "tessella/io/detail/tiff/geo.hpp"
 #include "tessella/io/detail/tiff/series.hpp"
 
@@ -44,12 +45,13 @@ class TiffReader final : public Reader {
   void read(Transfer& to) override {
     const Box3 box = to.array().box;
     for (Index z = box.begin[0]; z < box.end[0]; ++z) {
-      to.put({{z, box.begin[1], 0}, {z + 1, box.end[1], box.end[2]}}, info.type, {}, [&](const Array& plane) {
-        if (one_directory_) return read_following(offsets_[z], plane);
-        go_to(offsets_[z]);
-        read_blocks(plane);
-        settle_cells(plane, std::endian::native == std::endian::big);
-      });
+      to.put({{z, box.begin[1], box.begin[2]}, {z + 1, box.end[1], box.end[2]}}, info.type, {},
+             [&](const Array& plane) {
+               if (one_directory_) return read_following(offsets_[z], plane);
+               go_to(offsets_[z]);
+               read_blocks(plane);
+               settle_cells(plane, std::endian::native == std::endian::big);
+             });
     }
   }
 
@@ -93,6 +95,7 @@ class TiffReader final : public Reader {
     while (std::ssize(lengths) > series.rank && lengths[0] == 1) lengths.erase(lengths.begin());
     set_shape(info, lengths);
     if (const int axis = outermost_axis(info.shape, {}); axis < 2) part_axis = axis;
+    reads_boxes = true;
     if (chosen.frames_as_slices) {
       info.calibration.spacing[0] = 1;
       info.calibration.known[0] = Known::assumed;
@@ -128,7 +131,7 @@ class TiffReader final : public Reader {
   void unpack(const std::uint8_t* row, std::uint64_t first, std::uint64_t step, std::byte* to, Index cells) const {
     const std::size_t size = size_of(info.type);
     if (page_.bits == 8 * size && step == 1) {
-      std::memcpy(to, row, cells * size);
+      std::memcpy(to, row + first * size, cells * size);
       return;
     }
     for (Index x = 0; x < cells; ++x) {
@@ -145,9 +148,14 @@ class TiffReader final : public Reader {
   }
 
   void read_following(std::uint64_t offset, const Array& plane) const {
-    std::vector<std::uint8_t> bytes(plane.bytes() * page_.samples);
-    file_.read(offset + plane.box.begin[1] * (bytes.size() / plane.box.extent(1)), bytes.data(), bytes.size());
-    unpack(bytes.data(), sample_, page_.samples, static_cast<std::byte*>(plane.data), plane.box.size());
+    const std::size_t row_bytes = std::size_t{page_.width} * page_.samples * size_of(info.type);
+    const Box3& box = plane.box;
+    std::vector<std::uint8_t> bytes(box.extent(1) * row_bytes);
+    file_.read(offset + box.begin[1] * row_bytes, bytes.data(), bytes.size());
+    each_row(box, [&](const Index3& row) {
+      unpack(&bytes[(row[1] - box.begin[1]) * row_bytes], row[2] * page_.samples + sample_, page_.samples,
+             plane.address(row), box.extent(2));
+    });
     settle_cells(plane, TIFFIsBigEndian(tiff_) != 0);
   }
 
@@ -214,8 +222,9 @@ class TiffReader final : public Reader {
       }
       if (decode_block(number, bytes.get(), block_bytes) < part.extent(1) * row_bytes) damaged();
       each_row(wanted, [&](const Index3& row) {
-        unpack(bytes.get() + (row[1] - y) * row_bytes, separate ? 0 : sample_, separate ? 1 : page_.samples,
-               plane.address(row), part.extent(2));
+        const std::uint64_t step = separate ? 1 : page_.samples;
+        unpack(bytes.get() + (row[1] - y) * row_bytes, (row[2] - part.begin[2]) * step + (separate ? 0 : sample_), step,
+               plane.address(row), wanted.extent(2));
       });
     }
   }

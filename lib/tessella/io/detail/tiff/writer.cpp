@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <vector>
 
+#include "tessella/io/detail/plain_cells.hpp"
 #include "tessella/io/detail/tiff/geo.hpp"
 #include "tessella/io/detail/tiff/series.hpp"
 

@@ -61,6 +61,14 @@ void Checkpoint::parse(const Context& context, int version, const Trace& trace) 
   for (const auto& [path, times] : json.at("times").items())
     then.times[path].times = static_cast<double>(number_from(times));
   require_continuation(version == 1 ? with_upgrade_edits(then, identity) : then, identity, resume_.position);
+  if (json.contains("files")) {
+    files_met_ = json["files"].at("met");
+    const Batches& batches = *context.files->batches;
+    if (files_met_ > batches.names.size() || json["files"].at("checksum") != batches.checksum_of(files_met_))
+      fail(
+          "is from a batch of other files: only those behind its last one may be added or removed, until the batch "
+          "ends");
+  }
 
   for (const auto& [path, steps] : json.at("series").items()) series_[bytes_of(path)] = std::max<Index>(0, steps);
   for (const Json& field : json.at("fields")) {
@@ -85,7 +93,7 @@ void Checkpoint::parse(const Context& context, int version, const Trace& trace) 
       results_.push_back({.name = name, .history = history_of(context.comm(), name)});
   }
   const auto is_row = [&](Index row) { return row >= Passes::none && row < passes_.size(); };
-  if (!passes_.is_sound() || !is_row(resume_.outside_row) ||
+  if (!passes_.is_sound(files_met_) || !is_row(resume_.outside_row) ||
       !std::ranges::all_of(resume_.loops, is_row, &Resume::OpenLoop::row) ||
       !std::ranges::all_of(results_, [&](const Scalar& result) { return result.history.is_sound(passes_); }))
     damaged("results that do not fit their passes");
@@ -112,6 +120,7 @@ Resume Checkpoint::restore(State& state) {
     if (gaps_.contains(field.name)) field.finiteness.allowed = gaps_.at(field.name);
   }
   state.series = series_;
+  state.files_met = files_met_;
   state.earlier_passes = earlier_passes_;
   state.passes = std::move(passes_);
   return resume_;

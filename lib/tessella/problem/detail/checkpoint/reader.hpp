@@ -31,6 +31,7 @@ class Checkpoint {
   std::map<std::string, Gaps> gaps_;
   std::map<int, Index> earlier_passes_;
   Passes passes_;
+  std::size_t files_met_ = 0;
   Resume resume_;
 };
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tessella/io/detail/hdf5/vtkhdf.hpp"
+#include "tessella/io/detail/hdf5/vtk_series.hpp"
 #include "tessella/io/detail/stream/run_mark.hpp"
 #include "tessella/problem/detail/fields/declarations.hpp"
 

@@ -24,6 +24,8 @@ Json state_json(const State& state, const Identity& identity) {
     json["loops"].push_back({{"pass", loop.pass}, {"passes", loop.passes}, {"first", loop.first}, {"row", loop.row}});
     if (loop.step->evolves()) json["loops"].back()["clock"] = loop.clock;
   }
+  if (state.files_met > 0)
+    json["files"] = {{"met", state.files_met}, {"checksum", state.batches->checksum_of(state.files_met)}};
   if (state.time >= 0 && state.scalars[state.time].value) json["time"] = state.scalar_value(state.time);
   for (const Field& field : state.fields) {
     if (field.info) json["fields"].push_back(field_json(field.name, *field.info));

@@ -4,7 +4,6 @@
 
 #include "tessella/arrays/detail/copy/copy.hpp"
 #include "tessella/core/detail/array/whole.hpp"
-#include "tessella/io/detail/stream/shared_files.hpp"
 #include "tessella/problem/detail/fields/field_files.hpp"
 #include "tessella/problem/detail/formulas/formula_kernel.hpp"
 #include "tessella/problem/detail/planning/grids.hpp"
@@ -66,33 +65,18 @@ Grid shape_of(Planner& planner, const std::optional<FileInfo>& brought, const Fi
   return {grid.rank, grid.shape};
 }
 
-/// Completes what was `brought`, and makes it the declaration's output.
 FieldInfo declare(Planner& planner, const Word& name, const std::optional<FileInfo>& brought) {
-  const Keys& keys = planner.keys;
-  const FieldInfo* model = keys.has("like") ? &planner.state.fields[planner.field(keys.word("like"))].now() : nullptr;
-  FieldInfo info{brought ? brought->type : Type::float64, shape_of(planner, brought, model)};
-  if (brought && info.grid.has_spacing()) planner.contract.spacing_from = brought->calibrated_by;
-  if (brought && brought->has_origin && !info.grid.is_blank()) info.origin_basis.fill(Basis::stated);
-  fill_from_grid(planner, info);
-  if (model != nullptr) take_from_model(planner, info, *model);
-  if (const auto* spacing = keys.find<NumberList>("spacing")) {
-    set_spacing(planner, *spacing, info.grid);
-    planner.contract.spacing_from = "the field's 'spacing'";
-  }
-  if (const auto* origin = keys.find<NumberList>("origin")) set_origin(planner, *origin, info);
-  if (const auto* unit = keys.find<Word>("length_unit")) info.grid.unit = unit_named(unit->word);
-  if (const auto* type = keys.find<Word>("type")) info.type = type_from(*type);
-  if (const auto* boundary = keys.find<BoundaryValue>("boundary")) set_boundary(planner, *boundary, info);
-  planner.contract.writes.push_back({planner.state.claim_field(name.word), info});
-  return info;
+  return planner.contract.writes
+      .emplace_back(Contract::Write{planner.state.claim_field(name.word), described_field(planner, brought)})
+      .info;
 }
 
 StepWork from_file(Planner& planner, const Word& name) {
-  const FieldFile file = open_field_file(planner, name.word);
-  return [file, &place = planner.keys.place("file"),
-          grid = planner.distribution(declare(planner, name, file.reader->info).grid)](const StepArguments& call) {
-    place.blame([&] { with_path(file.path, [&] { read_field(grid, call.out[0], *file.reader); }); });
-  };
+  const FieldFile file(planner);
+  std::shared_ptr<Reader>& opened = planner.context.files->readers[name.word];
+  if (!opened) opened = file.open(name.word);
+  return [file, reader = opened, grid = planner.distribution(declare(planner, name, opened->info).grid)](
+             const StepArguments& call) { file.read(*reader, grid, call.out[0]); };
 }
 
 void require_fit(const Place& place, Type type, long double value, bool refused = false) {
@@ -169,6 +153,32 @@ void from_view(Planner& planner, const Word& name, const Binding& binding) {
 }
 
 }  // namespace
+
+FieldInfo described_field(Planner& planner, const std::optional<FileInfo>& brought) {
+  const Keys& keys = planner.keys;
+  const FieldInfo* model = keys.has("like") ? &planner.state.fields[planner.field(keys.word("like"))].now() : nullptr;
+  FieldInfo info{brought ? brought->type : Type::float64, shape_of(planner, brought, model)};
+  if (brought && info.grid.has_spacing()) planner.contract.spacing_from = brought->calibrated_by;
+  if (brought && brought->has_origin && !info.grid.is_blank()) info.origin_basis.fill(Basis::stated);
+  fill_from_grid(planner, info);
+  if (model != nullptr) take_from_model(planner, info, *model);
+  if (const auto* spacing = keys.find<NumberList>("spacing")) {
+    set_spacing(planner, *spacing, info.grid);
+    planner.contract.spacing_from = "the field's 'spacing'";
+  }
+  if (const auto* origin = keys.find<NumberList>("origin")) set_origin(planner, *origin, info);
+  if (const auto* unit = keys.find<Word>("length_unit")) info.grid.unit = unit_named(unit->word);
+  if (const auto* unit = keys.find<Word>("convert_to")) {
+    try {
+      info.grid.convert_to(unit_named(unit->word));
+    } catch (const Error& error) {
+      unit->fail("the file ", error.what());
+    }
+  }
+  if (const auto* type = keys.find<Word>("type")) info.type = type_from(*type);
+  if (const auto* boundary = keys.find<BoundaryValue>("boundary")) set_boundary(planner, *boundary, info);
+  return info;
+}
 
 StepPlan plan_declaration(const Context& context, State& state, const Declaration& declaration) {
   Planner planner(context, state, declaration.keys);

@@ -5,6 +5,9 @@
 // The `fields` section. A declaration is planned like a step that writes one field.
 namespace tessella::detail {
 
+/// Completes what a file, values or a View `brought` by the planner's keys, which are a field's.
+FieldInfo described_field(Planner& planner, const std::optional<FileInfo>& brought);
+
 /// That of a bound field has no work.
 StepPlan plan_declaration(const Context& context, State& state, const Declaration& declaration);
 

@@ -1,11 +1,14 @@
 #include "tessella/problem/detail/fields/field_files.hpp"
 
 #include "tessella/io/detail/stream/reading_ranks.hpp"
+#include "tessella/io/detail/stream/shared_files.hpp"
 #include "tessella/problem/detail/model/keys.hpp"
 #include "tessella/problem/detail/planning/grids.hpp"
 
 namespace tessella::detail {
 namespace {
+
+constexpr std::array keys_of_all_formats{"format", "calibration", "from", "to", "convert_to"};
 
 /// The word's character, or the character itself.
 char mark_from(const Word& given, const std::vector<std::string>& words, std::string_view marks,
@@ -23,11 +26,20 @@ Grid declared_grid(Planner& planner) {
   return grid;
 }
 
+std::vector<Index> corner_of(Planner& planner, const char* key) {
+  std::vector<Index> corner;
+  const auto* given = planner.keys.find<NumberList>(key);
+  if (given == nullptr) return corner;
+  if (given->items.empty()) given->fail("expected an index for each axis, but found an empty list");
+  for (const Formula& index : given->items) corner.push_back(planner.fixed_whole(index, 0, longest_axis));
+  return corner;
+}
+
 ReadOptions read_options(Planner& planner) {
   const Keys& keys = planner.keys;
   ReadOptions options{.open_choices = planner.context.files->open_choices};
   for (const StepKey& key : file_option_keys()) {
-    if (key.name != "format" && key.name != "calibration" && keys.has(key.name)) options.given.push_back(key.name);
+    if (std::ranges::count(keys_of_all_formats, key.name) == 0 && keys.has(key.name)) options.given.push_back(key.name);
   }
   const auto word = [&](const char* key) { return keys.has(key) ? keys.word(key).word : ""; };
   const auto count = [&](const char* key) {
@@ -39,6 +51,8 @@ ReadOptions read_options(Planner& planner) {
   options.channel = count("channel");
   options.frame = count("frame");
   options.series = count("series");
+  options.pyramid_level = count("pyramid_level").value_or(0);
+  if (options.pyramid_level == 0) std::erase(options.given, "pyramid_level");
   options.skip_rows = count("skip_rows");
   options.skip_bytes = count("skip_bytes").value_or(0);
   if (const auto* order = keys.find<Word>("byte_order"))
@@ -55,6 +69,20 @@ ReadOptions read_options(Planner& planner) {
   return options;
 }
 
+/// Those of a `read` have loop variables put in.
+WordList names_of_files(Planner& planner) {
+  const auto* patterns = planner.keys.find<FilePatterns>("file");
+  if (patterns == nullptr) return planner.keys.at<WordList>("file");
+  WordList names{*patterns, {}, patterns->is_list};
+  for (const FilePattern& pattern : patterns->items) {
+    const FileName name(planner.state, pattern, {});
+    name.require_fixed(planner.state);
+    for (const int scalar : name.scalars()) planner.depend_on(scalar);
+    names.items.push_back({pattern, name.own_part(planner.state)});
+  }
+  return names;
+}
+
 }  // namespace
 
 Path input_path(const Model& model, const Word& file) {
@@ -69,24 +97,36 @@ Path input_path(const Model& model, const Word& file) {
   return file.line == 0 && !is_there(path) && is_there(given) ? given : path;
 }
 
-FieldFile open_field_file(Planner& planner, const std::string& field) {
-  const Context& context = planner.context;
-  const auto& file = planner.keys.at<WordList>("file");
-  if (file.items.empty()) file.fail("expected a file's name, but found an empty list");
-  std::vector<Path> paths;
-  paths.reserve(file.items.size());
-  for (const Word& name : file.items) paths.push_back(input_path(context.model, name));
-  const Path path = file.is_list ? Path(text(paths[0].string(), ", ...")) : paths[0];
-  std::shared_ptr<Reader>& reader = context.files->readers[field];
-  if (reader) return {reader, path};
+FieldFile::FieldFile(Planner& planner)
+    : context_(&planner.context),
+      options_(read_options(planner)),
+      from_(corner_of(planner, "from")),
+      to_(corner_of(planner, "to")) {
+  const WordList names = names_of_files(planner);
+  if (names.items.empty()) names.fail("expected a file's name, but found an empty list");
+  place_ = names;
+  for (const Word& name : names.items) slices_.push_back(input_path(context_->model, name));
+  path_ = names.is_list ? Path(text(slices_[0].string(), ", ...")) : slices_[0];
+  if (!names.is_list) slices_.clear();
+  if (planner.step == nullptr) return;
+  options_.bookmark = context_->files->readings[planner.step->number].bookmark;
+  if (!options_.type) options_.type = planner.declared_type("output");
+}
 
-  const ReadOptions options = read_options(planner);
-  const auto open = [&] { return file.is_list ? open_slices(paths, options) : open_array(path, options); };
-  reader = file.blame([&] { return ReadingRanks(context.comm()).open([&] { return with_path(path, open); }); });
-  context.files->protected_files.add_input(field, *reader);
+std::shared_ptr<Reader> FieldFile::open(const std::string& field) const {
+  const auto open_here = [&] {
+    return cropped(slices_.empty() ? open_array(path_, options_) : open_slices(slices_, options_), from_, to_);
+  };
+  std::shared_ptr<Reader> reader =
+      place_.blame([&] { return ReadingRanks(context_->comm()).open([&] { return with_path(path_, open_here); }); });
+  if (!context_->space.can_run()) context_->files->protected_files.add_input(field, *reader);
   for (const std::string& warning : reader->warnings)
-    context.warn(text(file.where(), ": warning: '", path.string(), "' ", warning));
-  return {reader, path};
+    context_->warn(text(place_.where(), ": warning: '", path_.string(), "' ", warning));
+  return reader;
+}
+
+void FieldFile::read(Reader& reader, const Distribution& grid, const Array& block) const {
+  place_.blame([&] { with_path(path_, [&] { read_field(grid, block, reader); }); });
 }
 
 }  // namespace tessella::detail

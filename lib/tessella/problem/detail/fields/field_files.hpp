@@ -4,16 +4,27 @@
 
 namespace tessella::detail {
 
-/// A declaration's `file`, with the path that messages give for it.
-struct FieldFile {
-  std::shared_ptr<Reader> reader;
-  Path path;
+/// The `file` of a declaration or a `read`, with the keys that say how to read it.
+class FieldFile {
+ public:
+  explicit FieldFile(Planner& planner);
+
+  /// As messages give it.
+  const Path& path() const { return path_; }
+  /// These are collective. Validation notes the file as an input of that field.
+  std::shared_ptr<Reader> open(const std::string& field) const;
+  void read(Reader& reader, const Distribution& grid, const Array& block) const;
+
+ private:
+  const Context* context_;
+  ReadOptions options_;
+  std::vector<Index> from_, to_;
+  Place place_;
+  Path path_;
+  std::vector<Path> slices_;  ///< if they are listed
 };
 
 /// From the problem file's folder.
 Path input_path(const Model& model, const Word& file);
-
-/// Opens it, unless this run has done so.
-FieldFile open_field_file(Planner& planner, const std::string& field);
 
 }  // namespace tessella::detail

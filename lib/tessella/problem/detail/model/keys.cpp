@@ -57,10 +57,14 @@ void add_interval_key(StepKind& kind) {
 const std::vector<StepKey>& file_option_keys() {
   static const std::vector<StepKey> keys{
       {"format", "the file's format, where its extension does not tell", false, word},
-      {"dataset", "HDF5, VTKHDF, npz: the array to read, if there are several", false, word},
-      {"channel", "TIFF, PNG, HDF5, NRRD: the channel to read, from 0", false, formula},
-      {"frame", "TIFF, HDF5, VTKHDF, NRRD: the time point to read, from 0", false, formula},
+      {"dataset", "HDF5, VTKHDF, npz, Zarr: the array to read, if there are several", false, word},
+      {"channel", "the channel to read, from 0", false, formula},
+      {"frame", "the time point to read, from 0", false, formula},
       {"series", "TIFF: the series or stage position to read, from 0", false, formula},
+      {"pyramid_level", "Zarr: the level to read, from 0, which is the finest", false, formula},
+      {"from", "the first cell of the box to read; default 0", false, numbers},
+      {"to", "its end, exclusive; default: the file's shape", false, numbers},
+      {"convert_to", "a unit, such as um, to convert the spacing and the origin to", false, word},
       {"calibration", "apply (default), or raw: the stored numbers, without scaling or gaps", false, word},
       {"byte_order", "raw: little (default) or big", false, word},
       {"skip_bytes", "raw: the bytes before the first cell", false, formula},

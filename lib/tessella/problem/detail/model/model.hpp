@@ -52,13 +52,14 @@ struct Declaration {
   bool is_implicit = false;  ///< only the binding declares it
 };
 
-/// A `repeat` has `times`, an `evolve` an order, and a `for` a variable and its values.
+/// A `repeat` has `times`, an `evolve` an order, and a `for` a variable. Its keys give that its values.
 struct LoopHead {
   int order = 0;  ///< of its Runge-Kutta method, which has as many stages
   std::optional<Formula> times{}, until{};
   Word variable{};
-  std::vector<Formula> values{};
-  bool may_diverge = false;  ///< by its own key, or that of a loop around it
+  bool over_files = false;
+  std::set<std::string> fresh{};  ///< of a `for` that reads files: the fields that each pass begins without
+  bool may_diverge = false;       ///< by its own key, or that of a loop around it
 };
 
 struct Step {
@@ -123,6 +124,8 @@ struct Model {
   const Step* first_evolve() const;
   /// Whether a step replaces the field before any reads it.
   bool is_written_first(const std::string& field) const;
+  /// For `LoopHead::fresh`. What one file has left in them must not give the next its shape, its type or its place.
+  std::set<std::string> fresh_fields(const Step& loop) const;
 };
 
 }  // namespace tessella::detail

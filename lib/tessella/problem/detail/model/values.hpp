@@ -93,18 +93,21 @@ struct ElementValue : Place {
 /// In the order of ElementSpec::Kind, whose last has two.
 const std::vector<std::string>& element_kinds();
 
-/// An output's path, in which {name} or {name:04} stands for a loop variable, a parameter or a result.
+/// A path or a title, in which {name} or {name:04} stands for a loop variable, a parameter or a result.
 struct FilePattern : Word {
   struct Part {
     std::string before{};
     std::string name{};  ///< empty in the last
     std::size_t width = 0;
+    std::string piece{};  ///< of a file's path, as in {f.stem}
   };
   std::vector<Part> parts{};
 };
 
+using FilePatterns = ListOf<FilePattern>;
+
 using KeyValue = std::variant<Word, WordList, Formula, NumberList, BoundaryValue, CellsValue, ElementValue, FilePattern,
-                              PointsValue>;
+                              PointsValue, FilePatterns>;
 
 /// The names that a formula refers to; or a part of it, with its operands.
 std::set<std::string> names_in(const Syntax& syntax, int part = -1);

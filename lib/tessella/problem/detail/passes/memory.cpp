@@ -1,4 +1,5 @@
 #include "tessella/problem/detail/passes/passes.hpp"
+#include "tessella/problem/detail/planning/sweep.hpp"
 #include "tessella/problem/detail/runtime/field_store.hpp"
 
 namespace tessella::detail {
@@ -9,6 +10,7 @@ std::size_t plan_memory(const Context& context, const Trace& trace, Schedule& sc
   for (Field& field : state.fields) field.version = 0;
   FieldStore store(context, state, budget);
   std::map<const Step*, const Contract*> single_passes;
+  const std::string* file = nullptr;
   for (const Trace::Event& event : trace.events) {
     const Contract* contract = event.contract.get();
     if (event.kind == declaration)
@@ -20,8 +22,11 @@ std::size_t plan_memory(const Context& context, const Trace& trace, Schedule& sc
     if (event.kind == block && !store.can_afford(*contract, *single_passes[event.step])) {
       schedule[*event.step].lacks_memory = true;
     } else if (event.kind == step || event.kind == block) {
-      event.step->name.blame([&] { store.execute(*contract, {}); });
+      const auto execute = [&] { event.step->name.blame([&] { store.execute(*contract, {}); }); };
+      file != nullptr ? for_file(*file, execute) : execute();
     }
+    if (event.file != nullptr || (event.kind == loop_end && event.step->head.over_files)) file = event.file;
+    if (event.kind == pass) state.forget(event.step->head.fresh);
     if (event.kind == pass) store.begin_pass(*event.step);
     if (event.kind == loop_end) store.end_loop(*event.step);
     if (event.kind == outer_end) store.free(event.step != nullptr ? schedule[*event.step].frees : schedule.unused);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "tessella/io/detail/stack/file_set.hpp"
 #include "tessella/io/detail/stream/reading_ranks.hpp"
 #include "tessella/problem/detail/passes/passes.hpp"
 
@@ -24,7 +25,7 @@ void check_report(const Context& context) {
 
 /// "u_{k}.npy"
 std::string with_variable(const FilePattern& pattern, const std::string& variable) {
-  const std::size_t dot = pattern.word.size() - Path(pattern.word).extension().string().size();
+  const std::size_t dot = pattern.word.size() - extension_of(pattern.word).size();
   return std::string(pattern.word).insert(dot, "_{" + variable + "}");
 }
 
@@ -37,7 +38,8 @@ LoopValues loop_values_for(const State& state, const FileName& name) {
   LoopValues loops;
   for (const Loop& loop : state.loops) {
     if (!loop.repeats() || (counter >= 0 && loop.variable != counter))
-      loops.emplace_back(state.scalars[loop.variable].name, state.scalar_value(loop.variable));
+      loops.emplace_back(state.scalars[loop.variable].name + (loop.step->head.over_files ? ".stem" : ""),
+                         state.scalar_value(loop.variable));
   }
   return loops;
 }
@@ -54,8 +56,12 @@ void OutputClaims::claim(const Step& step, const FileOutput& output, const Path&
     if (variable == "step")
       fail("would be replaced in each pass of the outer repeat; put 'compute: {round: step}' there and write \"",
            with_variable(output.name.pattern(), "round"), "\", or say 'overwrite: true' to keep only the last");
-    fail("would be replaced for each value of '", variable, "'; write \"",
-         with_variable(output.name.pattern(), variable), "\", or say 'overwrite: true' to keep only the last");
+    const std::string name = variable.substr(0, variable.find('.'));
+    if (name != variable && std::ranges::count(output.name.pattern().parts, name, &FilePattern::Part::name) > 0)
+      fail("would be written for two files of the batch; tell them apart with {", name, ".name} or {", name,
+           ".folder}");
+    fail("would be replaced for each value of '", name, "'; write \"", with_variable(output.name.pattern(), variable),
+         "\", or say 'overwrite: true' to keep only the last");
   }
   const int line = first.step->name.line;
   if (output.content == first.content && (output.kind == series || first.kind == series))
@@ -69,16 +75,20 @@ void OutputClaims::claim(const Step& step, const FileOutput& output, const Path&
 
 void check_outputs(const Context& context, const Trace& trace) {
   if (!ReadingRanks(context.comm()).has_this_rank()) return;  // the others know no input's files
+  for (const auto& [base, pattern] : context.files->batches->patterns) {
+    context.files->protected_files.add_pattern("take it for one of the files '" + pattern_text(pattern) + "'",
+                                               std::bind_front(would_match, base, pattern));
+  }
   check_report(context);
   OutputClaims claims;
   for (const Trace::FileUse& use : trace.files) {
     const auto check = [&] {
-      require_writable(use.path);
-      if (use.output.name.has_results(trace.state)) return;
-      if (!use.output.overwrites) use.output.require_harmless(use.path);
-      for (const Path& name : {use.path, use.generic}) claims.claim(*use.step, use.output, name, use.loops);
+      use.output->format != nullptr ? require_writable(*use.output->format, use.path) : require_writable(use.path);
+      if (use.output->name.has_results(trace.state)) return;
+      if (!use.output->overwrites) use.output->require_harmless(use.path);
+      for (const Path& name : {use.path, use.generic}) claims.claim(*use.step, *use.output, name, use.loops);
     };
-    use.output.name.pattern().blame([&] { with_path(use.path, check); });
+    use.output->name.pattern().blame([&] { with_path(use.path, check); });
   }
 }
 

@@ -24,11 +24,12 @@ struct Trace {
     Kind kind;
     const Step* step = nullptr;
     std::shared_ptr<const Contract> contract{};
-    double passes = 0;  ///< of a loop that ends
+    double passes = 0;                  ///< of a loop that ends
+    const std::string* file = nullptr;  ///< of a pass of a batch
   };
   struct FileUse {
     const Step* step;
-    FileOutput output;
+    std::shared_ptr<const FileOutput> output;
     Path path;     ///< in the first pass that writes it
     Path generic;  ///< with {step} left as it is
     LoopValues loops;

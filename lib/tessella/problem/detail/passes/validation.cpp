@@ -2,6 +2,7 @@
 
 #include "tessella/problem/detail/fields/declarations.hpp"
 #include "tessella/problem/detail/formulas/varying_faces.hpp"
+#include "tessella/problem/detail/passes/bad_files.hpp"
 #include "tessella/problem/detail/passes/passes.hpp"
 #include "tessella/problem/detail/passes/walk.hpp"
 #include "tessella/problem/detail/planning/grids.hpp"
@@ -14,10 +15,19 @@ using Kind = Trace::Event::Kind;
 
 /// A loop is followed for as long as a pass changes some plan, up to these bounds.
 constexpr Index most_followed_passes = 1000;
+constexpr Index most_swept_passes = 10000;  // of a `for` over numbers
 constexpr Index most_plans = 20000;
 constexpr std::size_t most_events = 1 << 21;
 
-struct TooLarge {};
+struct TooLarge {
+  std::size_t bytes;
+};
+
+/// How far validation had come when a loop's pass began.
+struct Mark {
+  Index plans = 0, opened_files = 0;
+  std::size_t events = 0;
+};
 
 class Validation final : public Walk {
  public:
@@ -31,7 +41,7 @@ class Validation final : public Walk {
         known_(known),
         pending_(context.model),
         contracts_(context.model.all_steps.size()),
-        plans_before_pass_(contracts_.size()) {}
+        before_pass_(contracts_.size()) {}
 
   void run() {
     Planner grid(context_, state_, context_.model.grid);
@@ -61,24 +71,31 @@ class Validation final : public Walk {
       Field& field = state_.fields[write.field];
       field.assign(field.declared ? write.info.as(*field.declared) : write.info);
       const bool allocates = field.binding == nullptr && write.aliases < 0;
-      if (allocates && context_.geometry(write.info).bytes() > most_bytes_) throw TooLarge();
+      if (allocates && context_.geometry(write.info).bytes() > most_bytes_)
+        throw TooLarge{context_.geometry(write.info).bytes()};
     }
   }
 
   void visit(const Step& step) override {
     std::shared_ptr<const Contract>& contract = contracts_[step.number];
+    if (skimmed_ != nullptr && !step.kind->traits.reads_file) return;
     if (!contract || !contract->holds(state_)) {
+      const auto before = std::exchange(contract, nullptr);
       contract =
           std::make_shared<Contract>(plan_step(context_, state_, step, {schedule_[step].statistics_of}).contract);
-      note_plan(step, *contract);
+      note_plan(step, *contract, before.get());
     }
+    if (skimmed_ != nullptr) return;
     if (const auto& output = contract->output) note_file(step, *output);
     apply({Kind::step, &step, contract});
     declare_due();
   }
 
-  void note_plan(const Step& step, const Contract& contract) {
-    ++plans_;
+  void note_plan(const Step& step, const Contract& contract, const Contract* before) {
+    // Another file of the same kind changes nothing for the passes.
+    const bool reads_file = step.kind->traits.reads_file;
+    if (reads_file) ++opened_files_;
+    if (!reads_file || before == nullptr || before->writes[0].info != contract.writes[0].info) ++plans_;
     for (const int result : contract.results) {
       for (const Loop& loop : state_.loops) schedule_[*loop.step].results.insert(state_.scalars[result].name);
       schedule_[step].results.insert(state_.scalars[result].name);
@@ -90,26 +107,75 @@ class Validation final : public Walk {
 
   void note_file(const Step& step, const FileOutput& output) {
     if (std::ranges::any_of(state_.loops, [](const Loop& loop) { return loop.repeats() && loop.pass > 1; })) return;
-    trace_.files.push_back({&step, output, output.name.path(state_, FileName::Unknown::zero),
-                            output.name.path(state_, FileName::Unknown::name), loop_values_for(state_, output.name)});
+    const std::vector<Path> paths = output.paths(state_, FileName::Unknown::zero);
+    for (Index slice = 0; slice < output.slices; ++slice) {
+      trace_.files.push_back({&step,
+                              {contracts_[step.number], &output},
+                              paths[slice],
+                              output.name.path(state_, FileName::Unknown::name, slice),
+                              loop_values_for(state_, output.name)});
+    }
   }
 
   void begin_pass(const Step& loop) override {
-    trace_.events.push_back({Kind::pass, &loop});
-    plans_before_pass_[loop.number] = plans_;
+    before_pass_[loop.number] = {plans_, opened_files_, trace_.events.size()};
+    const std::string* file = loop.head.over_files ? &state_.file_of(state_.loops.back().variable) : nullptr;
+    if (skimmed_ != nullptr) return;
+    state_.forget(loop.head.fresh);
+    trace_.events.push_back({.kind = Kind::pass, .step = &loop, .file = file});
+  }
+
+  /// A file that is refused does not keep the others from being looked at.
+  void walk_pass(const Step& loop) override {
+    if (!loop.head.over_files) return Walk::walk_pass(loop);
+    const std::size_t depth = state_.loops.size();
+    const std::string& file = state_.file_of(state_.loops.back().variable);
+    try {
+      Walk::walk_pass(loop);
+    } catch (const InputError& error) {
+      bad_files_[&loop].add(file, error.what());
+    } catch (const TooLarge& field) {
+      bad_files_[&loop].add(file, text(loop.name.where(), ": not enough memory: one field needs ",
+                                       bytes_text(static_cast<double>(field.bytes)), ", but ",
+                                       bytes_text(static_cast<double>(most_bytes_)), " is available"));
+    }
+    while (state_.loops.size() > depth) leave_failed_loop();
+    const Mark& before = before_pass_[loop.number];
+    if (state_.loops.back().pass > 1 && plans_ == before.plans) trace_.events.resize(before.events);
+  }
+
+  void leave_failed_loop() {
+    if (skimmed_ == state_.loops.back().step) skimmed_ = nullptr;
+    state_.leave_loop();
+  }
+
+  /// Once a `for` has been followed far enough, its other passes only open their files.
+  bool sweeps_on(const Loop& loop, bool has_time) {
+    const Step& step = *loop.step;
+    if (skimmed_ == nullptr && has_time && (step.head.over_files || loop.pass + 1 < most_swept_passes)) return true;
+    if (skimmed_ == nullptr) skimmed_ = &step;
+    return step.head.over_files || opened_files_ > before_pass_[step.number].opened_files;
   }
 
   bool goes_on(const Loop& loop) override {
     const Step& step = *loop.step;
     const bool has_time = plans_ <= most_plans && trace_.events.size() <= most_events;
-    if (!loop.repeats()) return has_time;
+    if (!loop.repeats()) return sweeps_on(loop, has_time);
+    if (skimmed_ != nullptr) return false;
     if (loop.pass == 0) check_until(step);
     if (loop.pass == 1) plan_block(loop);
     if (step.head.until || loop.pass < 2) return loop.pass < (step.head.until ? 1 : 2);
-    return has_time && plans_ > plans_before_pass_[step.number] && loop.pass + 1 < most_followed_passes;
+    const Mark& before = before_pass_[step.number];
+    return has_time && (plans_ > before.plans || opened_files_ > before.opened_files) &&
+           loop.pass + 1 < most_followed_passes;
   }
 
-  void end_loop(const Loop& loop) override { trace_.events.push_back({Kind::loop_end, loop.step, {}, loop.passes}); }
+  void end_loop(const Loop& loop) override {
+    if (skimmed_ == loop.step) skimmed_ = nullptr;
+    if (const auto bad = bad_files_.extract(loop.step))
+      bad.mapped().refuse(loop.step->keys.place("files"), static_cast<Index>(loop.passes));
+    if (skimmed_ == nullptr) trace_.events.push_back({Kind::loop_end, loop.step, {}, loop.passes});
+  }
 
   /// Looking up its names is the check.
   void check_until(const Step& loop) const {
@@ -134,7 +200,7 @@ class Validation final : public Walk {
     const std::deque<Field> fields = state_.fields;
     const PendingDeclarations pending = pending_;
     const std::size_t events = trace_.events.size(), files = trace_.files.size();
-    state_.enter_loop(loop, 1, {});
+    state_.enter_loop(loop, 1);
     state_.begin_pass(0, loop.repeats() ? 0 : 1);
     for (const Step& inner : loop.body) walk(inner);
     check_until(loop);
@@ -155,8 +221,10 @@ class Validation final : public Walk {
   const KnownCells& known_;
   PendingDeclarations pending_;
   std::vector<std::shared_ptr<const Contract>> contracts_;
-  std::vector<Index> plans_before_pass_;
-  Index plans_ = 0;
+  std::vector<Mark> before_pass_;
+  Index plans_ = 0, opened_files_ = 0;
+  const Step* skimmed_ = nullptr;  ///< the `for` that is no longer followed
+  std::map<const Step*, BadFiles> bad_files_;
 };
 
 }  // namespace

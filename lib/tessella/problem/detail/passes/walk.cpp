@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "tessella/problem/detail/planning/scalar_formula.hpp"
+#include "tessella/problem/detail/planning/sweep.hpp"
 
 namespace tessella::detail {
 
@@ -53,16 +54,20 @@ void Walk::walk(const Step& step) {
   });
 }
 
+void Walk::walk_pass(const Step& loop) {
+  for (const Step& inner : loop.body) walk(inner);
+}
+
 void Walk::walk_loop(const Step& loop) {
-  const std::vector<double> values = loop_values(state_, loop);
-  const std::optional<Index> passes = loop.head.times ? count(*loop.head.times, 0) : std::ssize(values);
+  const auto sweep = loop.repeats() ? std::nullopt : std::optional(Sweep(model_, state_, loop));
+  const std::optional<Index> passes = sweep ? sweep->size() : count(loop.keys.at<Formula>("times"), 0);
   if (passes == 0) return skip(loop);
   // A repeat of unknown length is taken once, and counts as one that repeats.
-  state_.enter_loop(loop, static_cast<double>(passes.value_or(2)), values);
+  state_.enter_loop(loop, static_cast<double>(passes.value_or(2)), !sweep || sweep->rises());
   for (Index pass = 0; pass < passes.value_or(1); ++pass) {
-    state_.begin_pass(pass, loop.repeats() ? static_cast<double>(pass) : values[pass]);
+    state_.begin_pass(pass, sweep ? (*sweep)[pass] : static_cast<double>(pass));
     begin_pass(loop);
-    for (const Step& inner : loop.body) walk(inner);
+    walk_pass(loop);
     if (!goes_on(state_.loops.back())) break;
   }
   end_loop(state_.loops.back());
@@ -99,7 +104,7 @@ void Walk::walk_evolve(const Step& loop) {
     return skip(loop);
   }
   // One of unknown length counts as one that repeats.
-  state_.enter_loop(loop, 2, {});
+  state_.enter_loop(loop, 2);
   for (Index pass = 0; static_cast<double>(pass) < state_.loops.back().passes; ++pass) {
     state_.begin_pass(pass, static_cast<double>(pass));
     time = pass == 0 ? from : std::nullopt;
@@ -110,7 +115,7 @@ void Walk::walk_evolve(const Step& loop) {
     time = loop.head.until ? std::nullopt : to;
     state_.scalars[state_.time_step].value = dt;
     begin_pass(loop);
-    for (const Step& inner : loop.body) walk(inner);
+    walk_pass(loop);
     if (!goes_on(state_.loops.back())) break;
   }
   end_loop(state_.loops.back());

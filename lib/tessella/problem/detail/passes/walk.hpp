@@ -19,6 +19,8 @@ class Walk {
   /// After each pass of the innermost loop, while that is open.
   virtual bool goes_on(const Loop& loop) = 0;
   virtual void begin_pass(const Step& /*loop*/) {}
+  /// The steps of the open pass.
+  virtual void walk_pass(const Step& loop);
   virtual void end_loop(const Loop& /*loop*/) {}
   /// For a loop without passes.
   virtual void skip(const Step& /*loop*/) {}

@@ -86,6 +86,7 @@ Context Context::for_planning() const {
 
 State Context::initial_state() const {
   State state = with_parameters(model);
+  state.batches = files->batches;
   add_time(model, state);
   for (const Declaration& declaration : model.fields) {
     const Word& name = declaration.name;

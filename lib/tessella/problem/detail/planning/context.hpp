@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tessella/distributed/detail/distribution.hpp"
+#include "tessella/io/detail/plain_cells.hpp"
 #include "tessella/io/detail/stream/protected_files.hpp"
 #include "tessella/problem/detail/planning/state.hpp"
 #include "tessella/problem/run.hpp"
@@ -14,6 +15,14 @@ struct Files {
   /// By field. Validation opens each, and the run reads it.
   std::map<std::string, std::shared_ptr<Reader>> readers{};
   std::map<std::pair<Path, int>, std::vector<double>> points{};  ///< of probes, by file and rank
+  std::shared_ptr<Batches> batches = std::make_shared<Batches>();
+  /// What a `read` remembers from file to file.
+  struct Reading {
+    std::shared_ptr<Bookmark> bookmark = std::make_shared<Bookmark>();
+    std::string first_unit{};              ///< of a file that has one
+    std::map<std::string, Path> scales{};  ///< the first file without a spacing, without a unit, and with both
+  };
+  std::map<int, Reading> readings{};  ///< by the step's number
   ProtectedFiles protected_files{};
   /// As in ReadOptions, for a look at a file.
   std::vector<std::pair<std::string, Index>>* open_choices = nullptr;

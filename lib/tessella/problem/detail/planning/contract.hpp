@@ -9,6 +9,8 @@
 // A planned step: the contract that the passes and the executor read, and the work that only the executor calls.
 namespace tessella::detail {
 
+struct Format;
+
 /// A file that a step writes.
 struct FileOutput {
   enum class Kind {
@@ -24,6 +26,11 @@ struct FileOutput {
   bool overwrites;
   /// Throws if a file must not be replaced. It is not asked if the step `overwrites`.
   std::function<void(const Path&)> require_harmless;
+  const Format* format = nullptr;  ///< of an array file
+  Index slices = 1;                ///< the files of one write
+
+  /// Throws if the slices would join those of a longer stack.
+  std::vector<Path> paths(const State& state, FileName::Unknown unknown = FileName::Unknown::fails) const;
 };
 
 /// What a plan declared, and what it took for granted.

@@ -23,6 +23,16 @@ void require_fits_view(const Word& name, const Field& target, const FieldInfo& i
 
 }  // namespace
 
+std::vector<Path> FileOutput::paths(const State& state, FileName::Unknown unknown) const {
+  std::vector<Path> all(slices);
+  for (Index slice = 0; slice < slices; ++slice) all[slice] = name.path(state, unknown, slice);
+  if (const Path next = name.has_slices() ? name.path(state, unknown, slices) : Path(); stamp_of(next) != FileStamp{})
+    name.pattern().fail(
+        "'", next.string(),
+        "' is left from a longer stack, and would pass for a slice of this one; delete that stack, or write elsewhere");
+  return all;
+}
+
 bool Contract::holds(const State& state) const {
   const auto same_info = [&](const auto& entry) {
     const auto& now = state.fields[entry.first].info;

@@ -41,7 +41,9 @@ class Planner {
   Contract::Write& output(const FieldInfo& info) { return write(keys.word("output"), info); }
   int result(const Word& name, const std::string& suffix = {}, Scalar::Kind kind = Scalar::Kind::result);
   /// That of the key `file`.
-  FileName file_name() const { return {state, keys.at<FilePattern>("file"), context.options.output_dir}; }
+  FileName file_name(bool takes_slices = false) const {
+    return {state, keys.at<FilePattern>("file"), context.options.output_dir, takes_slices};
+  }
   /// Throws for a file that an output other than a checkpoint must not replace.
   auto replacement_check() const { return std::bind_front(&Context::require_replaceable, &context); }
   /// Lists, or the cells of a field. While those are unknown, each is `stand_in(number)`.

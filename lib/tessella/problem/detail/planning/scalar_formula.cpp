@@ -58,6 +58,8 @@ class ScalarNames final : public Names {
 
 Symbol scalar_symbol(const State& state, int scalar) {
   const Scalar& named = state.scalars[scalar];
+  if (named.is_file)
+    fail("'", named.name, "' is a file, not a number; 'read' it into a field, with file: \"{", named.name, "}\"");
   if (named.kind == Scalar::Kind::histogram) fail("'", named.name, "' is a histogram, not one number");
   if (named.kind == Scalar::Kind::table)
     fail("'", named.name, "' is a table, not one number; reduce one of its columns, such as ", named.name, ".label");
@@ -117,16 +119,6 @@ std::optional<double> initial_value(const State& initial, const Formula& formula
 
 double foreseen_value(const State& state, int scalar) {
   return static_cast<double>(state.scalars[scalar].foreseen().value_or(not_a_number<double>));
-}
-
-std::vector<double> loop_values(const State& state, const Step& loop) {
-  std::vector<double> values;
-  for (const Formula& item : loop.head.values) {
-    const ScalarFormula formula(state, item);
-    formula.require_fixed(state);
-    values.push_back(static_cast<double>(formula(state)));
-  }
-  return values;
 }
 
 }  // namespace tessella::detail

@@ -41,7 +41,4 @@ std::optional<double> initial_value(const State& initial, const Formula& formula
 /// Before the run: a scalar's value or estimate, or else NaN.
 double foreseen_value(const State& state, int scalar);
 
-/// The values of a `for`. They may decide shapes, so they come from no result.
-std::vector<double> loop_values(const State& state, const Step& loop);
-
 }  // namespace tessella::detail

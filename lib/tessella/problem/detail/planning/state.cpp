@@ -45,6 +45,7 @@ std::string State::describe(const Name& name) const {
   constexpr const char* kinds[] = {"a parameter", "a loop variable", "a result", "a probe of several points",
                                    "a histogram", "a table"};
   if (!name.is_field && name.number == time) return "the time";
+  if (!name.is_field && scalars[name.number].is_file) return "a file";
   return name.is_field ? "a field" : kinds[static_cast<int>(scalars[name.number].kind)];
 }
 
@@ -82,14 +83,17 @@ int State::claim_scalar(const std::string& name, Scalar::Kind kind) {
   return (names_[name] = {false, static_cast<int>(scalars.size()) - 1}).number;
 }
 
-void State::enter_loop(const Step& step, double count, const std::vector<double>& values) {
+void State::enter_loop(const Step& step, double count, bool rises) {
   const Word& variable = step.head.variable;
   const std::string& name = variable.word;
   if (!name.empty()) variable.blame([&] { require_free(name, "a loop variable"); });
-  const auto [place, added] = loop_variables_.try_emplace({name, loops.size()}, static_cast<int>(scalars.size()));
-  if (added) scalars.push_back({name.empty() ? "step" : name, Scalar::Kind::loop});
+  const auto [place, added] = loop_variables_.try_emplace(
+      {step.head.over_files ? Passes::file_variable(name) : name, loops.size()}, static_cast<int>(scalars.size()));
+  if (added)
+    scalars.push_back(
+        {.name = name.empty() ? "step" : name, .kind = Scalar::Kind::loop, .is_file = step.head.over_files});
   loops.push_back({&step, place->second, count, 0, passes.size()});
-  loops.back().rises = std::ranges::adjacent_find(values, std::greater_equal()) == values.end();
+  loops.back().rises = rises;
   outside_row = Passes::none;
 }
 
@@ -97,6 +101,7 @@ void State::begin_pass(Index pass, double value) {
   loops.back().pass = pass;
   scalars[loops.back().variable].value = value;
   loops.back().row = loops.back().outer = Passes::none;
+  if (loops.back().step->head.over_files) files_met = greater(files_met, static_cast<std::size_t>(value) + 1);
   if (start_ && loops.back().step->contains(first_evolve_)) scalars[time].value = start_;
 }
 
@@ -120,7 +125,21 @@ void State::set_clock(const Clock& clock) {
   scalars[time_step].value = clock.dt;
 }
 
-void State::leave_loop() { loops.pop_back(); }
+void State::leave_loop() {
+  const Scalar& variable = scalars[loops.back().variable];
+  if (variable.is_file)
+    files_met = greater(files_met, static_cast<std::size_t>(variable.value.value_or(0)) + 2);  // with its list's end
+  loops.pop_back();
+}
+
+void State::forget(const std::set<std::string>& names) {
+  for (const std::string& name : names) {
+    const auto found = find(name);
+    if (!found || !found->is_field) continue;
+    Field& field = fields[found->number];
+    field = {name, field.declaration, field.binding, field.declared, field.keeps_boundary, {}, field.version};
+  }
+}
 
 std::optional<Index> State::step() const {
   for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
@@ -138,8 +157,10 @@ double State::scalar_value(int number) const {
 Index State::add_pass(std::size_t depth) {
   if (depth > 0 && loops[depth - 1].outer == Passes::none) add_pass(depth - 1);
   Loop& loop = loops[depth];
-  loop.outer = passes.add(depth > 0 ? loops[depth - 1].outer : Passes::none, scalars[loop.variable].name,
-                          scalar_value(loop.variable));
+  const Scalar& variable = scalars[loop.variable];
+  loop.outer =
+      passes.add(depth > 0 ? loops[depth - 1].outer : Passes::none,
+                 variable.is_file ? Passes::file_variable(variable.name) : variable.name, scalar_value(loop.variable));
   if (loop.step->evolves()) loop.outer = passes.add(loop.outer, "t", loop.clock.time);
   return loop.outer;
 }

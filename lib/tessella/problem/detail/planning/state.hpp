@@ -10,6 +10,7 @@
 #include "tessella/core/detail/array/small_array.hpp"
 #include "tessella/distributed/detail/host_blocks.hpp"
 #include "tessella/problem/detail/model/model.hpp"
+#include "tessella/problem/detail/planning/batches.hpp"
 #include "tessella/problem/detail/planning/clock.hpp"
 #include "tessella/problem/detail/planning/field_info.hpp"
 #include "tessella/problem/detail/report/history.hpp"
@@ -81,6 +82,7 @@ struct Scalar {
   std::optional<double> estimate{};  ///< of a result that parameters and a `for` alone decide, before the run
   RegionTable header{};              ///< a table's columns. Only the first rank has its rows.
   std::size_t points = 0;
+  bool is_file = false;  ///< whether its value is the number of a file among the `Batches`
 
   bool is_number() const { return kind <= Kind::result; }
   std::optional<long double> foreseen() const { return value ? value : std::optional<long double>(estimate); }
@@ -125,10 +127,11 @@ class State {
   int claim_field(const std::string& name);
   int claim_scalar(const std::string& name, Scalar::Kind kind);
 
-  /// `values` are those of a `for`.
-  void enter_loop(const Step& step, double count, const std::vector<double>& values);
+  void enter_loop(const Step& step, double count, bool rises = true);
   void begin_pass(Index pass, double value);
   void leave_loop();
+  /// These fields no longer exist, and give up their memory.
+  void forget(const std::set<std::string>& names);
   /// The innermost `repeat`'s or `evolve`'s pass.
   std::optional<Index> step() const;
 
@@ -140,6 +143,10 @@ class State {
   void set_clock(const Clock& clock);
 
   double scalar_value(int number) const;
+  /// The value of a variable that is a file.
+  const std::string& file_of(int number) const {
+    return batches->names.at(static_cast<std::size_t>(scalar_value(number)));
+  }
   void set_result(int number, const Value& value);
 
   /// The rows that can still gain a result.
@@ -159,6 +166,8 @@ class State {
   std::map<std::string, Index> series;         ///< the time steps written to each file
   std::map<std::string, double> series_times;  ///< the latest of each
   std::string last_checkpoint;
+  std::shared_ptr<Batches> batches = std::make_shared<Batches>();
+  std::size_t files_met = 0;  ///< the first of their names, which a restart must find unchanged
   /// The names that validation met. A run may lack some, if their steps have not been due.
   std::vector<std::string> foreseen;
 

@@ -38,9 +38,12 @@ std::vector<std::pair<std::string_view, double>> Passes::variables(Index pass) c
   return found;
 }
 
-bool Passes::is_sound() const {
+bool Passes::is_sound(std::size_t files) const {
   for (std::size_t pass = 0; pass < words.size() / 2; ++pass) {
     if (words[2 * pass] / most_names > pass || words[2 * pass] % most_names >= names.size()) return false;
+    const auto value = std::bit_cast<double>(words[2 * pass + 1]);
+    if (is_file_variable(names[words[2 * pass] % most_names]) && !(value >= 0 && value < static_cast<double>(files)))
+      return false;
   }
   return words.size() % 2 == 0;
 }
@@ -99,7 +102,7 @@ bool History::is_sound(const Passes& passes) const {
       if (record[1] > tables.size() || record[2] > tables.size() - record[1]) return false;
       const StoredTable stored{std::span(tables).subspan(record[1], record[2])};
       if (!stored.is_sound() ||
-          stored.header() != StoredTable(std::span(tables).subspan(records[1], records[2])).header())
+          stored.header().names() != StoredTable(std::span(tables).subspan(records[1], records[2])).header().names())
         return false;
     } else if (has_table && (std::max(record[1], record[2]) >= tables.size() || tables[record[1]] >= tables.size() ||
                              std::max(record[1] + 2, record[2] + 3) + tables[record[1]] > tables.size())) {

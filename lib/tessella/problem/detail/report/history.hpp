@@ -43,13 +43,17 @@ class Passes {
  public:
   static constexpr Index none = -1;
 
+  /// The name of a variable whose values are the numbers of files.
+  static std::string file_variable(const std::string& name) { return "{" + name + "}"; }
+  static bool is_file_variable(std::string_view name) { return name.starts_with('{'); }
+
   /// A pass inside `outer`. An empty name stands for steps outside all loops.
   Index add(Index outer, const std::string& variable, double value);
   Index size() const { return std::ssize(words) / 2; }
   /// Those of the loops around it too, the outermost first.
   std::vector<std::pair<std::string_view, double>> variables(Index pass) const;
-  /// For words from a file.
-  bool is_sound() const;
+  /// For words from a checkpoint that has met so many files.
+  bool is_sound(std::size_t files) const;
 
   std::vector<std::string> names;
   /// Two for a pass: (outer + 1) × 2^20 + the name's place, and the value's bits.

@@ -111,6 +111,7 @@ void write_report(const RunRecord& record, const std::function<void(std::string_
     report["bytes_sent"] = summary.bytes_sent;
     report["collective_calls"] = summary.collective_calls;
   }
+  if (!summary.files.empty()) report["files"] = summary.files;
   if (summary.stopped) report["stopped"] = true;
   if (!summary.error.empty()) report["error"] = summary.error;
   const std::string rest = report.dump(2, ' ', false, Json::error_handler_t::replace);

@@ -1,7 +1,9 @@
 #include "tessella/problem/detail/report/results_table.hpp"
 
 #include <algorithm>
+#include <iomanip>
 #include <numeric>
+#include <sstream>
 
 #include "tessella/core/detail/text.hpp"
 
@@ -11,15 +13,35 @@ namespace {
 using Mark = ResultsTable::Mark;
 using Version = ResultsTable::Version;
 
+/// A spreadsheet would run a cell that begins as a formula, and turn 001 or 2024-03 into a number or a date. With ./
+/// before it, the name is text, and the same path.
+std::string file_cell(std::string name) {
+  const auto is_letter = [](unsigned char c) { return c > 127 || std::isalpha(c) != 0; };
+  const std::string extension = Path(name).extension();
+  const bool is_path = name.starts_with('/') || name.starts_with("./") || name.starts_with("../");
+  const bool is_text = extension.size() > 1 ? is_letter(extension[1]) && name.find_first_of("=+-@'\" \t\r\n") != 0
+                                            : is_letter(name[0]) && name.find('/') != std::string::npos;
+  if (!is_path && !is_text) name.insert(0, "./");
+  if (name.find_first_of(",;\"\t\r\n") == std::string::npos) return name;
+  std::ostringstream cell;
+  cell << std::quoted(name, '"', '"');
+  return cell.str();
+}
+
 /// A pass's variables by column. Of nested repeats the innermost is `step`, and each around it has one more `outer_`.
-std::vector<std::pair<std::string, double>> columns_of(const Passes& passes, Index pass) {
-  std::vector<std::pair<std::string, double>> columns;
-  const auto variables = passes.variables(pass);
+std::vector<std::pair<std::string, std::string>> columns_of(const State& state, Index pass) {
+  std::vector<std::pair<std::string, std::string>> columns;
+  const auto variables = state.passes.variables(pass);
   for (auto variable = variables.begin(); variable != variables.end(); ++variable) {
     std::string name(variable->first);
+    if (Passes::is_file_variable(name)) {
+      columns.emplace_back(name.substr(1, name.size() - 2),
+                           file_cell(state.batches->names.at(static_cast<std::size_t>(variable->second))));
+      continue;
+    }
     for (auto inner = variable + 1; inner != variables.end(); ++inner)
       name.insert(0, inner->first == variable->first ? "outer_" : "");
-    columns.emplace_back(name, variable->second);
+    columns.emplace_back(name, text(variable->second));
   }
   return columns;
 }
@@ -94,7 +116,7 @@ class Writer {
            static_cast<std::size_t>(std::ranges::find_if(now_.constants, is_constant) - now_.constants.begin()), 0});
     if (!std::ranges::is_sorted(cells_, {}, &Cell::row)) std::ranges::stable_sort(cells_, {}, &Cell::row);
     for (const Cell& cell : cells_) {
-      for (const auto& [name, value] : columns_of(state_.passes, cell.row)) {
+      for (const auto& [name, value] : columns_of(state_, cell.row)) {
         if (std::ranges::count(now_.variables, name) == 0) now_.variables.push_back(name);
       }
       if (const auto histogram = results_[cell.result]->value(cell.place).histogram)
@@ -151,8 +173,8 @@ class Writer {
   CellIterator write_row(CellIterator cell) {
     const Index row = cell->row;
     std::vector<std::string> variables(now_.variables.size());
-    for (const auto& [name, value] : columns_of(state_.passes, row))
-      variables[std::ranges::find(now_.variables, name) - now_.variables.begin()] = text(value);
+    for (const auto& [name, value] : columns_of(state_, row))
+      variables[std::ranges::find(now_.variables, name) - now_.variables.begin()] = value;
     const std::string start = variables.empty() ? "" : joined(variables, ",") + ",";
     std::vector<std::string> values = now_.constants;
     Value value;

@@ -28,6 +28,7 @@ Summary summary_of(const Context& context, const Trace& trace) {
       (space.on_device() && space.can_run() ? Space::default_instance(Space::Kind::host) : space).workers();
   summary.ranks = context.comm().size();
   summary.layout = context.layout == Layout::left ? "left" : "right";
+  std::ranges::remove_copy(context.files->batches->names, std::back_inserter(summary.files), "");
   const Grid* largest = nullptr;
   for (const Contract* declared : trace.declarations()) {
     const Contract::Write& write = declared->writes[0];

@@ -39,15 +39,15 @@ const StepPlan& Executor::plan(const Step& step) {
 }
 
 const Path& Executor::claim_file(const Step& step, const FileOutput& output) {
-  const Path path = output.name.path(state_);
+  const std::vector<Path> paths = output.paths(state_);
   Path& last = plans_[step.number].file;
-  if (context_.comm().is_root()) {
-    with_path(path, [&] {
-      if (path != last && !output.overwrites) output.require_harmless(path);
-      claims_.claim(step, output, path, loop_values_for(state_, output.name));
+  for (std::size_t i = 0; i < paths.size() && context_.comm().is_root(); ++i) {
+    with_path(paths[i], [&] {
+      if (paths[0] != last && !output.overwrites) output.require_harmless(paths[i]);
+      claims_.claim(step, output, paths[i], loop_values_for(state_, output.name));
     });
   }
-  return last = path;
+  return last = paths[0];
 }
 
 void Executor::run_at(const Step& step, int position) {
@@ -120,7 +120,15 @@ void Executor::begin_pass(const Step& loop) {
   progress_.done = 0;
   for (auto open = state_.loops.rbegin(); open != state_.loops.rend(); ++open)
     progress_.done = (progress_.done + static_cast<double>(open->pass)) / open->passes;
+  const auto batch = std::ranges::find_if(state_.loops, [](const Loop& open) { return open.step->head.over_files; });
+  progress_.files = batch != state_.loops.end() ? static_cast<Index>(batch->passes) : 0;
+  progress_.file = progress_.files > 0 ? batch->pass + 1 : 0;
+  progress_.file_name = progress_.files > 0 ? state_.file_of(batch->variable) : "";
   context_.options.progress(progress_);
+}
+
+void Executor::end_pass(const Step& loop) {
+  if (!loop.head.fresh.empty()) divergence_.verify();
 }
 
 void Executor::end_loop(const Step& loop, bool failed) {

@@ -60,11 +60,13 @@ void require_same_files(const Context& context, const Trace& trace) {
     return (std::filesystem::current_path() / path).lexically_normal().string() + '\n';
   };
   std::string description;
-  if (!context.files->readers.empty()) description += spelling(context.model.file.parent_path());
+  if (!context.files->readers.empty() || !context.files->readings.empty())
+    description += spelling(context.model.file.parent_path());
   if (!trace.files.empty()) description += spelling(context.options.output_dir);
   if (!context.options.restart.empty()) description += spelling(context.options.restart);
   for (const Contract* declared : trace.declarations()) description += declared->writes[0].info.text();
-  require_same(context.comm(), description);
+  const Batches& batches = *context.files->batches;
+  require_same(context.comm(), text(description, batches.checksum_of(batches.names.size())));
 }
 
 }  // namespace tessella::detail

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <span>
 
+#include "tessella/problem/detail/planning/sweep.hpp"
+
 namespace tessella::detail {
 
 bool Scheduler::run() {
@@ -75,8 +77,8 @@ void Scheduler::run(const Step& step) {
   if (state_.is_step_unfinished) stop_if_asked(step);
 }
 
-Index Scheduler::enter(const Step& loop, Index passes, const std::vector<double>& values) {
-  state_.enter_loop(loop, static_cast<double>(passes), values);
+Index Scheduler::enter(const Step& loop, Index passes, bool rises) {
+  state_.enter_loop(loop, static_cast<double>(passes), rises);
   state_.loops.back().earlier = state_.earlier_passes[loop.number];
   runner_.begin_loop(loop);
   return resume_ ? resume_->reopen_loop(state_) : 0;
@@ -168,13 +170,19 @@ void Scheduler::fail_until(const Step& loop, const Formula& until) {
 }
 
 void Scheduler::run_for(const Step& loop) {
-  const std::vector<double> values = loop_values(state_, loop);
-  for (Index pass = enter(loop, std::ssize(values), values); pass < std::ssize(values); ++pass) {
+  const Sweep values(model_, state_, loop);
+  for (Index pass = enter(loop, values.size(), values.rises()); pass < values.size(); ++pass) {
     state_.begin_pass(pass, values[pass]);
     runner_.begin_pass(loop);
-    if (auto& earlier = state_.earlier_passes; !resume_)
+    if (auto& earlier = state_.earlier_passes; !resume_) {
       earlier.erase(earlier.upper_bound(loop.number), earlier.lower_bound(loop.end));
-    finish_pass(loop);
+      state_.forget(loop.head.fresh);
+    }
+    const auto run_pass = [&] {
+      finish_pass(loop);
+      runner_.end_pass(loop);
+    };
+    loop.head.over_files ? for_file(state_.file_of(state_.loops.back().variable), run_pass) : run_pass();
   }
   leave(loop);
 }

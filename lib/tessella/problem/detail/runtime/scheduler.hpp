@@ -24,6 +24,7 @@ class StepRunner {
   /// These are called while the loop is open.
   virtual void begin_loop(const Step& /*loop*/) {}
   virtual void begin_pass(const Step& /*loop*/) {}
+  virtual void end_pass(const Step& /*loop*/) {}  ///< of a `for`
   virtual void end_loop(const Step& /*loop*/, bool /*failed*/) {}
 };
 
@@ -61,7 +62,7 @@ class Scheduler {
   [[noreturn]] void fail_until(const Step& loop, const Formula& until);
   void run_for(const Step& loop);
   /// Returns the first pass to run.
-  Index enter(const Step& loop, Index passes, const std::vector<double>& values = {});
+  Index enter(const Step& loop, Index passes, bool rises = true);
   void leave(const Step& loop);
   /// The loop's steps from number `first` on.
   void finish_pass(const Step& loop, std::size_t first = 0);

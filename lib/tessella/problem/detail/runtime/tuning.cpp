@@ -20,7 +20,9 @@ class TuningWalk final : public Walk {
         rankings_(rankings) {}
 
  private:
-  bool goes_on(const Loop& loop) override { return !loop.repeats(); }
+  bool goes_on(const Loop& loop) override { return !loop.repeats() && !loop.step->head.over_files; }
+
+  void begin_pass(const Step& loop) override { state_.forget(loop.head.fresh); }
 
   void visit(const Step& step) override {
     if (step.kind->traits.has_effects) return;

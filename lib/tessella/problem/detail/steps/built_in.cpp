@@ -30,8 +30,15 @@ StepKinds loops() {
             until},
            nullptr},
           {"for",
-           "run steps once for each of some numbers",
-           {{"each", "the loop variable's name", true, word}, {"in", "its values", true, numbers}, body, may_diverge},
+           "run steps once for each of some numbers or files",
+           {{"each", "the loop variable's name", true, word},
+            {"in", "its values", false, numbers},
+            {"range", "in place of 'in': [from, to] or [from, to, step], without 'to', as in Python", false, numbers},
+            {"files",
+             "in place of 'in': a pattern with * or ?, or a list; {f} is then the path, and {f.stem} the bare name",
+             false, files},
+            body,
+            may_diverge},
            nullptr}};
 }
 

@@ -22,6 +22,7 @@
   FILE(probe)                     \
   FILE(histogram)                 \
   FILE(scalars)                   \
+  FILE(read)                      \
   FILE(write)                     \
   FILE(preview)                   \
   FILE(checkpoint)
@@ -47,7 +48,7 @@ inline const StepKey boundary_key{"boundary", "what lies outside; default: the i
 inline const StepKey name_key{"name", "the result's name", true, KeyType::result};
 inline const StepKey where_key{"where", "a condition that picks the cells", false, KeyType::formula};
 inline const StepKey file_key{
-    "file", "relative to the output folder; {step}, {step:04}, {t} and loop variables may stand in it", true,
+    "file", "relative to the output folder; {step}, {step:04}, {t}, loop variables and {f.stem} may stand in it", true,
     KeyType::file};
 inline const StepKey every_key{"every", "inside a repeat or an evolve: run when step + 1 divides by this", false,
                                KeyType::formula};

@@ -31,9 +31,15 @@ LoopHead loop_head(const Keys& keys, const Step* outer) {
   if (loop.times || loop.order > 0) return loop;
   loop.variable = keys.word("each");
   if (loop.variable.word.empty()) loop.variable.fail("expected a name, but found ''");
-  const auto& values = keys.at<NumberList>("in");
-  if (!values.is_list) values.fail("expected a list of numbers, but found '", values.items[0].word, "'");
-  loop.values = values.items;
+  const std::array sources{"in", "range", "files"};
+  if (std::ranges::count_if(sources, [&](const char* key) { return keys.has(key); }) != 1)
+    keys.fail("for needs just one of the keys 'in', 'range' and 'files'");
+  loop.over_files = keys.has("files");
+  if (const auto* values = keys.find<NumberList>("in"); values != nullptr && !values->is_list)
+    values->fail("expected a list of numbers, but found '", values->items[0].word, "'");
+  if (const auto* range = keys.find<NumberList>("range");
+      range != nullptr && (range->items.size() < 2 || range->items.size() > 3))
+    range->fail("expected [from, to] or [from, to, step]");
   return loop;
 }
 
@@ -157,11 +163,19 @@ void list_steps(const std::vector<Step>& steps, std::vector<const Step*>& all) {
   }
 }
 
+void find_fresh_fields(std::vector<Step>& steps, const Model& model) {
+  for (Step& step : steps) {
+    if (step.is_loop()) step.head.fresh = model.fresh_fields(step);
+    find_fresh_fields(step.body, model);
+  }
+}
+
 }  // namespace
 
 void parse_steps(const Node& list, Model& model) {
   model.steps = StepParser(model).parse(list, nullptr);
   list_steps(model.steps, model.all_steps);
+  find_fresh_fields(model.steps, model);
 }
 
 }  // namespace tessella::detail

@@ -161,6 +161,8 @@ ElementValue element_of(const Scope& scope, const Node& node) {
 }
 
 FilePattern pattern_of(const Node& node) {
+  if (node.keys.size() == 1 && node.items[0].kind == Node::Kind::empty)
+    node.fail("YAML takes these braces for a map; put the name in quotes, as in \"{", node.keys[0].word, "}\"");
   FilePattern pattern{word_of(node, "a file's name"), {{}}};
   const std::string& given = pattern.word;
   if (given.empty() || given.find('\0') != std::string::npos) node.expected("a file's name");
@@ -169,16 +171,19 @@ FilePattern pattern_of(const Node& node) {
   for (std::size_t at = in_home ? 2 : 0; at < given.size(); ++at) {
     const std::size_t close = given[at] == '{' ? given.find('}', at) : std::string::npos;
     const std::string inside = close != std::string::npos ? given.substr(at + 1, close - at - 1) : "";
-    const std::string name = inside.substr(0, inside.find(':'));
-    if (!is_name(name)) {
+    const std::string whole = inside.substr(0, inside.find(':'));
+    const std::string name = whole.substr(0, whole.find('.'));
+    const std::string piece = whole.substr(std::min(whole.size(), name.size() + 1));
+    if (!is_name(name) || (name != whole && !is_name(piece))) {
       pattern.parts.back().before += given[at];
       continue;
     }
-    std::string width = inside.substr(std::min(inside.size(), name.size() + 1));
+    std::string width = inside.substr(std::min(inside.size(), whole.size() + 1));
     if (width.ends_with('d')) width.pop_back();
     if (width.size() > 3 || width.find_first_not_of("0123456789") != std::string::npos)
       node.fail("after the colon stands a width, as in {", name, ":04}");
     pattern.parts.back().name = name;
+    pattern.parts.back().piece = piece;
     pattern.parts.back().width = width.empty() ? 0 : std::stoul(width);
     pattern.parts.emplace_back();
     at = close;
@@ -211,6 +216,8 @@ KeyValue parse_value(const Node& node, KeyType type, const Scope& scope) {
     case KeyType::element: return element_of(scope, node);
     case KeyType::cells: return cells_of(scope, node);
     case KeyType::file: return pattern_of(node);
+    case KeyType::files: return list_of(node, pattern_of);
+    case KeyType::inputs: return list_of(node, std::bind_front(field_of, scope));
     case KeyType::points: return points_of(scope, node);
     default: return any_of(node);
   }

@@ -28,7 +28,7 @@ class Tessella(CMakePackage, CudaPackage):  # type: ignore[misc]  # mypy runs wi
         depends_on("c-blosc@1")
         depends_on("cli11@2.1:")
         depends_on("fmt@9:")
-        depends_on("hdf5@1.10:1")
+        depends_on("hdf5@1.10.5:1")
         depends_on("kokkos-kernels +openmp")
         depends_on("libpng")
         depends_on("libtiff@4.5:")

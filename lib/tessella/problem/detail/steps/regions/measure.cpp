@@ -46,7 +46,7 @@ StepWork plan_measure(StepSetup& setup) {
   const Measurement measurement = measurement_of(setup, in, names, "columns");
   const int result = planner.result(planner.keys.word("name"), "", Scalar::Kind::table);
   RegionTable& header = planner.state.scalars[result].header;
-  if (!header.columns().empty() && header != measurement.header())
+  if (!header.columns().empty() && header.names() != measurement.header().names())
     setup.refuse("name",
                  text("'", setup.word("name"), "' is already a table with other columns; give this another name"));
   header = measurement.header();

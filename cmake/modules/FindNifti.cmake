@@ -1,0 +1,11 @@
+# Defines Nifti::Nifti. The CMake package of Debian's nifti_clib names files that do not exist.
+find_path(Nifti_INCLUDE_DIR nifti2_io.h PATH_SUFFIXES nifti)
+find_library(Nifti_LIBRARY nifti2)
+find_library(Nifti_ZNZ_LIBRARY znz)
+include(FindPackageHandleStandardArgs)
+find_package_handle_standard_args(Nifti REQUIRED_VARS Nifti_LIBRARY Nifti_ZNZ_LIBRARY Nifti_INCLUDE_DIR)
+if(Nifti_FOUND AND NOT TARGET Nifti::Nifti)
+  add_library(Nifti::Nifti INTERFACE IMPORTED)
+  target_include_directories(Nifti::Nifti INTERFACE ${Nifti_INCLUDE_DIR})
+  target_link_libraries(Nifti::Nifti INTERFACE ${Nifti_LIBRARY} ${Nifti_ZNZ_LIBRARY})
+endif()

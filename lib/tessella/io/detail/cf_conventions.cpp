@@ -1,0 +1,85 @@
+#include "tessella/io/detail/cf_conventions.hpp"
+
+#include <algorithm>
+
+#include "tessella/core/detail/text.hpp"
+
+namespace tessella::detail {
+namespace {
+
+bool is_angle(const Coordinates& axis) {
+  const std::string name = lower_case(axis.name);
+  if (!axis.units.empty()) return lower_case(axis.units).starts_with("degree");
+  return name == "lat" || name == "lon" || name == "latitude" || name == "longitude";
+}
+
+/// 0 unless each value lies where even steps would put it, but for rounding.
+double even_step(const Coordinates& axis) {
+  const std::vector<double>& values = axis.values;
+  if (values.size() < 2) return 0;
+  const auto steps = static_cast<double>(values.size() - 1);
+  const double step = (values.back() - values[0]) / steps;
+  const double rounding = greater(std::abs(values[0]), std::abs(values.back())) * (axis.is_single ? 0x1p-23 : 0x1p-51);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (!(std::abs(values[0] + static_cast<double>(i) * step - values[i]) <= rounding + 1e-3 * std::abs(step)))
+      return 0;
+  }
+  for (int digits = 1; digits < 16; ++digits) {
+    if (std::abs(rounded(step, digits) - step) * steps <= rounding) return rounded(step, digits);
+  }
+  return step;
+}
+
+}  // namespace
+
+Decoding cf_decoding(const NumbersOf& numbers) {
+  Decoding decoding;
+  const auto take = [&](const char* name, double& number) {
+    if (const auto given = numbers(name); !given.empty()) number = static_cast<double>(given[0]);
+  };
+  take("scale_factor", decoding.scale);
+  take("add_offset", decoding.offset);
+  for (const char* name : {"_FillValue", "missing_value"}) {
+    for (const long double mark : numbers(name)) decoding.gaps.push_back(mark);
+  }
+  if (const auto range = numbers("valid_range"); range.size() == 2)
+    decoding.valid = {static_cast<double>(range[0]), static_cast<double>(range[1])};
+  take("valid_min", decoding.valid[0]);
+  take("valid_max", decoding.valid[1]);
+  return decoding;
+}
+
+void require_plain_sign(Type type, const std::string& unsigned_attribute) {
+  if (is_signed_integer(type) && lower_case(unsigned_attribute) == "true")
+    fail("stores unsigned numbers in a signed type; take them with 'calibration: raw', and convert them in an update");
+}
+
+void place_by_coordinates(const std::vector<Coordinates>& axes, FileInfo& info) {
+  Calibration& calibration = info.calibration;
+  const int rank = info.rank;
+  const bool angular = std::ranges::any_of(axes, is_angle);
+  const std::string unit = angular ? "" : unit_named(axes.back().units);
+  if (!unit.empty() && !unit_ratio(unit, "m")) return;  // a time, say
+  Orientation world{.dimensions = rank};
+  for (int axis = 3 - rank; axis < 3; ++axis) {
+    const Coordinates& given = axes[axis + rank - 3];
+    const bool is_alike = is_angle(given) == angular && lower_case(given.name) != "time";
+    const double ratio = !is_alike ? 0 : (angular ? 1 : unit_ratio(unit_named(given.units), unit).value_or(0));
+    const double step = converted(even_step(given), ratio);
+    if (step == 0) continue;
+    world.steps[axis][2 - axis] = step;
+    world.corner[2 - axis] =
+        converted(given.is_single ? shortest_for(static_cast<float>(given.values[0])) : given.values[0], ratio);
+  }
+  if (world.steps == Orientation{}.steps && !angular) return;
+  // Where an axis runs backwards, origin + i × spacing is not its coordinate, as on a map.
+  const auto runs_back = [](const WorldVector& step) { return std::ranges::min(step) < 0; };
+  if (angular || std::ranges::any_of(world.steps, runs_back)) world.map = GeoKeys{.angular = angular};
+  calibration = {.unit = unit};
+  calibration.orient(world, rank);
+  if (!world.map) calibration.orientation = nullptr;
+  info.has_origin = true;
+  info.calibrated_by = angular ? "coordinates in degrees" : "its coordinate variables";
+}
+
+}  // namespace tessella::detail
