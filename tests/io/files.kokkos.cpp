@@ -52,7 +52,7 @@ WriteOptions with_info(const ArrayInfo& info) {
 TEST_F(Files, KeepCellsAcrossFormatsLayoutsAndTypes) {
   Random random(1);
   const Cells cells = counting(3, {3, 4, 5});
-  for (const char* name : {"a.npy", "a.npz", "a.tif", "a.h5", "a.vtkhdf", "a.nrrd", "a.nhdr"}) {
+  for (const char* name : {"a.npy", "a.npz", "a.tif", "a.h5", "a.vtkhdf", "a.nrrd", "a.nhdr", "a.zarr", "a.nii.gz", "a.mrc", "a.mhd"}) {
     SCOPED_TRACE(name);
     const Resident from(default_space(), cells, Type::uint16, random.placement());
     const Resident to(default_space(), counting(3, cells.shape, 100), Type::float32, random.placement());
@@ -61,6 +61,15 @@ TEST_F(Files, KeepCellsAcrossFormatsLayoutsAndTypes) {
     EXPECT_EQ(tessella::read(exec, folder / name, strided<float***>(to)).bytes(), 120U);
     EXPECT_TRUE(agree(to.read(), cells));
   }
+}
+
+TEST_F(Files, ReadABoxOfAPyramidsLevel) {
+  const Resident line(default_space(), counting(1, {1, 1, 12}), Type::float64);
+  const Resident part(default_space(), counting(1, {1, 1, 2}), Type::float32);
+  tessella::write(exec, folder / "a.zarr", any(line), {.levels = 2, .chunks = {5}});
+  const ArrayInfo info = tessella::read(exec, folder / "a.zarr", any(part), {.pyramid_level = 1, .from = {4}});
+  EXPECT_EQ(part.read().values, (std::vector<long double>{8.5, 10.5}));
+  EXPECT_EQ(std::tuple(info.levels, info.spacing[0], info.origin[0]), std::tuple(2, 2, 8.5));
 }
 
 TEST_F(Files, KeepTheCalibration) {
