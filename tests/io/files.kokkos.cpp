@@ -52,7 +52,8 @@ WriteOptions with_info(const ArrayInfo& info) {
 TEST_F(Files, KeepCellsAcrossFormatsLayoutsAndTypes) {
   Random random(1);
   const Cells cells = counting(3, {3, 4, 5});
-  for (const char* name : {"a.npy", "a.npz", "a.tif", "a.h5", "a.vtkhdf", "a.nrrd", "a.nhdr", "a.zarr", "a.nii.gz", "a.mrc", "a.mhd"}) {
+  for (const char* name :
+       {"a.npy", "a.npz", "a.tif", "a.h5", "a.vtkhdf", "a.nrrd", "a.nhdr", "a.zarr", "a.nii.gz", "a.mrc", "a.mhd"}) {
     SCOPED_TRACE(name);
     const Resident from(default_space(), cells, Type::uint16, random.placement());
     const Resident to(default_space(), counting(3, cells.shape, 100), Type::float32, random.placement());

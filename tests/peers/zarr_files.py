@@ -66,10 +66,18 @@ def compare(options, folder):
         agrees &= np.array_equal(zarr.open_array(folder / "again.zarr" / "0")[...], volume)
 
     def write_theirs():
-        zarr.create_array(folder / "theirs.zarr", data=volume, overwrite=True, chunks=CHUNKS, compressors=ZstdCodec(level=1))
+        zarr.create_array(
+            folder / "theirs.zarr", data=volume, overwrite=True, chunks=CHUNKS, compressors=ZstdCodec(level=1)
+        )
 
     steps = [read, {"write": {"field": "u", "file": "again.zarr"}}]
-    print_row("write zstd", [(run_steps(options, folder, steps)["steps"][1]["seconds"], seconds_of(write_theirs)) for _ in range(options.repeats)])
+    print_row(
+        "write zstd",
+        [
+            (run_steps(options, folder, steps)["steps"][1]["seconds"], seconds_of(write_theirs))
+            for _ in range(options.repeats)
+        ],
+    )
     return agrees
 
 

@@ -125,6 +125,10 @@ def test_mrc_as_mrcfile_writes_it(batch, rng):
     batch.expect(batch.field(file=extended), CELLS[0])
     unsigned = save_mrc(batch, np.full((2, 2), -56, np.int8))
     unsigned.write_bytes(unsigned.read_bytes()[:152] + b"IMOD" + unsigned.read_bytes()[156:])
+    batch.expect(
+        batch.field(file=save_mrc(batch, np.full((2, 2), -56, np.int8), dmin=200, dmax=200)),
+        np.full((2, 2), 200, np.uint8),
+    )
     batch.expect(batch.field(file=unsigned), np.full((2, 2), 200, np.uint8))
     batch.verify_layouts_and_ranks()
 
@@ -206,6 +210,37 @@ def test_round_trips(batch, case):
     assert {name: header_of(batch.driver, folder / name) for name in NAMES} == dict.fromkeys(NAMES, expected)
 
 
+def test_another_programs_edit_wins_over_the_notes(batch):
+    driver = batch.driver
+    folder = written(driver, {"file": save_nifti(batch, CELLS, affine=np.diag([2, 2, 5, 1]))}, ["u.mrc"])
+    with mrcfile.open(folder / "u.mrc", "r+") as file:
+        file.voxel_size, file.header.origin = 15000, (10000, 0, 0)
+    image = nibabel.load(written(driver, {"file": folder / "u.mrc"}, ["u.nii"]) / "u.nii")
+    np.testing.assert_allclose(image.affine[:3], np.c_[1.5 * np.eye(3), [1, 0, 0]])
+    assert image.header["sform_code"] == 2  # as nibabel has written the first
+
+    folder = written(driver, driver.array("plain", CELLS), ["u.mrc", "u.nii"])
+    with mrcfile.open(folder / "u.mrc", "r+") as file:
+        file.voxel_size = 1, 1, 3.5
+    assert "(3.5, 1, 1) angstrom" in header_of(driver, folder / "u.mrc")
+    image = nibabel.load(folder / "u.nii")
+    image.header.set_xyzt_units("mm")
+    nibabel.save(image, folder / "v.nii")
+    assert "(1, 1, 1) mm" in header_of(driver, folder / "v.nii")
+
+
+def test_an_upright_projection_has_three_axes_in_nifti(batch):
+    steps = [
+        {"project": {"input": "u", "output": "u", "axis": "y", "with": "max"}},
+        {"write": {"field": "u", "file": "u.nii"}},
+    ]
+    folder = batch.driver.run(
+        {"fields": {"u": {"file": save_nifti(batch, CELLS, affine=np.eye(4))}}, "steps": steps}
+    ).folder
+    assert nibabel.load(folder / "u.nii").shape == (6, 4, 1)
+    assert "shape    (4, 6)" in header_of(batch.driver, folder / "u.nii")
+
+
 def patched(path, offset, value):
     data = bytearray(path.read_bytes())
     data[offset : offset + value.nbytes] = value.tobytes()
@@ -250,6 +285,7 @@ def save_netcdf(batch, y, x, units, kind="NETCDF4"):
             file.createDimension(name, len(values))
             file.createVariable(name, "f4", name)[:] = values
             file[name].units = units
+        file.createVariable("spatial_ref", "i4")
         depth = file.createVariable("depth", "i2", ("time", "y", "x"), fill_value=-1)
         depth.scale_factor = 0.5
         depth[:] = np.ma.masked_equal(CELLS, 7)
@@ -264,6 +300,7 @@ def test_netcdf(batch):
     driver = batch.driver
     assert "(0.1, 0.3) km\norigin   (0, 7)" in header_of(driver, path, "frame=1")
     assert "(?, ?, 0.3) km" in header_of(driver, save_netcdf(batch, rows**2, columns, "km"))
+    assert "(?, ?, ?)" in header_of(driver, save_netcdf(batch, rows**2, columns**2, "Kilometres"))
     assert "(?, ?, ?)" in header_of(driver, save_netcdf(batch, rows, columns, "degrees_north"))
     assert "y step   (0, -0.1, 0)" in header_of(driver, save_netcdf(batch, rows[::-1], columns, "m"))
     assert "nccopy" in refused(driver, save_netcdf(batch, rows, columns, "m", "NETCDF3_CLASSIC"))

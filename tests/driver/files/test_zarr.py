@@ -189,6 +189,17 @@ def test_levels_channels_and_frames_of_an_image(batch, rng):
     assert "from 0 to 1" in refused(batch.driver, path, pyramid_level=2)
 
 
+def test_a_nested_level_keeps_its_scale_and_its_zeros(batch):
+    path = new_path(batch, "zarr")
+    level = {"path": "scale0/image", "coordinateTransformations": [{"type": "scale", "scale": [2, 0.5, 0.5]}]}
+    zarr.open_group(str(path), mode="w", **VERSION_2).create_group("scale0")
+    (path / ".zattrs").write_text(json.dumps({"multiscales": [{"axes": space(), "datasets": [level]}]}))
+    (save_2(path / "scale0" / "image", CELLS) / ".zattrs").write_text(json.dumps({"_ARRAY_DIMENSIONS": list("zyx")}))
+    name = batch.field(file=path, dataset="scale0/image")
+    batch.expect(name, CELLS)
+    assert batch.verify().report["fields"][name]["spacing"] == [2, 0.5, 0.5]
+
+
 def test_an_axis_without_a_unit_has_no_spacing(batch):
     path = save_image(new_path(batch, "zarr"), [CELLS], space(None, "z") + space("micrometer", "yx"), [[1, 2, 2]])
     assert "(?, 2, 2) um" in batch.driver.call("info", path).stdout
@@ -296,6 +307,9 @@ def test_what_a_zarr_replaces(driver):
     assert "no Zarr" in run(writing("u.zarr", overwrite=True), 2)
     assert os.listdir(path) == ["0"]
     shutil.rmtree(path)
+    nested = writing("u.zarr") | {"steps": writing("u.zarr/a.npy")["steps"] + writing("u.zarr")["steps"]}
+    assert "would replace" in run(nested, 2)
+    assert "lies in" in run(nested | {"steps": nested["steps"][::-1]}, 2)
     assert "gives 1 to 4" in run(writing("u.zarr", levels=5), 2)
     assert "'levels'" in run(writing("u.tif", levels=2), 2)
     assert not list(driver.folder.glob(".tessella*"))

@@ -58,7 +58,7 @@ def test_the_study_counts_the_grains_that_scikit_image_does(driver):
 
 
 def test_the_studys_scans_are_made_again(driver):
-    setting = f"steps.1.for.files={driver.run(INPUTS / 'made_up_scans' / 'make.yaml').folder}/*"
+    setting = f"steps.0.for.files={driver.run(INPUTS / 'made_up_scans' / 'make.yaml').folder}/*"
     assert driver.run(INPUTS / "study.yaml", "--set", setting).results["count"] == [98, 59, 138]
 
 

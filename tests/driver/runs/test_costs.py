@@ -100,8 +100,15 @@ def test_a_result_takes_tens_of_bytes(driver):
 def test_a_batch_takes_the_memory_of_one_file(driver):
     for number in range(60):
         np.save(driver.folder / f"s{number}.npy", np.ones((64 + number % 7, 128, 128), np.uint8))
-    steps = [{"read": {"output": "u", "file": "{f}"}}, {"update": {"v": "u * 0.5"}}, {"reduce": {"name": "s", "sum": "v"}}]
-    few, many = (metered(driver, {"steps": [{"for": {"each": "f", "files": files, "steps": steps}}]})[1] for files in ("s?.npy", "s*.npy"))
+    steps = [
+        {"read": {"output": "u", "file": "{f}"}},
+        {"update": {"v": "u * 0.5"}},
+        {"reduce": {"name": "s", "sum": "v"}},
+    ]
+    few, many = (
+        metered(driver, {"steps": [{"for": {"each": "f", "files": files, "steps": steps}}]})[1]
+        for files in ("s?.npy", "s*.npy")
+    )
     assert many < few + 8 * 2**20
 
 
@@ -109,7 +116,9 @@ def test_a_batch_takes_the_memory_of_one_file(driver):
 def test_a_box_of_a_huge_file_takes_its_own_memory(driver):
     np.lib.format.open_memmap(driver.folder / "huge.npy", "w+", np.uint8, (4, 2**15, 2**15))[2, 9, 2**14] = 7
     field = {"file": "huge.npy", "from": [1, 0, 2**14], "to": [3, 2**15, 2**14 + 2]}
-    outcome, memory = with_extra_memory(driver, {"fields": {"u": field}, "steps": [{"reduce": {"name": "s", "sum": "u"}}]})
+    outcome, memory = with_extra_memory(
+        driver, {"fields": {"u": field}, "steps": [{"reduce": {"name": "s", "sum": "u"}}]}
+    )
     assert outcome.results["s"] == 7 and memory < 2**24
 
 

@@ -82,6 +82,76 @@ def test_nothing_of_one_file_passes_to_the_next(driver):
     assert driver.run(adding).results["total"] == 2**40 + 1.5
 
 
+def test_each_file_gives_what_it_gives_alone(driver, rng, ranks):
+    shapes = {"a.npy": (5, 6), "b.npy": (5, 6), "c.npy": (4, 9)}
+    save_scans(driver, {name: rng.integers(0, 256, shape, np.uint8) for name, shape in shapes.items()})
+    fields = {
+        "c": {"like": "u", "boundary": {"x": [{"dirichlet": 0}, {"dirichlet": 1}]}},
+        "heat": {"like": "c", "init": "u"},
+        "pores": {"like": "u", "init": "u < 200"},
+        "place": {"like": "u"},
+        "part": {"like": "u"},
+    }
+    steps = [
+        READ,
+        {"solve": {"unknown": "c", "conductivity": "pores + 0.1"}},
+        {"update": {"place": "x", "part": "u / 7"}},
+    ]
+    steps += [{"evolve": {"rates": {"heat": "laplacian(heat)"}, "dt": 0.1, "to": 0.3}}]
+    steps += [
+        {"reduce": {"name": "total", "sum": "c + heat + pores + place + part"}},
+        {"checkpoint": {"file": "{f.stem}.h5"}},
+    ]
+    together = driver.run(study(*steps, fields=fields))
+    again = driver.run(study(*steps, fields=fields), "--restart", together.folder / "a.h5")
+    alone = driver.run(study(*steps, files=[f"scans/{name}" for name in reversed(shapes)], fields=fields))
+    assert together.results["total"] == again.results["total"] == alone.results["total"][::-1]
+
+
+def test_a_field_that_may_go_on_or_not_is_refused(driver):
+    numbered(driver, "a.npy", "b.npy")
+    forced = {"evolve": {"rates": {"v": "u"}, "dt": 1, "to": 1}}
+    problem = study(READ, forced, fields={"v": {"like": "u"}}, then=[{"reduce": {"name": "top", "max": "v"}}])
+    assert "go on from pass to pass" in driver.run(problem, status=2).stderr
+    problem["fields"] = {"first": {"file": "scans/a.npy"}, "v": {"like": "first"}}
+    assert driver.run(problem).results["top"] == pytest.approx(3)
+
+
+def test_a_table_is_the_files_own_inside_the_batch_and_whole_behind_it(driver, ranks):
+    save_scans(driver, {"a.npy": np.array([1, 2, 2]), "b.npy": np.array([0]), "c.npy": np.array([5, 5, 5, 5])})
+    steps = [
+        READ,
+        {"measure": {"labels": "u", "name": "t", "columns": ["cells"]}},
+        {"reduce": {"name": "own", "sum": "t.cells"}},
+    ]
+    steps += [{"write": {"results": ["t"], "file": name}} for name in ("{f.stem}.csv", "all.csv")]
+    then = [{"reduce": {"name": "middle", "median": "t.cells"}}, {"reduce": {"name": "all", "count": "t.label"}}]
+    outcome = driver.run(study(*steps, then=then))
+    assert [outcome.results[name] for name in ("own", "middle", "all")] == [[3, 0, 4], 2, 3]
+    assert [len(rows(outcome.folder, f"{name}.csv")) - 1 for name in ("a", "b", "c", "all")] == [2, 0, 1, 3]
+
+
+def test_the_last_of_many_unlike_files_is_planned_too(driver):
+    save_scans(driver, {f"{number}.npy": np.ones((2, 1 + number % 9), np.uint8) for number in range(300)})
+    steps = [READ, *({"crop": {"input": "u", "output": "v"}} for _ in range(80))]
+    steps += [
+        {"read": {"output": "mask", "file": "{f}", "like": "v"}},
+        {"write": {"field": "mask", "file": "{f.stem}.png"}},
+    ]
+    save_scans(driver, {"300.npy": np.ones((2, 2, 2), np.uint8)})
+    assert "1 of these 301" in driver.call("check", driver.problem(study(*steps, then=())), status=2).stderr
+
+
+@pytest.mark.parametrize(("keys", "status"), [({}, 2), ({"until": "step == 8"}, 1)])
+def test_what_a_repeat_reads_is_spared(driver, keys, status):
+    numbered(driver, *(f"{number}.npy" for number in range(10)))
+    loop = {
+        "repeat": {"times": 10, "steps": [{"read": {"output": "u", "file": "scans/{step}.npy", "every": 2}}], **keys}
+    }
+    problem = {"steps": [loop, {"write": {"field": "u", "file": "scans/5.npy"}}]}
+    assert "an input" in driver.call("run", driver.problem(problem), status=status).stderr
+
+
 def test_tables_of_signed_and_unsigned_labels_restart(driver):
     save_scans(driver, {"a.npy": np.array([0, 2], np.uint8), "b.npy": np.array([-3, 0], np.int16)})
     steps = [
@@ -202,7 +272,11 @@ def test_lengths_in_two_units_are_refused_until_they_are_converted(driver):
     assert "convert_to: mm" in driver.run(study(READ, measure, files="*.nii"), status=2).stderr
     outcome = driver.run(study({"read": READ["read"] | {"convert_to": "mm"}}, measure, files="*.nii"))
     assert [table["volume"] for table in outcome.results["total"]] == [[64], [1]]
+    named = READ["read"] | {"length_unit": "mm"}
+    assert "has the unit um" in driver.run(study({"read": named}, measure, files="*.nii"), status=2).stderr
     driver.array("c", np.ones((2, 2, 2), np.uint8))
+    problem = study({"read": named | {"convert_to": "um"}}, measure, files=["b.nii", "c.npy"], grid={"spacing": 0.01})
+    assert [table["volume"] for table in driver.run(problem).results["total"]] == [[1e9], [8000]]
     assert "no spacing" in driver.run(study(READ, measure, files=["a.nii", "c.npy"])).stderr
 
 

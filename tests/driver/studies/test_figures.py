@@ -52,7 +52,11 @@ def test_chosen_slices_have_true_proportions(driver, rng, ranks):
     data = rng.random((4, 6, 10))
     grey = {"field": "u", "colours": "grey", "range": [0, 1]}
     fields = {"u": driver.array("u", data, spacing=[2, 1, 1])}
-    three, one = draw(driver, fields, grey | {"at": [3, 0, 7]}, grey | {"across": "y", "at": 5})
+    three, one, two = draw(
+        driver, fields, grey | {"at": [3, 0, 7]}, grey | {"across": "y", "at": 5}, grey | {"across": "z", "at": [2, 0]}
+    )
+    for panel, cells in zip(panels(two)[:2], data[[2, 0]], strict=True):
+        np.testing.assert_allclose(cells_of(panel, cells.shape)[..., 0], 255 * cells, atol=1.5)
     shown = [*panels(three)[:3], panels(one)[0]]
     assert [panel.shape[:2] for panel in shown] == [(336, 560), (448, 560), (448, 336), (720, 900)]
     for panel, cells in zip(shown, [data[3], data[:, 0], data[..., 7], data[:, 5]], strict=True):
@@ -141,6 +145,26 @@ def test_a_figure_in_a_sweep_shows_its_own_pass(driver):
         assert (folders[0] / name).read_bytes() == (folders[1] / name).read_bytes()
 
 
+def test_a_plot_inside_an_evolve_has_all_times_so_far(driver):
+    steps = [{"compute": {"a": "t^2"}}, {"preview": {"results": ["a"], "file": "inside.png", "interval": 1}}]
+    behind = {"preview": {"results": ["a"], "file": "behind.png"}}
+    evolve = {"evolve": {"rates": {"u": 1}, "dt": 0.1, "to": 1, "steps": steps}}
+    folder = driver.run({"fields": {"u": {"shape": [2]}}, "steps": [evolve, behind]}).folder
+    assert (folder / "inside.png").read_bytes() == (folder / "behind.png").read_bytes()
+
+
+def test_files_of_one_name_keep_their_own_curves(driver):
+    for folder, cells in [("a", 1), ("b", 3)]:
+        (driver.folder / folder).mkdir()
+        for name in "xy":
+            np.save(driver.folder / folder / f"{name}.npy", np.ones(cells + (name == "y")))
+    steps = [{"read": {"output": "u", "file": "{f}"}}, {"histogram": {"name": "h", "input": "u", "bins": 1}}]
+    loop = {"for": {"each": "f", "files": "?/*.npy", "steps": steps}}
+    (picture,) = draw(driver, {}, {"results": ["h"], "range": [0, 5]}, before=[loop])
+    found = [heights(picture, colour, [0.5])[0] for colour in (BLUE, ORANGE, (0, 158, 115), (204, 121, 167))]
+    np.testing.assert_allclose(found, [0.2, 0.4, 0.6, 0.8], atol=0.01)
+
+
 def test_a_peak_among_many_cells_is_drawn(driver):
     (picture,) = draw(driver, {"u": {"shape": [100001], "init": "ix == 50000"}}, {"field": "u"})
     assert np.ptp(np.nonzero((picture == BLUE).all(axis=2))[0]) > 540
@@ -167,11 +191,16 @@ def test_extreme_values_and_texts(driver):
         ({"field": "line", "colours": "grey"}, "no use"),
         ({"field": "u", "results": ["h"]}, "either"),
         ({"results": ["h", "n"]}, "not both"),
+        ({"results": ["a", "b"]}, "one horizontal axis"),
         ({"results": ["n"], "log": True, "range": [0, 1]}, "above 0"),
     ],
 )
 def test_a_preview_that_is_refused(driver, keys, cause):
-    steps = [{"histogram": {"name": "h", "input": "u"}}, {"compute": {"n": 1}}, {"preview": {"file": "a.png", **keys}}]
+    steps = [
+        {"repeat": {"times": 2, "steps": [{"compute": {"a": 1}}]}},
+        {"for": {"each": "k", "in": [1], "steps": [{"compute": {"b": 1}}]}},
+    ]
+    steps += [{"histogram": {"name": "h", "input": "u"}}, {"compute": {"n": 1}}, {"preview": {"file": "a.png", **keys}}]
     assert (
         cause
         in driver.run({"fields": {"u": {"shape": [2, 3, 4]}, "line": {"shape": [4]}}, "steps": steps}, status=2).stderr

@@ -18,15 +18,17 @@ void change(std::shared_ptr<const Orientation>& orientation, const Change& apply
   orientation = std::make_shared<const Orientation>(std::move(changed));
 }
 
+/// By its symbol, or by its name in any case, spelling and number.
 std::optional<double> nanometres_in(const std::string& unit) {
   static const std::map<std::string, double, std::less<>> lengths{
-      {"pm", 1e-3},        {"angstrom", 0.1},   {"nm", 1},           {"nanometer", 1},    {"um", 1e3},
-      {"micron", 1e3},     {"micrometer", 1e3}, {"mm", 1e6},         {"millimeter", 1e6}, {"cm", 1e7},
-      {"centimeter", 1e7}, {"m", 1e9},          {"meter", 1e9},      {"km", 1e12},        {"in", 2.54e7},
-      {"inch", 2.54e7},    {"picometer", 1e-3}, {"kilometer", 1e12}, {"metre", 1e9},      {"foot", 3.048e8},
-      {"ft", 3.048e8}};
-  const bool plural = unit.size() > 3 && unit.ends_with('s');
-  const auto found = lengths.find(std::string_view(unit).substr(0, unit.size() - (plural ? 1 : 0)));
+      {"pm", 1e-3},        {"picometer", 1e-3}, {"angstrom", 0.1},   {"nm", 1},       {"nanometer", 1},
+      {"um", 1e3},         {"micron", 1e3},     {"micrometer", 1e3}, {"mm", 1e6},     {"millimeter", 1e6},
+      {"cm", 1e7},         {"centimeter", 1e7}, {"m", 1e9},          {"meter", 1e9},  {"km", 1e12},
+      {"kilometer", 1e12}, {"in", 2.54e7},      {"inch", 2.54e7},    {"ft", 3.048e8}, {"foot", 3.048e8}};
+  std::string name = unit.size() > 3 ? lower_case(unit) : unit;
+  if (name.size() > 3 && name.ends_with('s')) name.pop_back();
+  if (name.ends_with("metre")) name.replace(name.size() - 2, 2, "er");
+  const auto found = lengths.find(name);
   return found != lengths.end() ? std::optional(found->second) : std::nullopt;
 }
 
@@ -154,9 +156,11 @@ void Calibration::move_to(const Spacing& given, int rank) {
 
 void Calibration::convert_to(const std::string& other) {
   const auto ratio = unit_ratio(unit, other);
-  if (!ratio && unit.empty()) fail("has no unit to convert from; state one with 'length_unit'");
-  if (!ratio) fail("has the unit '", unit, "', which tessella cannot convert to '", other, "'");
-  if (*ratio != 1 && orientation && orientation->map) fail("is a map, which keeps the unit of its coordinates");
+  if (!has_spacing()) fail("the file has no spacing to convert; that of the 'grid' serves the files without one");
+  if (!ratio && unit.empty()) fail("the file has no unit to convert from; state one with 'length_unit'");
+  if (!ratio) fail("the file has the unit '", unit, "', which tessella cannot convert to '", other, "'");
+  if (*ratio != 1 && orientation && orientation->map)
+    fail("the file is a map, which keeps the unit of its coordinates");
   for (int axis = 0; axis < 3; ++axis) {
     if (known[axis] != Known::stated) continue;
     spacing[axis] = converted(spacing[axis], *ratio);

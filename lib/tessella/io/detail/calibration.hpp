@@ -37,6 +37,7 @@ struct Orientation {
   int dimensions = 3;
   std::string space{};  ///< NRRD's name for it, such as left-posterior-superior
   std::optional<GeoKeys> map{};
+  int template_code = 0;  ///< NIfTI's, if the space is aligned to another scan or to an atlas
 
   /// The same places, with an anatomical space turned to left-posterior-superior.
   Orientation in_lps() const;
@@ -120,8 +121,8 @@ std::string calibration_notes(const Calibration& calibration, std::size_t most_b
 void apply_notes(std::string_view notes, Calibration& calibration);
 /// For a format that has few units and one anatomical space: what it holds, turned back into those of the notes.
 Calibration calibration_from(Orientation world, const std::string& unit, int rank, std::string_view notes);
-/// Whether there are notes, and they name a length that converts.
-bool notes_have_length_unit(std::string_view notes);
+/// For a format that always has a unit: whether the notes say that these lengths are in none of its kind.
+bool notes_deny_unit(std::string_view notes, const Spacing& lengths);
 
 /// The number with the fewest digits that gives this float when it is multiplied by `factor` and rounded.
 double shortest_for(float stored, double factor = 1);

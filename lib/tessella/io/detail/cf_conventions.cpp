@@ -13,6 +13,14 @@ bool is_angle(const Coordinates& axis) {
   return name == "lat" || name == "lon" || name == "latitude" || name == "longitude";
 }
 
+std::string unit_of(const Coordinates& axis) { return axis.units == "1" ? "" : unit_named(axis.units); }
+
+/// Also in no unit. netCDF gives a dimension without a variable a list of zeros.
+bool is_length(const Coordinates& axis) {
+  const bool varies = !axis.values.empty() && axis.values[0] != axis.values.back();
+  return varies && !is_time(axis.name) && (unit_of(axis).empty() || unit_ratio(unit_of(axis), "m"));
+}
+
 /// 0 unless each value lies where even steps would put it, but for rounding.
 double even_step(const Coordinates& axis) {
   const std::vector<double>& values = axis.values;
@@ -24,6 +32,7 @@ double even_step(const Coordinates& axis) {
     if (!(std::abs(values[0] + static_cast<double>(i) * step - values[i]) <= rounding + 1e-3 * std::abs(step)))
       return 0;
   }
+  if (rounding > 0.01 * std::abs(step) * steps) return 0;
   for (int digits = 1; digits < 16; ++digits) {
     if (std::abs(rounded(step, digits) - step) * steps <= rounding) return rounded(step, digits);
   }
@@ -54,29 +63,35 @@ void require_plain_sign(Type type, const std::string& unsigned_attribute) {
     fail("stores unsigned numbers in a signed type; take them with 'calibration: raw', and convert them in an update");
 }
 
+std::optional<std::size_t> time_among(const std::vector<std::string>& axes) {
+  const auto found = std::ranges::find_if(axes, [](const Path& name) { return is_time(name.filename()); });
+  return found != axes.end() ? std::optional<std::size_t>(found - axes.begin()) : std::nullopt;
+}
+
 void place_by_coordinates(const std::vector<Coordinates>& axes, FileInfo& info) {
   Calibration& calibration = info.calibration;
   const int rank = info.rank;
   const bool angular = std::ranges::any_of(axes, is_angle);
-  const std::string unit = angular ? "" : unit_named(axes.back().units);
-  if (!unit.empty() && !unit_ratio(unit, "m")) return;  // a time, say
+  const auto last = std::find_if(axes.rbegin(), axes.rend(), is_length);
+  if (!angular && last == axes.rend()) return;
+  const std::string unit = angular ? "" : unit_of(*last);
   Orientation world{.dimensions = rank};
   for (int axis = 3 - rank; axis < 3; ++axis) {
     const Coordinates& given = axes[axis + rank - 3];
-    const bool is_alike = is_angle(given) == angular && lower_case(given.name) != "time";
-    const double ratio = !is_alike ? 0 : (angular ? 1 : unit_ratio(unit_named(given.units), unit).value_or(0));
+    const double ratio =
+        angular ? (is_angle(given) ? 1 : 0) : (is_length(given) ? unit_ratio(unit_of(given), unit).value_or(0) : 0);
     const double step = converted(even_step(given), ratio);
     if (step == 0) continue;
     world.steps[axis][2 - axis] = step;
     world.corner[2 - axis] =
         converted(given.is_single ? shortest_for(static_cast<float>(given.values[0])) : given.values[0], ratio);
   }
-  if (world.steps == Orientation{}.steps && !angular) return;
   // Where an axis runs backwards, origin + i × spacing is not its coordinate, as on a map.
   const auto runs_back = [](const WorldVector& step) { return std::ranges::min(step) < 0; };
   if (angular || std::ranges::any_of(world.steps, runs_back)) world.map = GeoKeys{.angular = angular};
   calibration = {.unit = unit};
   calibration.orient(world, rank);
+  std::replace(calibration.known.end() - rank, calibration.known.end(), Known::assumed, Known::unknown);
   if (!world.map) calibration.orientation = nullptr;
   info.has_origin = true;
   info.calibrated_by = angular ? "coordinates in degrees" : "its coordinate variables";

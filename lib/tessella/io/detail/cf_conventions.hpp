@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tessella/core/detail/text.hpp"
 #include "tessella/io/detail/format.hpp"
 
 // The Climate and Forecast conventions, which netCDF and xarray follow in HDF5 and in Zarr.
@@ -25,6 +26,10 @@ struct Coordinates {
 };
 /// Longer lists are not read.
 inline constexpr std::uint64_t most_coordinates = 1 << 24;
+
+inline bool is_time(const std::string& axis) { return lower_case(axis) == "time"; }
+/// The place of such an axis.
+std::optional<std::size_t> time_among(const std::vector<std::string>& axes);
 
 /// With one entry for each of the field's axes. Only even steps of a length give a spacing.
 void place_by_coordinates(const std::vector<Coordinates>& axes, FileInfo& info);

@@ -39,7 +39,8 @@ std::vector<std::uint64_t> AxisChoice::kept_lengths(const std::vector<std::uint6
   return lengths;
 }
 
-AxisChoice choose_axes(const std::vector<std::uint64_t>& lengths, const ReadOptions& options) {
+AxisChoice choose_axes(const std::vector<std::uint64_t>& lengths, const ReadOptions& options,
+                       std::optional<std::size_t> time) {
   AxisChoice choice;
   std::vector<std::size_t>& kept = choice.kept;
   kept.resize(lengths.size());
@@ -57,7 +58,9 @@ AxisChoice choose_axes(const std::vector<std::uint64_t>& lengths, const ReadOpti
       if (kept.size() > most && lengths[place] == 1) pick(place, nullptr);
     }
   };
-  if (options.frame && kept.size() > 1) pick(0, "frame");
+  if (time >= kept.size()) time.reset();
+  if (time > 0U && !options.frame && kept.size() > 3) pick(time.value_or(0), "frame");
+  if (options.frame && kept.size() > 1) pick(time.value_or(0), "frame");
   if (options.channel && options.channel != 0) drop_single_axes(4);
   if (options.channel && kept.size() == 5) pick(kept.front(), "frame");
   if (options.channel && kept.size() > 1) pick_channel();

@@ -126,6 +126,8 @@ std::unique_ptr<Reader> decoded(std::unique_ptr<Reader> stored, const std::optio
   if (!std::isfinite(rule.scale) || !std::isfinite(rule.offset))
     fail("has a scale or an offset that is not finite; 'calibration: raw' takes the stored numbers");
   rule.gaps = stored_gaps(rule.gaps, stored->info.type);
+  for (double& limit : rule.valid)
+    limit = stored->info.type == Type::float32 ? static_cast<double>(stored_value(Type::float32, limit)) : limit;
   Type type = decoded_type(stored->info.type, rule);
   if (!rule.rescales() && !rule.has_gaps() && always_fits(type, declared.value_or(type))) return stored;
   if (rule.rescales() && declared == Type::float64) type = Type::float64;

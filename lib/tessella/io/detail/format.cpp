@@ -4,7 +4,7 @@
 
 #include "tessella/core/detail/exec/machine.hpp"
 #include "tessella/core/detail/text.hpp"
-#include "tessella/io/detail/plain_cells.hpp"
+#include "tessella/io/detail/stream/detached.hpp"
 #include "tessella/io/detail/words.hpp"
 #include "tessella/io/detail/zarr/store.hpp"
 

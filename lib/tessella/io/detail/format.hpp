@@ -81,8 +81,9 @@ struct AxisChoice {
 
   std::vector<std::uint64_t> kept_lengths(const std::vector<std::uint64_t>& all) const;
 };
-/// For axes without names. Frames come first; channels stand next or last, and are the fewer.
-AxisChoice choose_axes(const std::vector<std::uint64_t>& lengths, const ReadOptions& options);
+/// Frames are on the axis of `time`, or else come first. Channels stand next or last, and are the fewer.
+AxisChoice choose_axes(const std::vector<std::uint64_t>& lengths, const ReadOptions& options,
+                       std::optional<std::size_t> time);
 
 /// Throws unless a reader may take that much for itself.
 void require_host_memory(double bytes);

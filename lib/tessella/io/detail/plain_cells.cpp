@@ -42,10 +42,7 @@ std::uint64_t PlainReader::locate(const Path& path, const StoredCells& cells, co
   const bool compressed = cells.coding != Coding::plain;
   bookmark_ = compressed && options.bookmark ? options.bookmark : std::make_shared<Bookmark>();
   reads_boxes = true;
-  if (compressed) {
-    require_inflated_length();
-    return 0;
-  }
+  if (compressed) return inflated_spare();
   part_axis = outermost_axis(info.shape, cells.form.order);
   const std::uint64_t held = file_->size() - lesser(cells.offset, file_->size());
   if (held >= end()) return held - end();
@@ -57,17 +54,16 @@ void PlainReader::warn_of_spare(std::uint64_t bytes) {
   if (bytes > 0) warnings.push_back(text("has ", bytes, " more bytes than its header describes"));
 }
 
-void PlainReader::require_inflated_length() {
+std::uint64_t PlainReader::inflated_spare() {
   const std::uint64_t held = file_->size() - lesser(cells_.offset, file_->size());
   if (end() / greatest_ratio > held)
     fail("is cut off: its header describes ", end(), " bytes, which its ", held, " compressed ones cannot hold");
-  if (cells_.coding != Coding::gzip || bookmark_->verified == stamp_ || ends_with_length(*file_, end())) return;
+  if (cells_.coding != Coding::gzip || bookmark_->verified == stamp_ || ends_with_length(*file_, end())) return 0;
   // Only inflating tells the length of several members.
   const std::uint64_t length = ByteStream(*file_, cells_.offset, cells_.coding).count_rest();
-  if (length != end())
-    fail(length < end() ? "is cut off" : "is inconsistent", ": its header describes ", end(),
-         " bytes, but its compressed data has ", length);
+  if (length < end()) fail("is cut off: its header describes ", end(), " bytes, but its compressed data has ", length);
   *bookmark_ = {stamp_};
+  return length - end();
 }
 
 void PlainReader::read_run(Index first, Index count, void* to, const Space& space) {
@@ -168,25 +164,6 @@ PartWriter parts_behind(const std::string& header, const Index3& shape) {
     return header.size();
   };
   return {prepare, std::bind_front(write_plain_part, shape)};
-}
-
-// NAME.raw may well be the user's own.
-Path detached_cells(const Path& header, bool compressed) {
-  const std::string extension = extension_of(header);
-  if (extension != ".nhdr" && extension != ".mhd") return {};
-  return Path(header).concat(!compressed ? ".raw" : (extension == ".mhd" ? ".zraw" : ".raw.gz"));
-}
-
-// The two files are renamed in turn, and a kill in between must not leave another header over these cells.
-void commit_detached(OutputFile& cells, const OutputFile& header) {
-  const Path old = followed(header.path());
-  const auto text_of = [&](const Path& path) { return InputFile(path).peek(0, header.position() + 1); };
-  if (std::error_code ignored; is_regular_file(old, ignored) && text_of(old) != text_of(header.draft())) {
-    cells.flush();
-    header.flush();
-    remove(old, ignored);
-  }
-  cells.commit();
 }
 
 }  // namespace tessella::detail

@@ -40,8 +40,8 @@ class PlainReader : public Reader {
   void read(Transfer& to) override;
 
  protected:
-  /// For a reader whose `info` is complete. Throws if the file is too short. Returns the bytes behind the cells, if
-  /// they are not compressed.
+  /// For a reader whose `info` is complete. Throws if the file is too short. Returns the bytes behind the cells, as
+  /// far as it has seen.
   std::uint64_t locate(const Path& path, const StoredCells& cells, const ReadOptions& options);
   /// For a format that has nothing behind its cells.
   void warn_of_spare(std::uint64_t bytes);
@@ -49,7 +49,7 @@ class PlainReader : public Reader {
  private:
   int cell_bytes() const { return cells_.form.halves ? 2 : size_of(info.type); }
   std::uint64_t end() const { return cells_.skipped + static_cast<std::uint64_t>(cells_.count) * cell_bytes(); }
-  void require_inflated_length();
+  std::uint64_t inflated_spare();
   /// These take cells in the file's order of axes.
   void gather(const Array& cells, const Space& space);
   void read_run(Index first, Index count, void* to, const Space& space);
@@ -73,10 +73,5 @@ void write_plain_cells(const ByteSink& sink, Transfer& from);
 void write_plain_part(const Index3& shape, const Path& draft, std::uint64_t offset, Transfer& part);
 /// For a file that has this header and then its cells.
 PartWriter parts_behind(const std::string& header, const Index3& shape);
-
-/// The file in which a detached header, .nhdr or .mhd, gets its cells. Empty for other names.
-Path detached_cells(const Path& header, bool compressed);
-/// Commits those cells, which the finished `header` describes.
-void commit_detached(OutputFile& cells, const OutputFile& header);
 
 }  // namespace tessella::detail

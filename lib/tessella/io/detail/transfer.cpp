@@ -1,7 +1,6 @@
 #include "tessella/io/detail/transfer.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include "tessella/arrays/detail/copy/copy.hpp"
 
@@ -88,7 +87,7 @@ void settle_cells(const Array& piece, bool big_endian) {
   const std::size_t total = piece.bytes();
   if (piece.type == Type::boolean)
     std::transform(bytes, bytes + total, bytes, [](std::uint8_t byte) { return byte != 0 ? 1 : 0; });
-  if (big_endian == (std::endian::native == std::endian::big)) return;
+  if (big_endian == is_big_machine) return;
   visit_size(size_of(piece.type), [&]<class T>(T) {
     for (std::size_t at = 0; sizeof(T) > 1 && at < total; at += sizeof(T))
       std::reverse(bytes + at, bytes + at + sizeof(T));

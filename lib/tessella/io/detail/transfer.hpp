@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <functional>
 #include <vector>
 
@@ -71,6 +72,8 @@ class Transfer {
   Buffer device_;
   std::size_t device_bytes_ = 0;
 };
+
+inline constexpr bool is_big_machine = std::endian::native == std::endian::big;
 
 /// For work on the file's side.
 inline Space host_beside(const Space& space) {

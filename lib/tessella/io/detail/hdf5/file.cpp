@@ -197,7 +197,7 @@ void Hdf5Dataset::read(Transfer& to, const DatasetPart& part) const {
   for (const Box3 box : pieces(to.array().box, part)) {
     to.put(box, stored, {}, [&](const Array& piece) {
       move_cells(piece, part, false);
-      settle_cells(piece, std::endian::native == std::endian::big);
+      settle_cells(piece, is_big_machine);
     });
   }
 }

@@ -28,7 +28,7 @@ class Hdf5Reader final : public Reader {
     info.type = file_.dataset(path_).type();
     files = file_.dataset(path_).sources();
     const auto lengths = file_.dataset(path_).lengths();
-    const AxisChoice axes = choose_axes(lengths, options);
+    const AxisChoice axes = choose_axes(lengths, options, time_among(file_.dimension_scales(path_)));
     set_shape(info, axes.kept_lengths(lengths));
     kept_ = axes.kept;
     part_ = {DatasetPart::of_rank(info.rank).axes, {}, axes.picks};
@@ -45,8 +45,11 @@ class Hdf5Reader final : public Reader {
   std::string find(const std::string& wanted) const {
     if (file_.is_dataset(wanted)) return wanted;  // perhaps through a link
     auto paths = file_.datasets();
-    const auto is_data = [&](const std::string& path) { return file_.word(path, "CLASS") != "DIMENSION_SCALE"; };
-    if (std::ranges::count_if(paths, is_data) > 0) std::erase_if(paths, std::not_fn(is_data));
+    const auto is_data = [&](const std::string& path) {
+      return file_.word(path, "CLASS") != "DIMENSION_SCALE" && !file_.dataset(path).lengths().empty();
+    };
+    if (wanted.empty() && paths.size() > 1 && std::ranges::any_of(paths, is_data))
+      std::erase_if(paths, std::not_fn(is_data));
     if (paths.empty() || !wanted.empty()) paths = file_.datasets(true);
     std::string path = paths[choose_dataset(paths, wanted.substr(wanted.starts_with('/') ? 1 : 0))];
     if (!file_.is_dataset(path))
@@ -91,7 +94,6 @@ class Hdf5Reader final : public Reader {
     for (std::size_t axis = 0; axis < axes.size() && kept_[axis] < scales.size(); ++axis) {
       const std::string& scale = scales[kept_[axis]];
       const auto length = static_cast<std::uint64_t>(info.shape[static_cast<int>(axis) + 3 - info.rank]);
-      // netCDF gives a dimension without a variable a dataset of zeros, which make no steps.
       if (scale.empty() || length > most_coordinates || file_.dataset(scale).lengths() != std::vector{length} ||
           !file_.dataset(scale).holds_numbers())
         continue;

@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <bit>
 
 #include "tessella/io/detail/nrrd/header.hpp"
 #include "tessella/io/detail/plain_cells.hpp"
+#include "tessella/io/detail/stream/detached.hpp"
 
 namespace tessella::detail {
 namespace {
@@ -143,7 +143,8 @@ class NrrdReader final : public PlainReader {
     for (int axis = 0; axis < 3; ++axis) cells.stride[axis] = greater<Index>(1, strides_[axis]);
     (compressed_ ? cells.skipped : cells.offset) += skip >= 0 ? skip : bytes_before_last_cells();
     data_.reset();
-    locate(files.empty() ? path : files[0], cells, options);
+    if (locate(files.empty() ? path : files[0], cells, options) > 0 && compressed_)
+      fail("is inconsistent: its compressed data goes on after its cells");
   }
 
   /// A byte skip of -1 says that the cells end the data.
@@ -193,8 +194,7 @@ std::string header_text(const Array& array, const Written& written) {
           ? "uint8"
           : (is_float(array.type) ? (size_of(array.type) == 4 ? "float" : "double") : type_name(array.type));
   return text("NRRD0004\ntype: ", type, "\ndimension: ", dimensions, "\nsizes: ", joined(sizes, " "), "\n",
-              nrrd_geometry(written.calibration, array.rank),
-              "endian: ", std::endian::native == std::endian::big ? "big" : "little",
+              nrrd_geometry(written.calibration, array.rank), "endian: ", is_big_machine ? "big" : "little",
               "\nencoding: ", written.compress ? "gzip" : "raw", "\n");
 }
 
@@ -208,10 +208,7 @@ void write_nrrd(OutputFile& file, Transfer& from, const Written& written) {
     return write_cells(file);
   }
   const Path cells = detached_cells(file.path(), written.compress);
-  const std::string name = cells.filename().string();
-  if (name.find_first_of("\r\n") != std::string::npos)
-    fail("cannot name its data file in a header, because the name has a line break");
-  file.write(text("data file: ", name == trimmed(name) && !name.starts_with("LIST") ? "" : "./", name, "\n"));
+  file.write(text("data file: ", name_in_header(cells, "\r\n"), "\n"));
   OutputFile detached(cells);
   write_cells(detached);
   commit_detached(detached, file);

@@ -1,6 +1,5 @@
 #include "tessella/io/detail/numpy/npy.hpp"
 
-#include <bit>
 #include <charconv>
 
 #include "tessella/core/detail/text.hpp"
@@ -46,8 +45,7 @@ void parse_type(std::string_view rest, NpyHeader& header) {
   if (!rest.starts_with('\'') && !rest.starts_with('"')) fail("holds records, but a field holds plain numbers");
   const std::string_view descr = rest.substr(1, rest.find(rest[0], 1) - 1);
   const bool has_order = !descr.empty() && std::string_view("<>|=").find(descr[0]) != std::string_view::npos;
-  header.cells.big_endian =
-      descr.starts_with('>') || (!descr.starts_with('<') && std::endian::native == std::endian::big);
+  header.cells.big_endian = descr.starts_with('>') || (!descr.starts_with('<') && is_big_machine);
   header.info.type = Type::float32;
   header.cells.halves = descr.substr(has_order ? 1 : 0) == "f2";
   if (header.cells.halves) return;
@@ -113,7 +111,7 @@ NpyHeader read_npy_header(ByteStream& stream, std::uint64_t available) {
 std::string npy_header_of(const FileInfo& info) {
   std::string shape = shape_text(info.shape, info.rank);
   if (info.rank == 1) shape.insert(shape.size() - 1, ",");
-  const char order = size_of(info.type) == 1 ? '|' : (std::endian::native == std::endian::big ? '>' : '<');
+  const char order = size_of(info.type) == 1 ? '|' : (is_big_machine ? '>' : '<');
   std::string header =
       text("{'descr': '", order, type_code(info.type), "', 'fortran_order': False, 'shape': ", shape, ", }");
   header.resize(round_up(static_cast<Index>(header.size()) + 11, 64) - 11, ' ');

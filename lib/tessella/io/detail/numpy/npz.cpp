@@ -193,8 +193,13 @@ void write_npz(OutputFile& file, Transfer& from, const Written& written) {
 }  // namespace
 
 Format npz_format() {
-  return {"npz",   {".npz"}, {"dataset", "fields"}, open_as<NpzReader>, write_npz,
-          nullptr, nullptr,  npz_contents,          write_members};
+  return {.name = "npz",
+          .extensions = {".npz"},
+          .keys = {"dataset", "fields"},
+          .open = open_as<NpzReader>,
+          .write = write_npz,
+          .contents = npz_contents,
+          .write_several = write_members};
 }
 
 }  // namespace tessella::detail

@@ -75,6 +75,13 @@ void Canvas::stroke(std::span<const Point> points, double width, const Colour& c
   });
 }
 
+void Canvas::triangle(Index y, Index x, Index height, Index width, const Colour& colour) {
+  for (Index row = 0; row < std::abs(height); ++row) {
+    const Index half = width * (std::abs(height) - row) / std::abs(height) / 2;
+    fill({y + (height < 0 ? -row : row), x - half, 1, 2 * half}, colour);
+  }
+}
+
 void Canvas::print(Index top, Index left, const Lettering& text, const Colour& colour) {
   each_cell(pixels_in({top, left, text.height, text.width}), [&](const Index3& pixel) {
     const double ink = text.ink[(pixel[1] - top) * text.width + pixel[2] - left] / 255.0;

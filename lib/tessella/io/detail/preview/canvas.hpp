@@ -21,6 +21,7 @@ struct Point {
 };
 
 inline constexpr Index margin = 24;
+inline constexpr Index gap = 12;
 inline constexpr Index rule_width = 2;
 inline constexpr Index tick_length = 10;
 
@@ -35,6 +36,8 @@ class Canvas {
   void frame(const Rectangle& area);
   /// A smooth line with round ends, cut to `area`. One point gives a dot, and one that is not finite a gap.
   void stroke(std::span<const Point> points, double width, const Colour& colour, const Rectangle& area);
+  /// Its base is `width` long, and centred on `x` in row `y`. A negative height points up.
+  void triangle(Index y, Index x, Index height, Index width, const Colour& colour);
   void print(Index top, Index left, const Lettering& text, const Colour& colour = black);
   /// At 300 pixels to the inch.
   void save(const Path& path) const;
@@ -47,7 +50,7 @@ class Canvas {
 };
 
 inline Lettering title_lettering(const std::string& title, Index most_width) {
-  return lettering(title, most_width, 42);
+  return paragraph(title, most_width, 42);
 }
 
 }  // namespace tessella::detail

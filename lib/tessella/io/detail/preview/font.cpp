@@ -2,6 +2,7 @@
 
 #include <iconv.h>
 
+#include <algorithm>
 #include <cmath>
 
 #define STBTT_STATIC
@@ -85,6 +86,33 @@ Lettering lettering(const std::string& line, Index most_width, Index height) {
   for (std::size_t at = 0; at < shown.size(); ++at)
     add_glyph(made, shown[at], scale, places[at], std::lround(scale * static_cast<float>(ascent)));
   return made;
+}
+
+Lettering paragraph(const std::string& words, Index most_width, Index line_height) {
+  constexpr std::size_t most_lines = 3, longest_line = 400;
+  const auto fits = [&](const std::string& line) {
+    return lettering(line, most_width + line_height, line_height).width <= most_width;
+  };
+  std::vector<Lettering> lines;
+  for (std::string rest = words; !rest.empty();) {
+    std::size_t end = rest.size();
+    while (lines.size() + 1 < most_lines && (end > longest_line || !fits(rest.substr(0, end)))) {
+      const std::size_t space = rest.rfind(' ', lesser(end, longest_line) - 1);
+      if (space == std::string::npos || space == 0) break;
+      end = space;
+    }
+    lines.push_back(lettering(rest.substr(0, end), most_width, line_height));
+    rest.erase(0, end + 1);
+  }
+  Lettering all;
+  for (const Lettering& line : lines) all.width = greater(all.width, line.width);
+  for (const Lettering& line : lines) {
+    all.ink.resize((all.height + line.height) * all.width);
+    for (Index y = 0; y < line.height; ++y, ++all.height)
+      std::copy_n(&line.ink[y * line.width], line.width,
+                  &all.ink[all.height * all.width + (all.width - line.width) / 2]);
+  }
+  return all;
 }
 
 }  // namespace tessella::detail

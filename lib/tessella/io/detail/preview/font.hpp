@@ -19,6 +19,8 @@ struct Lettering {
   Lettering turned() const;
 };
 
+/// In up to three lines, which break at spaces.
+Lettering paragraph(const std::string& words, Index most_width, Index line_height = text_height);
 /// Of UTF-8. A line that is too wide loses its middle, and an empty one has no height.
 Lettering lettering(const std::string& line, Index most_width = 2000, Index height = text_height);
 

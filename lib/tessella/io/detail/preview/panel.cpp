@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "tessella/core/detail/exec/machine.hpp"
+#include "tessella/core/detail/text.hpp"
 
 namespace tessella::detail {
 namespace {
@@ -19,8 +20,8 @@ void turn_upright(Panel& panel, const Calibration& calibration) {
   for (Panel::Side* side : {&panel.down, &panel.across}) {
     const bool rises_upwards = along(*side) == 2 || (world.map && side == &panel.down);
     side->is_flipped = length_of(world.steps[side->axis]) > 0 && falls(*side) != rises_upwards;
-    if (!world.map) side->begins_at = "RAS"[along(*side)];
   }
+  if (!world.map) panel.caption = text("← ", "RAS"[along(panel.across)], "  ↑ ", "RAS"[along(panel.down)]);
 }
 
 /// Labels beyond 2^53 stay apart.
@@ -30,7 +31,9 @@ double label_at(const Array& piece, const Index3& cell) {
     return std::isfinite(label) ? std::fmod(label, 0x1p40) : 0;
   }
   const auto label = load_as<Int128>(piece.data, piece.type, piece.offset(cell));
-  return label == 0 ? 0 : static_cast<double>(static_cast<std::uint64_t>(label - 1) % 999'999'999'989 + 1);
+  return label > -1'000'000 && label <= 0
+             ? static_cast<double>(label)
+             : static_cast<double>(static_cast<std::uint64_t>(label - 1) % 999'999'999'989 + 1);
 }
 
 std::vector<Index> bins_of(const Panel::Side& side, Index bins) {
@@ -42,8 +45,7 @@ std::vector<Index> bins_of(const Panel::Side& side, Index bins) {
 
 }  // namespace
 
-std::vector<Panel> panels_of(const Array& field, const Calibration& calibration, const std::vector<int>& cuts,
-                             const Index3& at) {
+std::vector<Panel> panels_of(const Array& field, const Calibration& calibration, const std::vector<Cut>& cuts) {
   const auto length = [&](int axis) {
     const int stand_in = calibration.known[2] == Known::stated ? 2 : 1;
     return static_cast<long double>(field.box.extent(axis)) *
@@ -51,16 +53,20 @@ std::vector<Panel> panels_of(const Array& field, const Calibration& calibration,
   };
   std::vector<Panel> panels;
   long double longest = 0;
-  for (const int cut : cuts) {
-    Panel& panel = panels.emplace_back(Panel{field.box, {cut == 0 ? 1 : 0}, {cut == 2 ? 1 : 2}});
-    panel.cells.end[cut] = (panel.cells.begin[cut] = at[cut]) + 1;
+  for (const auto [axis, index] : cuts) {
+    Panel& panel = panels.emplace_back(Panel{field.box, {axis == 0 ? 1 : 0}, {axis == 2 ? 1 : 2}});
+    panel.cells.end[axis] = (panel.cells.begin[axis] = index) + 1;
     turn_upright(panel, calibration);
+    if (field.rank == 3)
+      panel.caption = text("zyx"[panel.across.axis], "zyx"[panel.down.axis], " slice ", index,
+                           panel.caption.empty() ? "" : "    ", panel.caption);
     longest = std::max({longest, length(panel.down.axis), length(panel.across.axis)});
   }
   for (Panel& panel : panels) {
     for (Panel::Side* side : {&panel.down, &panel.across})
       side->pixels =
-          greater<Index>(thinnest, std::lround(length(side->axis) / longest * (cuts.size() > 1 ? 560 : 900)));
+          greater<Index>(thinnest, std::lround(length(side->axis) / longest *
+                                               (cuts.size() > 1 ? lesser<Index>(560, 1680 / std::ssize(cuts)) : 900)));
   }
   return panels;
 }

@@ -6,22 +6,26 @@
 // A slice of a field, as the pixels of a picture see it.
 namespace tessella::detail {
 
+/// A volume's slice at that index on that axis. An image has {0, 0}.
+struct Cut {
+  int axis;
+  Index index;
+};
+
 struct Panel {
   struct Side {
     int axis = 0;
     Index pixels = 0;
     bool is_flipped = false;
-    std::string begins_at{};  ///< of a body: R, L, A, P, S or I
   };
 
   Box3 cells;
   Side down, across;
+  std::string caption{};  ///< which slice it is, and how it lies
 };
 
 /// At their true proportions. A body has its head or its front up, as radiologists view it, and a map its north.
-/// `cuts` are the axes that a volume's slices lie across.
-std::vector<Panel> panels_of(const Array& field, const Calibration& calibration, const std::vector<int>& cuts,
-                             const Index3& at);
+std::vector<Panel> panels_of(const Array& field, const Calibration& calibration, const std::vector<Cut>& cuts);
 
 /// A panel's cells, binned where they are smaller than its pixels.
 class Raster {

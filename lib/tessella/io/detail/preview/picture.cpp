@@ -1,10 +1,9 @@
 #include "tessella/io/detail/preview/picture.hpp"
 
 #include <algorithm>
+#include <set>
 
-#include "tessella/core/detail/text.hpp"
-#include "tessella/io/detail/preview/canvas.hpp"
-#include "tessella/io/detail/preview/panel.hpp"
+#include "tessella/io/detail/preview/colour_key.hpp"
 
 namespace tessella::detail {
 namespace {
@@ -12,8 +11,7 @@ namespace {
 using Colours = Picture::Colours;
 using Values = Raster::Values;
 
-constexpr Index gap = 12;
-constexpr Index colour_bar_width = 28, least_colour_bar_height = 300;
+constexpr std::size_t most_swatches = 8;
 constexpr Index scale_bar_height = 10;
 
 /// As NumPy's.
@@ -67,49 +65,58 @@ class PictureDrawing {
   PictureDrawing(const Layers& layers, const Picture& picture)
       : picture_(picture),
         has_where_(layers.where != nullptr),
-        panels_(panels_of(layers.field->array(), picture.calibration, picture.cuts, picture.at)),
+        panels_(panels_of(layers.field->array(), picture.calibration, picture.cuts)),
         scale_bar_(scale_bar_for(panels_, picture.calibration)) {
-    for (std::size_t i = 0; i < panels_.size(); ++i) {
-      const Panel& panel = panels_[i];
+    for (const Panel& panel : panels_) {
       cells_.emplace_back(panel, *layers.field, shows_labels() ? Values::labels : Values::measures, layers.where);
       if (layers.outline != nullptr) outlines_.emplace_back(panel, *layers.outline, Values::labels);
       if (layers.over != nullptr) backgrounds_.emplace_back(panel, *layers.over, Values::measures);
-      const int cut = picture.cuts[i];
-      captions_.push_back(
-          lettering(layers.field->array().rank == 3 ? text("slice ", "zyx"[cut], " = ", picture.at[cut]) : ""));
+      captions_.push_back(lettering(panel.caption));
+      height_ = greater(height_, panel.down.pixels);
     }
     range_ =
         picture.range.value_or(picture.percentiles ? percentiles_of(cells_, *picture.percentiles) : range_of(cells_));
     background_range_ = percentiles_of(backgrounds_, {0.5, 99.5});
-    const bool is_whole = !is_float(layers.field->array().type) && range_.high - range_.low >= 1;
-    if (!shows_labels()) ticks_ = round_ticks(range_, 6, is_whole);
+    key_ = colour_key(layers.field->array().type);
   }
 
   Canvas draw() const {
-    Index height = shows_labels() ? 0 : least_colour_bar_height, right = margin;
-    for (std::size_t i = 0; i < panels_.size(); ++i) {
-      height = greater(height, panels_[i].down.pixels);
-      right += column_width(i) + margin;
-    }
-    const Lettering label = lettering(shows_labels() ? "" : picture_.label, height).turned();
-    const Index label_left = right + colour_bar_width + tick_length + gap + widest(ticks_) + gap;
+    Index right = margin;
+    for (std::size_t i = 0; i < panels_.size(); ++i) right += column_width(i) + margin;
     const Index width =
-        greater(shows_labels() ? right : label_left + label.width + margin, Index{picture_.title.empty() ? 0 : 600});
+        greater(right + (key_.width() > 0 ? key_.width() + margin : 0), Index{picture_.title.empty() ? 0 : 600});
     const Lettering title = title_lettering(picture_.title, width - 2 * margin);
     const Index top = margin + title.height + (title.height > 0 ? gap : 0) + captions_[0].height + gap / 2;
-    Canvas canvas(top + height + gap + text_height + margin, width);
+    Canvas canvas(top + greater(height_, key_.height()) + gap + text_height + margin, width);
     canvas.print(margin, margin, title);
     Index left = margin;
     for (std::size_t i = 0; i < panels_.size(); left += column_width(i++) + margin)
       draw_panel(canvas, i, {top, left, panels_[i].down.pixels, panels_[i].across.pixels});
-    if (!shows_labels()) draw_colour_bar(canvas, {top, right, height, colour_bar_width});
-    canvas.print(top + (height - label.height) / 2, label_left, label);
+    key_.draw(canvas, top, right);
     return canvas;
   }
 
  private:
   bool shows_labels() const { return picture_.colours == Colours::labels; }
-  Colour colour_at(double level) const { return picture_.colours == Colours::grey ? grey(level) : viridis(level); }
+  auto colour_map() const { return picture_.colours == Colours::grey ? grey : viridis; }
+  Colour colour_of(double value) const {
+    if (shows_labels()) return value == 0 ? black : label_colour(value);
+    return colour_map()(range_.level_of(value));
+  }
+
+  /// Masks and a few phases get swatches. Many labels, or those that have been folded, need no key.
+  ColourKey colour_key(Type type) const {
+    if (!shows_labels() && type != Type::boolean)
+      return {colour_map(), range_, range_of(cells_), !is_float(type), picture_.label, height_};
+    std::vector<double> all;
+    for (const Raster& raster : cells_) raster.add_finite_values(all);
+    std::set<double> values;
+    for (const double value : all) {
+      if (value != 0 || backgrounds_.empty()) values.insert(shows_labels() ? value : std::round(value));
+      if (values.size() > most_swatches || std::abs(value) >= 1e6) return {};
+    }
+    return {{values.begin(), values.end()}, [&](double value) { return colour_of(value); }, picture_.label};
+  }
 
   Index column_width(std::size_t panel) const {
     const Index bar = panel == scale_bar_.panel ? scale_bar_.width + gap + scale_bar_.label.width : 0;
@@ -128,8 +135,7 @@ class PictureDrawing {
     }
     if (!value) return in_grey ? Colour{214, 230, 245} : Colour{232, 232, 232};
     if (is_nan(*value)) return in_grey ? Colour{86, 140, 200} : Colour{128, 128, 128};
-    if (shows_labels()) return *value == 0 ? black : label_colour(*value);
-    return colour_at(range_.level_of(*value));
+    return colour_of(*value);
   }
 
   /// The line has a pixel on each side of a border.
@@ -151,37 +157,11 @@ class PictureDrawing {
     }
     canvas.frame(area);
     canvas.print(area.top - gap / 2 - captions_[panel].height, area.left, captions_[panel]);
-    draw_directions(canvas, panels_[panel], area);
     if (panel != scale_bar_.panel) return;
     canvas.fill(
         {area.bottom() + gap + (text_height - scale_bar_height) / 2, area.left, scale_bar_height, scale_bar_.width},
         black);
     canvas.print(area.bottom() + gap, area.left + scale_bar_.width + gap, scale_bar_.label);
-  }
-
-  static void draw_directions(Canvas& canvas, const Panel& panel, const Rectangle& area) {
-    if (lesser(area.height, area.width) < 3 * text_height) return;
-    const Lettering above = lettering(panel.down.begins_at), beside = lettering(panel.across.begins_at);
-    const auto print = [&](Index top, Index left, const Lettering& letter) {
-      canvas.fill({top, left, letter.height, letter.width + 8}, black);
-      canvas.print(top, left + 4, letter, white);
-    };
-    print(area.top, area.left + (area.width - above.width) / 2, above);
-    print(area.top + (area.height - beside.height) / 2, area.left, beside);
-  }
-
-  void draw_colour_bar(Canvas& canvas, const Rectangle& bar) const {
-    const auto last = static_cast<double>(bar.height - 1);
-    for (Index y = 0; y < bar.height; ++y)
-      canvas.fill({bar.top + y, bar.left, 1, bar.width}, colour_at(1 - static_cast<double>(y) / last));
-    canvas.frame(bar);
-    for (const auto& [value, label] : ticks_) {
-      const Index y = bar.top +
-                      std::lround((1 - range_.level_of(value)) * static_cast<double>(bar.height + rule_width)) -
-                      rule_width;
-      canvas.fill({y, bar.right() + rule_width, rule_width, tick_length}, black);
-      canvas.print(y - label.height / 2, bar.right() + tick_length + gap, label);
-    }
   }
 
   const Picture& picture_;
@@ -191,7 +171,8 @@ class PictureDrawing {
   std::vector<Raster> cells_, outlines_, backgrounds_;
   std::vector<Lettering> captions_;
   ValueRange range_{}, background_range_{};
-  std::vector<Tick> ticks_;
+  Index height_ = 0;
+  ColourKey key_;
 };
 
 }  // namespace

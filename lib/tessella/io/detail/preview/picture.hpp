@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tessella/io/detail/format.hpp"
+#include "tessella/io/detail/preview/panel.hpp"
 #include "tessella/io/detail/preview/plot.hpp"
 
 namespace tessella::detail {
@@ -20,8 +20,7 @@ struct Picture {
   Colours colours = Colours::viridis;
   /// Without either, the colours span the finite cells that are shown.
   std::optional<ValueRange> range{}, percentiles{};
-  std::vector<int> cuts{};  ///< the axes that the slices lie across; 0 alone for an image
-  Index3 at{};
+  std::vector<Cut> cuts{};
   std::string title{}, label{};
 };
 

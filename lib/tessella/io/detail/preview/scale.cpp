@@ -67,6 +67,7 @@ std::vector<Tick> round_ticks(const ValueRange& range, int most, bool whole) {
     return {{range.low / 2 + range.high / 2, lettering(typeset(rounded(range.low, 6)))}};
   double step = round_below(least_step);
   if (step < least_step) step = round_below(2.6 * step);
+  if (range.high / 2 - range.low / 2 < 1.5 * step && most > 3) step = round_below(0.9 * step);
   if (whole) step = greater(step, 1.0);
   const int decimals = greater(0, -static_cast<int>(std::floor(std::log10(step) + 1e-9)));
   std::vector<Tick> ticks;

@@ -24,7 +24,7 @@ struct Tick {
   Lettering label;
 };
 
-/// At the multiples of 1, 2 or 5 times a power of ten; at most `most` + 1 of them.
+/// At the multiples of 1, 2 or 5 times a power of ten; about `most` of them, or fewer.
 std::vector<Tick> round_ticks(const ValueRange& range, int most, bool whole = false);
 /// For a range of logarithms to the base 10.
 std::vector<Tick> decade_ticks(const ValueRange& range, int most);

@@ -107,11 +107,19 @@ std::vector<std::string> files_matching(const Path& base, const std::string& pat
   return names;
 }
 
+Path pattern_root(const Path& base, const std::string& pattern) {
+  Path root = base / ".";
+  for (const Path& part : Path(pattern)) {
+    if (has_wildcards(part.string())) break;
+    root /= pattern_text(part.string());
+  }
+  return root;
+}
+
 bool would_match(const Path& base, const std::string& pattern, const Path& file) {
   const Path parts = without_last_slash(pattern);
-  auto part = parts.begin();
-  Path root = base / ".";
-  for (; part != parts.end() && !has_wildcards(part->string()); ++part) root /= pattern_text(part->string());
+  auto part = std::ranges::find_if(parts, [](const Path& each) { return has_wildcards(each.string()); });
+  const Path root = pattern_root(base, pattern);
   const Path inside = normal_path(file).lexically_relative(normal_path(root));
   auto name = inside.begin();
   for (; part != parts.end(); ++part, ++name) {

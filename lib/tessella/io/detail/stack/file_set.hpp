@@ -19,6 +19,8 @@ bool has_wildcards(const std::string& pattern);
 
 /// The files and folders that match, in natural order: s2 comes before s10. A relative pattern gives paths from `base`.
 std::vector<std::string> files_matching(const Path& base, const std::string& pattern);
+/// The folder above its first wildcard.
+Path pattern_root(const Path& base, const std::string& pattern);
 /// Whether the pattern would list that file, or a folder that holds it, once it exists.
 bool would_match(const Path& base, const std::string& pattern, const Path& file);
 

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <utility>
+
 #include "tessella/core/detail/text.hpp"
 
 namespace tessella::detail {
@@ -36,12 +38,25 @@ void ProtectedFiles::add(const Path& file, const std::string& role) {
 void ProtectedFiles::reserve(const Path& file, const std::string& role) { reserved_.emplace(normal_path(file), role); }
 
 void ProtectedFiles::add_input(const std::string& field, const Reader& reader) {
+  const std::size_t known = roles_.size();
   for (const Path& file : reader.files) add(file, "an input, which the field '" + field + "' reads");
-  if (reader.would_read) add_pattern("read it as a slice of the field '" + field + "'", reader.would_read);
+  if (reader.would_read && roles_.size() > known)
+    add_pattern(reader.files.back().parent_path() / ".", "read it as a slice of the field '" + field + "'",
+                reader.would_read);
 }
 
-void ProtectedFiles::add_pattern(const std::string& effect, const std::function<bool(const Path&)>& takes) {
-  patterns_.emplace_back(effect, takes);
+void ProtectedFiles::add_pattern(const Path& root, const std::string& effect,
+                                 const std::function<bool(const Path&)>& takes) {
+  patterns_.emplace(normal_path(root), std::pair(effect, takes));
+}
+
+std::string ProtectedFiles::effect_on(const Path& output, Path folder) const {
+  for (Path below; folder != below; below = std::exchange(folder, folder.parent_path())) {
+    for (auto [pattern, end] = patterns_.equal_range(folder); pattern != end; ++pattern) {
+      if (pattern->second.second(output)) return pattern->second.first;
+    }
+  }
+  return {};
 }
 
 std::string ProtectedFiles::harm(const Path& output) const {
@@ -54,8 +69,9 @@ std::string ProtectedFiles::harm(const Path& output) const {
     if (const auto found = folders_.find(folder); found != folders_.end())
       return (folder == normal ? "is " : "lies in ") + found->second;
   }
-  for (const auto& [effect, takes] : patterns_) {
-    if (takes(output) || takes(normal)) return "would be an input: the next run would " + effect;
+  for (const Path& name : patterns_.empty() ? std::vector<Path>() : std::vector{without_last_slash(output), normal}) {
+    if (const std::string effect = effect_on(name, normal_path(name.parent_path() / ".")); !effect.empty())
+      return "would be an input: the next run would " + effect;
   }
   return is_read_only(normal) ? "is read-only" : "";
 }

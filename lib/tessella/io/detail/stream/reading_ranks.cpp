@@ -31,7 +31,8 @@ void each_part(Reader& reader, const Visit& visit) {
 
 template <class Visit>
 void each_part(Orientation& place, GeoKeys& map, const Visit& visit) {
-  visit(place.steps, place.corner, place.dimensions, place.space, map.directory, map.numbers, map.words, map.angular);
+  visit(place.steps, place.corner, place.dimensions, place.space, place.template_code, map.directory, map.numbers,
+        map.words, map.angular);
 }
 
 /// CBOR keeps every number, and every byte of a name.

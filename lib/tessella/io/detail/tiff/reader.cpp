@@ -50,7 +50,7 @@ class TiffReader final : public Reader {
                if (one_directory_) return read_following(offsets_[z], plane);
                go_to(offsets_[z]);
                read_blocks(plane);
-               settle_cells(plane, std::endian::native == std::endian::big);
+               settle_cells(plane, is_big_machine);
              });
     }
   }

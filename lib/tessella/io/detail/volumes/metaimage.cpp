@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <bit>
 
 #include "tessella/core/detail/text.hpp"
 #include "tessella/io/detail/plain_cells.hpp"
+#include "tessella/io/detail/stream/detached.hpp"
 #include "tessella/io/detail/words.hpp"
 
 // ITK's MetaImage: lines of "Key = Value", of which ElementDataFile is the last. Lists have the fastest axis first.
@@ -182,8 +182,8 @@ std::string header_of(const FileInfo& info, const Written& written) {
     lengths += text(' ', info.shape[2 - own]);
   }
   const std::string& unit = calibration.unit;
-  return text("ObjectType = Image\nNDims = ", world.dimensions, "\nBinaryData = True\nBinaryDataByteOrderMSB = ",
-              std::endian::native == std::endian::big ? "True" : "False",
+  return text("ObjectType = Image\nNDims = ", world.dimensions,
+              "\nBinaryData = True\nBinaryDataByteOrderMSB = ", is_big_machine ? "True" : "False",
               "\nCompressedData = ", written.compress ? "True" : "False", "\nTransformMatrix =", matrix,
               "\nOffset =", origin, unit == "um" || unit == "mm" || unit == "cm" ? "\nDistanceUnits = " + unit : "",
               "\nElementSpacing =", spacing, world.dimensions > info.rank ? text("\ntessella_rank = ", info.rank) : "",
@@ -193,14 +193,12 @@ std::string header_of(const FileInfo& info, const Written& written) {
 
 void write_metaimage(OutputFile& file, Transfer& from, const Written& written) {
   const Path detached = detached_cells(file.path(), written.compress);
-  const std::string name = detached.empty() ? "LOCAL" : detached.filename().string();
-  if (name.find_first_of("\r\n%") != std::string::npos)
-    fail("cannot name its data file in a header, because the name has a % or a line break; write a .mha");
+  const std::string name = detached.empty() ? "LOCAL" : name_in_header(detached, "\r\n%");
   // The lines keep their length, whatever the size.
   const auto last_lines = [&](std::uint64_t size) {
     return text(
         written.compress ? text("CompressedDataSize = ", std::string(20 - text(size).size(), ' '), size, "\n") : "",
-        "ElementDataFile = ", name == trimmed(name) && !name.starts_with("LIST") ? "" : "./", name, "\n");
+        "ElementDataFile = ", name, "\n");
   };
   const auto write_cells = [&](OutputFile& to) {
     const std::uint64_t start = to.position();

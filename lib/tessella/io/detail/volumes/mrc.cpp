@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <bit>
 #include <numbers>
+#include <utility>
 
 #include "tessella/core/detail/text.hpp"
 #include "tessella/io/detail/plain_cells.hpp"
@@ -39,7 +39,6 @@ constexpr Index label_bytes = 80;
 /// It begins each label that holds a part of tessella's notes.
 constexpr std::string_view notes_mark = "tessella ";
 constexpr Index notes_per_label = label_bytes - std::ssize(notes_mark);
-constexpr bool is_big_machine = std::endian::native == std::endian::big;
 constexpr double degree = std::numbers::pi / 180;
 
 /// Old files have no stamp of their byte order.
@@ -100,7 +99,9 @@ class MrcReader final : public PlainReader {
 
  private:
   void choose_type() {
-    const bool has_unsigned_bytes = header_.imod_stamp == imod_stamp && (header_.imod_flags & 1) == 0;
+    // ITK has no flag for them, but its greatest value tells.
+    const bool has_unsigned_bytes =
+        header_.imod_stamp == imod_stamp ? (header_.imod_flags & 1) == 0 : header_.least >= 0 && header_.most > 127;
     switch (header_.mode) {
       case 0: info.type = has_unsigned_bytes ? Type::uint8 : Type::int8; break;
       case 1: info.type = Type::int16; break;
@@ -137,6 +138,8 @@ class MrcReader final : public PlainReader {
     if (!std::ranges::is_permutation(axes, std::array{1, 2, 3})) fail("is damaged: it maps two axes onto one");
     const std::array<WorldVector, 3> edges = cell_edges(header_.angles);
     const bool has_origin = header_.origin != std::array<float, 3>{};
+    const bool is_negated = header_.imod_stamp == imod_stamp && (header_.imod_flags & 4) == 0 &&
+                            header_.version == 0;  // as old IMOD has it
     Orientation world;
     Spacing lengths{};
     for (int axis = 0; axis < 3; ++axis) {
@@ -147,11 +150,12 @@ class MrcReader final : public PlainReader {
         world.steps[axis][i] = converted(edges[along][i], lengths[axis]);
         if (!has_origin) world.corner[i] += converted(world.steps[axis][i], header_.start[2 - axis]) + 0.0;
       }
-      if (has_origin) world.corner[axis] = shortest_for(header_.origin[axis]);
+      if (has_origin) world.corner[axis] = shortest_for(is_negated ? 0 - header_.origin[axis] : header_.origin[axis]);
     }
     const std::string notes = notes_in(header_);
-    const bool is_physical = notes.empty() || notes_have_length_unit(notes);
-    info.calibration = calibration_from(world, is_physical ? "angstrom" : "", info.rank, notes);
+    std::ranges::replace(lengths, 0.0, 1.0);
+    info.calibration = calibration_from(world, notes_deny_unit(notes, lengths) ? "" : "angstrom", info.rank, notes);
+    if (world.steps == Orientation{}.steps) info.calibration.orientation = nullptr;
     info.has_origin = true;
     info.calibrated_by = "MRC's unit cell";
   }
@@ -238,6 +242,10 @@ void write_mrc(OutputFile& file, Transfer& from, const Written& written) {
   header.mark = {'M', 'A', 'P', ' '};
   header.machine[0] = header.machine[1] = is_big_machine ? '\x11' : '\x44';
   set_place(header, written.calibration, array.rank);
+  if (extension_of(file.path()) == ".mrcs" && header.axes[2] == 3) {
+    header.cell[2] /= static_cast<float>(std::exchange(header.samples[2], 1));
+    header.space_group = 0;
+  }
   set_notes(header, written.calibration);
   set_statistics(header, from);
   write_bytes(file, gzip_if(written.compress), [&](const ByteSink& sink) {

@@ -1,7 +1,6 @@
 #include <nifti2_io.h>
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 
 #include "tessella/core/detail/text.hpp"
@@ -24,6 +23,8 @@ constexpr std::pair<Type, int> type_codes[] = {
 constexpr std::array<std::string_view, 4> units{"", "m", "mm", "um"};
 /// It begins the comment that holds tessella's notes.
 constexpr std::string_view notes_mark = "tessella_notes=";
+/// The description of an image that has been given a third axis.
+constexpr std::string_view flat_mark = "tessella_rank=2";
 constexpr std::uint64_t most_extension_bytes = 1 << 20;
 
 template <class Value>
@@ -46,10 +47,10 @@ class NiftiReader final : public PlainReader {
       fail("is not a NIfTI file: it does not begin as one");
     const Image image = size == sizeof(nifti_1_header) ? read_header(stream, nifti_convert_n1hdr2nim, options)
                                                        : read_header(stream, nifti_convert_n2hdr2nim, options);
-    is_single_ = size == sizeof(nifti_1_header);
+    has_float32_ = size == sizeof(nifti_1_header);
     place(*image, read_notes(stream, size));
     if (image->scl_slope != 0) decoding = {exact(image->scl_slope), exact(image->scl_inter)};
-    cells_.form.big_endian = swapped_ != (std::endian::native == std::endian::big);
+    cells_.form.big_endian = swapped_ != is_big_machine;
     (cells_.coding == Coding::plain ? cells_.offset : cells_.skipped) = start_;
     warn_of_spare(locate(path, cells_, options));
   }
@@ -69,6 +70,8 @@ class NiftiReader final : public PlainReader {
     if (header.dim[0] < 1 || header.dim[0] > 7) fail("is damaged: it claims ", header.dim[0], " axes");
     std::array<Index, 8> lengths{header.dim[0], 1, 1, 1, 1, 1, 1, 1};
     for (int axis = 1; axis <= lengths[0]; ++axis) lengths[axis] = header.dim[axis];
+    if (lengths[0] == 3 && lengths[3] == 1 && std::string_view(header.descrip, flat_mark.size()) == flat_mark)
+      lengths[0] = 2;
     choose_cells(header.datatype, lengths, options);
     const auto offset = static_cast<double>(header.vox_offset);
     if (!(offset >= 0 && offset < 0x1p56)) fail("is damaged: its cells are to begin at ", offset);
@@ -113,13 +116,15 @@ class NiftiReader final : public PlainReader {
   }
 
   /// Without the digits that a float32 has added.
-  double exact(double number) const { return is_single_ ? shortest_for(static_cast<float>(number)) : number; }
+  double exact(double number) const { return has_float32_ ? shortest_for(static_cast<float>(number)) : number; }
 
   /// The sform comes before the qform, as in nibabel.
   void place(const nifti_image& image, const std::string& notes) {
     const bool is_placed = image.sform_code > 0 || image.qform_code > 0;
     const auto& matrix = (image.sform_code > 0 ? image.sto_xyz : image.qto_xyz).m;
     Orientation world{.dimensions = is_placed ? 3 : info.rank, .space = is_placed ? ras_space : ""};
+    if (const int code = image.sform_code > 0 ? image.sform_code : image.qform_code; code > NIFTI_XFORM_SCANNER_ANAT)
+      world.template_code = code;
     for (int i = 0; i < 3; ++i) {
       if (is_placed) world.corner[i] = exact(matrix[i][3]);
       for (int axis = 0; axis < 3 && is_placed; ++axis) world.steps[axis][i] = exact(matrix[i][2 - axis]);
@@ -141,7 +146,7 @@ class NiftiReader final : public PlainReader {
   std::uint64_t start_ = 0;
   Spacing pixel_{};
   bool swapped_ = false;
-  bool is_single_ = false;
+  bool has_float32_ = false;
 };
 
 /// The code of the field's unit, or else of the nearest that NIfTI has.
@@ -162,7 +167,7 @@ void set_place(nifti_image& image, const Calibration& calibration, int rank) {
   }
   nifti_dmat44_to_quatern(image.sto_xyz, &image.quatern_b, &image.quatern_c, &image.quatern_d, &image.qoffset_x,
                           &image.qoffset_y, &image.qoffset_z, &image.dx, &image.dy, &image.dz, &image.qfac);
-  image.sform_code = image.qform_code = NIFTI_XFORM_SCANNER_ANAT;
+  image.sform_code = image.qform_code = std::clamp(world.template_code, NIFTI_XFORM_SCANNER_ANAT, 5);
   // A quaternion cannot shear.
   for (int axis = 0; axis < 3; ++axis) {
     if (std::abs(cosine_between(world.steps[axis], world.steps[(axis + 1) % 3])) > 1e-4) image.qform_code = 0;
@@ -170,12 +175,16 @@ void set_place(nifti_image& image, const Calibration& calibration, int rank) {
 }
 
 std::string header_of(const FileInfo& info, const Calibration& calibration) {
-  const std::int64_t lengths[8] = {info.rank, info.shape[2], info.shape[1], info.shape[0], 1, 1, 1, 1};
+  // ITK places an image of two axes in the xy plane.
+  const auto steps = calibration.in_world(info.rank).steps;
+  const bool is_upright = info.rank == 2 && (nearest_world_axis(steps[1]) == 2 || nearest_world_axis(steps[2]) == 2);
+  const std::int64_t lengths[8] = {is_upright ? 3 : info.rank, info.shape[2], info.shape[1], info.shape[0], 1, 1, 1, 1};
   const int code = std::ranges::find(type_codes, info.type, &std::pair<Type, int>::first)->second;
   const Image image(nifti_make_new_nim(lengths, code, 0), nifti_image_free);
   if (!image) throw std::bad_alloc();
   set_place(*image, calibration, info.rank);
   image->scl_slope = 1;
+  if (is_upright) flat_mark.copy(image->descrip, flat_mark.size());
 
   std::string notes = text(notes_mark, calibration_notes(calibration));
   notes.resize(round_up(std::ssize(notes) + 9, 16) - 8);
@@ -210,8 +219,12 @@ std::optional<PartWriter> nifti_in_parts(const FileInfo& info, const Written& wr
 }  // namespace
 
 Format nifti_format() {
-  return {"nifti", {".nii", ".nii.gz"}, {"channel", "frame", "compress"}, open_as<NiftiReader>, write_nifti,
-          nullptr, nifti_in_parts};
+  return {.name = "nifti",
+          .extensions = {".nii", ".nii.gz"},
+          .keys = {"channel", "frame", "compress"},
+          .open = open_as<NiftiReader>,
+          .write = write_nifti,
+          .in_parts = nifti_in_parts};
 }
 
 }  // namespace tessella::detail

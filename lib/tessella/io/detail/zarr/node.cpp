@@ -51,7 +51,8 @@ void add_datasets(const Path& root, const Path& group, std::vector<std::string>&
     const Path name = entry->path().filename();
     if (std::error_code ignored; !node.is_array && node.image() == nullptr) {
       if (!entry->is_symlink(ignored)) add_datasets(root, group / name, found);
-    } else if (!node.is_array || node.axis_names() != std::vector{name.string()}) {
+    } else if (!node.is_array ||
+               (node.axis_names() != std::vector{name.string()} && !node.metadata.at("shape").empty())) {
       found.push_back(group / name);
     }
   }
@@ -76,9 +77,10 @@ Node::Node(Path given) : folder(std::move(given)) {
     fail("has the Zarr version ", metadata["zarr_format"].dump().substr(0, 20), ", but tessella reads 2 and 3");
 }
 
-const Json* Node::image() const {
+const Json* Node::image(std::size_t number) const {
   const Json& ome = attributes.contains("ome") ? attributes["ome"] : attributes;
-  return !is_array && ome.contains("multiscales") ? &ome["multiscales"].at(0) : nullptr;
+  return !is_array && ome.contains("multiscales") && number < ome["multiscales"].size() ? &ome["multiscales"].at(number)
+                                                                                        : nullptr;
 }
 
 std::vector<std::string> Node::axis_names() const {

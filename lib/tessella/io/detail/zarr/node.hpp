@@ -13,8 +13,8 @@ using Json = nlohmann::json;
 struct Node {
   explicit Node(Path given);
 
-  /// The first of OME's multiscales, or null.
-  const Json* image() const;
+  /// One of OME's multiscales, or null.
+  const Json* image(std::size_t number = 0) const;
   /// Empty where it has none.
   std::vector<std::string> axis_names() const;
 

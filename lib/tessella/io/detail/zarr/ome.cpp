@@ -58,8 +58,6 @@ struct Transformation {
   }
 };
 
-std::vector<double> own_axes(const Spacing& values, int rank) { return {values.end() - rank, values.end()}; }
-
 }  // namespace
 
 AxisChoice choose_image_axes(const Json& image, const std::vector<std::uint64_t>& lengths, const ReadOptions& options) {
@@ -117,6 +115,9 @@ void place_level(const Json& image, std::size_t level, const Node& array, const 
   const auto runs_back = [](const WorldVector& step) { return std::ranges::min(step) < 0; };
   if (std::ranges::none_of(world.steps, runs_back)) calibration.orientation = nullptr;
   apply_notes(notes.value("notes", ""), calibration);
+  // Before version 0.4, nothing says how much coarser a level is.
+  if (level > 0 && !image["datasets"][level].contains("coordinateTransformations"))
+    calibration.known.fill(Known::unknown);
   info.has_origin = world.corner != WorldVector{} || !notes.empty();
   info.calibrated_by = "OME-Zarr's scale";
 }

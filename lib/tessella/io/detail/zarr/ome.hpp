@@ -10,6 +10,12 @@ AxisChoice choose_image_axes(const Json& image, const std::vector<std::uint64_t>
 /// `array` is that of this level.
 void place_level(const Json& image, std::size_t level, const Node& array, const AxisChoice& axes, FileInfo& info);
 
+/// Of three values, those of the axes that a field has.
+template <class Triple>
+auto own_axes(const Triple& values, int rank) {
+  return std::vector(&values[0] + 3 - rank, &values[0] + 3);
+}
+
 /// A level to write.
 struct Level {
   FileInfo info;

@@ -87,7 +87,7 @@ class ZarrReader final : public Reader {
   ZarrReader(const Path& path, const ReadOptions& options) {
     with_metadata([&] {
       const Node node = find_dataset(path, options.dataset);
-      node.is_array ? open_array_node(node, options) : open_level(node, options.pyramid_level, options);
+      node.is_array ? open_array_node(node, options) : open_level(node, *node.image(), options.pyramid_level, options);
     });
     part_axis = outermost_axis(info.shape, {});
     reads_boxes = has_chunks = true;
@@ -118,8 +118,7 @@ class ZarrReader final : public Reader {
     decoding = decoding_of(node);
   }
 
-  void open_level(const Node& group, Index level, const ReadOptions& options) {
-    const Json& image = *group.image();
+  void open_level(const Node& group, const Json& image, Index level, const ReadOptions& options) {
     info.levels = std::ssize(image.at("datasets"));
     if (level >= info.levels) fail("has no pyramid_level ", level, ": they run from 0 to ", info.levels - 1);
     const std::string name = image["datasets"].at(level).at("path");
@@ -129,18 +128,26 @@ class ZarrReader final : public Reader {
     place_level(image, level, node, axes_, info);
   }
 
-  /// A level of an image has its calibration in the group around it.
-  void open_array_node(const Node& node, const ReadOptions& options) {
-    if (options.pyramid_level > 0) fail("is one array, so it has no pyramid_level ", options.pyramid_level);
-    const Path around = normal_path(node.folder).parent_path();
-    if (const auto group = is_zarr(around) ? std::optional<Node>(around) : std::nullopt;
-        group && group->image() != nullptr) {
-      const Json& levels = group->image()->at("datasets");
-      for (Index level = 0; level < std::ssize(levels); ++level) {
-        if (levels.at(level).at("path") == normal_path(node.folder).filename().string())
-          return open_level(*group, level, options);
+  /// A level of an image has its calibration in a group around it.
+  bool open_as_level(const Path& array, const ReadOptions& options) {
+    for (Path around = array.parent_path(); around.has_relative_path() && is_zarr(around);
+         around = around.parent_path()) {
+      const Node group(around);
+      for (std::size_t number = 0; const Json* image = group.image(number); ++number) {
+        const Json& levels = image->at("datasets");
+        for (Index level = 0; level < std::ssize(levels); ++level) {
+          if (levels.at(level).at("path") != array.lexically_relative(around).string()) continue;
+          open_level(group, *image, level, options);
+          return true;
+        }
       }
     }
+    return false;
+  }
+
+  void open_array_node(const Node& node, const ReadOptions& options) {
+    if (options.pyramid_level > 0) fail("is one array, so it has no pyramid_level ", options.pyramid_level);
+    if (open_as_level(normal_path(node.folder), options)) return;
     std::vector<std::string> names = node.axis_names();
     const auto is_omes = [](const std::string& name) {
       return name.size() == 1 && std::string_view("tczyx").find(name[0]) != std::string::npos;
@@ -148,10 +155,11 @@ class ZarrReader final : public Reader {
     take(node, [&] {
       const bool is_told =
           names.size() == array_.shape.size() && names.size() > 3 && std::ranges::all_of(names, is_omes);
-      return is_told ? choose_image_axes({{"axes", names}}, array_.shape, options) : choose_axes(array_.shape, options);
+      return is_told ? choose_image_axes({{"axes", names}}, array_.shape, options)
+                     : choose_axes(array_.shape, options, time_among(names));
     });
     // In Zarr 2, xarray keeps its mark for gaps as the fill value.
-    const bool is_xarrays = node.version == 2 && !names.empty() && is_zarr(around);
+    const bool is_xarrays = node.version == 2 && !names.empty() && is_zarr(node.folder / "..");
     if (is_xarrays && array_.fill) decoding.gaps.push_back(*array_.fill);
     if (!options.raw) require_plain_sign(info.type, word_of(node, "_Unsigned"));
     names.resize(array_.shape.size());

@@ -17,7 +17,7 @@ bool belongs_to_array(const std::string& name) {
          name.find_first_not_of("0123456789.", name.starts_with('c') ? 1 : 0) == std::string::npos;
 }
 
-std::vector<Path> levels_of(const zarr::Node& root) {
+std::vector<Path> level_folders(const zarr::Node& root) {
   std::vector<Path> levels;
   if (const zarr::Json* image = root.image()) {
     for (const zarr::Json& level : image->at("datasets"))
@@ -48,7 +48,7 @@ std::vector<std::string> zarr_extras(const Path& path) {
     for (const auto& [name, value] : root.attributes.items()) {
       if (name != "ome" && name != "multiscales" && name != "tessella") return {"@" + name};
     }
-    const std::vector<Path> levels = levels_of(root);
+    const std::vector<Path> levels = level_folders(root);
     std::error_code error;
     for (fs::recursive_directory_iterator entry(path, error), end; !error && entry != end; entry.increment(error)) {
       const bool is_level = std::ranges::count(levels, entry->path()) > 0;

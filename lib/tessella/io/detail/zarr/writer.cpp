@@ -16,7 +16,6 @@ namespace {
 using namespace zarr;
 
 constexpr Index most_chunks = Index{1} << 24;
-constexpr bool is_big_machine = std::endian::native == std::endian::big;
 
 /// About 2^20 cells, with what short axes leave going to the others.
 Index3 default_chunk(const Index3& shape) {
@@ -43,8 +42,6 @@ std::vector<Level> levels_of(const FileInfo& first, Index count) {
   }
   return levels;
 }
-
-std::vector<Index> own_axes(const Index3& values, int rank) { return {values.values + 3 - rank, values.values + 3}; }
 
 void write_file(const Path& path, std::string_view bytes) {
   FilePart file(path);

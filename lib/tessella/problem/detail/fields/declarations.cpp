@@ -65,6 +65,20 @@ Grid shape_of(Planner& planner, const std::optional<FileInfo>& brought, const Fi
   return {grid.rank, grid.shape};
 }
 
+/// A `read` may meet many files, so its `length_unit` is for those that have none.
+void set_unit(const Planner& planner, Grid& grid) {
+  const Keys& keys = planner.keys;
+  if (const auto* given = keys.find<Word>("length_unit")) {
+    const std::string unit = unit_named(given->word);
+    const bool has_own = planner.step != nullptr && !grid.unit.empty() && !keys.has("spacing");
+    if (has_own && unit_ratio(grid.unit, unit) != 1 && !keys.has("convert_to"))
+      given->fail("the file has the unit ", grid.unit, "; add 'convert_to: ", unit,
+                  "' to convert it, or 'spacing' to overrule it");
+    if (!has_own) grid.unit = unit;
+  }
+  if (const auto* unit = keys.find<Word>("convert_to")) unit->blame([&] { grid.convert_to(unit_named(unit->word)); });
+}
+
 FieldInfo declare(Planner& planner, const Word& name, const std::optional<FileInfo>& brought) {
   return planner.contract.writes
       .emplace_back(Contract::Write{planner.state.claim_field(name.word), described_field(planner, brought)})
@@ -167,14 +181,7 @@ FieldInfo described_field(Planner& planner, const std::optional<FileInfo>& broug
     planner.contract.spacing_from = "the field's 'spacing'";
   }
   if (const auto* origin = keys.find<NumberList>("origin")) set_origin(planner, *origin, info);
-  if (const auto* unit = keys.find<Word>("length_unit")) info.grid.unit = unit_named(unit->word);
-  if (const auto* unit = keys.find<Word>("convert_to")) {
-    try {
-      info.grid.convert_to(unit_named(unit->word));
-    } catch (const Error& error) {
-      unit->fail("the file ", error.what());
-    }
-  }
+  set_unit(planner, info.grid);
   if (const auto* type = keys.find<Word>("type")) info.type = type_from(*type);
   if (const auto* boundary = keys.find<BoundaryValue>("boundary")) set_boundary(planner, *boundary, info);
   return info;
@@ -196,6 +203,16 @@ StepPlan plan_declaration(const Context& context, State& state, const Declaratio
 
 PendingDeclarations::PendingDeclarations(const Model& model) : model_(&model) {
   for (const Declaration& field : model.fields) pending_.push_back(&field);
+}
+
+void PendingDeclarations::begin_afresh(const Step& loop, State& state) {
+  if (loop.head.fresh.empty()) return;
+  state.forget(loop.head.fresh);
+  const std::vector<const Declaration*> waiting = std::exchange(pending_, {});
+  for (const Declaration& field : model_->fields) {
+    if (loop.head.fresh.contains(field.name.word) || std::ranges::count(waiting, &field) > 0)
+      pending_.push_back(&field);
+  }
 }
 
 void PendingDeclarations::declare_due(const State& state, const std::function<void(const Declaration&)>& declare) {

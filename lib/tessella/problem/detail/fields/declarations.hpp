@@ -18,6 +18,8 @@ class PendingDeclarations {
 
   /// Calls `declare` for each one whose time has come, unless the field has its cells from elsewhere.
   void declare_due(const State& state, const std::function<void(const Declaration&)>& declare);
+  /// The loop's fresh fields no longer exist, and those that are declared are pending again.
+  void begin_afresh(const Step& loop, State& state);
 
  private:
   const Model* model_;

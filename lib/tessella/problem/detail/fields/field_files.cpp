@@ -109,7 +109,8 @@ FieldFile::FieldFile(Planner& planner)
   path_ = names.is_list ? Path(text(slices_[0].string(), ", ...")) : slices_[0];
   if (!names.is_list) slices_.clear();
   if (planner.step == nullptr) return;
-  options_.bookmark = context_->files->readings[planner.step->number].bookmark;
+  std::shared_ptr<Bookmark>& bookmark = context_->files->readings[planner.step->number].bookmark;
+  options_.bookmark = bookmark = bookmark ? bookmark : std::make_shared<Bookmark>();
   if (!options_.type) options_.type = planner.declared_type("output");
 }
 
@@ -119,7 +120,7 @@ std::shared_ptr<Reader> FieldFile::open(const std::string& field) const {
   };
   std::shared_ptr<Reader> reader =
       place_.blame([&] { return ReadingRanks(context_->comm()).open([&] { return with_path(path_, open_here); }); });
-  if (!context_->space.can_run()) context_->files->protected_files.add_input(field, *reader);
+  context_->files->protected_files.add_input(field, *reader);
   for (const std::string& warning : reader->warnings)
     context_->warn(text(place_.where(), ": warning: '", path_.string(), "' ", warning));
   return reader;

@@ -11,7 +11,7 @@ class FieldFile {
 
   /// As messages give it.
   const Path& path() const { return path_; }
-  /// These are collective. Validation notes the file as an input of that field.
+  /// These are collective. The first notes the file as an input of that field.
   std::shared_ptr<Reader> open(const std::string& field) const;
   void read(Reader& reader, const Distribution& grid, const Array& block) const;
 

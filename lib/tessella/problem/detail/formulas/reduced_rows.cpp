@@ -10,6 +10,31 @@ RowFormula on_rows(const State& state, const Formula& formula, int table) {
   return {state, formula, result.name + ".", result.header.names()};
 }
 
+/// These columns of its latest rows; or, behind the batch that has made it, of all files' rows.
+RegionTable rows_of(const State& state, const Scalar& result, const std::vector<std::string>& used) {
+  const History& history = result.history;
+  if (history.empty()) fail("'", result.name, "' has no value yet: the step that makes it has not run");
+  const auto variables = state.passes.variables(history.pass(history.size() - 1));
+  const auto is_file = [](const auto& variable) { return Passes::is_file_variable(variable.first); };
+  std::size_t first = history.size() - 1;
+  if (std::ranges::any_of(variables, is_file)) {
+    const State::Recent recent = state.recent_values(history, variables.size());
+    if (std::ranges::any_of(std::span(variables).subspan(recent.shared), is_file)) first = recent.first;
+  }
+  std::vector<RegionTable::Column> columns;
+  for (std::size_t number = first; number < history.size(); ++number) {
+    const auto stored = history.value(number).table;
+    const RegionTable part = stored ? stored->copy(used) : RegionTable();
+    if (columns.empty()) {
+      columns = part.columns();
+      continue;
+    }
+    for (RegionTable::Column& column : columns)
+      std::ranges::copy(part.column(column.name).bits, std::back_inserter(column.bits));
+  }
+  return RegionTable(std::move(columns));
+}
+
 }  // namespace
 
 std::optional<int> table_in(const State& state, const Formula& formula) {
@@ -39,12 +64,9 @@ ReducedRows::ReducedRows(const Planner& planner, const Formula& values, int tabl
 }
 
 void ReducedRows::each(const StepArguments& call, const Sample::Visit& visit) const {
-  const Scalar& result = call.state.scalars[table_];
-  const auto stored = result.history.empty() ? std::nullopt : result.history.last().table;
-  if (!stored) fail("'", result.name, "' has no value yet: the step that makes it has not run");
   std::vector<std::string> used = values_.columns();
   if (where_) used.insert(used.end(), where_->columns().begin(), where_->columns().end());
-  const RegionTable table = stored->copy(used);
+  const RegionTable table = rows_of(call.state, call.state.scalars[table_], used);
   std::vector<std::uint64_t> bits(table.rows());
   if (values_.is_bare()) {
     bits = table.column(values_.columns()[0]).bits;

@@ -1,7 +1,6 @@
 #include "tessella/problem/detail/model/model.hpp"
 
 #include <algorithm>
-#include <span>
 
 namespace tessella::detail {
 namespace {
@@ -74,39 +73,6 @@ bool Model::is_written_first(const std::string& field) const {
     return !step->is_loop() && (step->reads.contains(field) || step->writes.contains(field));
   });
   return first != all_steps.end() && !(*first)->reads.contains(field);
-}
-
-std::set<std::string> Model::fresh_fields(const Step& loop) const {
-  const auto inner = std::span(all_steps).subspan(loop.number + 1, loop.end - loop.number - 1);
-  if (loop.repeats() || std::ranges::none_of(inner, [](const Step* step) { return step->kind->traits.reads_file; }))
-    return {};
-  std::set<std::string> earlier, kept;
-  for (const Step* step : std::span(all_steps).first(loop.number)) {
-    if (!step->is_loop()) earlier.insert(step->writes.begin(), step->writes.end());
-  }
-  for (const Declaration& field : fields) {
-    const auto says_more = [](const Keys::Entry& entry) {
-      return entry.key.word != "like" && entry.key.word != "type";
-    };
-    (field.keys.has("like") && !field.is_bound && std::ranges::none_of(field.keys.entries, says_more) ? earlier : kept)
-        .insert(field.name.word);
-  }
-  const auto is_field = [&](const std::string& name) {
-    return loop.writes.contains(name) || earlier.contains(name) ||
-           std::ranges::any_of(fields, [&](const Declaration& field) { return field.name.word == name; });
-  };
-  std::set<std::string> fresh;
-  for (const Step* step : inner) {
-    if (step->is_loop()) continue;
-    kept.insert(step->reads.begin(), step->reads.end());
-    // A formula without fields takes the grid of the one that it assigns.
-    const bool makes_anew =
-        step->runs_in_every_pass() && (step->kind->traits.reads_file || std::ranges::any_of(step->reads, is_field));
-    for (const std::string& name : step->writes) {
-      if (kept.insert(name).second && (makes_anew || !earlier.contains(name))) fresh.insert(name);
-    }
-  }
-  return fresh;
 }
 
 }  // namespace tessella::detail

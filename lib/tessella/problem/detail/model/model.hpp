@@ -124,8 +124,10 @@ struct Model {
   const Step* first_evolve() const;
   /// Whether a step replaces the field before any reads it.
   bool is_written_first(const std::string& field) const;
-  /// For `LoopHead::fresh`. What one file has left in them must not give the next its shape, its type or its place.
-  std::set<std::string> fresh_fields(const Step& loop) const;
 };
+
+/// For `LoopHead::fresh`. What one file has left in a field must not give the next its cells, its type or its place.
+/// Throws for a field that may be meant to go on from file to file, or not.
+std::set<std::string> fresh_fields(const Model& model, const Step& loop);
 
 }  // namespace tessella::detail

@@ -44,11 +44,25 @@ LoopValues loop_values_for(const State& state, const FileName& name) {
   return loops;
 }
 
+void OutputClaims::require_apart(const Path& normal) const {
+  const auto refuse = [](const char* how, const auto& other) {
+    fail(how, " '", other.first.string(), "', which line ", other.second.step->name.line,
+         " writes; give each a place of its own");
+  };
+  for (Path folder = normal.parent_path(); folder.has_relative_path(); folder = folder.parent_path()) {
+    if (const auto outer = claims_.find(folder); outer != claims_.end()) refuse("lies in", *outer);
+  }
+  if (const auto next = claims_.upper_bound(normal);
+      next != claims_.end() && next->first.native().starts_with(normal.native() + '/'))
+    refuse("would replace", *next);
+}
+
 void OutputClaims::claim(const Step& step, const FileOutput& output, const Path& path, const LoopValues& loops) {
   using enum FileOutput::Kind;
   if (is_stream(path)) return;
-  const Claim& first =
-      claims_.try_emplace(normal_path(path), Claim{&step, output.kind, output.content, loops}).first->second;
+  const Path normal = normal_path(path);
+  require_apart(normal);
+  const Claim& first = claims_.try_emplace(normal, Claim{&step, output.kind, output.content, loops}).first->second;
   if ((output.overwrites && output.kind != series) || (output.kind == checkpoint && first.kind == checkpoint)) return;
   if (first.step == &step) {
     if (output.kind != whole || loops == first.loops) return;
@@ -58,8 +72,8 @@ void OutputClaims::claim(const Step& step, const FileOutput& output, const Path&
            with_variable(output.name.pattern(), "round"), "\", or say 'overwrite: true' to keep only the last");
     const std::string name = variable.substr(0, variable.find('.'));
     if (name != variable && std::ranges::count(output.name.pattern().parts, name, &FilePattern::Part::name) > 0)
-      fail("would be written for two files of the batch; tell them apart with {", name, ".name} or {", name,
-           ".folder}");
+      fail("would be written for two files of the batch; tell them apart with {", name,
+           ".folder} if their folders differ, or else with {", name, ".name}");
     fail("would be replaced for each value of '", name, "'; write \"", with_variable(output.name.pattern(), variable),
          "\", or say 'overwrite: true' to keep only the last");
   }
@@ -76,7 +90,8 @@ void OutputClaims::claim(const Step& step, const FileOutput& output, const Path&
 void check_outputs(const Context& context, const Trace& trace) {
   if (!ReadingRanks(context.comm()).has_this_rank()) return;  // the others know no input's files
   for (const auto& [base, pattern] : context.files->batches->patterns) {
-    context.files->protected_files.add_pattern("take it for one of the files '" + pattern_text(pattern) + "'",
+    context.files->protected_files.add_pattern(pattern_root(base, pattern),
+                                               "take it for one of the files '" + pattern_text(pattern) + "'",
                                                std::bind_front(would_match, base, pattern));
   }
   check_report(context);

@@ -17,6 +17,10 @@ class OutputClaims {
     std::string content;
     LoopValues loops;
   };
+
+  /// A Zarr is replaced with all that it holds.
+  void require_apart(const Path& normal) const;
+
   std::map<Path, Claim> claims_;
 };
 

@@ -40,11 +40,13 @@ struct Trace {
   State state{};                         ///< at the end
   std::set<std::string> wanted_cells{};  ///< fields whose first cells a plan wanted, but could not have
 
-  /// Their contracts, each of which writes one field.
+  /// The first contract of each, which writes one field.
   std::vector<const Contract*> declarations() const {
     std::vector<const Contract*> all;
+    std::set<int> met;
     for (const Event& event : events) {
-      if (event.kind == Event::Kind::declaration) all.push_back(event.contract.get());
+      if (event.kind == Event::Kind::declaration && met.insert(event.contract->writes[0].field).second)
+        all.push_back(event.contract.get());
     }
     return all;
   }

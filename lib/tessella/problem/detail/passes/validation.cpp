@@ -2,9 +2,9 @@
 
 #include "tessella/problem/detail/fields/declarations.hpp"
 #include "tessella/problem/detail/formulas/varying_faces.hpp"
-#include "tessella/problem/detail/passes/bad_files.hpp"
 #include "tessella/problem/detail/passes/passes.hpp"
 #include "tessella/problem/detail/passes/walk.hpp"
+#include "tessella/problem/detail/planning/bad_files.hpp"
 #include "tessella/problem/detail/planning/grids.hpp"
 #include "tessella/problem/detail/planning/scalar_formula.hpp"
 
@@ -18,14 +18,15 @@ constexpr Index most_followed_passes = 1000;
 constexpr Index most_swept_passes = 10000;  // of a `for` over numbers
 constexpr Index most_plans = 20000;
 constexpr std::size_t most_events = 1 << 21;
+/// One that opens a file for each pass is followed further, but the trace keeps only some passes.
+constexpr Index most_reading_passes = 1'000'000;
+constexpr Index most_traced_plans = 2000;
 
-struct TooLarge {
-  std::size_t bytes;
-};
+struct TooLarge {};
 
 /// How far validation had come when a loop's pass began.
 struct Mark {
-  Index plans = 0, opened_files = 0;
+  Index plans = 0;
   std::size_t events = 0;
 };
 
@@ -71,21 +72,18 @@ class Validation final : public Walk {
       Field& field = state_.fields[write.field];
       field.assign(field.declared ? write.info.as(*field.declared) : write.info);
       const bool allocates = field.binding == nullptr && write.aliases < 0;
-      if (allocates && context_.geometry(write.info).bytes() > most_bytes_)
-        throw TooLarge{context_.geometry(write.info).bytes()};
+      if (allocates && context_.geometry(write.info).bytes() > most_bytes_) throw TooLarge();
     }
   }
 
   void visit(const Step& step) override {
     std::shared_ptr<const Contract>& contract = contracts_[step.number];
-    if (skimmed_ != nullptr && !step.kind->traits.reads_file) return;
     if (!contract || !contract->holds(state_)) {
       const auto before = std::exchange(contract, nullptr);
       contract =
           std::make_shared<Contract>(plan_step(context_, state_, step, {schedule_[step].statistics_of}).contract);
       note_plan(step, *contract, before.get());
     }
-    if (skimmed_ != nullptr) return;
     if (const auto& output = contract->output) note_file(step, *output);
     apply({Kind::step, &step, contract});
     declare_due();
@@ -94,7 +92,10 @@ class Validation final : public Walk {
   void note_plan(const Step& step, const Contract& contract, const Contract* before) {
     // Another file of the same kind changes nothing for the passes.
     const bool reads_file = step.kind->traits.reads_file;
-    if (reads_file) ++opened_files_;
+    for (const Loop& loop : state_.loops) {
+      const auto is_its = [&](const auto& value) { return value.first == loop.variable; };
+      if (reads_file && std::ranges::any_of(contract.values, is_its)) reading_loops_.insert(loop.step);
+    }
     if (!reads_file || before == nullptr || before->writes[0].info != contract.writes[0].info) ++plans_;
     for (const int result : contract.results) {
       for (const Loop& loop : state_.loops) schedule_[*loop.step].results.insert(state_.scalars[result].name);
@@ -117,64 +118,64 @@ class Validation final : public Walk {
     }
   }
 
+  bool opens_files(const Step& loop) const {
+    const auto inner = std::span(context_.model.all_steps).subspan(loop.number, loop.end - loop.number);
+    return reading_loops_.contains(&loop) ||
+           (!loop.repeats() && std::ranges::any_of(inner, [](const Step* step) { return step->head.over_files; }));
+  }
+
   void begin_pass(const Step& loop) override {
-    before_pass_[loop.number] = {plans_, opened_files_, trace_.events.size()};
+    before_pass_[loop.number] = {plans_, trace_.events.size()};
     const std::string* file = loop.head.over_files ? &state_.file_of(state_.loops.back().variable) : nullptr;
-    if (skimmed_ != nullptr) return;
-    state_.forget(loop.head.fresh);
     trace_.events.push_back({.kind = Kind::pass, .step = &loop, .file = file});
+    pending_.begin_afresh(loop, state_);
+    if (!loop.head.fresh.empty()) declare_due();
+  }
+
+  void walk_pass(const Step& loop) override {
+    loop.head.over_files ? walk_file(loop) : Walk::walk_pass(loop);
+    if (opens_files(loop) && !is_worth_tracing(loop)) trace_.events.resize(before_pass_[loop.number].events);
   }
 
   /// A file that is refused does not keep the others from being looked at.
-  void walk_pass(const Step& loop) override {
-    if (!loop.head.over_files) return Walk::walk_pass(loop);
+  void walk_file(const Step& loop) {
     const std::size_t depth = state_.loops.size();
     const std::string& file = state_.file_of(state_.loops.back().variable);
     try {
       Walk::walk_pass(loop);
     } catch (const InputError& error) {
       bad_files_[&loop].add(file, error.what());
-    } catch (const TooLarge& field) {
-      bad_files_[&loop].add(file, text(loop.name.where(), ": not enough memory: one field needs ",
-                                       bytes_text(static_cast<double>(field.bytes)), ", but ",
-                                       bytes_text(static_cast<double>(most_bytes_)), " is available"));
+      while (state_.loops.size() > depth) state_.leave_loop();
     }
-    while (state_.loops.size() > depth) leave_failed_loop();
-    const Mark& before = before_pass_[loop.number];
-    if (state_.loops.back().pass > 1 && plans_ == before.plans) trace_.events.resize(before.events);
   }
 
-  void leave_failed_loop() {
-    if (skimmed_ == state_.loops.back().step) skimmed_ = nullptr;
-    state_.leave_loop();
-  }
-
-  /// Once a `for` has been followed far enough, its other passes only open their files.
-  bool sweeps_on(const Loop& loop, bool has_time) {
-    const Step& step = *loop.step;
-    if (skimmed_ == nullptr && has_time && (step.head.over_files || loop.pass + 1 < most_swept_passes)) return true;
-    if (skimmed_ == nullptr) skimmed_ = &step;
-    return step.head.over_files || opened_files_ > before_pass_[step.number].opened_files;
+  /// A pass with new plans is; among very many, only one whose fields are the largest so far.
+  bool is_worth_tracing(const Step& loop) {
+    std::size_t bytes = 0;
+    for (const Field& field : state_.fields) bytes += field.info ? field.info->bytes() : 0;
+    std::size_t& largest = largest_pass_[&loop];
+    const bool is_largest = bytes > largest;
+    largest = greater(largest, bytes);
+    return is_largest || state_.loops.back().pass < 3 ||
+           (plans_ > before_pass_[loop.number].plans && plans_ <= most_traced_plans);
   }
 
   bool goes_on(const Loop& loop) override {
     const Step& step = *loop.step;
-    const bool has_time = plans_ <= most_plans && trace_.events.size() <= most_events;
-    if (!loop.repeats()) return sweeps_on(loop, has_time);
-    if (skimmed_ != nullptr) return false;
-    if (loop.pass == 0) check_until(step);
-    if (loop.pass == 1) plan_block(loop);
-    if (step.head.until || loop.pass < 2) return loop.pass < (step.head.until ? 1 : 2);
-    const Mark& before = before_pass_[step.number];
-    return has_time && (plans_ > before.plans || opened_files_ > before.opened_files) &&
-           loop.pass + 1 < most_followed_passes;
+    if (loop.repeats() && loop.pass == 0) check_until(step);
+    if (loop.repeats() && loop.pass == 1) plan_block(loop);
+    if (step.head.until) return loop.pass < 1;
+    if (opens_files(step)) return step.head.over_files || loop.pass + 1 < most_reading_passes;
+    const bool is_within_bounds = plans_ <= most_plans && trace_.events.size() <= most_events;
+    if (!loop.repeats()) return is_within_bounds && loop.pass + 1 < most_swept_passes;
+    return loop.pass < 2 ||
+           (is_within_bounds && plans_ > before_pass_[step.number].plans && loop.pass + 1 < most_followed_passes);
   }
 
   void end_loop(const Loop& loop) override {
-    if (skimmed_ == loop.step) skimmed_ = nullptr;
     if (const auto bad = bad_files_.extract(loop.step))
       bad.mapped().refuse(loop.step->keys.place("files"), static_cast<Index>(loop.passes));
-    if (skimmed_ == nullptr) trace_.events.push_back({Kind::loop_end, loop.step, {}, loop.passes});
+    trace_.events.push_back({Kind::loop_end, loop.step, {}, loop.passes});
   }
 
   /// Looking up its names is the check.
@@ -222,8 +223,9 @@ class Validation final : public Walk {
   PendingDeclarations pending_;
   std::vector<std::shared_ptr<const Contract>> contracts_;
   std::vector<Mark> before_pass_;
-  Index plans_ = 0, opened_files_ = 0;
-  const Step* skimmed_ = nullptr;  ///< the `for` that is no longer followed
+  Index plans_ = 0;
+  std::set<const Step*> reading_loops_;  ///< whose variable decides what a step reads
+  std::map<const Step*, std::size_t> largest_pass_;
   std::map<const Step*, BadFiles> bad_files_;
 };
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "tessella/distributed/detail/distribution.hpp"
-#include "tessella/io/detail/plain_cells.hpp"
 #include "tessella/io/detail/stream/protected_files.hpp"
 #include "tessella/problem/detail/planning/state.hpp"
 #include "tessella/problem/run.hpp"
@@ -18,7 +17,7 @@ struct Files {
   std::shared_ptr<Batches> batches = std::make_shared<Batches>();
   /// What a `read` remembers from file to file.
   struct Reading {
-    std::shared_ptr<Bookmark> bookmark = std::make_shared<Bookmark>();
+    std::shared_ptr<Bookmark> bookmark{};
     std::string first_unit{};              ///< of a file that has one
     std::map<std::string, Path> scales{};  ///< the first file without a spacing, without a unit, and with both
   };

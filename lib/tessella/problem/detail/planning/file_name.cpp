@@ -1,9 +1,8 @@
 #include "tessella/problem/detail/planning/file_name.hpp"
 
-#include <glob.h>
-
 #include <algorithm>
 
+#include "tessella/io/detail/preview/scale.hpp"
 #include "tessella/io/detail/stack/file_set.hpp"
 
 namespace tessella::detail {
@@ -73,6 +72,17 @@ std::string FileName::own_part(const State& state, Unknown unknown, Index slice)
   return name + pattern_->parts.back().before;
 }
 
+std::string FileName::as_caption(const State& state) const {
+  std::string caption;
+  for (std::size_t i = 0; i < scalars_.size(); ++i) {
+    const double value = state.scalar_value(scalars_[i]);
+    const bool has_fraction = std::isfinite(value) && value != std::floor(value);
+    caption += pattern_->parts[i].before +
+               (has_fraction ? typeset(rounded(value, 4)) : part_text(state, i, Unknown::fails, 0));
+  }
+  return caption + pattern_->parts.back().before;
+}
+
 std::string FileName::as_wildcards(const State& state) const {
   require_fixed(state);
   std::string name;
@@ -86,17 +96,12 @@ std::string FileName::as_wildcards(const State& state) const {
 }
 
 std::vector<Path> files_named(const Path& folder, const FilePattern& pattern) {
-  const auto escaped = [](const std::string& plain) {
-    std::string word;
-    for (const char letter : plain) word += letter == '/' ? "/" : std::string{'\\', letter};
-    return word;
-  };
-  std::string own;
-  for (const FilePattern::Part& part : pattern.parts) own += escaped(part.before) + (part.name.empty() ? "" : "*");
-  glob_t found{};
-  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
-  glob((Path(escaped(folder.string())) / own).c_str(), 0, nullptr, &found);
-  return {found.gl_pathv, found.gl_pathv + found.gl_pathc};
+  std::string wildcards;
+  for (const FilePattern::Part& part : pattern.parts)
+    wildcards += as_literal(part.before) + (part.name.empty() ? "" : "*");
+  std::vector<Path> files;
+  for (const std::string& name : files_matching(folder, wildcards)) files.push_back(folder / name);
+  return files;
 }
 
 }  // namespace tessella::detail

@@ -24,6 +24,8 @@ class FileName {
   }
   /// The path as the problem gives it, without the output folder.
   std::string own_part(const State& state, Unknown unknown = Unknown::fails, Index slice = 0) const;
+  /// The same with numbers rounded, for a figure.
+  std::string as_caption(const State& state) const;
   /// The same for `files_matching`. Throws if it needs what only the run can tell.
   std::string as_wildcards(const State& state) const;
   /// Throws if it has a result, which the name of an input must not.
@@ -44,7 +46,7 @@ class FileName {
   std::vector<int> scalars_;
 };
 
-/// The files that the pattern gives for any values.
+/// The files that the pattern gives for any values. Without a {name}, that file may be missing.
 std::vector<Path> files_named(const Path& folder, const FilePattern& pattern);
 
 }  // namespace tessella::detail

@@ -122,6 +122,9 @@ Contract::Write& Planner::write(const Word& name, FieldInfo info) {
 int Planner::result(const Word& name, const std::string& suffix, Scalar::Kind kind) {
   const int number = name.blame([&] { return state.claim_scalar(name.word + suffix, kind); });
   state.scalars[number].estimate.reset();
+  const Loop* loop = state.loops.empty() ? nullptr : &state.loops.back();
+  state.scalars[number].made_over =
+      loop == nullptr ? "" : (loop->step->evolves() ? "t" : state.scalars[loop->variable].name);
   return contract.results.emplace_back(number);
 }
 

@@ -157,10 +157,8 @@ double State::scalar_value(int number) const {
 Index State::add_pass(std::size_t depth) {
   if (depth > 0 && loops[depth - 1].outer == Passes::none) add_pass(depth - 1);
   Loop& loop = loops[depth];
-  const Scalar& variable = scalars[loop.variable];
-  loop.outer =
-      passes.add(depth > 0 ? loops[depth - 1].outer : Passes::none,
-                 variable.is_file ? Passes::file_variable(variable.name) : variable.name, scalar_value(loop.variable));
+  loop.outer = passes.add(depth > 0 ? loops[depth - 1].outer : Passes::none, scalars[loop.variable].pass_name(),
+                          scalar_value(loop.variable));
   if (loop.step->evolves()) loop.outer = passes.add(loop.outer, "t", loop.clock.time);
   return loop.outer;
 }
@@ -173,6 +171,28 @@ void State::set_result(int number, const Value& value) {
     row = loops.empty() ? passes.add(Passes::none, "", 0) : add_pass(loops.size() - 1);
   scalar.value = value.whole ? static_cast<long double>(*value.whole) : value.number;
   scalar.history.add(value, needs_row ? row : Passes::none);
+}
+
+std::vector<std::pair<std::string, double>> State::open_variables() const {
+  std::vector<std::pair<std::string, double>> open;
+  for (const Loop& loop : loops) {
+    open.emplace_back(scalars[loop.variable].pass_name(), scalar_value(loop.variable));
+    if (loop.step->evolves()) open.emplace_back("t", loop.clock.time);
+  }
+  return open;
+}
+
+State::Recent State::recent_values(const History& history, std::size_t most_shared) const {
+  const auto open = open_variables();
+  const auto shared_with = [&](std::size_t number) {
+    const auto is_same = [](const auto& a, const auto& b) { return a.first == b.first && a.second == b.second; };
+    const auto made = passes.variables(history.pass(number));
+    return static_cast<std::size_t>(std::ranges::mismatch(open, made, is_same).in1 - open.begin());
+  };
+  const std::size_t shared = lesser(most_shared, shared_with(history.size() - 1));
+  std::size_t first = shared == 0 ? 0 : history.size() - 1;
+  while (first > 0 && shared_with(first - 1) >= shared) --first;
+  return {first, shared};
 }
 
 std::vector<Index> State::open_rows() const {

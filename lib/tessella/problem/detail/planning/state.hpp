@@ -82,8 +82,11 @@ struct Scalar {
   std::optional<double> estimate{};  ///< of a result that parameters and a `for` alone decide, before the run
   RegionTable header{};              ///< a table's columns. Only the first rank has its rows.
   std::size_t points = 0;
-  bool is_file = false;  ///< whether its value is the number of a file among the `Batches`
+  std::string made_over{};  ///< the variable of the innermost loop around its last plan
+  bool is_file = false;     ///< whether its value is the number of a file among the `Batches`
 
+  /// As a pass has it.
+  std::string pass_name() const { return is_file ? Passes::file_variable(name) : name; }
   bool is_number() const { return kind <= Kind::result; }
   std::optional<long double> foreseen() const { return value ? value : std::optional<long double>(estimate); }
 };
@@ -148,6 +151,15 @@ class State {
     return batches->names.at(static_cast<std::size_t>(scalar_value(number)));
   }
   void set_result(int number, const Value& value);
+
+  /// A result's last values, whose passes have their outer `shared` variables in common with the open ones.
+  struct Recent {
+    std::size_t first, shared;
+  };
+  /// Sharing as many as its latest value does, but at most `most_shared`. The history is not empty.
+  Recent recent_values(const History& history, std::size_t most_shared) const;
+  /// As `Passes::variables` would give them.
+  std::vector<std::pair<std::string, double>> open_variables() const;
 
   /// The rows that can still gain a result.
   std::vector<Index> open_rows() const;

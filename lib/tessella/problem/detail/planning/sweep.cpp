@@ -25,7 +25,8 @@ std::vector<std::string> matches_of(const Path& base, const Place& place, std::s
     pattern = Path(as_literal(std::filesystem::current_path(ignored).string())) / pattern;
     found = files_matching(base, pattern);
   }
-  if (found.empty())
+  const bool has_set = pattern.find('[') != std::string::npos && !found.empty() && !exists(base / found[0], ignored);
+  if (found.empty() || has_set)
     fail("'", (base / pattern_text(pattern)).string(), "' matches no file; only * and ? stand for other characters");
   if (has_wildcards(pattern)) batches.patterns.emplace_back(base, pattern);
   return found;
@@ -88,15 +89,6 @@ Sweep::Sweep(const Model& model, const State& state, const Step& loop) {
 
 bool Sweep::rises() const {
   return (step_ > 0 || size_ < 2) && std::ranges::adjacent_find(listed_, std::greater_equal()) == listed_.end();
-}
-
-void for_file(const std::string& name, const std::function<void()>& work) {
-  try {
-    work();
-  } catch (const InputError& error) {
-    if (std::string_view(error.what()).find(name + "'") != std::string_view::npos) throw;
-    throw InputError(text(error.what(), "\n(in the pass for '", name, "')"));
-  }
 }
 
 }  // namespace tessella::detail

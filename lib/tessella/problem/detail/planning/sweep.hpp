@@ -21,7 +21,4 @@ class Sweep {
   Index first_ = 0, step_ = 1, size_ = 0;
 };
 
-/// Runs `work`, which is done for that file, and names the file in an InputError.
-void for_file(const std::string& name, const std::function<void()>& work);
-
 }  // namespace tessella::detail

@@ -65,8 +65,8 @@ std::string cells_of(const Value& value) {
 
 class Writer {
  public:
-  Writer(OutputFile& output, const State& state, const std::vector<std::string>& names)
-      : output_(output), state_(state) {
+  Writer(OutputFile& output, const State& state, const std::vector<std::string>& names, std::size_t own_variables)
+      : output_(output), state_(state), own_variables_(own_variables) {
     static const History unmade;
     for (const std::string& name : names) {
       const auto found = state.find(name);
@@ -129,6 +129,12 @@ class Writer {
     now_ = {.constants = now_.constants};
     now_.titles = titles_;
     start_ = {Passes::none, 0, std::vector<std::size_t>(results_.size())};
+    for (std::size_t result = 0; result < results_.size(); ++result) {
+      const History& history = *results_[result];
+      if (!history.from_loop()) continue;
+      const State::Recent recent = state_.recent_values(history, own_variables_);
+      start_.places[result] = recent.shared == own_variables_ ? recent.first : history.size();
+    }
     gather();
     std::vector<std::string> header = now_.variables;
     header.insert(header.end(), titles_.begin(), titles_.end());
@@ -222,6 +228,7 @@ class Writer {
 
   OutputFile& output_;
   const State& state_;
+  std::size_t own_variables_;
   std::vector<const History*> results_;
   std::vector<std::string> titles_;
   std::vector<std::string> gaps_;  ///< the empty cells of each result
@@ -236,7 +243,7 @@ class Writer {
 void ResultsTable::write(const Path& path, const State& state) {
   OutputFile output(path);
   const std::optional<Version> old = file_.resume(output);
-  file_.commit(output, Writer(output, state, names_).write(old));
+  file_.commit(output, Writer(output, state, names_, own_variables_).write(old));
 }
 
 }  // namespace tessella::detail

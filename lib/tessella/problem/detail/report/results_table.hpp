@@ -13,7 +13,9 @@ namespace tessella::detail {
 /// changed.
 class ResultsTable {
  public:
-  explicit ResultsTable(std::vector<std::string> names) : names_(std::move(names)) {}
+  /// It has only the rows of the passes that the outer `own_variables` of the open loops are in.
+  ResultsTable(std::vector<std::string> names, std::size_t own_variables)
+      : names_(std::move(names)), own_variables_(own_variables) {}
 
   void write(const Path& path, const State& state);
 
@@ -34,6 +36,7 @@ class ResultsTable {
 
  private:
   std::vector<std::string> names_;
+  std::size_t own_variables_;
   GrowingFile<Version> file_;
 };
 

@@ -41,9 +41,10 @@ const StepPlan& Executor::plan(const Step& step) {
 const Path& Executor::claim_file(const Step& step, const FileOutput& output) {
   const std::vector<Path> paths = output.paths(state_);
   Path& last = plans_[step.number].file;
+  const bool is_folder = output.format != nullptr && output.format->write_folder != nullptr;  // which may gain files
   for (std::size_t i = 0; i < paths.size() && context_.comm().is_root(); ++i) {
     with_path(paths[i], [&] {
-      if (paths[0] != last && !output.overwrites) output.require_harmless(paths[i]);
+      if ((paths[0] != last || is_folder) && !output.overwrites) output.require_harmless(paths[i]);
       claims_.claim(step, output, paths[i], loop_values_for(state_, output.name));
     });
   }
@@ -125,6 +126,11 @@ void Executor::begin_pass(const Step& loop) {
   progress_.file = progress_.files > 0 ? batch->pass + 1 : 0;
   progress_.file_name = progress_.files > 0 ? state_.file_of(batch->variable) : "";
   context_.options.progress(progress_);
+}
+
+void Executor::begin_afresh(const Step& loop) {
+  pending_.begin_afresh(loop, state_);
+  declare_fields();
 }
 
 void Executor::end_pass(const Step& loop) {

@@ -30,6 +30,7 @@ class Executor final : public StepRunner {
   void end_outer(const Step& step) override { store_.free(schedule_[step].frees); }
   void begin_loop(const Step& loop) override { ++summaries_[loop.number].calls; }
   void begin_pass(const Step& loop) override;
+  void begin_afresh(const Step& loop) override;
   void end_pass(const Step& loop) override;
   void end_loop(const Step& loop, bool failed) override;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "tessella/problem/detail/planning/bad_files.hpp"
 #include "tessella/problem/detail/planning/sweep.hpp"
 
 namespace tessella::detail {
@@ -176,7 +177,7 @@ void Scheduler::run_for(const Step& loop) {
     runner_.begin_pass(loop);
     if (auto& earlier = state_.earlier_passes; !resume_) {
       earlier.erase(earlier.upper_bound(loop.number), earlier.lower_bound(loop.end));
-      state_.forget(loop.head.fresh);
+      runner_.begin_afresh(loop);
     }
     const auto run_pass = [&] {
       finish_pass(loop);

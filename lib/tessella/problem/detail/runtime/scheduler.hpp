@@ -24,7 +24,9 @@ class StepRunner {
   /// These are called while the loop is open.
   virtual void begin_loop(const Step& /*loop*/) {}
   virtual void begin_pass(const Step& /*loop*/) {}
-  virtual void end_pass(const Step& /*loop*/) {}  ///< of a `for`
+  /// Around a pass of a `for`; the first unless it goes on from a checkpoint.
+  virtual void begin_afresh(const Step& /*loop*/) {}
+  virtual void end_pass(const Step& /*loop*/) {}
   virtual void end_loop(const Step& /*loop*/, bool /*failed*/) {}
 };
 

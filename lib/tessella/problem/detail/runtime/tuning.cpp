@@ -22,7 +22,7 @@ class TuningWalk final : public Walk {
  private:
   bool goes_on(const Loop& loop) override { return !loop.repeats() && !loop.step->head.over_files; }
 
-  void begin_pass(const Step& loop) override { state_.forget(loop.head.fresh); }
+  void begin_pass(const Step& loop) override { executor_.begin_afresh(loop); }
 
   void visit(const Step& step) override {
     if (step.kind->traits.has_effects) return;

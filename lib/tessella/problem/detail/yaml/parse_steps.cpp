@@ -165,7 +165,7 @@ void list_steps(const std::vector<Step>& steps, std::vector<const Step*>& all) {
 
 void find_fresh_fields(std::vector<Step>& steps, const Model& model) {
   for (Step& step : steps) {
-    if (step.is_loop()) step.head.fresh = model.fresh_fields(step);
+    if (step.is_loop()) step.head.fresh = fresh_fields(model, step);
     find_fresh_fields(step.body, model);
   }
 }

@@ -4,8 +4,9 @@
 #include "tessella/io/detail/stream/shared_files.hpp"
 #include "tessella/problem/detail/formulas/formula_kernel.hpp"
 #include "tessella/problem/detail/planning/grids.hpp"
+#include "tessella/problem/detail/report/results_plot.hpp"
 #include "tessella/problem/detail/steps/built_in.hpp"
-#include "tessella/problem/detail/steps/files/results.hpp"
+#include "tessella/problem/detail/steps/files/listed_results.hpp"
 
 namespace tessella::detail {
 namespace {
@@ -22,7 +23,7 @@ class Caption {
   Caption(const Planner& planner, const char* key, std::string otherwise = {}) : otherwise_(std::move(otherwise)) {
     if (const auto* given = planner.keys.find<FilePattern>(key)) given_.emplace(planner.state, *given, Path());
   }
-  std::string operator()(const State& state) const { return given_ ? given_->own_part(state) : otherwise_; }
+  std::string operator()(const State& state) const { return given_ ? given_->as_caption(state) : otherwise_; }
 
  private:
   std::optional<FileName> given_;
@@ -41,7 +42,7 @@ std::function<Plot(const State&)> plan_axes(StepSetup& setup, const std::string&
   Planner& planner = setup.planner();
   const auto range = range_under(planner, "range");
   const bool logarithmic = setup.flag("log");
-  if (logarithmic && range && range->low <= 0 && setup.numbers("range")[0] <= 0)
+  if (logarithmic && range && setup.numbers("range")[0] <= 0)
     setup.refuse("range", "a logarithmic axis has only values above 0");
   return [=, title = Caption(planner, "title"), x = Caption(planner, "x_label", x_label),
           y = Caption(planner, "label", y_label)](const State& state) {
@@ -49,18 +50,41 @@ std::function<Plot(const State&)> plan_axes(StepSetup& setup, const std::string&
   };
 }
 
+void require_one_axis(const std::vector<std::pair<Word, const Scalar*>>& results) {
+  std::string variable;
+  for (const auto& [name, result] : results) {
+    const bool is_histogram = result->kind == Scalar::Kind::histogram;
+    if (result->kind == Scalar::Kind::table)
+      name.fail("'", name.word, "' is a table; plot the histogram of a column, such as ", name.word, ".",
+                result->header.names().back());
+    if (is_histogram != (results[0].second->kind == Scalar::Kind::histogram))
+      name.fail("a plot has histograms or numbers, but not both");
+    if (is_histogram || result->made_over.empty()) continue;
+    if (!variable.empty() && variable != result->made_over)
+      name.fail("a plot has one horizontal axis, but these results are made in loops over '", variable, "' and over '",
+                result->made_over, "'");
+    variable = result->made_over;
+  }
+}
+
+/// What those of the results that are histograms count.
+std::string counted_by(const Model& model, const std::vector<std::string>& results) {
+  std::set<std::string> inputs;
+  for (const Step* step : model.all_steps) {
+    const Word* name = step->name.word == "histogram" ? step->keys.find<Word>("name") : nullptr;
+    if (name != nullptr && step->keys.has("input") && std::ranges::count(results, name->word) > 0)
+      inputs.insert(step->keys.word("input").word);
+  }
+  return joined({inputs.begin(), inputs.end()});
+}
+
 StepWork plan_results(StepSetup& setup) {
   Planner& planner = setup.planner();
   refuse_keys(planner.keys, {"colours", "outline", "contrast", "at", "across", "where", "over"}, "a plot of results");
   const auto results = listed_results(planner);
-  for (const auto& [name, result] : results) {
-    if (result->kind == Scalar::Kind::table)
-      name.fail("'", name.word, "' is a table; plot the histogram of a column, such as ", name.word, ".",
-                result->header.names().back());
-    if ((result->kind == Scalar::Kind::histogram) != (results[0].second->kind == Scalar::Kind::histogram))
-      name.fail("a plot has histograms or numbers, but not both");
-  }
-  return [axes = plan_axes(setup, "", ""), names = setup.words("results"),
+  if (!planner.space().can_run()) require_one_axis(results);
+  const std::vector<std::string> names = setup.words("results");
+  return [axes = plan_axes(setup, counted_by(planner.context.model, names), ""), names,
           comm = planner.context.comm()](const StepArguments& call) {
     comm.on_first_rank([&] {
       Plot plot = axes(call.state);
@@ -84,24 +108,30 @@ Drawing plan_profile(StepSetup& setup, const Grid& grid) {
   };
 }
 
-void choose_slices(Planner& planner, const Grid& grid, Picture& picture) {
-  picture.cuts = grid.rank == 3 ? std::vector{0, 1, 2} : std::vector{0};
-  for (int axis = 0; axis < 3; ++axis) picture.at[axis] = grid.shape[axis] / 2;
-  if (grid.rank < 3) return refuse_keys(planner.keys, {"at", "across"}, "the picture of an image, which has no slices");
-  if (const auto* across = planner.keys.find<WordList>("across")) {
-    if (across->items.empty() || across->items.size() > 3) across->fail("expected one to three of the axes z, y and x");
-    picture.cuts.clear();
-    for (const Word& name : across->items) picture.cuts.push_back(axis_named(name, 3));
+std::vector<Cut> slices_of(Planner& planner, const Grid& grid) {
+  constexpr std::size_t most_slices = 6;
+  if (grid.rank < 3) {
+    refuse_keys(planner.keys, {"at", "across"}, "the picture of an image, which has no slices");
+    return {{0, 0}};
   }
+  std::vector<int> axes{0, 1, 2};
   const auto* at = planner.keys.find<NumberList>("at");
-  if (at == nullptr) return;
-  const bool for_all = at->items.size() == 3 && picture.cuts.size() < 3;
-  if (at->is_list && !for_all && at->items.size() != picture.cuts.size())
-    at->fail("expected an index for each of the ", picture.cuts.size(), " slices, but this lists ", at->items.size());
-  for (std::size_t i = 0; i < picture.cuts.size(); ++i) {
-    const int cut = picture.cuts[i];
-    picture.at[cut] = planner.whole(at->items[for_all ? cut : (at->is_list ? i : 0)], 0, grid.shape[cut] - 1);
+  if (const auto* across = planner.keys.find<WordList>("across")) {
+    axes.clear();
+    for (const Word& name : across->items) axes.push_back(axis_named(name, 3));
+    if (axes.size() == 1 && at != nullptr) axes.resize(at->items.size(), int{axes[0]});
+    if (axes.empty() || axes.size() > most_slices)
+      across->fail("a preview has 1 to ", most_slices, " slices, but this gives ", axes.size());
   }
+  if (at != nullptr && at->is_list && at->items.size() != axes.size())
+    at->fail("expected an index for each of the ", axes.size(), " slices, but this lists ", at->items.size());
+  std::vector<Cut> cuts;
+  for (const int axis : axes) {
+    const Index length = grid.shape[axis];
+    cuts.push_back(
+        {axis, at == nullptr ? length / 2 : planner.whole(at->items[at->is_list ? cuts.size() : 0], 0, length - 1)});
+  }
+  return cuts;
 }
 
 Drawing plan_picture(StepSetup& setup, const Grid& grid) {
@@ -116,14 +146,14 @@ Drawing plan_picture(StepSetup& setup, const Grid& grid) {
     picture.colours = static_cast<Picture::Colours>(colours);
   }
   if (picture.colours == Picture::Colours::labels)
-    refuse_keys(planner.keys, {"range", "contrast", "label"}, "a picture of labels");
+    refuse_keys(planner.keys, {"range", "contrast"}, "a picture of labels");
   if (picture.range && picture.percentiles)
     setup.refuse("contrast", "a preview has a 'range' or a 'contrast', but this has both");
   for (const double percent : picture.percentiles ? setup.numbers("contrast") : std::vector<double>()) {
     if (percent < 0 || percent > 100)
       setup.refuse("contrast", text("percentiles run from 0 to 100, but this has ", percent));
   }
-  choose_slices(planner, grid, picture);
+  picture.cuts = slices_of(planner, grid);
   return [picture, title = Caption(planner, "title"), label = Caption(planner, "label", setup.word("field"))](
              const StepArguments& call, const Layers& layers) {
     Picture captioned = picture;
@@ -141,19 +171,19 @@ class Mask {
     formula.info.type = Type::boolean;
     settle_precision(planner, formula);
     kernel_ = std::make_shared<FormulaKernel>(planner, std::vector{formula});
-    cells_ = planner.context.geometry(formula.info);
-    planner.contract.workspace = aligned(cells_.bytes() + 1) + kernel_->workspace_bytes();
+    geometry_ = planner.context.geometry(formula.info);
+    planner.contract.workspace = aligned(geometry_.bytes() + 1) + kernel_->workspace_bytes();
   }
 
   Array operator()(const StepArguments& call) const {
-    const Array cells = cells_.with_data(call.workspace);
+    const Array cells = geometry_.with_data(call.workspace);
     kernel_->run(call, {.out = {&cells, 1}, .workspace = call.workspace + aligned(cells.bytes() + 1)});
     return cells;
   }
 
  private:
   std::shared_ptr<FormulaKernel> kernel_;
-  Array cells_;
+  Array geometry_;
 };
 
 StepWork plan_field(StepSetup& setup) {
@@ -215,7 +245,7 @@ StepKinds preview_steps() {
                  numbers},
                 {"contrast", "in its place: two percentiles of the cells shown, such as [1, 99]", false, numbers},
                 {"at", "the indices of a volume's slices, [z, y, x]; default: the middle ones", false, numbers},
-                {"across", "the axes that the slices lie across; default [z, y, x]", false, words},
+                {"across", "the axis that each slice lies across, or one for all; default [z, y, x]", false, words},
                 {"outline", "a field of labels or a mask, whose borders are drawn", false, input},
                 {"where", "a condition that picks the cells to colour", false, formula},
                 {"over", "a field to show in grey wherever no cell is coloured", false, input},

@@ -6,7 +6,7 @@
 #include "tessella/problem/detail/planning/planner.hpp"
 #include "tessella/problem/detail/report/results_table.hpp"
 #include "tessella/problem/detail/steps/built_in.hpp"
-#include "tessella/problem/detail/steps/files/results.hpp"
+#include "tessella/problem/detail/steps/files/listed_results.hpp"
 
 namespace tessella::detail {
 namespace {
@@ -154,6 +154,16 @@ StepWork plan_field_file(StepSetup& setup) {
   };
 }
 
+/// The loop variables, from the outermost, up to the last file that the name has. Such a CSV is that file's.
+std::size_t variables_of_file(const State& state, const FileName& name) {
+  std::size_t met = 0, own = 0;
+  for (const Loop& loop : state.loops) {
+    met += loop.step->evolves() ? 2 : 1;
+    if (loop.step->head.over_files && name.mentions(loop.variable)) own = met;
+  }
+  return own;
+}
+
 StepWork plan_results_file(StepSetup& setup) {
   Planner& planner = setup.planner();
   const FileName name = planner.file_name();
@@ -174,7 +184,8 @@ StepWork plan_results_file(StepSetup& setup) {
   planner.contract.output = {name, FileOutput::Kind::table, "the results " + joined(results), setup.flag("overwrite"),
                              planner.replacement_check()};
   setup.set_algorithm("csv");
-  return [table = std::make_shared<ResultsTable>(results), comm = planner.context.comm()](const StepArguments& call) {
+  return [table = std::make_shared<ResultsTable>(results, variables_of_file(planner.state, name)),
+          comm = planner.context.comm()](const StepArguments& call) {
     comm.on_first_rank([&] { with_path(*call.file, [&] { table->write(*call.file, call.state); }); });
   };
 }

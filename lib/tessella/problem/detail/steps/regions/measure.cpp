@@ -47,8 +47,10 @@ StepWork plan_measure(StepSetup& setup) {
   const int result = planner.result(planner.keys.word("name"), "", Scalar::Kind::table);
   RegionTable& header = planner.state.scalars[result].header;
   if (!header.columns().empty() && header.names() != measurement.header().names())
-    setup.refuse("name",
-                 text("'", setup.word("name"), "' is already a table with other columns; give this another name"));
+    setup.refuse(
+        "name",
+        text("'", setup.word("name"),
+             "' is already a table with other columns; give this another name, or run files of other ranks apart"));
   header = measurement.header();
   for (const Loop& loop : planner.state.loops) {
     if (const Word& variable = loop.step->head.variable; std::ranges::count(header.names(), variable.word) > 0)
