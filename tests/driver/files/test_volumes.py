@@ -9,6 +9,7 @@ import netCDF4
 import nibabel
 import numpy as np
 import pytest
+import tifffile
 from files.test_formats import new_path, refused, save_nrrd
 from files.test_placement import SPACES, TURN, nrrd_frame
 from harness import assert_same
@@ -229,6 +230,14 @@ def test_another_programs_edit_wins_over_the_notes(batch):
     assert "(1, 1, 1) mm" in header_of(driver, folder / "v.nii")
 
 
+def test_an_edited_tiff_has_its_new_spacing(driver):
+    path = written(driver, driver.array("u", CELLS, spacing=[2, 0.5, 0.5], length_unit="um"), ["u.tif"]) / "u.tif"
+    with tifffile.TiffFile(path) as file:
+        entries = file.imagej_metadata | {"spacing": 9, "axes": "ZYX"}
+    tifffile.imwrite(path, CELLS, imagej=True, resolution=(10, 10), metadata=entries)
+    assert "(9, 0.1, 0.1) um" in header_of(driver, path)
+
+
 def test_an_upright_projection_has_three_axes_in_nifti(batch):
     steps = [
         {"project": {"input": "u", "output": "u", "axis": "y", "with": "max"}},
@@ -303,6 +312,7 @@ def test_netcdf(batch):
     assert "(?, ?, ?)" in header_of(driver, save_netcdf(batch, rows**2, columns**2, "Kilometres"))
     assert "(?, ?, ?)" in header_of(driver, save_netcdf(batch, rows, columns, "degrees_north"))
     assert "y step   (0, -0.1, 0)" in header_of(driver, save_netcdf(batch, rows[::-1], columns, "m"))
+    assert "(?, 2.5, 0.3) m" in header_of(driver, save_netcdf(batch, 5e6 + 2.5 * np.arange(5), columns, "m"))
     assert "nccopy" in refused(driver, save_netcdf(batch, rows, columns, "m", "NETCDF3_CLASSIC"))
 
 

@@ -108,6 +108,48 @@ def test_each_file_gives_what_it_gives_alone(driver, rng, ranks):
     assert together.results["total"] == again.results["total"] == alone.results["total"][::-1]
 
 
+def over(each, values, *steps):
+    return {"for": {"each": each, "files" if isinstance(values, str) else "range": values, "steps": steps}}
+
+
+def test_sums_over_nested_and_successive_batches(driver):
+    numbered(driver, "a.npy", "b.npy", "c.npy")
+    fields = {"own": {"like": "u"}, "all": {"like": "u"}, "late": {"like": "twice", "init": 1}}
+    frames = over("k", [0, 2], READ, {"update": {"own": "own + u"}})
+    doubling = {"repeat": {"times": 2, "steps": [{"update": {"twice": "2.0 * u"}}]}}
+    second = over("f", "scans/*", READ, doubling, {"reduce": {"name": "total", "max": "all + twice + late"}})
+    steps = [over("f", "scans/*", frames, {"update": {"all": "all + own"}}), second]
+    assert driver.run({"fields": fields, "steps": steps}).results["total"] == [15, 17, 19]
+
+
+@pytest.mark.parametrize("scan", [{}, {"u": {"file": "scans/a.npy"}}])
+def test_a_simulation_begins_anew_for_each_file(driver, scan):
+    numbered(driver, "a.npy", "b.npy")
+    steps = [
+        READ,
+        {"update": {"v": "where(ix == 0, u, v)"}},
+        {"evolve": {"rates": {"v": "u"}, "dt": 1, "to": 1, "from": 0}},
+    ]
+    batch = over("f", "scans/*", *steps, {"reduce": {"name": "total", "sum": "v"}})
+    outcome = driver.run({"fields": scan | {"v": {"like": "u"}}, "steps": [batch, batch]})
+    assert outcome.results["total"] == pytest.approx([8, 16] * 2)
+
+
+def test_a_result_that_is_not_due_is_not_the_last_files(driver):
+    numbered(driver, "a.npy", "b.npy")
+    loop = {"repeat": {"times": "3 - top", "steps": [{"reduce": TOTAL["reduce"] | {"every": 2}}]}}
+    problem = study(READ, {"reduce": {"name": "top", "max": "u"}}, loop, {"compute": {"twice": "2 * total"}})
+    assert "no value yet" in driver.run(problem, status=1).stderr
+
+
+def test_the_tables_of_frames_are_a_batchs(driver):
+    driver.array("film", np.array([[1, 0], [1, 2]]))
+    read = {"read": {"output": "u", "file": "film.npy", "from": ["k", 0], "to": ["k + 1", 2]}}
+    steps = [read, {"measure": {"labels": "u", "name": "t"}}, {"write": {"results": ["t"], "file": "{k}.csv"}}]
+    outcome = driver.run({"steps": [over("k", [0, 2], *steps), {"reduce": {"name": "all", "count": "t.label"}}]})
+    assert (outcome.results["all"], outcome.table("1.csv")["k"]) == (3, [1, 1])
+
+
 def test_a_field_that_may_go_on_or_not_is_refused(driver):
     numbered(driver, "a.npy", "b.npy")
     forced = {"evolve": {"rates": {"v": "u"}, "dt": 1, "to": 1}}

@@ -28,13 +28,17 @@ double even_step(const Coordinates& axis) {
   const auto steps = static_cast<double>(values.size() - 1);
   const double step = (values.back() - values[0]) / steps;
   const double rounding = greater(std::abs(values[0]), std::abs(values.back())) * (axis.is_single ? 0x1p-23 : 0x1p-51);
+  bool is_exact = true;
   for (std::size_t i = 0; i < values.size(); ++i) {
-    if (!(std::abs(values[0] + static_cast<double>(i) * step - values[i]) <= rounding + 1e-3 * std::abs(step)))
-      return 0;
+    const double miss = std::abs(values[0] + static_cast<double>(i) * step - values[i]);
+    if (!(miss <= rounding + 1e-3 * std::abs(step))) return 0;
+    is_exact &= miss == 0;
   }
-  if (rounding > 0.01 * std::abs(step) * steps) return 0;
+  if (rounding > 0.01 * std::abs(step) * steps) return is_exact ? step : 0;
   for (int digits = 1; digits < 16; ++digits) {
-    if (std::abs(rounded(step, digits) - step) * steps <= rounding) return rounded(step, digits);
+    if (std::abs(rounded(step, digits) - step) * steps <=
+        (is_exact && axis.is_single && values.size() > 2 ? 0 : rounding))
+      return rounded(step, digits);
   }
   return step;
 }

@@ -46,6 +46,13 @@ double spacing_of(double resolution) {
   return 1 / resolution;
 }
 
+/// Our own entry has all the digits, unless another program has changed the spacing since. A resolution cannot tell
+/// that of extreme ones.
+double exact_spacing(double shown, std::optional<double> own) {
+  const bool has_changed = own > 1e-8 && own < 1e3 && shown > 0 && std::abs(shown / own.value_or(1) - 1) > 1e-3;
+  return has_changed ? shown : own.value_or(shown);
+}
+
 void calibrate(const TiffFile& tiff, const Entries& entries, FileInfo& info) {
   Calibration& calibration = info.calibration;
   calibration.unit = unit_named(entries.word("unit"));
@@ -61,11 +68,12 @@ void calibrate(const TiffFile& tiff, const Entries& entries, FileInfo& info) {
     const std::string own_unit = unit_named(entries.word(text(name, "unit")));
     const double ratio = own_unit.empty() ? 1 : unit_ratio(own_unit, calibration.unit).value_or(0);
     if (!in_pixels)
-      calibration.state(axis, entries.number(text("tessella_h", name)).value_or(converted(steps[axis], ratio)));
+      calibration.state(axis, exact_spacing(converted(steps[axis], ratio), entries.number(text("tessella_h", name))));
     // ImageJ gives the index of the cell at position 0.
     const auto index = entries.number(text(name, "origin"));
-    calibration.origin[axis] =
-        entries.number(text("tessella_o", name)).value_or(0 - index.value_or(0) * calibration.spacing[axis]);
+    const double shown = 0 - index.value_or(0) * calibration.spacing[axis];
+    const double own = entries.number(text("tessella_o", name)).value_or(shown);
+    calibration.origin[axis] = index && std::abs(shown - own) > 1e-4 * std::abs(own) ? shown : own;
     info.has_origin |= index.has_value();
   }
   apply_notes(entries.word("tessella_notes"), calibration);

@@ -164,6 +164,7 @@ class ZarrReader final : public Reader {
     if (!options.raw) require_plain_sign(info.type, word_of(node, "_Unsigned"));
     names.resize(array_.shape.size());
     std::vector<Coordinates> coordinates;
+    coordinates.reserve(axes_.kept.size());
     for (const std::size_t axis : axes_.kept)
       coordinates.push_back(coordinates_beside(node, names[axis], array_.shape[axis]));
     place_by_coordinates(coordinates, info);

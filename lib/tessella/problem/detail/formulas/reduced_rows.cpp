@@ -11,11 +11,12 @@ RowFormula on_rows(const State& state, const Formula& formula, int table) {
 }
 
 /// These columns of its latest rows; or, behind the batch that has made it, of all files' rows.
-RegionTable rows_of(const State& state, const Scalar& result, const std::vector<std::string>& used) {
+RegionTable rows_of(const State& state, const Scalar& result, const std::vector<std::string>& used,
+                    const std::set<std::string>& batches) {
   const History& history = result.history;
   if (history.empty()) fail("'", result.name, "' has no value yet: the step that makes it has not run");
   const auto variables = state.passes.variables(history.pass(history.size() - 1));
-  const auto is_file = [](const auto& variable) { return Passes::is_file_variable(variable.first); };
+  const auto is_file = [&](const auto& variable) { return batches.contains(std::string(variable.first)); };
   std::size_t first = history.size() - 1;
   if (std::ranges::any_of(variables, is_file)) {
     const State::Recent recent = state.recent_values(history, variables.size());
@@ -60,13 +61,17 @@ std::optional<ReducedRows> ReducedRows::of(const Planner& planner, const Formula
 ReducedRows::ReducedRows(const Planner& planner, const Formula& values, int table)
     : table_(table), values_(on_rows(planner.state, values, table)) {
   if (const auto* where = planner.keys.find<Formula>("where")) where_ = on_rows(planner.state, *where, table);
+  for (const Step* loop : planner.context.model.all_steps) {
+    const std::string& name = loop->head.variable.word;
+    if (loop->is_batch()) batch_variables_.insert(loop->head.over_files ? Passes::file_variable(name) : name);
+  }
   if (values_.is_bare()) type_ = planner.state.scalars[table].header.column(values_.columns()[0]).type;
 }
 
 void ReducedRows::each(const StepArguments& call, const Sample::Visit& visit) const {
   std::vector<std::string> used = values_.columns();
   if (where_) used.insert(used.end(), where_->columns().begin(), where_->columns().end());
-  const RegionTable table = rows_of(call.state, call.state.scalars[table_], used);
+  const RegionTable table = rows_of(call.state, call.state.scalars[table_], used, batch_variables_);
   std::vector<std::uint64_t> bits(table.rows());
   if (values_.is_bare()) {
     bits = table.column(values_.columns()[0]).bits;

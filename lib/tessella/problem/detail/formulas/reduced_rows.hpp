@@ -26,6 +26,7 @@ class ReducedRows {
   int table_;
   RowFormula values_;
   std::optional<RowFormula> where_;
+  std::set<std::string> batch_variables_;  ///< as passes name them
   Type type_ = Type::float64;
 };
 

@@ -58,7 +58,7 @@ struct LoopHead {
   std::optional<Formula> times{}, until{};
   Word variable{};
   bool over_files = false;
-  std::set<std::string> fresh{};  ///< of a `for` that reads files: the fields that each pass begins without
+  std::set<std::string> fresh{};  ///< of a batch: the fields that each pass begins without
   bool may_diverge = false;       ///< by its own key, or that of a loop around it
 };
 
@@ -71,6 +71,7 @@ struct Step {
   int end = 0;         ///< the number after that of its last inner step
   int depth = 0;       ///< the loops around it
   bool in_repeat = false;
+  bool reads_file = false;  ///< or one of its inner steps does
   std::optional<Formula> every{}, interval{};
   LoopHead head{};
   std::vector<Step> body{};  ///< that of an evolve begins with its rates
@@ -81,6 +82,8 @@ struct Step {
   bool evolves() const { return head.order > 0; }
   /// Whether `step` counts its passes.
   bool repeats() const { return head.times || evolves(); }
+  /// Whether it is a `for` that has a `read` in it.
+  bool is_batch() const { return is_loop() && !repeats() && reads_file; }
   bool runs_in_every_pass() const { return !every && !interval; }
   bool contains(int other) const { return number < other && other < end; }
 };
@@ -125,9 +128,5 @@ struct Model {
   /// Whether a step replaces the field before any reads it.
   bool is_written_first(const std::string& field) const;
 };
-
-/// For `LoopHead::fresh`. What one file has left in a field must not give the next its cells, its type or its place.
-/// Throws for a field that may be meant to go on from file to file, or not.
-std::set<std::string> fresh_fields(const Model& model, const Step& loop);
 
 }  // namespace tessella::detail

@@ -1,5 +1,5 @@
+#include "tessella/problem/detail/batches/bad_files.hpp"
 #include "tessella/problem/detail/passes/passes.hpp"
-#include "tessella/problem/detail/planning/bad_files.hpp"
 #include "tessella/problem/detail/runtime/field_store.hpp"
 
 namespace tessella::detail {

@@ -1,10 +1,10 @@
 #include <algorithm>
 
+#include "tessella/problem/detail/batches/bad_files.hpp"
 #include "tessella/problem/detail/fields/declarations.hpp"
 #include "tessella/problem/detail/formulas/varying_faces.hpp"
 #include "tessella/problem/detail/passes/passes.hpp"
 #include "tessella/problem/detail/passes/walk.hpp"
-#include "tessella/problem/detail/planning/bad_files.hpp"
 #include "tessella/problem/detail/planning/grids.hpp"
 #include "tessella/problem/detail/planning/scalar_formula.hpp"
 

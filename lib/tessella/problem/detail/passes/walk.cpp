@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "tessella/problem/detail/batches/sweep.hpp"
 #include "tessella/problem/detail/planning/scalar_formula.hpp"
-#include "tessella/problem/detail/planning/sweep.hpp"
 
 namespace tessella::detail {
 

@@ -75,6 +75,9 @@ void Executor::execute(const Step& step, const StepPlan& plan, const Path* file)
 int Executor::block_length(const Step& step) {
   auto& [region, single, blocked, file, stops] = plans_[step.number];
   if (!single || !single->contract.holds(state_)) return 1;
+  if (std::ranges::any_of(single->contract.writes,
+                          [&](const Contract::Write& write) { return !state_.fields[write.field].info; }))
+    return 1;
   if (!blocked) {
     blocked = step.name.blame([&] { return plan_step(context_, state_, step, {.blocks_in_time = true}); });
     // The memory pass has not met the block if `times` or an `every` depends on a result.
@@ -129,8 +132,16 @@ void Executor::begin_pass(const Step& loop) {
 }
 
 void Executor::begin_afresh(const Step& loop) {
+  if (!loop.is_batch()) return;
   pending_.begin_afresh(loop, state_);
   declare_fields();
+  // A step that is not due for this file must not leave it the last one's number.
+  const auto earlier = std::span(context_.model.all_steps).first(loop.number);
+  for (const std::string& name : schedule_[loop].results) {
+    const auto makes_it = [&](const Step* step) { return !step->is_loop() && schedule_[*step].results.contains(name); };
+    if (const auto found = state_.find(name); found && std::ranges::none_of(earlier, makes_it))
+      state_.scalars[found->number].value.reset();
+  }
 }
 
 void Executor::end_pass(const Step& loop) {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <span>
 
-#include "tessella/problem/detail/planning/bad_files.hpp"
-#include "tessella/problem/detail/planning/sweep.hpp"
+#include "tessella/problem/detail/batches/bad_files.hpp"
+#include "tessella/problem/detail/batches/sweep.hpp"
 
 namespace tessella::detail {
 

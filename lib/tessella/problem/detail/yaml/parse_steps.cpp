@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "tessella/problem/detail/batches/fresh_fields.hpp"
 #include "tessella/problem/detail/model/keys.hpp"
 #include "tessella/problem/detail/steps/built_in.hpp"
 #include "tessella/problem/detail/yaml/parse.hpp"
@@ -53,7 +54,9 @@ void note_names(Step& step, const Definitions& definitions) {
     if (step.kind->traits.assigns == KeyType::output) step.writes.insert(entry.key.word);
     if (step.kind == &rates_step()) step.reads.insert(entry.key.word);
   }
+  step.reads_file = step.kind->traits.reads_file;
   for (const Step& inner : step.body) {
+    step.reads_file |= inner.reads_file;
     step.reads.insert(inner.reads.begin(), inner.reads.end());
     step.writes.insert(inner.writes.begin(), inner.writes.end());
   }
@@ -165,7 +168,7 @@ void list_steps(const std::vector<Step>& steps, std::vector<const Step*>& all) {
 
 void find_fresh_fields(std::vector<Step>& steps, const Model& model) {
   for (Step& step : steps) {
-    if (step.is_loop()) step.head.fresh = fresh_fields(model, step);
+    if (step.is_batch()) step.head.fresh = fresh_fields(model, step);
     find_fresh_fields(step.body, model);
   }
 }

@@ -154,12 +154,12 @@ StepWork plan_field_file(StepSetup& setup) {
   };
 }
 
-/// The loop variables, from the outermost, up to the last file that the name has. Such a CSV is that file's.
+/// The loop variables, from the outermost, up to the last batch's that the name has. Such a CSV is that file's.
 std::size_t variables_of_file(const State& state, const FileName& name) {
   std::size_t met = 0, own = 0;
   for (const Loop& loop : state.loops) {
     met += loop.step->evolves() ? 2 : 1;
-    if (loop.step->head.over_files && name.mentions(loop.variable)) own = met;
+    if (loop.step->is_batch() && name.mentions(loop.variable)) own = met;
   }
   return own;
 }

@@ -1,4 +1,4 @@
-#include "tessella/problem/detail/planning/sweep.hpp"
+#include "tessella/problem/detail/batches/sweep.hpp"
 
 #include <algorithm>
 
@@ -41,6 +41,7 @@ void require_no_bare_folder(const Path& base, const std::string& pattern, const 
 Batches::List list_files(const Model& model, const State& state, const FilePatterns& given) {
   if (given.items.empty()) given.fail("expected a pattern of files, but found an empty list");
   std::vector<std::string> patterns;
+  patterns.reserve(given.items.size());
   for (const FilePattern& pattern : given.items) patterns.push_back(FileName(state, pattern, {}).as_wildcards(state));
   Batches& batches = *state.batches;
   if (const auto known = batches.lists.find(patterns); known != batches.lists.end()) return known->second;
