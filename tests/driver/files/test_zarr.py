@@ -6,12 +6,14 @@ import os
 import shutil
 import signal
 
+import nibabel
 import numcodecs
 import numpy as np
 import pytest
 import zarr
 from background import ENDLESS, running, wait_for
 from files.test_formats import new_path, refused
+from files.test_volumes import written
 from harness import HAS_MPI, assert_same
 from reference import TYPES, random_array
 
@@ -203,6 +205,16 @@ def test_a_nested_level_keeps_its_scale_and_its_zeros(batch):
 def test_an_axis_without_a_unit_has_no_spacing(batch):
     path = save_image(new_path(batch, "zarr"), [CELLS], space(None, "z") + space("micrometer", "yx"), [[1, 2, 2]])
     assert "(?, 2, 2) um" in batch.driver.call("info", path).stdout
+
+
+def test_axes_in_another_order_lie_where_their_names_say(batch):
+    driver = batch.driver
+    path = save_image(new_path(batch, "zarr"), [CELLS], space("millimeter", "xyz"), [[1, 2, 3]])
+    again = written(driver, {"file": path}, ["u.zarr"]) / "u.zarr"
+    for source in (path, again):
+        image = nibabel.load(written(driver, {"file": source}, ["u.nii"]) / "u.nii")
+        assert_same(np.asarray(image.dataobj).T, CELLS)
+        assert np.abs(image.affine[:3]).tolist() == [[0, 0, 1, 10], [0, 2, 0, 10], [3, 0, 0, 10]]
 
 
 def test_a_group_as_xarray_writes_it(batch):

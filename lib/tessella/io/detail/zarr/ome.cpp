@@ -38,6 +38,17 @@ Json axes_of(const Json& image, std::size_t count) {
   return axes;
 }
 
+/// The world's axis for each kept one, from the last. OME advises the order z, y, x, but allows any.
+std::vector<std::size_t> world_axes(const Json& described, const std::vector<std::size_t>& kept) {
+  std::vector<std::size_t> advised, named;
+  for (auto axis = kept.rbegin(); axis != kept.rend(); ++axis) {
+    const std::string name = lower_case(described[*axis].value("name", ""));
+    advised.push_back(advised.size());
+    named.push_back(name.size() == 1 ? std::string_view("xyz").find(name) : std::string_view::npos);
+  }
+  return std::ranges::is_permutation(named, advised) ? named : advised;
+}
+
 /// position = scale × index + shift
 struct Transformation {
   std::vector<double> scale, shift;
@@ -104,16 +115,17 @@ void place_level(const Json& image, std::size_t level, const Node& array, const 
   const bool is_stated = !notes.empty() || !calibration.unit.empty() ||
                          std::ranges::any_of(axes.kept, [&](std::size_t axis) { return placed.scale[axis] != 1; });
   Orientation world{.dimensions = info.rank};
+  const std::vector<std::size_t> along = world_axes(described, axes.kept);
   for (int own = 0; own < info.rank; ++own) {
     const std::size_t axis = axes.kept[info.rank - 1 - own];
     const auto ratio = unit_ratio(unit_of(axis), calibration.unit);
     const bool is_guessed = axis < guessed.size() && guessed[axis] == placed.scale[axis];
-    calibration.origin[2 - own] = world.corner[own] = converted(placed.shift[axis], ratio.value_or(1));
-    if (is_stated && !is_guessed) world.steps[2 - own][own] = converted(placed.scale[axis], ratio.value_or(0));
+    calibration.origin[2 - own] = world.corner[along[own]] = converted(placed.shift[axis], ratio.value_or(1));
+    if (is_stated && !is_guessed) world.steps[2 - own][along[own]] = converted(placed.scale[axis], ratio.value_or(0));
   }
   calibration.orient(world, info.rank);
   const auto runs_back = [](const WorldVector& step) { return std::ranges::min(step) < 0; };
-  if (std::ranges::none_of(world.steps, runs_back)) calibration.orientation = nullptr;
+  if (std::ranges::is_sorted(along) && std::ranges::none_of(world.steps, runs_back)) calibration.orientation = nullptr;
   apply_notes(notes.value("notes", ""), calibration);
   // Before version 0.4, nothing says how much coarser a level is.
   if (level > 0 && !image["datasets"][level].contains("coordinateTransformations"))
