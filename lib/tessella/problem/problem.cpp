@@ -83,8 +83,20 @@ void Problem::bind(const std::string& field, const AnyArray& view, const Block& 
         cells_overlap(bound.cells(), view.cells()))
       fail("the Views that are bound to '", other, "' and '", field, "' overlap");
   }
-  if (bindings_.insert_or_assign(field, BoundView{view, block}).second)
-    source_ = source_->changed([&](ProblemText& problem) { problem.bound.insert(field); });
+  if (bindings_.insert_or_assign(field, BoundView{view, block}).second || source_->text.supplied.contains(field)) {
+    source_ = source_->changed([&](ProblemText& problem) {
+      problem.bound.insert(field);
+      problem.supplied.erase(field);
+    });
+  }
+}
+
+void Problem::supply(const std::string& field, const AnyArray& array) {
+  if (array.cells().box.empty()) throw InputError("the array for '" + field + "' has no cells");
+  AnyArray::Access access = array.access();
+  access.writable = false;
+  bind(field, {array.cells(), access, std::make_shared<const AnyArray>(array)});
+  source_ = source_->changed([&](ProblemText& problem) { problem.supplied[field] = array.type(); });
 }
 
 void Problem::add_step(StepKind kind) {
@@ -100,6 +112,7 @@ void Problem::add_step(StepKind kind) {
   });
 }
 
+const std::vector<StepKind>& Problem::step_kinds() const { return source_->text.kinds; }
 std::string Problem::help(const std::string& subject) const { return help_text(source_->text.kinds, subject); }
 std::string Problem::schema() const { return problem_schema(source_->text.kinds); }
 std::string Problem::space() const { return Space::for_planning(chosen_space(source_->model())).name(); }
@@ -136,6 +149,10 @@ Report Problem::run(const RunOptions& options) const { return run_on(source_->de
 Report Problem::run_on(const Space& space, const RunOptions& options) const {
   together(options.ranks, [&] { source_->model(); });
   return report_of(run_model(source_->model(), bindings_, space, options, Purpose::run));
+}
+
+StepFunction Problem::function_on(const Space& space) const {
+  return function_of({source_, &source_->model()}, bindings_, space);
 }
 
 Report Problem::tune(const RunOptions& options) const {

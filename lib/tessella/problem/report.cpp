@@ -49,6 +49,19 @@ RegionTable Report::table(const std::string& name) const {
   return stored->copy(stored->header().names());
 }
 
+ResultValue Report::value(const std::string& name, std::size_t number) const {
+  const auto& history = history_of(*record_, name);
+  if (number >= history.size()) detail::fail("'", name, "' has ", history.size(), " values, so none numbered ", number);
+  return detail::owned_copy(history.value(number));
+}
+
+std::vector<std::string> Report::kept_fields() const {
+  std::vector<std::string> names;
+  names.reserve(record_->fields.size());
+  for (const auto& [name, cells] : record_->fields) names.push_back(name);
+  return names;
+}
+
 AnyArray Report::field(const std::string& name) const {
   const auto found = record_->fields.find(name);
   if (found == record_->fields.end())

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "tessella/core/error.hpp"
@@ -82,6 +83,17 @@ struct Summary {
   std::string checkpoint;  ///< the last one written
 };
 
+struct HistogramResult {
+  std::vector<double> edges;
+  std::vector<std::uint64_t> counts;
+  std::uint64_t below = 0, above = 0, nan = 0;  ///< the cells in no bin
+};
+
+/// 128 bits, which hold any count, and any sum of integers.
+using WholeNumber = detail::Int128;
+/// One value of any result. The vector has a probe's points.
+using ResultValue = std::variant<double, WholeNumber, std::vector<double>, HistogramResult, RegionTable>;
+
 /// What a run found.
 class Report {
  public:
@@ -93,6 +105,10 @@ class Report {
   std::vector<double> values(const std::string& name) const;
   /// The latest table that a `measure` made. On many ranks, only the first has its rows.
   RegionTable table(const std::string& name) const;
+  /// One of the ResultSummary::count values of a result of any kind, from 0.
+  ResultValue value(const std::string& name, std::size_t number) const;
+  /// The names that `field` takes.
+  std::vector<std::string> kept_fields() const;
   /// This rank's cells of a field in RunOptions::keep, as the run left them.
   AnyArray field(const std::string& name) const;
   const Summary& summary() const;

@@ -12,6 +12,7 @@
 #include "tessella/distributed/ranks.hpp"
 #include "tessella/problem/error.hpp"
 #include "tessella/problem/report.hpp"
+#include "tessella/problem/step_function.hpp"
 #include "tessella/problem/step_kind.hpp"
 
 // This header needs no Kokkos. To pass Views or an instance, include <tessella/problem/problem.hpp>.
@@ -48,6 +49,8 @@ struct RunOptions {
   bool fresh = false;
   /// The fields that the report holds afterwards. Such a report must be destroyed before Kokkos ends.
   std::vector<std::string> keep{};
+  /// Also keeps every other field, but for those whose value is in the host program's own array.
+  bool keep_all = false;
   /// Called before each step outside all loops, and before each pass of a loop.
   std::function<void(const Progress&)> progress{};
   /// Once this is true on any rank, the run ends its pass, saves its checkpoint if it has one, and returns. Either all
@@ -85,8 +88,14 @@ class Problem {
   /// are then cut as the ranks' Views are. If the blocks overlap or leave gaps, the run throws on every rank.
   void bind(const std::string& field, const AnyArray& view, const Block& block = {});
 
+  /// Lets that field begin with an array's cells, in place of its `file`, `init` or `values`, on one rank. The array is
+  /// never written, and steps may give the field another shape or type. It is copied if they write the field.
+  void supply(const std::string& field, const AnyArray& array);
+
   /// It hides a built-in step of the same name.
   void add_step(StepKind kind);
+  /// The built-in ones and the host program's.
+  const std::vector<StepKind>& step_kinds() const;
 
   /// A line for each step; or the keys of one step, or of "fields".
   std::string help(const std::string& subject = {}) const;
@@ -113,12 +122,21 @@ class Problem {
     return run_on(detail::erase_space(exec), options);
   }
 
+  /// Plans the problem's only step, on that instance, for arrays like those that were supplied. Of those it reads only
+  /// elements and weights, which must be on the host. Other fields' declarations count only for an output's type.
+  /// Throws an InputError.
+  template <class Exec>
+  StepFunction function(const Exec& exec) const {
+    return function_on(detail::erase_space(exec));
+  }
+
   /// Runs each step once but those with effects, times its candidate tiles, and remembers the best. Throws as `run`.
   Report tune(const RunOptions& options = {}) const;
 
  private:
   explicit Problem(std::shared_ptr<const detail::Source> source) : source_(std::move(source)) {}
   Report run_on(const detail::Space& space, const RunOptions& options) const;
+  StepFunction function_on(const detail::Space& space) const;
 
   std::shared_ptr<const detail::Source> source_;
   detail::BoundViews bindings_;

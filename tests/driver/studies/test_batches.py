@@ -374,3 +374,9 @@ def test_progress_shows_the_file(driver):
         running(driver, problem, driver.folder, stderr=stderr) as process,
     ):
         wait_for(process, lambda: re.search("file 1 of 2.*scans/a.npy", log.read_text()))
+
+
+def test_one_number_of_each_pass_is_not_reduced_over_the_grid(driver):
+    loop = {"for": {"each": "k", "in": [0, 1, 2], "steps": [{"compute": {"m": "k"}}]}}
+    problem = {"grid": {"shape": [4]}, "steps": [loop, {"reduce": {"name": "typical", "mean": "m"}}]}
+    assert "that of the loop's last pass" in driver.call("check", driver.problem(problem), status=2).stderr

@@ -47,14 +47,6 @@ void decode_cells(std::span<const From> cells, const Decoding& rule, To* values)
   }
 }
 
-/// Whether no cell of `from` needs a look.
-bool always_fits(Type from, Type to) {
-  if (from == to || to == Type::float64 || from == Type::boolean) return true;
-  if (is_float(from)) return false;
-  return to == Type::boolean ||
-         (fits(to, stored_value(from, lowest<double>)) && fits(to, stored_value(from, highest<double>)));
-}
-
 template <class T>
 std::optional<long double> first_misfit(std::span<const T> cells, Type type) {
   // Most cells pass this quick test.
@@ -119,6 +111,13 @@ bool fits(Type type, long double value) {
   if (type == Type::boolean) return !is_nan(value);
   const long double stored = stored_value(type, value);
   return is_float(type) ? std::isinf(stored) == std::isinf(value) : stored == value;
+}
+
+bool always_fits(Type from, Type to) {
+  if (from == to || to == Type::float64 || from == Type::boolean) return true;
+  if (is_float(from)) return false;
+  return to == Type::boolean ||
+         (fits(to, stored_value(from, lowest<double>)) && fits(to, stored_value(from, highest<double>)));
 }
 
 std::unique_ptr<Reader> decoded(std::unique_ptr<Reader> stored, const std::optional<Type>& declared) {

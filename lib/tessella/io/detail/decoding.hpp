@@ -24,6 +24,8 @@ struct Decoding {
 
 /// Whether a cell of that type keeps the value. Floating-point types may round it.
 bool fits(Type type, long double value);
+/// Whether no cell of `from` needs a look.
+bool always_fits(Type from, Type to);
 
 /// A reader of the values that `stored` means, which refuses any that the `declared` type cannot hold.
 std::unique_ptr<Reader> decoded(std::unique_ptr<Reader> stored, const std::optional<Type>& declared);

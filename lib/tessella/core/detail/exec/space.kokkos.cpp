@@ -3,6 +3,7 @@
 #include <atomic>
 #include <utility>
 
+#include "tessella/core/cancellation.hpp"
 #include "tessella/core/detail/array/views.hpp"
 #include "tessella/core/detail/exec/machine.hpp"
 #include "tessella/core/detail/exec/policy.hpp"
@@ -143,16 +144,21 @@ void Space::walk_tiles(const char* label, const Box3& box, const Index3& tile, c
                        TileFunction call) const {
   thread_local std::string name;  // keeps its memory from launch to launch
   name = label;
+  const std::atomic<bool>* cancelled = CancellationScope::flag();
   visit_host(*this, [&]<class Exec>(const Exec& exec) {
+    const CancellationScope none(nullptr);  // nothing may throw inside a parallel region
     const WorkerToken<Exec> token(exec);
     launch_tiles(name, exec, box, tile, [&](const Box3& merged) {
       const int worker = token.acquire();
       const std::uint64_t mode = flushes_ ? flush_subnormals() : 0;
-      for (const Box3 part : Tiles<3>(merged, tile)) call(work, part, worker);
+      for (const Box3 part : Tiles<3>(merged, tile)) {
+        if (cancelled == nullptr || !cancelled->load(std::memory_order_relaxed)) call(work, part, worker);
+      }
       if (flushes_) restore_float_mode(mode);
       token.release(worker);
     });
   });
+  CancellationScope::throw_if_cancelled();
 }
 
 }  // namespace tessella::detail

@@ -55,7 +55,8 @@ OperationPtr plan_squared_distance(const Job& job, const Spacing& weights, const
   sweeps.front().rule.seed = ends.seed;
   sweeps.back().rule.finish = ends.finish;
   // A float64 that is not zero may round to zero as a float32.
-  return plan_sweeps(job, exact && job.in.type != Type::float64 ? Type::float32 : Type::float64, sweeps, name);
+  const bool single = exact && job.in.type != Type::float64 && job.out.type != Type::float64;
+  return plan_sweeps(job, single ? Type::float32 : Type::float64, sweeps, name);
 }
 
 /// Whether no face adds a winning cell that is nearer than the one which it copies.

@@ -166,6 +166,16 @@ void from_view(Planner& planner, const Word& name, const Binding& binding) {
   if (binding.is_stacked && !binding.boxes.empty()) require_grid_shape(planner, name, info.grid);
 }
 
+StepWork from_supplied(Planner& planner, const Word& name, const Binding& binding) {
+  const AnyArray& view = binding.view;
+  const Type type = declare(planner, name, FileInfo{view.type(), view.rank(), binding.shape}).type;
+  if (!is_float(type) && !always_fits(view.type(), type))
+    planner.keys.place("type").fail("'", name.word, "' is declared ", type_name(type),
+                                    ", which may not hold its array of ", type_name(view.type()),
+                                    "; convert the array, or declare another type");
+  return [cells = view.cells()](const StepArguments& call) { copy_cells(call.space, cells, call.out[0]); };
+}
+
 }  // namespace
 
 FieldInfo described_field(Planner& planner, const std::optional<FileInfo>& brought) {
@@ -193,6 +203,8 @@ StepPlan plan_declaration(const Context& context, State& state, const Declaratio
   StepWork work;
   if (declaration.is_bound) {
     from_view(planner, name, context.bindings.at(name.word));
+  } else if (declaration.is_supplied) {
+    work = from_supplied(planner, name, context.bindings.at(name.word));
   } else if (planner.keys.has("file")) {
     work = from_file(planner, name);
   } else {

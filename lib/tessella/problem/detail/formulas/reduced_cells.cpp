@@ -3,6 +3,19 @@
 #include <utility>
 
 namespace tessella::detail {
+namespace {
+
+/// It would stand for its last value in every cell of the grid, where all its values seem to be meant.
+void refuse_result_of_loop(const State& state, const Formula& values) {
+  const auto name = state.loops.empty() ? state.find(values.bare_name()) : std::nullopt;
+  if (!name || name->is_field) return;
+  const Scalar& scalar = state.scalars[name->number];
+  if (scalar.kind == Scalar::Kind::result && !scalar.made_over.empty())
+    values.fail("'", scalar.name, "' is one number here, that of the loop's last pass; to take in all passes, add ",
+                "them up with 'compute' inside the loop, or write them with 'results'");
+}
+
+}  // namespace
 
 ReducedCells::ReducedCells(Planner& planner, const Formula& values, As as) : rows_(ReducedRows::of(planner, values)) {
   if (rows_) {
@@ -12,6 +25,7 @@ ReducedCells::ReducedCells(Planner& planner, const Formula& values, As as) : row
                                                  Decomposition::slabs({1, 1, 1}, {}, context.comm().size(), 2));
     return;
   }
+  refuse_result_of_loop(planner.state, values);
   FieldFormula formula = bind_formula(planner, values);
   std::vector<FieldFormula> formulas;
   if (const auto* where = planner.keys.find<Formula>("where")) {

@@ -50,6 +50,7 @@ struct Declaration {
   Keys keys{};
   bool is_bound = false;     ///< to a host program's View
   bool is_implicit = false;  ///< only the binding declares it
+  bool is_supplied = false;  ///< it begins with a host program's cells, and is bound to them if they never change
 };
 
 /// A `repeat` has `times`, an `evolve` an order, and a `for` a variable. Its keys give that its values.

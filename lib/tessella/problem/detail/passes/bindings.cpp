@@ -19,7 +19,8 @@ void check_bindings(const Model& model) {
                                     "' is bound to a View, so this file would not be read; drop one of them");
     if (used.contains(name)) continue;
     const std::string hint = suggestion(name, {used.begin(), used.end()});
-    model.place.fail("a View is bound to '", name, "', but the problem has no field of that name",
+    model.place.fail(field.is_supplied ? "an array is given for '" : "a View is bound to '", name,
+                     "', but the problem has no field of that name",
                      hint.empty() ? "; to bind it all the same, declare it: fields: {" + name + ": {}}" : hint);
   }
 }

@@ -6,7 +6,7 @@ Compiled compile(const Context& context, std::size_t budget) {
   const Model& model = context.model;
   check_rank_count(context);
   Schedule schedule(model);
-  find_last_uses(model, context.options.keep, schedule);
+  if (!context.options.keep_all) find_last_uses(model, context.options.keep, schedule);
   fuse_reductions(model, schedule);
   choose_blocked_steps(model, context.block_steps, schedule);
   Trace trace = validate(context, schedule, budget);

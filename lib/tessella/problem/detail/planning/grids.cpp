@@ -166,7 +166,8 @@ FilterEdges filter_edges(Planner& planner, const FieldInfo& in, const Index3& wi
 }
 
 Type filtered_type(const Planner& planner, Type in) {
-  return planner.declared_type("output") == Type::float64 ? Type::float64 : computed_type(in);
+  const bool is_wide = computed_type(planner.declared_type("output").value_or(in)) == Type::float64;
+  return is_wide ? Type::float64 : computed_type(in);
 }
 
 void require_slope_spacing(const FaceRules& rules, const Grid& grid, int axis) {

@@ -34,7 +34,7 @@ FaceRules step_rules(Planner& planner, FieldInfo info);
 FaceRules step_boundary(Planner& planner, const FieldInfo& info);
 /// That boundary for a filter that reads so far. Throws if it gives no values there.
 FilterEdges filter_edges(Planner& planner, const FieldInfo& in, const Index3& width);
-/// The type of a filter's output: float64 if the input needs it, or the field is declared so.
+/// The type of a filter's output: float64 if the input needs it, or the type that the field declares does.
 Type filtered_type(const Planner& planner, Type in);
 /// Throws if a face on that axis gives a slope, and the spacing is unknown.
 void require_slope_spacing(const FaceRules& rules, const Grid& grid, int axis);

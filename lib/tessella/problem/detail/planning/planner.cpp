@@ -102,8 +102,8 @@ Field& Planner::target(const Word& name) {
 }
 
 std::optional<Type> Planner::declared_type(const std::string& key) const {
-  const auto found = state.find(keys.word(key).word);
-  return found && found->is_field ? state.fields[found->number].declared : std::nullopt;
+  const auto found = std::ranges::find(state.fields, keys.word(key).word, &Field::name);  // it may have no cells yet
+  return found != state.fields.end() ? found->declared : std::nullopt;
 }
 
 Contract::Write& Planner::write(const Word& name, FieldInfo info) {

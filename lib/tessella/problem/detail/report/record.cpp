@@ -84,6 +84,16 @@ Json fields_json(const Summary& summary) {
 
 }  // namespace
 
+ResultValue owned_copy(const Value& value) {
+  if (value.table && value.table->holds_points()) return value.table->point_values();
+  if (value.table) return value.table->copy(value.table->header().names());
+  if (!value.histogram) return value.whole ? ResultValue(*value.whole) : ResultValue(value.number);
+  const Histogram& bins = *value.histogram;
+  HistogramResult copy{{}, {bins.counts.begin(), bins.counts.end()}, bins.below, bins.above, bins.nan};
+  for (std::size_t edge = 0; edge < bins.edge_bits.size(); ++edge) copy.edges.push_back(bins.edge(edge));
+  return copy;
+}
+
 void write_report(const RunRecord& record, const std::function<void(std::string_view)>& sink) {
   const Summary& summary = record.summary;
   Json steps = Json::array();

@@ -14,6 +14,8 @@ struct RunRecord {
   std::map<std::string, AnyArray> fields{};
 };
 
+ResultValue owned_copy(const Value& value);
+
 /// Gives `sink` the report's JSON piece by piece, as the results may be many.
 void write_report(const RunRecord& record, const std::function<void(std::string_view)>& sink);
 

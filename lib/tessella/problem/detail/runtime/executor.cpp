@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "tessella/core/cancellation.hpp"
 #include "tessella/core/detail/exec/profiling.hpp"
 #include "tessella/problem/detail/checkpoint/writer.hpp"
 #include "tessella/problem/detail/report/summary.hpp"
@@ -64,6 +65,7 @@ void Executor::run_at(const Step& step, int position) {
 
 void Executor::execute(const Step& step, const StepPlan& plan, const Path* file) {
   const Contract& contract = plan.contract;
+  CancellationScope::throw_if_cancelled();
   last_run_ = &step;
   note_call(contract, state_, summaries_[step.number]);
   if (state_.loops.empty()) return store_.execute(contract, plan.work, {}, file);
@@ -119,6 +121,7 @@ void Executor::begin_outer(const Step& step) {
 }
 
 void Executor::begin_pass(const Step& loop) {
+  CancellationScope::throw_if_cancelled();
   store_.begin_pass(loop);
   if (!context_.options.progress) return;
   progress_.done = 0;

@@ -68,10 +68,8 @@ class Run {
       throw;
     }
     summary.steps = executor_.summaries();
-    for (const std::string& name : context_.options.keep) {
-      const auto found = state_.find(name);
-      if (found && state_.fields[found->number].allocation)
-        record.fields[name] = store_.keep(state_.fields[found->number]);
+    for (Field& field : state_.fields) {
+      if (field.info && field.allocation && is_kept(field)) record.fields[field.name] = store_.keep(field);
     }
     context_.model.place.blame([&] { store_.hand_back(); });
     context_.space.fence();
@@ -81,6 +79,11 @@ class Run {
   }
 
  private:
+  bool is_kept(const Field& field) const {
+    const RunOptions& options = context_.options;
+    return (options.keep_all && field.binding == nullptr) || std::ranges::count(options.keep, field.name) > 0;
+  }
+
   const Context& context_;
   const Compiled& compiled_;
   State state_;
@@ -153,6 +156,8 @@ RunRecord run_model(const Model& model, const BoundViews& views, const Space& sp
   RunRecord record;
   together(comm, [&] {
     require_reachable(views, space);
+    if (!comm.alone() && std::ranges::any_of(model.fields, &Declaration::is_supplied))
+      throw InputError("an array is supplied to a run on one rank; on many, bind each rank's block");
     Context context(model, space, comm, options, bindings_of(comm, views, true));
     require_one_problem(context);
     context.run_mark = run_mark_for(context);

@@ -16,4 +16,7 @@ enum class Purpose { run, tune };
 RunRecord run_model(const Model& model, const BoundViews& views, const Space& space, const RunOptions& options,
                     Purpose purpose);
 
+/// In step_function.cpp.
+StepFunction function_of(std::shared_ptr<const Model> model, const BoundViews& views, const Space& space);
+
 }  // namespace tessella::detail

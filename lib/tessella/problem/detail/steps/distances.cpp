@@ -11,7 +11,8 @@ StepWork plan_lengths(bool is_thickness, StepSetup& setup) {
   in.grid.require_lengths(is_thickness ? "a thickness" : "a distance");
   const FaceRules rules = step_boundary(planner, in);
   planner.gaps = Gaps::any;  // without a zero cell it is infinite
-  const Job job = planner.job(in, planner.output(in.as(Type::float32)).info);
+  const Type type = is_thickness ? Type::float32 : filtered_type(planner, Type::float32);
+  const Job job = planner.job(in, planner.output(in.as(type)).info);
   const OperationPtr operation =
       is_thickness ? plan_local_thickness(job, in.grid.spacing, rules) : plan_distance(job, in.grid.spacing, rules);
   return refusing_gaps(planner, "input", planner.work_of(operation));

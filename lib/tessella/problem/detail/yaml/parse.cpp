@@ -102,6 +102,18 @@ std::vector<std::pair<Word, Scope>> declared_names(const Node& key, Model& model
   return names;
 }
 
+/// The host program's cells take the place of those that the problem would read or make up.
+void take_supplied(Declaration& field, Type type, const Model& model) {
+  std::vector<std::string> replaced = names_of(file_option_keys());
+  replaced.insert(replaced.end(), {"file", "init", "values", "like", "shape"});
+  std::erase_if(field.keys.entries,
+                [&](const Keys::Entry& entry) { return std::ranges::count(replaced, entry.key.word) > 0; });
+  const auto writes = [&](const Step& step) { return step.writes.contains(field.name.word); };
+  const bool converts = field.keys.has("type") && type_named(field.keys.word("type").word) != type;
+  field.is_supplied = true;
+  field.is_bound = !converts && std::ranges::none_of(model.steps, writes);
+}
+
 std::vector<Declaration> parse_fields(const ProblemText& problem, Model& model) {
   const Node& fields = section(problem.root, "fields");
   std::vector<Declaration> declared;
@@ -150,6 +162,10 @@ std::shared_ptr<const Model> parse_model(const ProblemText& problem) {
   model->grid = parse_keys(section(root, "grid"), grid_keys(), "the grid", {*model});
   model->fields = parse_fields(problem, *model);
   parse_steps(section(root, "steps"), *model);
+  for (Declaration& field : model->fields) {
+    if (const auto given = problem.supplied.find(field.name.word); given != problem.supplied.end())
+      take_supplied(field, given->second, *model);
+  }
   finish_definitions(section(root, "define"), *model);
   model->definitions.end_parsing();
   add_spellings(root, *model);

@@ -11,7 +11,8 @@ struct ProblemText {
   Node root;
   std::filesystem::path file{};
   std::vector<StepKind> kinds{};
-  std::set<std::string> bound{};  ///< the fields that a host program has
+  std::set<std::string> bound{};           ///< the fields that a host program has
+  std::map<std::string, Type> supplied{};  ///< those of them that only begin with its cells
 };
 
 /// Checks the version and the outermost keys, which needs no kinds of step.
