@@ -40,6 +40,10 @@ foreach(example IN ITEMS two_stage_blur api_tour)
   set_tests_properties(example.${example} PROPERTIES ENVIRONMENT ${share_cores})
 endforeach()
 
+add_executable(cpp_calls EXCLUDE_FROM_ALL peers/cpp_calls.cpp)
+tessella_compile_options(cpp_calls)
+target_link_libraries(cpp_calls PRIVATE tessella::io)
+
 if(TESSELLA_MPI_TARGET)
   add_executable(on_ranks ${PROJECT_SOURCE_DIR}/examples/on_ranks.cpp)
   tessella_compile_options(on_ranks)

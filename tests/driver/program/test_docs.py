@@ -49,7 +49,9 @@ def examples(language):
 def test_every_block_is_of_a_kind_that_is_tested():
     kinds = {tag for page in PAGES for tag, _ in FENCED.findall(read(page))}
     assert kinds <= {"yaml", "sh", "cpp", "cmake", "python", "text"}
-    assert [len(examples(kind)) for kind in ("python", "text")] == [1, 1]
+    assert len(examples("text")) == 1
+    # tests/python runs those that need the package.
+    assert [page.stem for page in PAGES if blocks(page, "python")] == ["README", "from-scipy", "python"]
 
 
 def write_inputs(folder):

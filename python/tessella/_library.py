@@ -1,0 +1,16 @@
+"""Loads the extension module."""
+
+import os
+
+# A thread of GCC's OpenMP that waits spins for many milliseconds, on a core that NumPy or dask could use. The library
+# reads its limit as it is loaded, and other libraries and programs keep their own.
+_is_limited = "GOMP_SPINCOUNT" in os.environ or "OMP_WAIT_POLICY" in os.environ
+if not _is_limited:
+    os.environ["GOMP_SPINCOUNT"] = "3000"
+try:
+    from . import _native as native
+finally:
+    if not _is_limited:
+        del os.environ["GOMP_SPINCOUNT"]
+
+__all__ = ["native"]
