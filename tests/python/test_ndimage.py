@@ -96,7 +96,8 @@ def test_signature_is_scipys(name):
 @pytest.mark.parametrize("name", ["grey_dilation", "grey_erosion", "minimum_filter", "maximum_filter", "median_filter"])
 def test_flat_windows(cases, name):
     for case in cases([*NUMBERS, "bool"]):
-        case.with_window().check(name, output=case.pick([None, None, np.float64]))
+        # On one axis, SciPy's rank filters write their input's type into any output.
+        case.with_window().check(name, output=case.pick([None, np.float64]) if case.input.ndim > 1 else None)
 
 
 @pytest.mark.parametrize("name", ["minimum_filter", "maximum_filter"])

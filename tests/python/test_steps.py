@@ -145,7 +145,7 @@ def test_the_output_is_converted():
         (BALL | {"boundary": "warp"}, ValueError, "^dilate.boundary: 'warp' is not a boundary"),
         (BALL | {"spacing": [1, 2, 3]}, ValueError, "^spacing: this lists 3 axes"),
         (BALL | {"nan": "skip}\n,x: ["}, ValueError, "^dilate.nan: "),
-        (BALL | {"iterations": {1}}, TypeError, "numbers, text, lists and dicts"),
+        ({"element": {"box": {1}}}, TypeError, "numbers, text, lists and dicts"),
         (BALL | {"radius": 1}, TypeError, "unexpected keyword argument 'radius'"),
         (BALL | {"input": [1]}, TypeError, "multiple values"),
         (BALL | {"dtype": "int8", "out": np.ones((4, 5))}, ValueError, "dtype is int8, but out is float64"),
