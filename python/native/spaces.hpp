@@ -1,11 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <numeric>
+#include <span>
 #include <vector>
 
 #include "tessella/problem/run.hpp"
 
-// All that the module asks of Kokkos and Cuda themselves. Only `has_cuda` may be called outside `with_kokkos`.
+// All that the module asks of Kokkos and Cuda themselves. Only `has_cuda` and `bits_in` may be called outside
+// `with_kokkos`.
 namespace tessella::python {
 
 enum class Where : std::uint8_t { one_thread, host, gpu };
@@ -18,6 +22,13 @@ bool has_cuda();
 int started_gpu();
 /// In a forked process, on the thread that takes the place of the one which started Kokkos.
 void restart_host_threads(int count);
+
+/// All bits that some byte has set.
+inline unsigned bits_in(std::span<const std::uint8_t> bytes) {
+  return std::accumulate(bytes.begin(), bytes.end(), std::uint8_t{}, std::bit_or<std::uint8_t>());
+}
+/// The same on the host's threads.
+unsigned bits_in_parallel(std::span<const std::uint8_t> bytes);
 
 /// Copies a GPU's memory to the host, and waits for it.
 void download(void* to, const void* from, std::size_t bytes);

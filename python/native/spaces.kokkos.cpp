@@ -36,6 +36,18 @@ void restart_host_threads([[maybe_unused]] int count) {
 #endif
 }
 
+unsigned bits_in_parallel(std::span<const std::uint8_t> bytes) {
+  static constexpr std::size_t block = 1 << 16;
+  const Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace> blocks(0, (bytes.size() + block - 1) / block);
+  const auto add_block = [bytes](std::size_t number, unsigned& found) {
+    const auto rest = bytes.subspan(number * block);
+    found |= bits_in(rest.first(std::min(block, rest.size())));
+  };
+  unsigned bits = 0;
+  Kokkos::parallel_reduce("tessella::python::bits", blocks, add_block, Kokkos::BOr<unsigned>(bits));
+  return bits;
+}
+
 void download(void* to, const void* from, std::size_t bytes) {
   using Unmanaged = Kokkos::MemoryTraits<Kokkos::Unmanaged>;
   using Memory = Kokkos::DefaultExecutionSpace::memory_space;

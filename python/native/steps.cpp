@@ -3,6 +3,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
+
 #include "bindings.hpp"
 #include "conversions.hpp"
 #include "runtime.hpp"
@@ -53,6 +55,21 @@ std::vector<AnyArray> all_cells(const std::vector<Array>& arrays) {
   return cells;
 }
 
+/// Both are packed.
+bool overlap(const Readable& input, const Writable& output) {
+  const auto in = reinterpret_cast<std::uintptr_t>(input.data()), out = reinterpret_cast<std::uintptr_t>(output.data());
+  return in < out + output.nbytes() && out < in + input.nbytes();
+}
+
+bool has_bytes_above_one(const Readable& packed) {
+  constexpr std::size_t most_for_one_thread = 1 << 18;
+  const std::span bytes(static_cast<const std::uint8_t*>(packed.data()), packed.nbytes());
+  if (bytes.size() <= most_for_one_thread) return bits_in(bytes) > 1;
+  unsigned bits = 0;
+  with_kokkos(no_gpu, [&] { bits = bits_in_parallel(bytes); });
+  return bits > 1;
+}
+
 class Function {
  public:
   Function(const std::string& yaml, const std::map<std::string, Readable>& arrays, int gpu, bool on_one_thread)
@@ -79,9 +96,12 @@ class Function {
     return described;
   }
 
-  nb::dict run(const std::vector<Readable>& inputs, const std::vector<Writable>& outputs,
-               const std::optional<Writable>& workspace, const Streams& streams) const {
+  nb::object run(const std::vector<Readable>& inputs, const std::vector<Writable>& outputs,
+                 const std::optional<Writable>& workspace, const Streams& streams) const {
     const std::vector<AnyArray> in = all_cells(inputs), out = all_cells(outputs);
+    for (const Writable& output : outputs) {
+      if (std::ranges::any_of(inputs, [&](const Readable& input) { return overlap(input, output); })) return nb::none();
+    }
     const auto memory =
         workspace ? std::span(static_cast<std::byte*>(workspace->data()), workspace->nbytes()) : std::span<std::byte>();
     std::map<std::string, ResultValue> results;
@@ -103,6 +123,7 @@ class Function {
 
 void bind_steps(nb::module_& module) {
   module.def("step_kinds", step_kinds);
+  module.def("has_bytes_above_one", has_bytes_above_one);
   nb::class_<Function>(module, "Function")
       .def(nb::init<const std::string&, const std::map<std::string, Readable>&, int, bool>())
       .def_prop_ro("inputs", &Function::inputs)

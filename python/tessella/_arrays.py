@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import functools
 import importlib
+import math
 import sys
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol, TypeVar
@@ -12,9 +13,11 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from ._errors import InputError
+from ._library import native
 
 HOST = -1
 DLPACK_CPU, DLPACK_CUDA = 1, 2
+CACHE_LINE, LEAST_ALIGNED_BYTES = 128, 2**20
 BOOL = np.dtype(bool)
 CELL_TYPES = frozenset(map(np.dtype, ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8"]))
 
@@ -58,18 +61,16 @@ class Library:
         flags = array.flags
         return bool((flags.c_contiguous if order == "C" else flags.f_contiguous) and flags.aligned)
 
-    def has_odd_truths(self, array: Any) -> bool:
-        """NumPy takes any byte but 0 for true, and Pillow's masks hold 255. C++ and the GPU libraries take only 1."""
-        return self.gpu == HOST and bool(array.view(np.uint8).max(initial=0) > 1)
-
     def is_writable(self, array: Any) -> bool:
         return bool(array.flags.writeable)
 
-    def address(self, array: Any) -> int:
-        return int(array.ctypes.data)
-
     def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any], order: str = "C") -> Any:
-        return np.empty(shape, dtype, "C" if order == "C" else "F")
+        """NumPy's own memory begins inside a cache line, which costs a kernel that streams its stores up to 25%."""
+        size = math.prod(shape) * dtype.itemsize
+        if size < LEAST_ALIGNED_BYTES:
+            return np.empty(shape, dtype, "C" if order == "C" else "F")
+        memory = np.empty(size + CACHE_LINE, np.uint8)
+        return np.ndarray(shape, dtype, memory, -memory.ctypes.data % CACHE_LINE, order="C" if order == "C" else "F")
 
     def assign(self, target: Any, source: Any) -> None:
         target[...] = source
@@ -102,9 +103,6 @@ class CuPy(Library):
 
     def is_writable(self, array: Any) -> bool:
         return True
-
-    def address(self, array: Any) -> int:
-        return int(array.data.ptr)
 
     def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any], order: str = "C") -> Any:
         with self.xp.cuda.Device(self.gpu):
@@ -162,9 +160,6 @@ class TorchOnGpu(Library):
 
     def is_writable(self, array: Any) -> bool:
         return True
-
-    def address(self, array: Any) -> int:
-        return int(array.data_ptr())
 
     def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any], order: str = "C") -> Any:
         if order == "F":
@@ -277,18 +272,17 @@ class Operand:
         return self.library.is_packed(self.array, order) and self.library.dtype(self.array) == self.dtype
 
     def pack(self, order: str) -> None:
-        """Takes a copy in its place, if it has gaps, another order, another byte order, or odd truths."""
-        if self.dtype == BOOL and self.library.has_odd_truths(self.array):
-            self.array = np.not_equal(self.array.view(np.uint8), 0, order="C" if order == "C" else "F")
-        elif not self.is_packed(order):
+        """Takes a copy in its place, unless it is as the library's kernels need it."""
+        if not self.is_packed(order):
             copy = self.library.empty(tuple(self.array.shape), self.dtype, order)
             self.library.assign(copy, self.array)
             self.array = copy
+        # NumPy takes any byte but 0 for true, and Pillow's masks hold 255. C++ and the GPU libraries take only 1.
+        if self.dtype == BOOL and self.library.gpu == HOST and native.has_bytes_above_one(self.array):
+            self.array = self.array.view(np.uint8) != 0
 
-    def overlaps(self, other: Operand) -> bool:
-        """Both are packed."""
-        mine, theirs = self.library.address(self.array), other.library.address(other.array)
-        return bool(mine < theirs + other.array.nbytes and theirs < mine + self.array.nbytes)
+    def exported(self) -> Any:
+        return self.library.export(self.array)
 
 
 def packed_together(arrays: Mapping[str, Any]) -> tuple[dict[str, Operand], str]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from . import _yaml
-from ._arrays import BOOL, HOST, Operand, cell_type, on_host, packed_together, require_together, streams_of
+from ._arrays import HOST, Library, Operand, cell_type, on_host, packed_together, require_together, streams_of
 from ._errors import Error, InputError
 from ._library import native
 
@@ -46,8 +46,7 @@ class Call:
             return _yaml.plain(cells)
         if cells.ndim > 3:
             raise InputError(f"'{name}' has {cells.ndim} axes, but an array has 1 to 3")
-        dtype = np.float32 if cells.dtype == np.float16 else cell_type(cells.dtype)
-        self.constants[name] = np.require(cells.view(np.uint8) != 0 if dtype == BOOL else cells, dtype, ["C", "A"])
+        self.constants[name] = cells
         return name
 
     def run(self, dtype: Any, out: Any) -> tuple[Any, dict[str, Any]]:
@@ -56,13 +55,10 @@ class Call:
         first = next(iter(operands.values()))
         target = None if out is None else _target(out, dtype, first)
         plan = self._plan(operands, order, target.dtype if target else (None if dtype is None else cell_type(dtype)))
-        if plan.shape is None:
-            return None, plan.run(operands, None)
-        if target is None:
-            output = first.library.empty(plan.shape, plan.dtype, order)
-            results = plan.run(operands, first.library.export(output))
-            return first.library.restore(output), results
-        return out, plan.run_into(operands, target, order)
+        if target is not None:
+            return out, plan.run_into(operands, target, order)
+        output, results = plan.run_anew(operands, first.library, order)
+        return None if output is None else first.library.restore(output), results
 
     def _plan(self, operands: Mapping[str, Operand], order: str, dtype: np.dtype[Any] | None) -> "Plan":
         identity = (
@@ -99,14 +95,21 @@ def _target(out: Any, dtype: Any, first: Operand) -> Operand:
     return target
 
 
+def _packed_constant(cells: np.ndarray[Any, Any]) -> Any:
+    constant = Operand(cells.astype(np.float32) if cells.dtype == np.float16 else cells)
+    constant.pack("C")
+    return constant.array
+
+
 class Plan:
     def __init__(self, call: Call, operands: Mapping[str, Operand], order: str, dtype: np.dtype[Any] | None) -> None:
         document = _yaml.Document(call.problem(order, dtype))
-        arrays = {name: operand.library.export(operand.array) for name, operand in operands.items()}
+        arrays = {name: operand.exported() for name, operand in operands.items()}
         is_small = all(math.prod(one.array.shape) <= MOST_CELLS_FOR_ONE_THREAD for one in operands.values())
         gpu = next(iter(operands.values())).library.gpu
+        arrays |= {name: _packed_constant(cells) for name, cells in call.constants.items()}
         try:
-            self._function = native.Function(document.text, arrays | call.constants, gpu, is_small)
+            self._function = native.Function(document.text, arrays, gpu, is_small)
         except Error as error:
             raise type(error)(document.located(str(error), within=2)) from None
         for warning in self._function.warnings:
@@ -118,28 +121,29 @@ class Plan:
         self.shape = outputs[0][0] if outputs else None
         self.dtype = np.dtype(outputs[0][1] if outputs else None)
 
-    def run(self, operands: Mapping[str, Operand], output: Any, *others: Operand) -> dict[str, Any]:
-        """`output` is exported. The call is ordered with the streams of `others` too."""
-        library = next(iter(operands.values())).library
-        inputs = [operands[name].library.export(operands[name].array) for name in self._inputs]
+    def run(self, operands: Mapping[str, Operand], library: Library, output: Any) -> dict[str, Any] | None:
+        """`library` is the output's. Returns the results, or does nothing if the output overlaps an input."""
+        inputs = [operands[name].exported() for name in self._inputs]
+        outputs = [] if output is None else [library.export(output)]
         workspace = library.export(library.empty((self._workspace_bytes,), BYTE)) if self._workspace_bytes else None
-        streams = [] if library.gpu == HOST else streams_of({one.library for one in (*operands.values(), *others)})
+        streams = [] if library.gpu == HOST else streams_of({library, *[one.library for one in operands.values()]})
         try:
-            return self._function.run(inputs, [] if output is None else [output], workspace, streams)
+            return self._function.run(inputs, outputs, workspace, streams)
         except Error as error:
             raise type(error)(self._document.located(str(error), within=2)) from None
 
+    def run_anew(self, operands: Mapping[str, Operand], library: Library, order: str) -> tuple[Any, dict[str, Any]]:
+        output = None if self.shape is None else library.empty(self.shape, self.dtype, order)
+        return output, self.run(operands, library, output) or {}
+
     def run_into(self, operands: Mapping[str, Operand], target: Operand, order: str) -> dict[str, Any]:
-        shape = tuple(target.array.shape)
-        if shape != self.shape:
-            raise InputError(f"the output has shape {self.shape}, but the array for it has shape {shape}")
-        library = target.library
-        is_apart = target.is_packed(order) and not any(target.overlaps(one) for one in operands.values())
-        if is_apart and target.dtype == self.dtype:
-            return self.run(operands, library.export(target.array), target)
-        output = library.empty(shape, self.dtype, order)
-        results = self.run(operands, library.export(output), target)
-        library.assign(target.array, output)
+        if target.array.shape != self.shape:
+            raise InputError(f"the output has shape {self.shape}, but its array has {tuple(target.array.shape)}")
+        suits = target.dtype == self.dtype and target.is_packed(order)
+        results = self.run(operands, target.library, target.array) if suits else None
+        if results is None:
+            output, results = self.run_anew(operands, target.library, order)
+            target.library.assign(target.array, output)
         return results
 
 

@@ -67,7 +67,7 @@ def run(
     try:
         loaded = native.Problem.parse(document.text) if document else _load(problem)
         _apply(loaded, parameters or {}, settings or {})
-        arrays = {name: operand.library.export(operand.array) for name, operand in operands.items()}
+        arrays = {name: operand.exported() for name, operand in operands.items()}
         outcome = loaded.run(arrays, options, library.gpu, streams_of({one.library for one in operands.values()}))
     except Error as error:
         raise type(error)(located(str(error))) from None

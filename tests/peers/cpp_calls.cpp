@@ -1,5 +1,6 @@
 // The C++ side of from_python.py: times one call of the library on an array file, and writes its output.
-// usage: cpp_calls CASE host|gpu INPUT OUTPUT CALLS   It prints the seconds of a one-shot call, and of a plan's run.
+// usage: cpp_calls CASE host|gpu INPUT OUTPUT CALLS
+// It prints the seconds of a plan's run, of a one-shot call, and of one into a new View.
 #include <chrono>
 #include <cstdio>
 #include <string>
@@ -32,8 +33,12 @@ void time_case(const Exec& exec, const Job& job, const MakePlan& plan) {
   const Kokkos::View<Out***, Kokkos::LayoutRight, Exec> out("out", shape[0], shape[1], shape[2]);
   tessella::read(exec, job.input, in);
   const double one_shot = seconds_each(exec, job.calls, [&] { plan(in, out).run(in, out); });
+  const double into_new = seconds_each(exec, job.calls, [&] {
+    const std::decay_t<decltype(out)> made(Kokkos::view_alloc(Kokkos::WithoutInitializing, "made"), out.layout());
+    plan(in, made).run(in, made);
+  });
   const auto kept = plan(in, out);
-  std::printf("%.9g %.9g\n", one_shot, seconds_each(exec, job.calls, [&] { kept.run(in, out); }));
+  std::printf("%.9g %.9g %.9g\n", seconds_each(exec, job.calls, [&] { kept.run(in, out); }), one_shot, into_new);
   tessella::write(exec, job.output, out);
 }
 

@@ -34,7 +34,7 @@ AS_IN_SCIPY = {
     "label": ndimage.label,
 }
 SMALL_SIDE = 8
-COLUMNS = "{:14}" + "{:>14}" * 5
+COLUMNS = "{:14}" + "{:>14}" * 6
 
 
 class Arrays:
@@ -72,7 +72,7 @@ def volume(side, dtype):
 
 
 def times_of(options, arrays, name, side, calls):
-    """Of C++ in one shot and by a plan; and of Python into an array, into a new one, and by ndimage."""
+    """Of C++ by a plan, in one shot and into a new View; and of Python into an array, into a new one, and by ndimage."""
     dtype, function = CASES[name]
     cells = volume(side, dtype)
     given = arrays.put(cells)
@@ -93,7 +93,7 @@ def times_of(options, arrays, name, side, calls):
 
 
 def print_table(options, arrays, side, calls, unit, scale):
-    print(COLUMNS.format(f"{side}^3, {unit}", "C++", "C++, plan", "Python, out=", "Python", "ndimage"))
+    print(COLUMNS.format(f"{side}^3, {unit}", "C++, plan", "C++", "C++, new View", "Python, out=", "Python", "ndimage"))
     for name in CASES:
         times = [f"{seconds * scale:.3f}" for seconds in times_of(options, arrays, name, side, calls)]
         print(COLUMNS.format(name, *times, ""), flush=True)

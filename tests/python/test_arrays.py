@@ -126,12 +126,14 @@ def test_a_packed_array_is_not_copied(order):
     assert tessella.update("2 * u", u=given).flags[order]
 
 
-def test_any_byte_but_zero_is_true(rng):
+@pytest.mark.parametrize("shape", [(30, 40), (700, 801)])
+def test_any_byte_but_zero_is_true(rng, shape):
     """As in the masks that Pillow gives."""
-    stored = rng.choice(np.uint8([0, 1, 2, 255]), (30, 40))
+    stored = rng.choice(np.uint8([0, 1]), shape)
+    stored[-3:, -3:] = [[0, 1, 2], [255, 1, 1], [1, 1, 2]]
     mask = stored != 0
     assert_same(tessella.erode(stored.view(bool), {"box": 2}), tessella.erode(mask, {"box": 2}))
-    assert_same(tessella.correlate(mask, stored[:3, :3].view(bool)), tessella.correlate(mask, mask[:3, :3]))
+    assert_same(tessella.correlate(mask, stored[-3:, -3:].view(bool)), tessella.correlate(mask, mask[-3:, -3:]))
 
 
 def test_buffers_and_lists():
