@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdio>
 #include <cstdlib>
 
 #include "kokkos_lifetime.hpp"
@@ -66,8 +67,15 @@ void in_forked_process() {
   worker = nullptr;
 }
 
+/// A forked process cannot end its parent's Kokkos, whose static destructors would complain of that.
+void skip_destructors(int status, void* /*unused*/) {
+  std::fflush(nullptr);
+  _exit(status);
+}
+
 void at_exit() {
   obstacle = "tessella has ended with the interpreter";
+  if (worker == nullptr && has_started) on_exit(skip_destructors, nullptr);
   if (worker == nullptr) return;
   worker->close([] {
     if (threads_process == getpid()) app::end_kokkos();

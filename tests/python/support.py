@@ -64,5 +64,5 @@ def output_of(process):
         printed, complaints = process.communicate(timeout=600)
     finally:
         process.kill()
-    assert (process.returncode, complaints) == (0, "")
+    assert (process.returncode, complaints) == (0, ""), complaints
     return printed

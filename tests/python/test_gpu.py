@@ -54,6 +54,7 @@ def test_what_follows_on_the_stream_sees_the_whole_output():
         assert total.item() == np.prod(SHAPE)
 
 
+@pytest.mark.filterwarnings("ignore:.*Profiler clears events")
 @pytest.mark.parametrize("name", ["cupy", "torch-cuda"])
 def test_no_array_crosses_to_the_host(name, rng):
     """By every copy that Cuda's profiler sees. Counts and tables of a few bytes do cross."""
