@@ -22,4 +22,5 @@ target_link_options(tessella_python PRIVATE LINKER:--exclude-libs,ALL LINKER:--a
 
 set_target_properties(tessella_python tessella_driver PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS tessella_python LIBRARY DESTINATION tessella COMPONENT python EXCLUDE_FROM_ALL)
+install(FILES tessella_command.py DESTINATION . COMPONENT python EXCLUDE_FROM_ALL)
 install(TARGETS tessella_driver RUNTIME DESTINATION tessella/bin COMPONENT python EXCLUDE_FROM_ALL)

@@ -1,5 +1,6 @@
 """The package's build backend (PEP 517): scikit-build-core, with Kokkos from ./dev before it and auditwheel after."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -20,7 +21,8 @@ def _with_kokkos(settings: Settings | None) -> Settings:
     found = subprocess.run(["bash", "dev", "options"], stdout=subprocess.PIPE, text=True, check=False)
     if found.returncode != 0:
         sys.exit("tessella cannot be built here; the lines above say what is missing.")
-    options = (line.removeprefix("-D").partition("=") for line in found.stdout.splitlines())
+    *lines, os.environ["CMAKE_BUILD_PARALLEL_LEVEL"] = found.stdout.splitlines()
+    options = (line.removeprefix("-D").partition("=") for line in lines)
     return {f"cmake.define.{name}": value for name, _, value in options} | (settings or {})
 
 

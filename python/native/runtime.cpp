@@ -8,6 +8,7 @@
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
+#include <utility>
 
 #include "kokkos_lifetime.hpp"
 #include "spaces.hpp"
@@ -23,6 +24,9 @@ namespace {
 Worker* worker = nullptr;
 /// Why no call can be made, or null.
 std::atomic<const char*> obstacle = nullptr;
+
+/// Guarded by the GIL, and never destroyed, since Kokkos may have ended by then.
+auto& discarded = *new std::vector<std::shared_ptr<void>>;
 
 // Only the worker changes these.
 bool has_started = false;
@@ -49,6 +53,11 @@ void start(int gpu) {
     restart_host_threads(host_threads);
   }
   threads_process = getpid();
+}
+
+void destroy(std::vector<std::shared_ptr<void>>& plans) {
+  if (!plans.empty() && own_gpu != no_gpu) wait_for_gpu();
+  plans.clear();
 }
 
 void require_own(int gpu) {
@@ -78,7 +87,9 @@ void at_exit() {
   if (worker == nullptr && has_started) on_exit(skip_destructors, nullptr);
   if (worker == nullptr) return;
   worker->close([] {
-    if (threads_process == getpid()) app::end_kokkos();
+    if (threads_process != getpid()) return;
+    destroy(discarded);
+    app::end_kokkos();
   });
 }
 
@@ -109,6 +120,8 @@ void install_runtime() {
   Py_AtExit(at_exit);
 }
 
+void discard(std::shared_ptr<void> plan) { discarded.push_back(std::move(plan)); }
+
 bool kokkos_is_usable() { return obstacle == nullptr; }
 
 void with_kokkos(int gpu, const std::function<void()>& job) {
@@ -120,8 +133,10 @@ void with_kokkos(int gpu, const std::function<void()>& job) {
         "this array is on a GPU, but tessella was built with a Kokkos that has no Cuda; install it with "
         "one that has, or move the array to the host");
   if (worker == nullptr) worker = new Worker;
+  auto unwanted = std::exchange(discarded, {});
   const auto started_job = [&] {
     if (threads_process != getpid()) start(gpu);
+    destroy(unwanted);
     require_own(gpu);
     job();
   };
@@ -135,6 +150,7 @@ void with_kokkos(int gpu, const std::function<void()>& job) {
   }
   is_waiting = false;
   take_gil(state);
+  std::ranges::move(unwanted, std::back_inserter(discarded));  // if the job was given up before its turn
   if (failure) std::rethrow_exception(failure);
 }
 

@@ -17,10 +17,13 @@ void install_runtime();
 /// number of the one that holds the job's arrays.
 void with_kokkos(int gpu, const std::function<void()>& job);
 
+/// Has the next job destroy it, on that thread and once the GPU is idle. Needs the GIL.
+void discard(std::shared_ptr<void> plan);
+
 /// False once Kokkos has ended, and in a forked process that cannot use it.
 bool kokkos_is_usable();
 
-/// For what holds Kokkos's memory, which Python may drop at any time. It is left alone once Kokkos is unusable.
+/// For cells in Kokkos's memory, which Python may drop at any time. It is left alone once Kokkos is unusable.
 template <class T>
 std::shared_ptr<T> held_while_usable(T value) {
   return {new T(std::move(value)), [](const T* held) {

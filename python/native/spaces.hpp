@@ -30,6 +30,7 @@ inline unsigned bits_in(std::span<const std::uint8_t> bytes) {
 /// The same on the host's threads.
 unsigned bits_in_parallel(std::span<const std::uint8_t> bytes);
 
+void wait_for_gpu();
 /// Copies a GPU's memory to the host, and waits for it.
 void download(void* to, const void* from, std::size_t bytes);
 
@@ -43,7 +44,7 @@ class StreamOrder {
   explicit StreamOrder(const Streams& streams);
   StreamOrder(const StreamOrder&) = delete;
   StreamOrder& operator=(const StreamOrder&) = delete;
-  ~StreamOrder();
+  ~StreamOrder();  // NOLINT(performance-trivially-destructible): with Cuda it is not
 
  private:
   [[maybe_unused]] const Streams& streams_;

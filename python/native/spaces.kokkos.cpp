@@ -48,6 +48,8 @@ unsigned bits_in_parallel(std::span<const std::uint8_t> bytes) {
   return bits;
 }
 
+void wait_for_gpu() { Kokkos::DefaultExecutionSpace().fence(); }
+
 void download(void* to, const void* from, std::size_t bytes) {
   using Unmanaged = Kokkos::MemoryTraits<Kokkos::Unmanaged>;
   using Memory = Kokkos::DefaultExecutionSpace::memory_space;

@@ -77,8 +77,11 @@ class Function {
     const Where where = gpu != no_gpu ? Where::gpu : (on_one_thread ? Where::one_thread : Where::host);
     Problem problem = Problem::parse(yaml);
     for (const auto& [name, array] : arrays) problem.supply(name, cells_of(array));
-    with_kokkos(gpu, [&] { function_ = held_while_usable(function_on(where, problem)); });
+    with_kokkos(gpu, [&] { function_ = std::make_shared<StepFunction>(function_on(where, problem)); });
   }
+  Function(const Function&) = delete;
+  Function& operator=(const Function&) = delete;
+  ~Function() { discard(std::move(function_)); }
 
   std::size_t workspace_bytes() const { return function_->workspace_bytes(); }
   const std::vector<std::string>& warnings() const { return function_->warnings(); }

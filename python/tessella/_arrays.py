@@ -11,12 +11,15 @@ from collections.abc import Callable, Mapping
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ._errors import InputError
 from ._library import native
 
 HOST = -1
 DLPACK_CPU, DLPACK_CUDA = 1, 2
+WHOLE_DEVICE = 2
+"""cudaStreamPerThread, for which the module waits for all streams, before and after a call."""
 CACHE_LINE, LEAST_ALIGNED_BYTES = 128, 2**20
 BOOL = np.dtype(bool)
 CELL_TYPES = frozenset(map(np.dtype, ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8"]))
@@ -27,8 +30,8 @@ class Shaped(Protocol):
     def shape(self) -> tuple[int, ...]: ...
 
 
-Array = TypeVar("Array", bound=Shaped)
-"""An array of NumPy, CuPy, PyTorch or another library with DLPack."""
+Array = TypeVar("Array", NDArray[Any], Any)
+"""An array of NumPy, of any type; or one of CuPy, PyTorch or another library."""
 
 
 class Library:
@@ -209,6 +212,10 @@ class OtherOnGpu(CuPy):
     def is_writable(self, array: Any) -> bool:
         return False
 
+    def streams(self) -> list[int]:
+        """Its own are unknown, and it may reuse an input's memory as soon as the call returns."""
+        return [WHOLE_DEVICE]
+
 
 NUMPY = Library()
 
@@ -238,7 +245,7 @@ def library_of(given: Any) -> Library:
 
 
 def _type_refusal(dtype: object) -> TypeError:
-    return TypeError(f"cells are bool, integers, float32 or float64, not {dtype}; convert the array first")
+    return TypeError(f"cells are bool, integers, float32 or float64, not {dtype}")
 
 
 def cell_type(given: Any) -> np.dtype[Any]:
@@ -290,7 +297,10 @@ def packed_together(arrays: Mapping[str, Any]) -> tuple[dict[str, Operand], str]
     operands: dict[str, Operand] = {}
     order, first = "", ""
     for name, given in arrays.items():
-        operand = operands[name] = Operand(given)
+        try:
+            operand = operands[name] = Operand(given)
+        except TypeError as error:
+            raise TypeError(f"'{name}': {error}") from None
         if not 1 <= operand.array.ndim <= 3:
             raise InputError(f"'{name}' has {operand.array.ndim} axes, but an array has 1 to 3")
         if not first:

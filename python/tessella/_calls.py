@@ -37,7 +37,7 @@ class Call:
 
     def with_constants(self, name: str, value: Any) -> Any:
         """The value of an element or of weights, in which names take the place of arrays."""
-        if type(value) is dict:
+        if hasattr(value, "items"):
             return {key: self.with_constants(key, item) for key, item in value.items()}
         if not getattr(value, "shape", None):
             return value
@@ -85,7 +85,7 @@ class Call:
 
 def _target(out: Any, dtype: Any, first: Operand) -> Operand:
     if not hasattr(out, "__dlpack__"):
-        raise TypeError(f"the output must be an array that can be written in place, not {type(out).__name__}")
+        raise TypeError(f"the output must be an array of NumPy, CuPy or PyTorch, not {type(out).__name__}")
     target = Operand(out)
     require_together("out", target, "input", first)
     if not target.library.is_writable(target.array):

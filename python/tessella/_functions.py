@@ -2,7 +2,8 @@
 
 import inspect
 import numbers
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ._calls import OUTPUT, RESULT, Call
@@ -41,6 +42,8 @@ def _step_call(kind: Kind) -> Callable[[Call, dict[str, Any]], None]:
             elif is_array or (role == "formula" and _is_array(value)):
                 call.arrays[name] = value
                 call.keys[name] = name
+            elif role == "element" and not isinstance(value, Mapping):
+                raise TypeError(f"{kind.name}(): an element is such as {{'ball': 3}} or {{'footprint': array}}")
             else:
                 call.keys[name] = call.with_constants(name, value) if role in ("element", "cells") else value
 
@@ -55,6 +58,8 @@ def _fill_assignment(call: Call, given: dict[str, Any]) -> None:
         (call.arrays if _is_array(value) else call.parameters)[name] = value
     if formula is None or not call.arrays or OUTPUT in given:
         raise TypeError(f"{call.step}() needs a formula, and its arrays by any names but '{OUTPUT}'")
+    if unused := given.keys() - set(re.findall(r"\w+", f"{formula} {boundary}")):
+        raise TypeError(f"{call.step}() got '{min(unused)}', which is no keyword, and which the formula does not name")
     call.keys[OUTPUT] = formula
 
 

@@ -28,11 +28,13 @@ class Key(NamedTuple):
 
 FORMULA = Key("formula", "formula", True, "of the arrays and numbers that are passed by name")
 BOUNDARY = Key("boundary", "boundary", False, "what lies outside the arrays; default reflect")
-SPACING = Key("spacing", "numbers", False, "the distance between cells: one number, or one for each axis; default 1")
+SPACING = Key(
+    "spacing", "numbers", False, "between cells, for all axes or each; default 1; sizes use it only with physical units"
+)
 ORIGIN = Key("origin", "numbers", False, "the first cell's position; default 0")
 DTYPE = Key("dtype", "dtype", False, "the type to convert the output to; an integer is rounded, and saturates")
 OUT = Key("out", "out", False, "the array to write into and return, which gives the type; it may be an input")
-RETURN_RESULT = Key("return_result", "flag", False, "true returns the output and what the step's 'name' gets")
+RETURN_RESULT = Key("return_result", "flag", False, "true returns the output and the result, or a dict of results")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,17 +64,19 @@ class Kind:
     @property
     def optional(self) -> list[Key]:
         keys = [BOUNDARY] if self.assigns else [key for key in self.own_keys if not key.is_required]
-        keys += [SPACING, ORIGIN]
+        has_window = self.with_role("element") or self.with_role("cells")  # whose origin SciPy's users would mean
+        keys += [SPACING] if has_window else [SPACING, ORIGIN]
         if self.makes_array:
             keys += [OUT] if self.with_role("in_place") else [DTYPE, OUT]
         if self.makes_array and (result := self.with_role("result")):
-            keys.append(RETURN_RESULT._replace(help=f"{RETURN_RESULT.help}: {result.help}"))
+            keys.append(RETURN_RESULT._replace(help=f"{RETURN_RESULT.help}; in a problem, {result.help}"))
         return keys
 
     @property
     def docstring(self) -> str:
         keys = "\n".join(f"{key.parameter:<16} {key.help}" for key in self.positional + self.optional)
-        return f"{self.summary[0].upper()}{self.summary[1:]}.\n\n{keys}"
+        summary = "the value of a formula in each cell" if self.assigns else self.summary
+        return f"{summary[0].upper()}{summary[1:]}.\n\n{keys}\n\nAn array's own boundary is reflect."
 
 
 def _all_kinds() -> list[Kind]:

@@ -39,7 +39,7 @@ def run(
     problem: PathLike | Mapping[str, Any],
     *,
     fields: Mapping[str, Any] | None = None,
-    parameters: Mapping[str, float | str] | None = None,
+    parameters: Mapping[str, Any] | None = None,
     settings: Mapping[str, Any] | None = None,
     keep: Iterable[str] | None = None,
     output_dir: PathLike | None = None,
@@ -57,6 +57,8 @@ def run(
 
     Raises InputError before the first step, and RunError if a step fails.
     """
+    if fields is not None and not (isinstance(fields, Mapping) and all(isinstance(name, str) for name in fields)):
+        raise TypeError("fields is a dict from names to arrays, such as {'scan': array}")
     given = dict(fields or {})
     wanted = None if keep is None else ([keep] if isinstance(keep, str) else list(keep))
     options = _options(wanted, fresh, output_dir=output_dir, report=report, restart=restart)

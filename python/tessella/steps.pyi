@@ -52,7 +52,6 @@ def dilate(
     extent: str | None = None,
     reflect_element: bool | None = None,
     spacing: float | str | Sequence[float | str] | Shaped | None = None,
-    origin: float | str | Sequence[float | str] | Shaped | None = None,
     dtype: Any | None = None,
     out: Array | None = None,
 ) -> Array:
@@ -65,10 +64,11 @@ def dilate(
     nan              propagate (default) or skip
     extent           same (default), or valid: only the cells whose window lies inside
     reflect_element  false makes a dilation read f[x + k], as OpenCV does; default true
-    spacing          the distance between cells: one number, or one for each axis; default 1
-    origin           the first cell's position; default 0
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     dtype            the type to convert the output to; an integer is rounded, and saturates
     out              the array to write into and return, which gives the type; it may be an input
+
+    An array's own boundary is reflect.
     """
 
 def erode(
@@ -81,7 +81,6 @@ def erode(
     extent: str | None = None,
     reflect_element: bool | None = None,
     spacing: float | str | Sequence[float | str] | Shaped | None = None,
-    origin: float | str | Sequence[float | str] | Shaped | None = None,
     dtype: Any | None = None,
     out: Array | None = None,
 ) -> Array:
@@ -94,10 +93,11 @@ def erode(
     nan              propagate (default) or skip
     extent           same (default), or valid: only the cells whose window lies inside
     reflect_element  false makes a dilation read f[x + k], as OpenCV does; default true
-    spacing          the distance between cells: one number, or one for each axis; default 1
-    origin           the first cell's position; default 0
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     dtype            the type to convert the output to; an integer is rounded, and saturates
     out              the array to write into and return, which gives the type; it may be an input
+
+    An array's own boundary is reflect.
     """
 
 def opening(
@@ -108,7 +108,6 @@ def opening(
     iterations: float | str | Shaped | None = None,
     nan: str | None = None,
     spacing: float | str | Sequence[float | str] | Shaped | None = None,
-    origin: float | str | Sequence[float | str] | Shaped | None = None,
     dtype: Any | None = None,
     out: Array | None = None,
 ) -> Array:
@@ -119,10 +118,11 @@ def opening(
     boundary         what lies outside; default: the input's own
     iterations       how often each dilation or erosion is applied; default 1
     nan              propagate (default) or skip
-    spacing          the distance between cells: one number, or one for each axis; default 1
-    origin           the first cell's position; default 0
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     dtype            the type to convert the output to; an integer is rounded, and saturates
     out              the array to write into and return, which gives the type; it may be an input
+
+    An array's own boundary is reflect.
     """
 
 def closing(
@@ -133,7 +133,6 @@ def closing(
     iterations: float | str | Shaped | None = None,
     nan: str | None = None,
     spacing: float | str | Sequence[float | str] | Shaped | None = None,
-    origin: float | str | Sequence[float | str] | Shaped | None = None,
     dtype: Any | None = None,
     out: Array | None = None,
 ) -> Array:
@@ -144,10 +143,11 @@ def closing(
     boundary         what lies outside; default: the input's own
     iterations       how often each dilation or erosion is applied; default 1
     nan              propagate (default) or skip
-    spacing          the distance between cells: one number, or one for each axis; default 1
-    origin           the first cell's position; default 0
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     dtype            the type to convert the output to; an integer is rounded, and saturates
     out              the array to write into and return, which gives the type; it may be an input
+
+    An array's own boundary is reflect.
     """
 
 def gradient(
@@ -158,7 +158,6 @@ def gradient(
     iterations: float | str | Shaped | None = None,
     nan: str | None = None,
     spacing: float | str | Sequence[float | str] | Shaped | None = None,
-    origin: float | str | Sequence[float | str] | Shaped | None = None,
     dtype: Any | None = None,
     out: Array | None = None,
 ) -> Array:
@@ -169,10 +168,11 @@ def gradient(
     boundary         what lies outside; default: the input's own
     iterations       how often each dilation or erosion is applied; default 1
     nan              propagate (default) or skip
-    spacing          the distance between cells: one number, or one for each axis; default 1
-    origin           the first cell's position; default 0
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     dtype            the type to convert the output to; an integer is rounded, and saturates
     out              the array to write into and return, which gives the type; it may be an input
+
+    An array's own boundary is reflect.
     """
 
 def white_tophat(
@@ -183,7 +183,6 @@ def white_tophat(
     iterations: float | str | Shaped | None = None,
     nan: str | None = None,
     spacing: float | str | Sequence[float | str] | Shaped | None = None,
-    origin: float | str | Sequence[float | str] | Shaped | None = None,
     dtype: Any | None = None,
     out: Array | None = None,
 ) -> Array:
@@ -194,10 +193,11 @@ def white_tophat(
     boundary         what lies outside; default: the input's own
     iterations       how often each dilation or erosion is applied; default 1
     nan              propagate (default) or skip
-    spacing          the distance between cells: one number, or one for each axis; default 1
-    origin           the first cell's position; default 0
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     dtype            the type to convert the output to; an integer is rounded, and saturates
     out              the array to write into and return, which gives the type; it may be an input
+
+    An array's own boundary is reflect.
     """
 
 def black_tophat(
@@ -208,7 +208,6 @@ def black_tophat(
     iterations: float | str | Shaped | None = None,
     nan: str | None = None,
     spacing: float | str | Sequence[float | str] | Shaped | None = None,
-    origin: float | str | Sequence[float | str] | Shaped | None = None,
     dtype: Any | None = None,
     out: Array | None = None,
 ) -> Array:
@@ -219,10 +218,11 @@ def black_tophat(
     boundary         what lies outside; default: the input's own
     iterations       how often each dilation or erosion is applied; default 1
     nan              propagate (default) or skip
-    spacing          the distance between cells: one number, or one for each axis; default 1
-    origin           the first cell's position; default 0
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     dtype            the type to convert the output to; an integer is rounded, and saturates
     out              the array to write into and return, which gives the type; it may be an input
+
+    An array's own boundary is reflect.
     """
 
 def median(
@@ -231,7 +231,6 @@ def median(
     *,
     boundary: str | Mapping[str, Any] | Sequence[Any] | None = None,
     spacing: float | str | Sequence[float | str] | Shaped | None = None,
-    origin: float | str | Sequence[float | str] | Shaped | None = None,
     dtype: Any | None = None,
     out: Array | None = None,
 ) -> Array:
@@ -240,10 +239,11 @@ def median(
     input            the field to read
     element          {box: n}, {ball: r}, {diamond: r} or {footprint: ...}
     boundary         what lies outside; default: the input's own
-    spacing          the distance between cells: one number, or one for each axis; default 1
-    origin           the first cell's position; default 0
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     dtype            the type to convert the output to; an integer is rounded, and saturates
     out              the array to write into and return, which gives the type; it may be an input
+
+    An array's own boundary is reflect.
     """
 
 def percentile(
@@ -253,7 +253,6 @@ def percentile(
     *,
     boundary: str | Mapping[str, Any] | Sequence[Any] | None = None,
     spacing: float | str | Sequence[float | str] | Shaped | None = None,
-    origin: float | str | Sequence[float | str] | Shaped | None = None,
     dtype: Any | None = None,
     out: Array | None = None,
 ) -> Array:
@@ -263,10 +262,11 @@ def percentile(
     element          {box: n}, {ball: r}, {diamond: r} or {footprint: ...}
     q                from 0, the least, to 100; a negative one counts from 100
     boundary         what lies outside; default: the input's own
-    spacing          the distance between cells: one number, or one for each axis; default 1
-    origin           the first cell's position; default 0
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     dtype            the type to convert the output to; an integer is rounded, and saturates
     out              the array to write into and return, which gives the type; it may be an input
+
+    An array's own boundary is reflect.
     """
 
 def distance(
@@ -282,10 +282,12 @@ def distance(
 
     input            the field to read
     boundary         what lies outside; default: the input's own
-    spacing          the distance between cells: one number, or one for each axis; default 1
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     origin           the first cell's position; default 0
     dtype            the type to convert the output to; an integer is rounded, and saturates
     out              the array to write into and return, which gives the type; it may be an input
+
+    An array's own boundary is reflect.
     """
 
 def local_thickness(
@@ -301,10 +303,12 @@ def local_thickness(
 
     input            the field to read
     boundary         what lies outside; default: the input's own
-    spacing          the distance between cells: one number, or one for each axis; default 1
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     origin           the first cell's position; default 0
     dtype            the type to convert the output to; an integer is rounded, and saturates
     out              the array to write into and return, which gives the type; it may be an input
+
+    An array's own boundary is reflect.
     """
 
 def correlate(
@@ -313,7 +317,6 @@ def correlate(
     *,
     boundary: str | Mapping[str, Any] | Sequence[Any] | None = None,
     spacing: float | str | Sequence[float | str] | Shaped | None = None,
-    origin: float | str | Sequence[float | str] | Shaped | None = None,
     dtype: Any | None = None,
     out: Array | None = None,
 ) -> Array:
@@ -322,10 +325,11 @@ def correlate(
     input            the field to read
     weights          nested lists, or a field
     boundary         what lies outside; default: the input's own
-    spacing          the distance between cells: one number, or one for each axis; default 1
-    origin           the first cell's position; default 0
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     dtype            the type to convert the output to; an integer is rounded, and saturates
     out              the array to write into and return, which gives the type; it may be an input
+
+    An array's own boundary is reflect.
     """
 
 def convolve(
@@ -334,7 +338,6 @@ def convolve(
     *,
     boundary: str | Mapping[str, Any] | Sequence[Any] | None = None,
     spacing: float | str | Sequence[float | str] | Shaped | None = None,
-    origin: float | str | Sequence[float | str] | Shaped | None = None,
     dtype: Any | None = None,
     out: Array | None = None,
 ) -> Array:
@@ -343,10 +346,11 @@ def convolve(
     input            the field to read
     weights          nested lists, or a field
     boundary         what lies outside; default: the input's own
-    spacing          the distance between cells: one number, or one for each axis; default 1
-    origin           the first cell's position; default 0
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     dtype            the type to convert the output to; an integer is rounded, and saturates
     out              the array to write into and return, which gives the type; it may be an input
+
+    An array's own boundary is reflect.
     """
 
 def gaussian(
@@ -368,10 +372,12 @@ def gaussian(
     order            of the derivative, likewise; default 0
     units            of sigma and the derivatives: cells (default) or physical
     boundary         what lies outside; default: the input's own
-    spacing          the distance between cells: one number, or one for each axis; default 1
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     origin           the first cell's position; default 0
     dtype            the type to convert the output to; an integer is rounded, and saturates
     out              the array to write into and return, which gives the type; it may be an input
+
+    An array's own boundary is reflect.
     """
 
 def local_mean(
@@ -380,7 +386,6 @@ def local_mean(
     *,
     boundary: str | Mapping[str, Any] | Sequence[Any] | None = None,
     spacing: float | str | Sequence[float | str] | Shaped | None = None,
-    origin: float | str | Sequence[float | str] | Shaped | None = None,
     dtype: Any | None = None,
     out: Array | None = None,
 ) -> Array:
@@ -389,10 +394,11 @@ def local_mean(
     input            the field to read
     element          {box: n}, {ball: r}, {diamond: r} or {footprint: ...}
     boundary         what lies outside; default: the input's own
-    spacing          the distance between cells: one number, or one for each axis; default 1
-    origin           the first cell's position; default 0
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     dtype            the type to convert the output to; an integer is rounded, and saturates
     out              the array to write into and return, which gives the type; it may be an input
+
+    An array's own boundary is reflect.
     """
 
 def local_std(
@@ -401,7 +407,6 @@ def local_std(
     *,
     boundary: str | Mapping[str, Any] | Sequence[Any] | None = None,
     spacing: float | str | Sequence[float | str] | Shaped | None = None,
-    origin: float | str | Sequence[float | str] | Shaped | None = None,
     dtype: Any | None = None,
     out: Array | None = None,
 ) -> Array:
@@ -410,10 +415,11 @@ def local_std(
     input            the field to read
     element          {box: n}, {ball: r}, {diamond: r} or {footprint: ...}
     boundary         what lies outside; default: the input's own
-    spacing          the distance between cells: one number, or one for each axis; default 1
-    origin           the first cell's position; default 0
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     dtype            the type to convert the output to; an integer is rounded, and saturates
     out              the array to write into and return, which gives the type; it may be an input
+
+    An array's own boundary is reflect.
     """
 
 @overload
@@ -435,11 +441,13 @@ def label(
     connectivity     1 (default) joins cells across faces; up to the rank, across corners too
     by_value         true joins only equal cells
     boundary         only periodic axes matter; default: the fields' own
-    spacing          the distance between cells: one number, or one for each axis; default 1
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     origin           the first cell's position; default 0
     dtype            the type to convert the output to; an integer is rounded, and saturates
     out              the array to write into and return, which gives the type; it may be an input
-    return_result    true returns the output and what the step's 'name' gets: a result for the number of regions
+    return_result    true returns the output and the result, or a dict of results; in a problem, a result for the number of regions
+
+    An array's own boundary is reflect.
     """
 
 @overload
@@ -461,11 +469,13 @@ def label(
     connectivity     1 (default) joins cells across faces; up to the rank, across corners too
     by_value         true joins only equal cells
     boundary         only periodic axes matter; default: the fields' own
-    spacing          the distance between cells: one number, or one for each axis; default 1
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     origin           the first cell's position; default 0
     dtype            the type to convert the output to; an integer is rounded, and saturates
     out              the array to write into and return, which gives the type; it may be an input
-    return_result    true returns the output and what the step's 'name' gets: a result for the number of regions
+    return_result    true returns the output and the result, or a dict of results; in a problem, a result for the number of regions
+
+    An array's own boundary is reflect.
     """
 
 def measure(
@@ -483,8 +493,10 @@ def measure(
     intensity        a field for the columns sum, mean, min, max and std
     columns          in place of cells, volume, centroid_x, from_x, to_x and their like; also surface, euler, diameter, length_1, touches_x_low, touches_x_high and size_rank
     boundary         only periodic axes matter; default: the fields' own
-    spacing          the distance between cells: one number, or one for each axis; default 1
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     origin           the first cell's position; default 0
+
+    An array's own boundary is reflect.
     """
 
 def select(
@@ -504,10 +516,12 @@ def select(
     keep             a condition of any columns that measure has
     intensity        a field for the columns sum, mean, min, max and std
     boundary         only periodic axes matter; default: the fields' own
-    spacing          the distance between cells: one number, or one for each axis; default 1
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     origin           the first cell's position; default 0
     dtype            the type to convert the output to; an integer is rounded, and saturates
     out              the array to write into and return, which gives the type; it may be an input
+
+    An array's own boundary is reflect.
     """
 
 def surface(
@@ -523,8 +537,10 @@ def surface(
     input            the field to read
     against          a mask: only the area towards its cells counts
     boundary         only periodic axes matter; default: the fields' own
-    spacing          the distance between cells: one number, or one for each axis; default 1
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     origin           the first cell's position; default 0
+
+    An array's own boundary is reflect.
     """
 
 def reconstruct(
@@ -546,10 +562,12 @@ def reconstruct(
     by               dilation (default) or erosion
     connectivity     the rank (default) joins cells across corners too; 1 only across faces
     boundary         only periodic axes matter; default: the fields' own
-    spacing          the distance between cells: one number, or one for each axis; default 1
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     origin           the first cell's position; default 0
     dtype            the type to convert the output to; an integer is rounded, and saturates
     out              the array to write into and return, which gives the type; it may be an input
+
+    An array's own boundary is reflect.
     """
 
 def fill_holes(
@@ -567,10 +585,12 @@ def fill_holes(
     input            the field to read
     connectivity     1 (default) joins cells across faces; up to the rank, across corners too
     boundary         only periodic axes matter; default: the fields' own
-    spacing          the distance between cells: one number, or one for each axis; default 1
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     origin           the first cell's position; default 0
     dtype            the type to convert the output to; an integer is rounded, and saturates
     out              the array to write into and return, which gives the type; it may be an input
+
+    An array's own boundary is reflect.
     """
 
 def maxima(
@@ -590,10 +610,12 @@ def maxima(
     height           only those that stand out by more than this; default 0
     connectivity     the rank (default) joins cells across corners too; 1 only across faces
     boundary         only periodic axes matter; default: the fields' own
-    spacing          the distance between cells: one number, or one for each axis; default 1
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     origin           the first cell's position; default 0
     dtype            the type to convert the output to; an integer is rounded, and saturates
     out              the array to write into and return, which gives the type; it may be an input
+
+    An array's own boundary is reflect.
     """
 
 def minima(
@@ -613,10 +635,12 @@ def minima(
     height           only those that stand out by more than this; default 0
     connectivity     the rank (default) joins cells across corners too; 1 only across faces
     boundary         only periodic axes matter; default: the fields' own
-    spacing          the distance between cells: one number, or one for each axis; default 1
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     origin           the first cell's position; default 0
     dtype            the type to convert the output to; an integer is rounded, and saturates
     out              the array to write into and return, which gives the type; it may be an input
+
+    An array's own boundary is reflect.
     """
 
 def watershed(
@@ -640,10 +664,12 @@ def watershed(
     connectivity     1 (default) joins cells across faces; up to the rank, across corners too
     descend          true floods from the top, as for the negated input
     boundary         only periodic axes matter; default: the fields' own
-    spacing          the distance between cells: one number, or one for each axis; default 1
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     origin           the first cell's position; default 0
     dtype            the type to convert the output to; an integer is rounded, and saturates
     out              the array to write into and return, which gives the type; it may be an input
+
+    An array's own boundary is reflect.
     """
 
 @overload
@@ -667,11 +693,13 @@ def threshold(
     classes          otsu only: default 2; with more, the results are NAME_1, NAME_2 and so on
     bins             default: one for each value of an integer, and 256 for floats
     where            a condition that picks the cells from which the level is found
-    spacing          the distance between cells: one number, or one for each axis; default 1
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     origin           the first cell's position; default 0
     dtype            the type to convert the output to; an integer is rounded, and saturates
     out              the array to write into and return, which gives the type; it may be an input
-    return_result    true returns the output and what the step's 'name' gets: a result for the level
+    return_result    true returns the output and the result, or a dict of results; in a problem, a result for the level
+
+    An array's own boundary is reflect.
     """
 
 @overload
@@ -695,11 +723,13 @@ def threshold(
     classes          otsu only: default 2; with more, the results are NAME_1, NAME_2 and so on
     bins             default: one for each value of an integer, and 256 for floats
     where            a condition that picks the cells from which the level is found
-    spacing          the distance between cells: one number, or one for each axis; default 1
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     origin           the first cell's position; default 0
     dtype            the type to convert the output to; an integer is rounded, and saturates
     out              the array to write into and return, which gives the type; it may be an input
-    return_result    true returns the output and what the step's 'name' gets: a result for the level
+    return_result    true returns the output and the result, or a dict of results; in a problem, a result for the level
+
+    An array's own boundary is reflect.
     """
 
 def update(
@@ -712,14 +742,16 @@ def update(
     out: Array | None = None,
     **arrays: Array | float,
 ) -> Array:
-    """Assign formulas to fields, all at once: {field: formula, ...}.
+    """The value of a formula in each cell.
 
     formula          of the arrays and numbers that are passed by name
     boundary         what lies outside the arrays; default reflect
-    spacing          the distance between cells: one number, or one for each axis; default 1
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     origin           the first cell's position; default 0
     dtype            the type to convert the output to; an integer is rounded, and saturates
     out              the array to write into and return, which gives the type; it may be an input
+
+    An array's own boundary is reflect.
     """
 
 @overload
@@ -752,10 +784,12 @@ def solve(
     method           auto (default), multigrid or jacobi
     net_source       in a region with nothing fixed: fail (default), or drop its mean
     max_iterations   default 100000
-    spacing          the distance between cells: one number, or one for each axis; default 1
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     origin           the first cell's position; default 0
     out              the array to write into and return, which gives the type; it may be an input
-    return_result    true returns the output and what the step's 'name' gets: s gives the results s_iterations, s_residual and the outward fluxes s_x_low, s_x_high, ...
+    return_result    true returns the output and the result, or a dict of results; in a problem, s gives the results s_iterations, s_residual and the outward fluxes s_x_low, s_x_high, ...
+
+    An array's own boundary is reflect.
     """
 
 @overload
@@ -788,10 +822,12 @@ def solve(
     method           auto (default), multigrid or jacobi
     net_source       in a region with nothing fixed: fail (default), or drop its mean
     max_iterations   default 100000
-    spacing          the distance between cells: one number, or one for each axis; default 1
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     origin           the first cell's position; default 0
     out              the array to write into and return, which gives the type; it may be an input
-    return_result    true returns the output and what the step's 'name' gets: s gives the results s_iterations, s_residual and the outward fluxes s_x_low, s_x_high, ...
+    return_result    true returns the output and the result, or a dict of results; in a problem, s gives the results s_iterations, s_residual and the outward fluxes s_x_low, s_x_high, ...
+
+    An array's own boundary is reflect.
     """
 
 def tortuosity(
@@ -809,8 +845,10 @@ def tortuosity(
     axes             one or a list, such as [z, x]; default: all
     tolerance        of the cells' imbalances, relative to all that enters and leaves; default 1e-8
     boundary         only periodic axes matter; default: the fields' own
-    spacing          the distance between cells: one number, or one for each axis; default 1
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     origin           the first cell's position; default 0
+
+    An array's own boundary is reflect.
     """
 
 def permute(
@@ -826,10 +864,12 @@ def permute(
 
     input            the field to read
     axes             for each axis of the output, the input's, counted from 0; default: reversed
-    spacing          the distance between cells: one number, or one for each axis; default 1
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     origin           the first cell's position; default 0
     dtype            the type to convert the output to; an integer is rounded, and saturates
     out              the array to write into and return, which gives the type; it may be an input
+
+    An array's own boundary is reflect.
     """
 
 def crop(
@@ -847,10 +887,12 @@ def crop(
     input            the field to read
     from_            its first cell; default 0
     to               its end, exclusive; default: the shape
-    spacing          the distance between cells: one number, or one for each axis; default 1
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     origin           the first cell's position; default 0
     dtype            the type to convert the output to; an integer is rounded, and saturates
     out              the array to write into and return, which gives the type; it may be an input
+
+    An array's own boundary is reflect.
     """
 
 def resize(
@@ -870,10 +912,12 @@ def resize(
     shape            the new length of each axis
     factor           in place of shape: one for all lengths, or one for each
     with_            linear (default) or nearest; for shrinking also mean or max
-    spacing          the distance between cells: one number, or one for each axis; default 1
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     origin           the first cell's position; default 0
     dtype            the type to convert the output to; an integer is rounded, and saturates
     out              the array to write into and return, which gives the type; it may be an input
+
+    An array's own boundary is reflect.
     """
 
 def project(
@@ -891,10 +935,12 @@ def project(
     input            the field to read
     axis             z, y or x
     with_            max, min, sum or mean
-    spacing          the distance between cells: one number, or one for each axis; default 1
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     origin           the first cell's position; default 0
     dtype            the type to convert the output to; an integer is rounded, and saturates
     out              the array to write into and return, which gives the type; it may be an input
+
+    An array's own boundary is reflect.
     """
 
 def probe(
@@ -910,8 +956,10 @@ def probe(
     field            the field to read
     at               the cell's indices
     points           positions to interpolate at: a list, a CSV file, or a line {from, to, count}
-    spacing          the distance between cells: one number, or one for each axis; default 1
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     origin           the first cell's position; default 0
+
+    An array's own boundary is reflect.
     """
 
 def histogram(
@@ -929,6 +977,8 @@ def histogram(
     bins             their number (default 10), or a list of their edges
     range            [low, high]; default: that of the cells
     where            a condition that picks the cells
-    spacing          the distance between cells: one number, or one for each axis; default 1
+    spacing          between cells, for all axes or each; default 1; sizes use it only with physical units
     origin           the first cell's position; default 0
+
+    An array's own boundary is reflect.
     """

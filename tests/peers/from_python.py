@@ -72,7 +72,7 @@ def volume(side, dtype):
 
 
 def times_of(options, arrays, name, side, calls):
-    """Of C++ by a plan, in one shot and into a new View; and of Python into an array, into a new one, and by ndimage."""
+    """Of C++ by a plan, in one shot and into a new View; of Python into an array, a new one, and by ndimage."""
     dtype, function = CASES[name]
     cells = volume(side, dtype)
     given = arrays.put(cells)

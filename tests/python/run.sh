@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds the wheel from a git URL, installs it in a new virtual environment outside the checkout, and tests it there.
-# `./dev test-python` calls this, with the options that select its Kokkos in TESSELLA_CMAKE_ARGS.
+# `./dev test-python` calls this, and names its Kokkos in the environment.
 set -euo pipefail
 python=${1:?usage: run.sh PYTHON [PYTEST ARGUMENT...]}
 shift

@@ -160,10 +160,10 @@ def test_a_library_of_the_array_api(cells):
         (np.ma.ones(3), None, TypeError, "mask would be ignored"),
         (np.ones([2] * 4), None, ValueError, "4 axes"),
         (np.float64(1), None, ValueError, "0 axes"),
-        (np.ones(0), None, ValueError, "no cells"),
+        (np.ones((0, 3)), None, ValueError, "no cells"),
         (np.ones(3), np.ones(4), ValueError, r"shape \(3,\)"),
         (np.ones(3), read_only(np.ones(3)), ValueError, "read-only"),
-        (np.ones(3), [1.0, 2.0, 3.0], TypeError, "written in place"),
+        (np.ones(3), [1.0, 2.0, 3.0], TypeError, "not list"),
     ],
 )
 def test_what_is_refused(given, out, exception, message):

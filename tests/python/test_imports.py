@@ -41,6 +41,11 @@ def test_no_other_array_library_is_imported():
     assert output_of(start(code)) == "\n"
 
 
+def test_the_importing_thread_is_not_bound():
+    process = start("import os; print(os.sched_getaffinity(0))", environment={"OMP_PROC_BIND": "spread"})
+    assert output_of(process) == f"{os.sched_getaffinity(0)}\n"
+
+
 @pytest.mark.parametrize("pattern", ["_native*.so", "bin/tessella"])
 def test_the_wheel_carries_its_libraries_but_no_mpi(pattern):
     (binary,) = PACKAGE.glob(pattern)
@@ -56,4 +61,10 @@ def test_the_command_is_the_driver():
     done = subprocess.run([command, "run", CHECKOUT / "inputs" / "quick_start.yaml"], capture_output=True, text=True)
     assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "cells = 7380")
     assert subprocess.run([command, "run", "missing.yaml"], capture_output=True).returncode == 2
+    bound = os.environ | {"OMP_PROC_BIND": "spread"}
+    told = [
+        subprocess.run([one, "info"], capture_output=True, env=bound).stdout
+        for one in (command, PACKAGE / "bin/tessella")
+    ]
+    assert re.findall(rb"(\d+) threads", told[0]) == re.findall(rb"(\d+) threads", told[1]) != []
     assert importlib.metadata.version("tessella") == tessella.__version__

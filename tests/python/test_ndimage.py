@@ -145,7 +145,7 @@ def test_binary_morphology(cases, name):
         if case.rng.random() < 0.6:
             keys["structure"] = case.with_origin().footprint()
         else:
-            keys["iterations"] = case.pick([1, 2, 0, -1])
+            keys["iterations"] = case.pick([1, 2, 0, -1, 70])
         if case.sometimes():
             keys["mask"] = case.rng.random(case.input.shape) < 0.7
         case.check(name, **keys)
@@ -329,6 +329,13 @@ def test_a_wrong_argument_is_named(name, keys, message):
         getattr(ndimage, name)(np.ones((6, 7)), **keys)
 
 
+def test_sizes_as_people_write_them(rng):
+    image = rng.random((20, 20, 3))
+    np.testing.assert_allclose(ndimage.uniform_filter(image, (3, 3, 0)), scipy.ndimage.uniform_filter(image, (3, 3, 0)))
+    found = ndimage.rank_filter(image, 200, (np.uint8(17), 17.0, 1))
+    assert_same(found, scipy.ndimage.rank_filter(image, 200, (17, 17, 1)))
+
+
 def test_a_size_beside_a_footprint_warns():
     with pytest.warns(UserWarning, match="size has no effect") as told:
         ndimage.minimum_filter(np.ones(5), 3, [1, 1])
@@ -345,4 +352,7 @@ def test_the_listed_differences():
     assert ndimage.distance_transform_edt([1, 1]).tolist() == [np.inf, np.inf]
     assert ndimage.binary_dilation([0, 1], output=np.uint8).dtype == np.uint8
     assert ndimage.median_filter([1, 9, 2], footprint=[1, 0, 1]).tolist() == [9, 2, 9]
+    assert ndimage.maximum(np.uint64([2**64 - 1, 0])) == 2**64 - 1
+    assert ndimage.maximum_filter(np.uint8([1]), 3, mode="constant", cval=300) == 255
+    assert np.isnan(ndimage.correlate([1, np.nan, 3], [1, 0, 1])).tolist() == [True, False, True]
     assert ndimage.label([np.nan, 0, 1])[1] == 2

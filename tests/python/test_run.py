@@ -53,9 +53,19 @@ def test_the_callers_array_is_never_written(kind, scan):
 
 def test_a_field_that_copies_another_has_its_own_cells():
     given = np.ones(4)
-    fields = tessella.run({"steps": [{"update": {"a": "u"}}, {"update": {"b": "a"}}]}, fields={"u": given}).fields
+    steps = [{"update": {"a": "u", "b": "2 * u"}}, {"update": {"c": "b"}}]
+    fields = tessella.run({"steps": steps}, fields={"u": given}).fields
     fields["a"] += 1
-    assert (given.tolist(), fields["b"].tolist()) == ([1] * 4, [1] * 4)
+    fields["b"] += 1
+    assert (given.tolist(), fields["c"].tolist()) == ([1] * 4, [2] * 4)
+
+
+def test_an_array_is_still_like_its_model():
+    declared = {"a": {"shape": [4], "spacing": 0.5, "boundary": "periodic"}, "m": {"like": "a"}}
+    problem = {"fields": declared, "steps": [{"distance": {"input": "m", "output": "d"}}]}
+    assert tessella.run(problem, fields={"m": [0, 1, 1, 1]}).fields["d"].tolist() == [0, 0.5, 1, 0.5]
+    with pytest.raises(tessella.InputError, match="^fields.m.like: this gives the shape"):
+        tessella.run(problem, fields={"m": [0, 1]})
 
 
 def test_a_declared_type_holds_the_array_or_refuses_it(scan):
@@ -114,7 +124,7 @@ def test_a_restart_goes_on():
     problem = {"parameters": {"n": 2}, "steps": [{"repeat": {"times": "n", "steps": steps}}]}
     fields = {"u": np.zeros(3), "v": np.arange(3.0)}
     tessella.run(problem, fields=fields)
-    report = tessella.run(problem, fields=fields, parameters={"n": 5}, restart="state.h5")
+    report = tessella.run(problem, fields=fields | {"v": np.ones(3)}, parameters={"n": 5}, restart="state.h5")
     assert (report.fields["u"].tolist(), report.steps[1]["calls"]) == ([0, 5, 10], 3)
 
 

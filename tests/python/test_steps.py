@@ -3,7 +3,6 @@
 import inspect
 import pickle
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -110,6 +109,8 @@ def test_update_takes_arrays_and_numbers(kind, rng):
         found = tessella.update("u + dt * v[0, 1]", u=kind.put(u), v=kind.put(v), dt=dt, boundary="periodic")
         np.testing.assert_allclose(kind.get(found), u + dt * np.roll(v, -1, axis=1), rtol=1e-15)
     given = kind.put(u)
+    with pytest.raises(TypeError, match="'spacng', which is no keyword"):
+        tessella.update("laplacian(u)", u=given, spacng=2)
     copy = tessella.update("u", u=given)
     copy += 1
     assert_same(kind.get(given), u)
@@ -129,6 +130,13 @@ def test_more_shapes_than_plans_are_kept():
         assert tessella.dilate(np.arange(length), {"box": 3})[-1] == length - 1
 
 
+def test_a_plan_may_go_while_its_work_is_queued(kind):
+    cells = kind.put(np.zeros((100, 100)))
+    for number in range(150):
+        cells = tessella.update("u + number", u=cells, number=number)
+    assert (kind.get(cells) == sum(range(150))).all()
+
+
 def test_the_output_is_converted():
     cells = np.float32([-3, 0.5, 1.5, 300])
     assert_same(tessella.dilate(cells, {"box": 1}, dtype="uint8"), np.uint8([0, 0, 2, 255]))
@@ -146,6 +154,8 @@ def test_the_output_is_converted():
         (BALL | {"spacing": [1, 2, 3]}, ValueError, "^spacing: this lists 3 axes"),
         (BALL | {"nan": "skip}\n,x: ["}, ValueError, "^dilate.nan: "),
         ({"element": {"box": {1}}}, TypeError, "numbers, text, lists and dicts"),
+        ({"element": np.ones((3, 3))}, TypeError, "'footprint': array"),
+        (BALL | {"origin": 1}, TypeError, "unexpected keyword argument 'origin'"),
         (BALL | {"radius": 1}, TypeError, "unexpected keyword argument 'radius'"),
         (BALL | {"input": [1]}, TypeError, "multiple values"),
         (BALL | {"dtype": "int8", "out": np.ones((4, 5))}, ValueError, "dtype is int8, but out is float64"),
@@ -164,7 +174,8 @@ def test_a_step_that_fails_raises_and_leaves_its_plan_usable():
 
 
 def test_the_docstring_is_the_steps_help():
-    helped = subprocess.run([sys.executable, "-m", "tessella", "help", "gaussian"], capture_output=True, text=True)
+    driver = Path(tessella.__file__).parent / "bin" / "tessella"
+    helped = subprocess.run([driver, "help", "gaussian"], capture_output=True, text=True, check=True)
     for line in helped.stdout.splitlines()[1:]:
         assert line.split()[0] == "output" or line.strip().removesuffix(" (required)") in tessella.gaussian.__doc__
     assert tessella.gaussian.__doc__.startswith("Blur by a Gaussian")
@@ -180,13 +191,15 @@ def test_the_stubs_are_current():
     assert stored == _stubs.text(), "python -m tessella._stubs > python/tessella/steps.pyi"
 
 
-def test_a_type_checker_follows_the_callers_kind():
+def test_a_type_checker_knows_the_keys():
     api = pytest.importorskip("mypy.api")
     Path("user.py").write_text(
         "import numpy as np, tessella\n"
         "labels, count = tessella.label(np.ones(3), return_result=True)\n"
         "tessella.dilate(labels, {'ball': 1}).ravel()\n"
         "tessella.dilate(labels, radius=1)\n"
+        "mask: np.typing.NDArray[np.bool] = tessella.threshold(np.ones(3))\n"
+        "tessella.ndimage.gaussian_filter(tessella.label([1, 0]), np.ones(1))\n"
     )
     complaints = [line for line in api.run(["--strict", "user.py"])[0].splitlines() if "error:" in line]
     assert complaints

@@ -3,6 +3,8 @@
 An argument that tessella does not support raises NotImplementedError. docs/from-scipy.md lists where answers differ.
 """
 
+from typing import TYPE_CHECKING
+
 from ._binary import (
     binary_closing,
     binary_dilation,
@@ -53,6 +55,14 @@ from ._measurements import (
     variance,
 )
 
+sum = sum_labels
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        raise AttributeError(f"tessella.ndimage has no '{name}'; take what it lacks from scipy.ndimage")
+
+
 __all__ = [
     "binary_closing",
     "binary_dilation",
@@ -89,6 +99,7 @@ __all__ = [
     "percentile_filter",
     "rank_filter",
     "standard_deviation",
+    "sum",
     "sum_labels",
     "uniform_filter",
     "uniform_filter1d",

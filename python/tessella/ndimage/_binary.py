@@ -10,7 +10,10 @@ import numpy as np
 from .. import steps
 from .._arrays import BOOL, require_together
 from .._errors import InputError
-from ._image import Axes, Floats, Image, Ints, Small, is_array, unsupported
+from ._image import Axes, Image, PerAxis, Small, is_array, unsupported
+
+MOST_UNCHECKED_ITERATIONS = 64
+"""Of more, each is followed by a look at whether anything has changed."""
 
 
 def generate_binary_structure(rank: int, connectivity: int) -> Small:
@@ -32,7 +35,7 @@ def connectivity_of(structure: Small) -> int | None:
 class Binary:
     """The arguments that the functions have in common."""
 
-    def __init__(self, input: Any, structure: Any, mask: Any, border_value: int, origin: Ints, axes: Axes) -> None:
+    def __init__(self, input: Any, structure: Any, mask: Any, border_value: int, origin: PerAxis, axes: Axes) -> None:
         self.image = image = Image(input, axes)
         self.cells = image.as_type(BOOL)
         self.border = int(bool(border_value))
@@ -59,7 +62,7 @@ class Binary:
         """Fewer than one iteration go on until nothing changes. Only cells in the mask change."""
         iterations = operator.index(iterations)
         keys: dict[str, Any] = {"element": self.element, "boundary": {"constant": self.border}}
-        if self.mask is None and iterations >= 1:
+        if self.mask is None and 1 <= iterations <= MOST_UNCHECKED_ITERATIONS:
             keys["iterations"] = iterations
         elif self.image.is_empty:
             pass
@@ -93,7 +96,7 @@ def binary_erosion(
     mask: Any = None,
     output: Any = None,
     border_value: int = 0,
-    origin: Ints = 0,
+    origin: PerAxis = 0,
     brute_force: bool = False,
     *,
     axes: Axes = None,
@@ -109,7 +112,7 @@ def binary_dilation(
     mask: Any = None,
     output: Any = None,
     border_value: int = 0,
-    origin: Ints = 0,
+    origin: PerAxis = 0,
     brute_force: bool = False,
     *,
     axes: Axes = None,
@@ -123,7 +126,7 @@ def binary_opening(
     structure: Any = None,
     iterations: int = 1,
     output: Any = None,
-    origin: Ints = 0,
+    origin: PerAxis = 0,
     mask: Any = None,
     border_value: int = 0,
     brute_force: bool = False,
@@ -141,7 +144,7 @@ def binary_closing(
     structure: Any = None,
     iterations: int = 1,
     output: Any = None,
-    origin: Ints = 0,
+    origin: PerAxis = 0,
     mask: Any = None,
     border_value: int = 0,
     brute_force: bool = False,
@@ -160,7 +163,7 @@ def binary_propagation(
     mask: Any = None,
     output: Any = None,
     border_value: int = 0,
-    origin: Ints = 0,
+    origin: PerAxis = 0,
     *,
     axes: Axes = None,
 ) -> Any:
@@ -169,12 +172,23 @@ def binary_propagation(
 
 
 def binary_fill_holes(
-    input: Any, structure: Any = None, output: Any = None, origin: Ints = 0, *, axes: Axes = None
+    input: Any, structure: Any = None, output: Any = None, origin: PerAxis = 0, *, axes: Axes = None
 ) -> Any:
     """As scipy.ndimage.binary_fill_holes, by tessella.fill_holes where that has the structure."""
     binary = Binary(input, structure, None, 1, origin, axes)
     image = binary.image
-    if connectivity := binary.connectivity():
+    if len(image.axes) == 2 < image.rank and not image.is_empty:
+        (across,) = {0, 1, 2} - set(image.axes)
+        planes = image.filled(BOOL, False)
+        in_plane = {
+            "structure": structure,
+            "origin": [image.per_axis("origin", origin, 0)[axis] for axis in sorted(image.axes)],
+        }
+        for number in range(planes.shape[across]):
+            plane = (slice(None),) * across + (number,)
+            binary_fill_holes(binary.cells[plane], output=planes[plane], **in_plane)
+        filled = image.apply(steps.crop, planes, output, BOOL)
+    elif connectivity := binary.connectivity():
         filled = image.apply(steps.fill_holes, binary.cells, output, BOOL, connectivity=connectivity)
     else:
         binary.mask, binary.cells = ~binary.cells, image.filled(BOOL, False)
@@ -184,7 +198,7 @@ def binary_fill_holes(
 
 def distance_transform_edt(
     input: Any,
-    sampling: Floats | None = None,
+    sampling: PerAxis | None = None,
     return_distances: bool = True,
     return_indices: bool = False,
     distances: Any = None,

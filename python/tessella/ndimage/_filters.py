@@ -9,7 +9,7 @@ import numpy as np
 from .. import steps
 from .._arrays import BOOL
 from .._errors import InputError
-from ._image import Axes, Floats, Image, Ints, Modes, Small, unsupported
+from ._image import Axes, Image, Modes, PerAxis, Small, unsupported
 
 GAUSSIAN_SIGMAS = 4.0
 """Where the step cuts its weights."""
@@ -33,7 +33,7 @@ def _centred(weights: Small, origins: Sequence[int]) -> Small:
     return np.pad(weights, margins)
 
 
-def _weighted(step: Callable[..., Any], image: Image, weights: Any, output: Any, boundary: Any, origin: Ints) -> Any:
+def _weighted(step: Callable[..., Any], image: Image, weights: Any, output: Any, boundary: Any, origin: PerAxis) -> Any:
     cells = image.spread("weights", weights, np.float64)
     if any(origins := image.per_axis("origin", origin, 0)):
         cells = _centred(cells, origins)
@@ -46,7 +46,7 @@ def correlate(
     output: Any = None,
     mode: str = "reflect",
     cval: float = 0.0,
-    origin: Ints = 0,
+    origin: PerAxis = 0,
     *,
     axes: Axes = None,
 ) -> Any:
@@ -61,7 +61,7 @@ def convolve(
     output: Any = None,
     mode: str = "reflect",
     cval: float = 0.0,
-    origin: Ints = 0,
+    origin: PerAxis = 0,
     *,
     axes: Axes = None,
 ) -> Any:
@@ -80,7 +80,7 @@ def correlate1d(
     origin: int = 0,
 ) -> Any:
     """As scipy.ndimage.correlate1d."""
-    return correlate(input, weights, output, mode, cval, origin, axes=axis)
+    return correlate(input, weights, output, mode, cval, origin, axes=[axis])
 
 
 def convolve1d(
@@ -93,7 +93,7 @@ def convolve1d(
     origin: int = 0,
 ) -> Any:
     """As scipy.ndimage.convolve1d."""
-    return convolve(input, weights, output, mode, cval, origin, axes=axis)
+    return convolve(input, weights, output, mode, cval, origin, axes=[axis])
 
 
 def laplace(input: Any, output: Any = None, mode: Modes = "reflect", cval: float = 0.0, *, axes: Axes = None) -> Any:
@@ -106,13 +106,13 @@ def laplace(input: Any, output: Any = None, mode: Modes = "reflect", cval: float
 @functools.cache
 def _second_differences(shape: tuple[int, ...]) -> Small:
     steps_away = sum(abs(index - length // 2) for index, length in zip(np.indices(shape), shape, strict=True))
-    return np.select([steps_away == 0, steps_away == 1], [-2.0 * shape.count(3), 1.0])
+    return np.select([steps_away == 0, steps_away == 1], [-2.0 * shape.count(3) or 1.0, 1.0])  # along no axis, a copy
 
 
 def gaussian_filter(
     input: Any,
-    sigma: Floats,
-    order: Ints = 0,
+    sigma: PerAxis,
+    order: PerAxis = 0,
     output: Any = None,
     mode: Modes = "reflect",
     cval: float = 0.0,
@@ -147,16 +147,16 @@ def gaussian_filter1d(
     radius: int | None = None,
 ) -> Any:
     """As scipy.ndimage.gaussian_filter1d."""
-    return gaussian_filter(input, sigma, order, output, mode, cval, truncate, radius=radius, axes=axis)
+    return gaussian_filter(input, sigma, order, output, mode, cval, truncate, radius=radius, axes=[axis])
 
 
 def uniform_filter(
     input: Any,
-    size: Ints = 3,
+    size: PerAxis = 3,
     output: Any = None,
     mode: Modes = "reflect",
     cval: float = 0.0,
-    origin: Ints = 0,
+    origin: PerAxis = 0,
     *,
     axes: Axes = None,
 ) -> Any:
@@ -170,12 +170,12 @@ def uniform_filter1d(
     input: Any, size: int, axis: int = -1, output: Any = None, mode: str = "reflect", cval: float = 0.0, origin: int = 0
 ) -> Any:
     """As scipy.ndimage.uniform_filter1d."""
-    return uniform_filter(input, size, output, mode, cval, origin, axes=axis)
+    return uniform_filter(input, size, output, mode, cval, origin, axes=[axis])
 
 
 def zoom(
     input: Any,
-    zoom: Floats,
+    zoom: PerAxis,
     output: Any = None,
     order: int = 3,
     mode: str = "constant",

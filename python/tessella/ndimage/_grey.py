@@ -10,10 +10,10 @@ import numpy as np
 
 from .. import steps
 from .._errors import InputError
-from ._image import Axes, Image, Ints, Modes
+from ._image import Axes, Image, Modes, PerAxis
 
 
-def _element(image: Image, size: Ints | None, footprint: Any, structure: Any, origin: Ints) -> dict[str, Any]:
+def _element(image: Image, size: PerAxis | None, footprint: Any, structure: Any, origin: PerAxis) -> dict[str, Any]:
     element: dict[str, Any] = {}
     if footprint is not None:
         element["footprint"] = image.spread("footprint", footprint, bool)
@@ -42,13 +42,13 @@ class Morphology(Protocol):
     def __call__(
         self,
         input: Any,
-        size: Ints | None = None,
+        size: PerAxis | None = None,
         footprint: Any = None,
         structure: Any = None,
         output: Any = None,
         mode: Modes = "reflect",
         cval: float = 0.0,
-        origin: Ints = 0,
+        origin: PerAxis = 0,
         *,
         axes: Axes = None,
     ) -> Any: ...
@@ -57,13 +57,13 @@ class Morphology(Protocol):
 def _morphology(name: str, step: Callable[..., Any]) -> Morphology:
     def function(
         input: Any,
-        size: Ints | None = None,
+        size: PerAxis | None = None,
         footprint: Any = None,
         structure: Any = None,
         output: Any = None,
         mode: Modes = "reflect",
         cval: float = 0.0,
-        origin: Ints = 0,
+        origin: PerAxis = 0,
         *,
         axes: Axes = None,
     ) -> Any:
@@ -86,12 +86,12 @@ black_tophat = _morphology("black_tophat", steps.black_tophat)
 
 def minimum_filter(
     input: Any,
-    size: Ints | None = None,
+    size: PerAxis | None = None,
     footprint: Any = None,
     output: Any = None,
     mode: Modes = "reflect",
     cval: float = 0.0,
-    origin: Ints = 0,
+    origin: PerAxis = 0,
     *,
     axes: Axes = None,
 ) -> Any:
@@ -102,12 +102,12 @@ def minimum_filter(
 
 def maximum_filter(
     input: Any,
-    size: Ints | None = None,
+    size: PerAxis | None = None,
     footprint: Any = None,
     output: Any = None,
     mode: Modes = "reflect",
     cval: float = 0.0,
-    origin: Ints = 0,
+    origin: PerAxis = 0,
     *,
     axes: Axes = None,
 ) -> Any:
@@ -121,24 +121,24 @@ def minimum_filter1d(
     input: Any, size: int, axis: int = -1, output: Any = None, mode: str = "reflect", cval: float = 0.0, origin: int = 0
 ) -> Any:
     """As scipy.ndimage.minimum_filter1d."""
-    return minimum_filter(input, size, None, output, mode, cval, origin, axes=axis)
+    return minimum_filter(input, size, None, output, mode, cval, origin, axes=[axis])
 
 
 def maximum_filter1d(
     input: Any, size: int, axis: int = -1, output: Any = None, mode: str = "reflect", cval: float = 0.0, origin: int = 0
 ) -> Any:
     """As scipy.ndimage.maximum_filter1d."""
-    return maximum_filter(input, size, None, output, mode, cval, origin, axes=axis)
+    return maximum_filter(input, size, None, output, mode, cval, origin, axes=[axis])
 
 
 def median_filter(
     input: Any,
-    size: Ints | None = None,
+    size: PerAxis | None = None,
     footprint: Any = None,
     output: Any = None,
     mode: Modes = "reflect",
     cval: float = 0.0,
-    origin: Ints = 0,
+    origin: PerAxis = 0,
     *,
     axes: Axes = None,
 ) -> Any:
@@ -150,12 +150,12 @@ def median_filter(
 def percentile_filter(
     input: Any,
     percentile: float,
-    size: Ints | None = None,
+    size: PerAxis | None = None,
     footprint: Any = None,
     output: Any = None,
     mode: Modes = "reflect",
     cval: float = 0.0,
-    origin: Ints = 0,
+    origin: PerAxis = 0,
     *,
     axes: Axes = None,
 ) -> Any:
@@ -168,19 +168,19 @@ def percentile_filter(
 def rank_filter(
     input: Any,
     rank: int,
-    size: Ints | None = None,
+    size: PerAxis | None = None,
     footprint: Any = None,
     output: Any = None,
     mode: Modes = "reflect",
     cval: float = 0.0,
-    origin: Ints = 0,
+    origin: PerAxis = 0,
     *,
     axes: Axes = None,
 ) -> Any:
     """As scipy.ndimage.rank_filter, by tessella.percentile."""
     image = Image(input, axes)
     element = _element(image, size, footprint, None, origin)
-    count = math.prod(element["box"]) if "box" in element else np.count_nonzero(element["footprint"])
+    count = math.prod(map(int, element["box"])) if "box" in element else np.count_nonzero(element["footprint"])
     if not -count <= operator.index(rank) < count:
         raise InputError(f"the rank {rank} is not among the footprint's {count} cells")
     return _window(steps.percentile, image, element, output, mode, cval, q=100 * (int(rank) % count + 0.5) / count)

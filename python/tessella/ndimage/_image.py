@@ -2,18 +2,19 @@
 
 import operator
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .. import steps
 from .._arrays import Operand, cell_type, on_host
 from .._errors import InputError
 
-Axes = int | Sequence[int] | None
+Axes = SupportsIndex | Iterable[SupportsIndex] | None
 Modes = str | Sequence[str]
-Ints = int | Sequence[int]
-Floats = float | Sequence[float]
+PerAxis = ArrayLike
+"""One number, or one for each axis."""
 Small = np.ndarray[Any, Any]
 
 RULES = {"reflect": "reflect", "grid-mirror": "reflect", "mirror": "mirror", "nearest": "nearest"}
@@ -79,13 +80,13 @@ class Image(Operand):
             raise unsupported(f"axes out of order beside {name}")
         return cells.astype(dtype, copy=False).reshape(self.per_axis(name, cells.shape, 1))
 
-    def placed(self, element: dict[str, Any], origin: Ints) -> dict[str, Any]:
+    def placed(self, element: dict[str, Any], origin: PerAxis) -> dict[str, Any]:
         if type(origin) is not int or origin:
             element["origin"] = self.per_axis("origin", origin, 0)
         return element
 
-    def box(self, size: Ints) -> dict[str, Any]:
-        return {"box": self.per_axis("size", size, 1)}
+    def box(self, size: PerAxis) -> dict[str, Any]:
+        return {"box": [side or 1 for side in self.per_axis("size", size, 1)]}
 
     def boundary(self, mode: Modes, cval: float) -> Any:
         if isinstance(mode, str):

@@ -55,6 +55,8 @@ class Groups:
             self.labels = steps.update("labels > 0", labels=labels, dtype=BOOL)
         else:
             self.labels = labels
+            if (dtype := Image(labels).dtype).kind == "f":
+                raise InputError(f"labels are integers, not {dtype}; convert them, as with labels.astype(int)")
 
     def column(self, name: str, intensity: Any, missing: float) -> Small:
         wanted = np.asarray(1) if self.index is None else self.index
@@ -78,10 +80,18 @@ def _statistic(name: str, input: Any, labels: Any, index: Any, missing: float) -
     return groups.column(name, image.array, missing), image, groups
 
 
+def _as_type(values: Small, dtype: np.dtype[Any]) -> Any:
+    """In float64, the largest 64-bit integers have been rounded up beyond their type."""
+    if dtype.kind not in "iu":
+        return values.astype(dtype)[()]
+    highest = np.asarray(np.iinfo(dtype).max, dtype)
+    return np.where(values < highest, np.where(values < highest, values, 0).astype(dtype), highest)[()]
+
+
 def sum_labels(input: Any, labels: Any = None, index: Any = None) -> Any:
     """As scipy.ndimage.sum_labels, by tessella.measure."""
     sums, image, groups = _statistic("sum", input, labels, index, 0)
-    return sums.astype(np.zeros(0, image.dtype).sum().dtype)[()] if groups.is_one else sums
+    return _as_type(sums, np.zeros(0, image.dtype).sum().dtype) if groups.is_one else sums
 
 
 def mean(input: Any, labels: Any = None, index: Any = None) -> Any:
@@ -103,7 +113,7 @@ def _extreme(name: str, input: Any, labels: Any, index: Any) -> Any:
     values, image, groups = _statistic(name, input, labels, index, 0)
     if groups.is_one and not values and not groups.column("cells", None, 0):
         raise InputError(f"no cell has such a label, so there is no {name}imum")
-    return values.astype(image.dtype)[()]
+    return _as_type(values, image.dtype)
 
 
 def minimum(input: Any, labels: Any = None, index: Any = None) -> Any:

@@ -121,7 +121,7 @@ std::size_t available_host_memory() {
 }
 
 std::string processor_name() {
-  const std::string name = entry("/proc/cpuinfo", "model name");
+  static const std::string name = entry("/proc/cpuinfo", "model name");
   const auto start = name.find_first_not_of("\t :");
   return start == std::string::npos ? "unknown processor" : name.substr(start);
 }

@@ -12,7 +12,8 @@ namespace {
 void restore_fields(const Context& context, const Checkpoint& checkpoint, State& state, FieldStore& store) {
   for (const auto& [name, info] : checkpoint.fields()) {
     const int number = state.claim_field(name);
-    const Field& field = state.fields[number];
+    Field& field = state.fields[number];
+    if (field.declaration != nullptr && field.declaration->is_supplied) field.binding = nullptr;  // as for a file
     if (field.binding != nullptr) {
       store.declare(plan_declaration(context, state, *field.declaration).contract, {});
       if (!field.binding->view.access().writable) continue;

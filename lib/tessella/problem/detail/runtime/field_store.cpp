@@ -156,8 +156,10 @@ bool FieldStore::is_cut_otherwise(const Binding& binding, const Grid& grid) cons
 
 AnyArray FieldStore::keep(Field& field) {
   const bool in_a_view = std::ranges::count(state_.fields, field.allocation, &Field::home) > 0;
-  const auto [cells, allocation] = in_a_view ? spare(field.now()) : std::pair(field.array, field.allocation);
-  if (in_a_view) copy(field.array, cells);
+  const bool is_alias = &*std::ranges::find(state_.fields, field.allocation, &Field::allocation) != &field;
+  const auto [cells, allocation] =
+      in_a_view || is_alias ? spare(field.now()) : std::pair(field.array, field.allocation);
+  if (allocation != field.allocation) copy(field.array, cells);
   const bool on_device = context_.space.on_device();
   return {cells, {true, !on_device, on_device || !has_device}, allocation};
 }

@@ -105,13 +105,15 @@ std::vector<std::pair<Word, Scope>> declared_names(const Node& key, Model& model
 /// The host program's cells take the place of those that the problem would read or make up.
 void take_supplied(Declaration& field, Type type, const Model& model) {
   std::vector<std::string> replaced = names_of(file_option_keys());
-  replaced.insert(replaced.end(), {"file", "init", "values", "like", "shape"});
+  std::erase(replaced, "convert_to");
+  replaced.insert(replaced.end(), {"file", "init", "values", "shape"});
   std::erase_if(field.keys.entries,
                 [&](const Keys::Entry& entry) { return std::ranges::count(replaced, entry.key.word) > 0; });
   const auto writes = [&](const Step& step) { return step.writes.contains(field.name.word); };
   const bool converts = field.keys.has("type") && type_named(field.keys.word("type").word) != type;
   field.is_supplied = true;
-  field.is_bound = !converts && std::ranges::none_of(model.steps, writes);
+  // One that is like another may have to wait for it. The batches have been analysed with every such field as bound.
+  field.is_bound = !converts && !field.keys.has("like") && std::ranges::none_of(model.steps, writes);
 }
 
 std::vector<Declaration> parse_fields(const ProblemText& problem, Model& model) {
