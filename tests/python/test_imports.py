@@ -3,8 +3,10 @@
 import importlib.metadata
 import os
 import re
+import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -56,8 +58,8 @@ def test_the_wheel_carries_its_libraries_but_no_mpi(pattern):
 
 
 def test_the_command_is_the_driver():
-    (command,) = (path.locate() for path in importlib.metadata.files("tessella") if path.parts[0] == "..")
-    command = command if os.path.exists(command) else PACKAGE.parent / "bin" / "tessella"  # of pip's --target
+    beside = PACKAGE.parent / "bin"  # of pip's --target
+    command = shutil.which("tessella", path=f"{beside}:{sysconfig.get_path('scripts')}")
     done = subprocess.run([command, "run", CHECKOUT / "inputs" / "quick_start.yaml"], capture_output=True, text=True)
     assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "cells = 7380")
     assert subprocess.run([command, "run", "missing.yaml"], capture_output=True).returncode == 2
